@@ -1,66 +1,56 @@
 """Find the verb that carries the tense of a premise's first main clause."""
 
-from dataclasses import dataclass
-
 from nlilab.pairs import word_classes as wc
+from nlilab.pairs.clauses import MainVerb, head_verb, is_adverb, is_finite, is_punctuation
+from nlilab.pairs.openings import after_fillers, from_opening, from_plain_subject, is_transcript
 from nlilab.pairs.parses import Node
 from nlilab.pairs.skips import Reason, Skipped
 
-CLAUSES = ("ROOT", "", "S", "SINV", "FRAG", "SQ", "SBARQ", "UCP", "X")
-QUOTES = ("``", "''")
+_CLAUSES = ("ROOT", "", "S", "SINV", "FRAG", "SQ", "SBARQ", "UCP", "X")
+_QUOTES = ("``", "''")
+
+_Found = tuple[Node, list[Node]]
+"""A verb and the words of its subject, which an imperative lacks."""
 
 
-@dataclass(frozen=True)
-class MainVerb:
-    verb: Node
-    subject: list[Node]
-
-    @property
-    def imperative(self) -> bool:
-        return not self.subject
-
-
-def is_finite(word: Node) -> bool:
-    return word.label in wc.FINITE_TAGS
-
-
-def is_verb(word: Node) -> bool:
-    return word.label == "MD" or word.label.startswith("VB")
+def find_main_verb(text: str, root: Node) -> MainVerb:
+    """Raises Skipped if there is none, or if the tree is likely to be wrong about it."""
+    words, spoken = root.words(), is_transcript(text)
+    if main := from_opening(words, spoken):
+        return main
+    try:
+        return _from_tree(root, words, spoken)
+    except Skipped:
+        if main := from_plain_subject(words, spoken):
+            return main
+        raise
 
 
-def is_adverb(word: Node) -> bool:
-    return word.label in ("RB", "RBR", "RBS") or word.word in wc.HESITATIONS or word.word in wc.OUTER_ADVERBS
-
-
-def head_verb(phrase: Node) -> Node | None:
-    """The first verb of a verb phrase, or of its first conjunct."""
-    for child in phrase.children:
-        if is_verb(child):
-            return child
-        if child.label == "VP":
-            return head_verb(child)
-        if child.label == "TO":
-            break
-    return None
-
-
-def from_tree(root: Node) -> MainVerb:
+def _from_tree(root: Node, words: list[Node], spoken: bool) -> MainVerb:
     found = _search(root)
     if found is None:
         raise Skipped(Reason.FRAGMENT)
-    return found
+    main = MainVerb(*found, words, spoken)
+    if main.imperative:
+        _check_imperative(main)
+    else:
+        _check_subject(main)
+    _check_lead_in(main)
+    if spoken:
+        _check_spoken_lead_in(main)
+    return main
 
 
-def _search(clause: Node) -> MainVerb | None:
+def _search(clause: Node) -> _Found | None:
     if clause.label in ("SQ", "SBARQ"):
         raise Skipped(Reason.QUESTION)
     has_predicate = any(child.label == "VP" for child in clause.children)
     subject: Node | None = None
     for child in clause.children:
-        if child.label in CLAUSES:
+        if child.label in _CLAUSES:
             # An earlier clause is a first conjunct, a run-on, or a quotation before its reporting clause.
             found = _search(child)
-            if found and not (found.imperative and has_predicate and not _is_quoted(child)):
+            if found and (found[1] or not has_predicate or _is_quoted(child)):
                 return found
             subject = subject or child
         elif child.label == "NP" or (child.label == "SBAR" and subject is None):
@@ -68,87 +58,94 @@ def _search(clause: Node) -> MainVerb | None:
         elif child.label == "VP" and (verb := head_verb(child)):
             if clause.label == "SINV" and (is_finite(verb) or subject):
                 raise Skipped(Reason.INVERTED)
-            if subject and subject.label == "NP" and (is_finite(verb) or verb.label == "VB"):
-                return MainVerb(verb, subject.words())
             if subject and is_finite(verb):
-                return MainVerb(verb, subject.words())
+                return verb, subject.words()
+            if subject and subject.label == "NP" and _is_mistagged_past(verb):
+                verb.label = "VBD"
+                return verb, subject.words()
             if verb.label == "VB":
-                return MainVerb(verb, [])
+                return verb, subject.words() if subject and subject.label == "NP" else []
         elif clause.label == "SINV" and is_finite(child):
             raise Skipped(Reason.INVERTED)
     return None
 
 
+def _is_mistagged_past(verb: Node) -> bool:
+    """A passive participle has no object, so "reviewed" in "Smith reviewed 38 studies" is a past tense."""
+    assert verb.parent
+    labels = [sibling.label for sibling in verb.parent.children]
+    regular = verb.word.endswith("ed") and verb.word not in wc.NAMING_PARTICIPLES
+    return regular and labels[:2] == ["VBN", "NP"]
+
+
 def _is_quoted(clause: Node) -> bool:
     assert clause.parent
-    return any(sibling.label in QUOTES for sibling in clause.parent.children)
+    return any(sibling.label in _QUOTES for sibling in clause.parent.children)
 
 
-def from_opening(words: list[Node]) -> MainVerb | None:
-    """The verb of a clause that opens the text with a pronoun, whatever the tree above it says.
-
-    The parser was trained on newspapers, and often hangs speech from "yeah", "uh" or "you know".
-    """
-    position = after_fillers(words, 0)
-    subject: list[Node] = []
-    while position < len(words):
-        word = words[position]
-        if (end := _after_parenthetical(words, position)) > position:
-            position = end
-        elif word.word in wc.SUBJECT_PRONOUNS:
-            subject = [word]
-            position += 1
-        elif not subject:
-            return None
-        elif word.word in wc.HESITATIONS or (is_adverb(word) and word.word not in wc.AUXILIARIES):
-            position += 1
-        elif word.word in wc.AUXILIARIES or is_verb(word):
-            restart = _restart(words, position, subject[0])
-            if restart is None:
-                return MainVerb(word, subject)
-            position = restart
-        else:
-            return None
-    return None
+def _check_imperative(main: MainVerb) -> None:
+    """The parser makes an imperative of any fragment whose first word it doesn't know."""
+    if main.spoken or main.verb.word not in wc.IMPERATIVES:
+        raise Skipped(Reason.FRAGMENT)
+    lead_in = main.before[after_fillers(main.words, spoken=False) :]
+    if lead_in and not is_punctuation(lead_in[-1]):
+        raise Skipped(Reason.DOUBTFUL)
 
 
-def _restart(words: list[Node], verb: int, subject: Node) -> int | None:
-    """Where a speaker who broke off after this verb starts again: "it's uh it's fine"."""
-    position = verb + 1
-    while position < len(words):
-        end = _after_parenthetical(words, position)
-        if end == position and words[position].word not in wc.HESITATIONS:
-            break
-        position = max(end, position + 1)
-    if position + 1 >= len(words) or words[0].parent is None:
-        return None
-    following, next_one = words[position], words[position + 1]
-    if following.word == words[verb].word and following.word not in wc.HAVE | wc.DO:
-        return position
-    if following.word == subject.word and next_one.word == words[verb].word:
-        return position
-    starts_clause = following.word in wc.NOMINATIVES or (
-        following.word in wc.SUBJECT_PRONOUNS
-        and (is_finite(next_one) or next_one.word in wc.SUBJECT_PRONOUNS)
-    )
-    return position if starts_clause and words[verb].word in wc.AUXILIARIES else None
+def _check_subject(main: MainVerb) -> None:
+    words = [word for word in main.subject if not is_punctuation(word)]
+    if not words or (
+        all(word.word in wc.NOT_SUBJECTS or is_adverb(word) or word.label == "JJ" for word in words)
+        and words[0].word not in wc.QUANTIFIERS
+    ):
+        raise Skipped(Reason.INVERTED)
+    first = words[0]
+    if first.word in wc.SUBORDINATORS - {"whether"} and first.label != "RB":
+        raise Skipped(Reason.DOUBTFUL)
+    # "Opposite the church is a museum", "Lining the road are cafes".
+    if main.verb.word in wc.BE | wc.LOCATIVE_VERBS and (
+        first.word in wc.PLACE_WORDS
+        or (first.label == "VBN" and first.parent is not None and first.parent.label == "VP")
+        or (first.label == "VBG" and first.word in wc.PLACE_PARTICIPLES)
+    ):
+        raise Skipped(Reason.INVERTED)
 
 
-def after_fillers(words: list[Node], position: int) -> int:
-    while position < len(words):
-        word = words[position].word
-        if word in wc.OPENERS or not any(character.isalnum() for character in word) or word == "-lrb-":
-            position += 1
-        elif (end := _after_parenthetical(words, position)) > position:
-            position = end
-        else:
-            break
-    return position
+def _check_lead_in(main: MainVerb) -> None:
+    """An earlier tensed verb must be in a subordinate clause, or the parser missed the first main clause."""
+    shared = main.verb.ancestors()
+    for word in main.before[after_fillers(main.words, main.spoken) :]:
+        if is_finite(word) or (word.word in wc.TENSED_AUXILIARIES and word.label.startswith("VB")):
+            above = [node.label for node in word.ancestors() if node not in shared]
+            if not {"SBAR", "PRN"} & set(above):
+                raise Skipped(Reason.DOUBTFUL)
+    opening = main.words[after_fillers(main.words, main.spoken) :][:1]
+    if opening and opening[0].word in wc.SUBORDINATORS | wc.WH_WORDS:
+        # "If the tide turns early": a subordinate clause alone, which the parser took for a main one.
+        lead_in = main.before[opening[0].index :]
+        if not any(is_finite(word) or is_punctuation(word) for word in lead_in) and (
+            opening[0].word not in wc.ALSO_PREPOSITIONS or main.spoken
+        ):
+            raise Skipped(Reason.FRAGMENT)
 
 
-def _after_parenthetical(words: list[Node], position: int) -> int:
-    for phrase in wc.PARENTHETICALS:
-        end = position + len(phrase)
-        if tuple(word.word for word in words[position:end]) == phrase:
-            return end
-    return position
+def _check_spoken_lead_in(main: MainVerb) -> None:
+    """Without punctuation, the tree is trusted only up to a short subject near the start."""
+    lead_in = [
+        word
+        for word in main.before[after_fillers(main.words, spoken=True) :]
+        if word.word not in wc.HESITATIONS
+    ]
+    # "the last film i saw was": a relative clause without "that".
+    if lead_in and lead_in[0].label == "DT" and main.subject[-1].word in wc.NOMINATIVES | {"you"}:
+        raise Skipped(Reason.DISFLUENT)
+    if any(is_finite(word) for word in lead_in):
+        conditional = lead_in[0].word in ("if", "when") and main.subject[-1].word in wc.SUBJECT_PRONOUNS
+        if not conditional or sum(map(is_finite, lead_in)) > 1:
+            raise Skipped(Reason.DISFLUENT)
+    elif (
+        len(lead_in) > 8
+        or any(word.word in wc.WH_WORDS | wc.SUBORDINATORS for word in lead_in)
+        or "that" in (word.word for word in lead_in[1:])
+    ):
+        raise Skipped(Reason.DISFLUENT)

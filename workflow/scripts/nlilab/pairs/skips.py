@@ -9,6 +9,8 @@ class Reason(StrEnum):
     QUESTION = "question"
     FRAGMENT = "no main clause"
     NEGATIVE = "already negative"
+    POLARITY = "word that resists negation"
+    REPORT_TAG = "only a reporting clause"
     INVERTED = "verb before its subject"
     DISFLUENT = "broken-off speech"
     FORMULA = "set phrase"

@@ -1,0 +1,132 @@
+"""Signs that the parser has taken the wrong word for the main verb."""
+
+from nlilab.pairs import word_classes as wc
+from nlilab.pairs.clauses import MainVerb, is_finite, is_punctuation
+
+_CLAUSE_MARKERS = wc.CLAUSE_STARTS | wc.SUBJECT_PRONOUNS | wc.SUBORDINATORS | wc.JOINERS | {"than"}
+
+
+def is_doubtful(text: str, main: MainVerb) -> bool:
+    checks = (_disagrees, _may_be_participle, _has_rival, _follows_missed_verb)
+    return _is_not_a_verb(text, main) or _is_in_scrap(text, main) or any(check(main) for check in checks)
+
+
+def _is_not_a_verb(text: str, main: MainVerb) -> bool:
+    verb = main.verb
+    spelling = text[verb.start : verb.end]
+    if not verb.word.replace("-", "").lstrip("'").isalpha() or text[verb.end : verb.end + 1].isalnum():
+        # "gotta" is two tokens.
+        return True
+    if not main.imperative and spelling.istitle() and not spelling.isupper():
+        # A name, or a word of a heading.
+        return True
+    if spelling.isupper() and not text.isupper() and verb.word not in wc.AUXILIARIES:
+        # An acronym.
+        return True
+    if verb.word == "'s" and main.subject and main.subject[-1].word not in wc.CONTRACTING_SUBJECTS:
+        # After a noun it is a possessive unless what comes next rules that out.
+        rest = main.complement
+        return not rest or not (
+            rest[0].label in ("DT", "IN", "PRP$") or rest[0].word in ("been", "got", "going")
+        )
+    if main.subject and (main.subject[-1].label == "POS" or main.subject[-1].word in wc.DANGLING):
+        return True
+    if verb.word in wc.AUXILIARIES:
+        return verb.word in wc.MODALS and verb.label != "MD" and not main.spoken and verb.word != "'d"
+    return verb.word in wc.NONFINITE_AUXILIARIES and not main.imperative
+
+
+def _disagrees(main: MainVerb) -> bool:
+    """Whether a present-tense verb's form is wrong for its tag or its subject, as a mistagged noun's is."""
+    verb = main.verb
+    if main.imperative or verb.word in wc.BE | wc.MODALS or verb.label not in ("VB", "VBP", "VBZ"):
+        return False
+    singular = verb.word.endswith("s") and not verb.word.endswith("ss")
+    if (verb.label == "VBZ") != singular and verb.word not in wc.AUXILIARIES | {"focus"}:
+        return True
+    if (
+        verb.label != "VBZ"
+        and verb.word.endswith("ed")
+        and not verb.word.endswith("eed")
+        and verb.word != "shed"
+    ):
+        return True
+    if len(main.subject) == 1 and main.subject[0].word in wc.SUBJECT_PRONOUNS - {"there"}:
+        return verb.word != "had" and singular != (main.subject[0].word in wc.THIRD_SINGULAR)
+    if verb.label == "VB" and verb.word not in wc.AUXILIARIES:
+        return main.subject[-1].label != "NNS" or not main.after or is_punctuation(main.after[0])
+    if [word.word for word in main.subject] == ["one"]:
+        return not singular
+    plain_singular = all(word.label in ("NN", "NNP", "JJ", "DT") for word in main.subject)
+    return plain_singular and not singular and main.subject[-1].label in ("NN", "NNP")
+
+
+def _may_be_participle(main: MainVerb) -> bool:
+    """Whether this may be a noun phrase, as definitions are: "A method used to price bonds"."""
+    verb = main.verb
+    if verb.label != "VBD" or verb.word in wc.AUXILIARIES or not main.after or not main.subject:
+        return False
+    if main.subject[0].label == "VBG" and main.after[0].label == "IN" and main.after[0].word != "that":
+        return True
+    if main.subject[-1].word in wc.SUBJECT_PRONOUNS:
+        return False
+    return (
+        (main.after[0].word == "by" and verb.word.endswith("ed"))
+        or verb.word in wc.USUALLY_PARTICIPLES
+        or (verb.word == "used" and main.after[0].label in ("TO", "IN") and not main.spoken)
+    )
+
+
+def _has_rival(main: MainVerb) -> bool:
+    """Whether a later verb has no clause of its own to be in: "Staff trained to fly planes are rare"."""
+    verb = main.verb
+    if verb.word in wc.CLAUSE_TAKING_VERBS | wc.REPORTING_VERBS or main.imperative or not main.after:
+        return False
+    if main.subject[-1].word in wc.SUBJECT_PRONOUNS:
+        return False
+    if verb.word in wc.AUXILIARIES:
+        if not any(map(is_finite, main.subject)):
+            return False
+    elif any(
+        phrase.label == "SBAR" and phrase.parent is verb.parent and phrase.children[0].label == "S"
+        for phrase in main.after[0].ancestors()
+    ):
+        return True
+    for word in main.after:
+        if word.word in _CLAUSE_MARKERS or is_punctuation(word):
+            break
+        if is_finite(word) and word.word in wc.TENSED_AUXILIARIES:
+            return not main.spoken
+    return False
+
+
+def _follows_missed_verb(main: MainVerb) -> bool:
+    """Whether an earlier word looks like the real main verb: "Paths led north and a few led south"."""
+    if main.imperative:
+        return any(word.word in wc.IMPERATIVES for word in main.before[:1] if word.word not in wc.OPENERS)
+    start = main.subject[0].index
+    if start and main.words[start - 1].word in wc.BE | {"which", "who"}:
+        return True
+    if main.subject[-1].word in ("which", "who"):
+        return True
+    after_participle = False
+    for previous, word, following in zip(main.before, main.before[1:], main.before[2:], strict=False):
+        if word.label == "VBN" and previous.label.startswith("NN") and word.index > start:
+            after_participle = True
+        elif after_participle and word.word in ("and", "but") and following.label in ("DT", "PRP", "PRP$"):
+            return True
+    return False
+
+
+def _is_in_scrap(text: str, main: MainVerb) -> bool:
+    """Whether the text is a piece of a sentence. The parser finds a lexical verb in any heading or list."""
+    if main.spoken or main.verb.word in wc.AUXILIARIES or main.imperative:
+        return False
+    if main.subject[-1].word in wc.SUBJECT_PRONOUNS:
+        return False
+    labels = [word.label for word in main.before]
+    closes_bracket = labels.count("-RRB-") > labels.count("-LRB-") and main.words[0].label not in ("LS", "CD")
+    unfinished = not any(word.label == "." for word in main.after)
+    has_object = any(word.label in ("DT", "PRP", "PRP$") or word.word == "that" for word in main.after[:1])
+    lower_case = text.lstrip()[:1].islower()
+    return closes_bracket or ((unfinished or lower_case) and not has_object)

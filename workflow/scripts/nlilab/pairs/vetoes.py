@@ -1,0 +1,136 @@
+"""The reasons not to negate a main verb that has been found."""
+
+from nlilab.pairs import word_classes as wc
+from nlilab.pairs.clauses import MainVerb, is_adverb, is_finite, is_punctuation, is_verb, starts_with
+from nlilab.pairs.doubts import is_doubtful
+from nlilab.pairs.skips import Reason
+
+
+def veto(text: str, main: MainVerb) -> Reason | None:
+    """Why "not" would read badly here, if it would."""
+    if _is_negative(main):
+        return Reason.NEGATIVE
+    if _is_formula(main):
+        return Reason.FORMULA
+    if _is_report_tag(main):
+        return Reason.REPORT_TAG
+    if _is_inverted(main):
+        return Reason.INVERTED
+    if _resists_negation(main):
+        return Reason.POLARITY
+    if main.spoken and _breaks_off(main):
+        return Reason.DISFLUENT
+    if _is_cut_short(main):
+        return Reason.FRAGMENT
+    if is_doubtful(text, main):
+        return Reason.DOUBTFUL
+    return None
+
+
+def _is_negative(main: MainVerb) -> bool:
+    start = main.subject[0].index if main.subject else main.verb.index
+    clause = main.words[start : main.verb.index] + main.predicate
+    if any(word.word in wc.NEGATIVES for word in clause):
+        return True
+    if any(word.word in wc.NEGATIVES - {"no"} for word in main.words[max(start - 2, 0) : start]):
+        return True
+    return bool(main.subject) and main.subject[0].word in ("few", "little") and main.subject[0].label != "NNP"
+
+
+def _is_formula(main: MainVerb) -> bool:
+    if starts_with(main.words[main.verb.index :], wc.VERB_FORMULAS):
+        return True
+    if main.spoken and main.before and starts_with([main.before[-1], main.verb], wc.PARENTHETICALS):
+        return True
+    if main.imperative:
+        bare = not main.after or is_punctuation(main.after[0])
+        return bare or starts_with(main.words[main.verb.index :], wc.IMPERATIVE_FORMULAS) > 0
+    return starts_with([main.subject[-1], main.verb, *main.after], wc.CLAUSE_FORMULAS) > 0
+
+
+def _is_report_tag(main: MainVerb) -> bool:
+    """Whether this is the "he said" after, or inside, a quotation."""
+    if main.imperative:
+        return False
+    lead_in = main.words[: main.subject[0].index]
+    if main.verb.word not in wc.REPORTING_VERBS:
+        # Any verb can report in fiction: 'Fine,' she shrugged.
+        return [word.label for word in lead_in[-2:]] == [",", "''"] and lead_in[0].label == "``"
+    quoted_before = any(is_punctuation(word) for word in main.before[1:]) and bool(lead_in)
+    rest = main.complement
+    if not rest or rest[0].label == ".":
+        return True
+    return quoted_before and (rest[0].label == "," or rest[0].word in ("with", "in", "as"))
+
+
+def _is_inverted(main: MainVerb) -> bool:
+    if main.imperative:
+        return False
+    previous = main.before[-1]
+    if main.verb.word in wc.REPORTING_VERBS and is_punctuation(previous):
+        return bool(main.after) and main.after[0].label in ("NNP", "DT", "PRP")
+    if previous.word in ("so", "neither", "nor") and main.verb.word in wc.AUXILIARIES:
+        return True
+    if main.verb.word not in wc.AUXILIARIES:
+        return False
+    if main.spoken:
+        # "okay are you ready", with a filler taken for the subject.
+        following = [word.word for word in main.after[:2]]
+        asks = following[:1] in (["you"], ["it"]) and following[1:] not in (["know"], ["'s"])
+        return asks and main.subject[-1].word not in wc.SUBJECT_PRONOUNS
+    # "On the south side of Parnell Square are two theatres": the parser cuts a subject out of the place.
+    if main.words[0].word in wc.PLACE_WORDS and main.verb.word in wc.BE and previous.label.startswith("NN"):
+        lead_in = main.words[: main.subject[0].index]
+        if not any(map(is_punctuation, main.before)) and lead_in and main.subject[0].label.startswith("NN"):
+            return True
+    return bool(main.after) and main.after[0].word in wc.NOMINATIVES
+
+
+def _resists_negation(main: MainVerb) -> bool:
+    """Whether the clause has a word that lives in positive clauses only: "is not somewhat small"."""
+    after = [word for word in main.after if word.word not in wc.OUTER_ADVERBS | wc.HESITATIONS]
+    if starts_with(after, wc.POSITIVE_AFTER_VERB):
+        return True
+    if main.before and main.before[-1].word in wc.POSITIVE_BEFORE_VERB:
+        return True
+    existential = bool(main.subject) and main.subject[-1].word == "there"
+    if existential and any(word.word.startswith(("some", "several")) for word in main.complement[:1]):
+        return True
+    predicate = [word.word for word in main.predicate] + ["."]
+    ends = [index for index, word in enumerate(predicate) if word in (".", ",", "uh", "um", "yeah", "and")]
+    ending = predicate[: ends[0]]
+    return ending[-1:] == ["too"] or ending[-2:] == ["as", "well"]
+
+
+def _breaks_off(main: MainVerb) -> bool:
+    """Whether the speaker drops the clause soon after its verb."""
+    word, rest = main.verb.word, main.complement
+    if not rest:
+        return not main.after or main.after[-1].word in wc.HESITATIONS | {"just", "really"}
+    first = rest[0]
+    if first.word in wc.JOINERS | {"yeah", "because"}:
+        return True
+    if word in wc.MODALS:
+        return not is_verb(first) or first.word in wc.TENSED_AUXILIARIES
+    if word not in wc.CLAUSE_TAKING_VERBS:
+        # "it was a it's a good one": a new clause starts before this one has a complement.
+        for index, later in enumerate(rest[:4]):
+            next_word = rest[index + 1].word if index + 1 < len(rest) else ""
+            if later.word in wc.NOMINATIVES or (
+                later.word in wc.SUBJECT_PRONOUNS and next_word in wc.AUXILIARIES
+            ):
+                return True
+            if later.word not in wc.DANGLING | wc.HESITATIONS and not is_adverb(later):
+                break
+    if first.word in wc.TENSED_AUXILIARIES - {"had"} or (
+        word in wc.BE and first.label in ("VBP", "VBZ") and is_finite(first)
+    ):
+        return True
+    return all(later.word in wc.DANGLING | wc.HESITATIONS for later in rest)
+
+
+def _is_cut_short(main: MainVerb) -> bool:
+    """MNLI splits some sentences at a colon, and loses what the verb introduces."""
+    if main.spoken or main.verb.word in wc.AUXILIARIES:
+        return False
+    return not main.after and not main.imperative
