@@ -25,12 +25,15 @@ def takes_not(main: MainVerb) -> bool:
         return True
     if following.word in ("been", "got", "gotten", "had") or _governs_verb(main.verb, following):
         return True
-    if following.label in (",", ":") or following.word in wc.NOMINATIVES:
+    assert main.verb.parent
+    beside_verb_phrase = any(sibling.label == "VP" for sibling in main.verb.parent.children)
+    if beside_verb_phrase or following.label in (",", ":") or following.word in wc.NOMINATIVES:
         raise Skipped(Reason.DOUBTFUL)
     if word in wc.HAVE and (is_verb(following) or following.word.endswith("ed")):
         # "has limited funds" is a perfect or not, and the parser guesses.
         raise Skipped(Reason.DOUBTFUL)
-    if word in wc.DO and (is_verb(following) or following.word in ("like", "love", "work", "need", "use")):
+    if word in wc.DO and (is_verb(following) or following.label == "NN" or following.word == "like"):
+        # "does note" may be emphatic, with its verb tagged as a noun.
         raise Skipped(Reason.DOUBTFUL)
     return word in wc.HAVE and following.word in wc.BARE_PARTICIPLES
 
@@ -42,4 +45,5 @@ def _governs_verb(verb: Node, following: Node) -> bool:
         return following.parent is not None and following.parent.label == "VP"
     # Across an aside: "has, in effect, ended".
     heads = [head_verb(sibling) for sibling in verb.parent.children if sibling.label == "VP"]
-    return any(head and head.label in tags for head in heads)
+    aside = following.label in (",", ":", "IN", "-LRB-", "``") or following.word in ("all", "both", "each")
+    return aside and any(head and head.label in tags for head in heads)

@@ -17,6 +17,9 @@ def _is_not_a_verb(text: str, main: MainVerb) -> bool:
     if not verb.word.replace("-", "").lstrip("'").isalpha() or text[verb.end : verb.end + 1].isalnum():
         # "gotta" is two tokens.
         return True
+    if len(verb.word) < 2:
+        # The "s" of a possessive that lost its apostrophe.
+        return True
     if not main.imperative and spelling.istitle() and not spelling.isupper():
         # A name, or a word of a heading.
         return True
@@ -31,14 +34,18 @@ def _is_not_a_verb(text: str, main: MainVerb) -> bool:
         )
     if main.subject and (main.subject[-1].label == "POS" or main.subject[-1].word in wc.DANGLING):
         return True
+    if main.spoken and verb.word == "like" and main.subject[-1].word not in wc.NOMINATIVES | {"you"}:
+        return True
     if verb.word in wc.AUXILIARIES:
         return verb.word in wc.MODALS and verb.label != "MD" and not main.spoken and verb.word != "'d"
     return verb.word in wc.NONFINITE_AUXILIARIES and not main.imperative
 
 
 def _disagrees(main: MainVerb) -> bool:
-    """Whether a present-tense verb's form is wrong for its tag or its subject, as a mistagged noun's is."""
+    """Whether a verb's form is wrong for its tag or its subject, as a mistagged noun's is."""
     verb = main.verb
+    if verb.label == "VBD" and not verb.word.endswith("ed"):
+        return verb.word not in wc.IRREGULAR_PASTS | wc.OTHER_PASTS | wc.AUXILIARIES
     if main.imperative or verb.word in wc.BE | wc.MODALS or verb.label not in ("VB", "VBP", "VBZ"):
         return False
     singular = verb.word.endswith("s") and not verb.word.endswith("ss")
@@ -66,8 +73,10 @@ def _may_be_participle(main: MainVerb) -> bool:
     verb = main.verb
     if verb.label != "VBD" or verb.word in wc.AUXILIARIES or not main.after or not main.subject:
         return False
-    if main.subject[0].label == "VBG" and main.after[0].label == "IN" and main.after[0].word != "that":
-        return True
+    if main.after[0].label in ("IN", "TO") and main.after[0].word != "that":
+        commas = [word for word in main.words[main.subject[0].index : verb.index] if word.label == ","]
+        if main.subject[0].label == "VBG" or commas == main.before[-1:]:
+            return True
     if main.subject[-1].word in wc.SUBJECT_PRONOUNS:
         return False
     return (
@@ -84,6 +93,10 @@ def _has_rival(main: MainVerb) -> bool:
         return False
     if main.subject[-1].word in wc.SUBJECT_PRONOUNS:
         return False
+    # "Floor shows keep it alive": two verbs in a row, and the first is a noun.
+    next_is_verb = main.after[0].word in wc.AUXILIARIES or main.after[0].label in ("VB", "VBP", "VBZ")
+    if next_is_verb and verb.word not in wc.AUXILIARIES and not verb.word.startswith(("help", "let", "dare")):
+        return True
     if verb.word in wc.AUXILIARIES:
         if not any(map(is_finite, main.subject)):
             return False
@@ -92,10 +105,11 @@ def _has_rival(main: MainVerb) -> bool:
         for phrase in main.after[0].ancestors()
     ):
         return True
+    opens_phrase = verb.label == "VBD" and main.after[0].label == "IN"
     for word in main.after:
         if word.word in _CLAUSE_MARKERS or is_punctuation(word):
             break
-        if is_finite(word) and word.word in wc.TENSED_AUXILIARIES:
+        if is_finite(word) and (word.word in wc.TENSED_AUXILIARIES or (opens_phrase and word.label == "VBD")):
             return not main.spoken
     return False
 
@@ -104,8 +118,12 @@ def _follows_missed_verb(main: MainVerb) -> bool:
     """Whether an earlier word looks like the real main verb: "Paths led north and a few led south"."""
     if main.imperative:
         return any(word.word in wc.IMPERATIVES for word in main.before[:1] if word.word not in wc.OPENERS)
+    if main.words[0].label == "VB" and main.words[0].word in wc.IMPERATIVES:
+        return True
     start = main.subject[0].index
-    if start and main.words[start - 1].word in wc.BE | {"which", "who"}:
+    previous_word = main.words[start - 1].word if start else ""
+    repeats = main.spoken and previous_word == main.verb.word
+    if previous_word in wc.BE | {"which", "who"} and not repeats:
         return True
     if main.subject[-1].word in ("which", "who"):
         return True
@@ -115,7 +133,8 @@ def _follows_missed_verb(main: MainVerb) -> bool:
             after_participle = True
         elif after_participle and word.word in ("and", "but") and following.label in ("DT", "PRP", "PRP$"):
             return True
-    return False
+    ends_sentence = any(word.label == "." for word in main.after[:1])
+    return after_participle and (main.before[-1].word == "then" or ends_sentence)
 
 
 def _is_in_scrap(text: str, main: MainVerb) -> bool:
@@ -128,5 +147,5 @@ def _is_in_scrap(text: str, main: MainVerb) -> bool:
     closes_bracket = labels.count("-RRB-") > labels.count("-LRB-") and main.words[0].label not in ("LS", "CD")
     unfinished = not any(word.label == "." for word in main.after)
     has_object = any(word.label in ("DT", "PRP", "PRP$") or word.word == "that" for word in main.after[:1])
-    lower_case = text.lstrip()[:1].islower()
-    return closes_bracket or ((unfinished or lower_case) and not has_object)
+    opening = text.lstrip()[:1]
+    return closes_bracket or opening == "," or ((unfinished or opening.islower()) and not has_object)

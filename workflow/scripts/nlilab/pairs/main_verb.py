@@ -88,7 +88,7 @@ def _check_imperative(main: MainVerb) -> None:
     if main.spoken or main.verb.word not in wc.IMPERATIVES:
         raise Skipped(Reason.FRAGMENT)
     lead_in = main.before[after_fillers(main.words, spoken=False) :]
-    if lead_in and not is_punctuation(lead_in[-1]):
+    if lead_in and (not is_punctuation(lead_in[-1]) or lead_in[-1].label == "-RRB-"):
         raise Skipped(Reason.DOUBTFUL)
 
 
@@ -116,9 +116,11 @@ def _check_lead_in(main: MainVerb) -> None:
     shared = main.verb.ancestors()
     for word in main.before[after_fillers(main.words, main.spoken) :]:
         if is_finite(word) or (word.word in wc.TENSED_AUXILIARIES and word.label.startswith("VB")):
-            above = [node.label for node in word.ancestors() if node not in shared]
-            if not {"SBAR", "PRN"} & set(above):
+            above = [node for node in word.ancestors() if node not in shared]
+            if not any(map(_is_subordinate, above)):
                 raise Skipped(Reason.DOUBTFUL)
+    if "which" in (word.word for word in main.before[:2]) and main.words[0].label == "IN":
+        raise Skipped(Reason.FRAGMENT)
     opening = main.words[after_fillers(main.words, main.spoken) :][:1]
     if opening and opening[0].word in wc.SUBORDINATORS | wc.WH_WORDS:
         # "If the tide turns early": a subordinate clause alone, which the parser took for a main one.
@@ -127,6 +129,14 @@ def _check_lead_in(main: MainVerb) -> None:
             opening[0].word not in wc.ALSO_PREPOSITIONS or main.spoken
         ):
             raise Skipped(Reason.FRAGMENT)
+
+
+def _is_subordinate(phrase: Node) -> bool:
+    """The parser also uses SBAR, with nothing to mark it, to tuck away a verb that it can't place."""
+    if phrase.label != "SBAR":
+        return phrase.label == "PRN"
+    first = phrase.words()[0]
+    return phrase.children[0].label not in ("S", "PRN") or first.label == "PRP"
 
 
 def _check_spoken_lead_in(main: MainVerb) -> None:

@@ -38,6 +38,8 @@ def after_fillers(words: list[Node], spoken: bool) -> int:
 def from_opening(words: list[Node], spoken: bool) -> MainVerb | None:
     """The verb of a clause that opens the text with a pronoun. Raises Skipped if the speaker drops it."""
     position = after_fillers(words, spoken)
+    if [word.word for word in words[position : position + 2]] == ["let", "'s"] and not spoken:
+        return MainVerb(words[position], [], words, spoken)
     subject: Node | None = None
     while position < len(words):
         word = words[position]
@@ -55,6 +57,8 @@ def from_opening(words: list[Node], spoken: bool) -> MainVerb | None:
             position += 1
         elif is_adverb(word) or word.word in ("all", "both") or (spoken and word.word in wc.JOINERS):
             position += 1
+        elif subject.word in wc.NOMINATIVES and word.word.endswith("ed") and word.label in ("JJ", "VBN"):
+            word.label = "VBD"
         elif word.word in wc.AUXILIARIES or is_finite(word) or _is_mistagged(word, subject):
             repeat = _repeat(words, position, subject) if spoken else None
             if repeat is None:
@@ -68,6 +72,8 @@ def from_opening(words: list[Node], spoken: bool) -> MainVerb | None:
 def from_plain_subject(words: list[Node], spoken: bool) -> MainVerb | None:
     """An auxiliary right after an opening noun phrase that has no verb in it: "my home is"."""
     start = after_fillers(words, spoken)
+    if any(word.word in wc.PLACE_WORDS for word in words[start : start + 1]):
+        return None
     subject: list[Node] = []
     for word in words[start : start + 7]:
         if word.word in wc.TENSED_AUXILIARIES - {"'s"} and is_finite(word):

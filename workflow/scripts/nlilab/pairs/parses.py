@@ -51,7 +51,8 @@ class Node:
 def read_parse(text: str, parse: str) -> Node:
     """The tree, with its words aligned to `text`. Raises Skipped if it is malformed or of another text."""
     try:
-        root = _convert(Tree.fromstring(parse))
+        # MNLI has backslash as a token, which some nltk versions read as escaping the bracket after it.
+        root = _convert(Tree.fromstring(parse.replace("\\)", "\\ )")))
     except (ValueError, RecursionError) as error:
         raise Skipped(Reason.BAD_PARSE) from error
     position = 0

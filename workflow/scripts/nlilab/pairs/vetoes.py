@@ -8,6 +8,8 @@ from nlilab.pairs.skips import Reason
 
 def veto(text: str, main: MainVerb) -> Reason | None:
     """Why "not" would read badly here, if it would."""
+    if _is_question(main):
+        return Reason.QUESTION
     if _is_negative(main):
         return Reason.NEGATIVE
     if _is_formula(main):
@@ -25,6 +27,13 @@ def veto(text: str, main: MainVerb) -> Reason | None:
     if is_doubtful(text, main):
         return Reason.DOUBTFUL
     return None
+
+
+def _is_question(main: MainVerb) -> bool:
+    """Whether this is a question that the parser took for a statement."""
+    if len(main.subject) == 1 and main.subject[0].word in wc.WH_WORDS - {"which"}:
+        return True
+    return main.words[0].word in wc.AUXILIARIES and main.words[-1].word == "?"
 
 
 def _is_negative(main: MainVerb) -> bool:
@@ -66,6 +75,8 @@ def _is_report_tag(main: MainVerb) -> bool:
 def _is_inverted(main: MainVerb) -> bool:
     if main.imperative:
         return False
+    if _follows_place(main):
+        return True
     previous = main.before[-1]
     if main.verb.word in wc.REPORTING_VERBS and is_punctuation(previous):
         return bool(main.after) and main.after[0].label in ("NNP", "DT", "PRP")
@@ -78,12 +89,19 @@ def _is_inverted(main: MainVerb) -> bool:
         following = [word.word for word in main.after[:2]]
         asks = following[:1] in (["you"], ["it"]) and following[1:] not in (["know"], ["'s"])
         return asks and main.subject[-1].word not in wc.SUBJECT_PRONOUNS
-    # "On the south side of Parnell Square are two theatres": the parser cuts a subject out of the place.
-    if main.words[0].word in wc.PLACE_WORDS and main.verb.word in wc.BE and previous.label.startswith("NN"):
-        lead_in = main.words[: main.subject[0].index]
-        if not any(map(is_punctuation, main.before)) and lead_in and main.subject[0].label.startswith("NN"):
-            return True
     return bool(main.after) and main.after[0].word in wc.NOMINATIVES
+
+
+def _follows_place(main: MainVerb) -> bool:
+    """Whether the parser has cut a subject out of an opening place: "Beside Mill Lane is an inn"."""
+    if main.spoken or main.verb.word not in wc.BE | wc.LOCATIVE_VERBS or not main.complement:
+        return False
+    if main.words[0].word not in wc.PLACE_WORDS or main.subject[-1].word in wc.SUBJECT_PRONOUNS:
+        return False
+    if any(map(is_punctuation, main.before)):
+        # "Beside Mill Lane, a quiet street, is an inn"
+        return main.subject[0].word in ("a", "an") and main.before[-1].label == ","
+    return main.complement[0].label in ("DT", "CD") or main.subject[0].label.startswith("NN")
 
 
 def _resists_negation(main: MainVerb) -> bool:
@@ -94,8 +112,10 @@ def _resists_negation(main: MainVerb) -> bool:
     if main.before and main.before[-1].word in wc.POSITIVE_BEFORE_VERB:
         return True
     existential = bool(main.subject) and main.subject[-1].word == "there"
-    if existential and any(word.word.startswith(("some", "several")) for word in main.complement[:1]):
-        return True
+    if existential and main.complement:
+        first = main.complement[0]
+        if first.word.startswith(("some", "several")) or first.word == "the" or first.label == "NNP":
+            return True
     predicate = [word.word for word in main.predicate] + ["."]
     ends = [index for index, word in enumerate(predicate) if word in (".", ",", "uh", "um", "yeah", "and")]
     ending = predicate[: ends[0]]
@@ -110,8 +130,11 @@ def _breaks_off(main: MainVerb) -> bool:
     first = rest[0]
     if first.word in wc.JOINERS | {"yeah", "because"}:
         return True
-    if word in wc.MODALS:
-        return not is_verb(first) or first.word in wc.TENSED_AUXILIARIES
+    if word in wc.MODALS and (not is_verb(first) or first.word in wc.TENSED_AUXILIARIES):
+        return True
+    # "that's what that's what we have"
+    if [later.word for later in rest[1:3]] == [main.subject[-1].word, word] and first.word in wc.WH_WORDS:
+        return True
     if word not in wc.CLAUSE_TAKING_VERBS:
         # "it was a it's a good one": a new clause starts before this one has a complement.
         for index, later in enumerate(rest[:4]):
@@ -120,7 +143,9 @@ def _breaks_off(main: MainVerb) -> bool:
                 later.word in wc.SUBJECT_PRONOUNS and next_word in wc.AUXILIARIES
             ):
                 return True
-            if later.word not in wc.DANGLING | wc.HESITATIONS and not is_adverb(later):
+            if later.word not in wc.DANGLING | wc.HESITATIONS | {"be", "been", "got"} and not is_adverb(
+                later
+            ):
                 break
     if first.word in wc.TENSED_AUXILIARIES - {"had"} or (
         word in wc.BE and first.label in ("VBP", "VBZ") and is_finite(first)

@@ -27,6 +27,14 @@ IRREGULAR_PASTS = _words(
     "sold spent spoke sprang spun stole stood strode struck stuck swam swept swore swung taught thought "
     "threw told took tore went woke won wore wrote"
 )
+# Past tenses without -ed that are rarer, or are also present tenses.
+OTHER_PASTS = _words(
+    "arose awoke bade beat became befell beheld bet bid bore bound bred burnt burst cast cost cut dealt dove "
+    "dreamt dwelt fell fit forbade foresaw forgave forgot found ground hit hurt lay laid leant learnt lent "
+    "let mistook outgrew overcame overheard overran oversaw overthrew overtook put quit read rebuilt retook "
+    "rewrote set shed shrank shut slew slung smelt sought spat sped split spread strove stung thrust trod "
+    "understood undertook underwent upheld upset wept withdrew withheld withstood wound wove"
+)
 USUALLY_PARTICIPLES = _words("associated based located related situated")
 # These keep an object in the passive: "a dog called Rex".
 NAMING_PARTICIPLES = _words("called considered dated dubbed entitled labeled named termed titled")
@@ -60,13 +68,15 @@ DANGLING = _words("a an the my your our their to of at with for from like kind s
 NOT_SUBJECTS = OPENERS | _words("here nearby next below above inside outside opposite beyond")
 PLACE_WORDS = _words(
     "here nearby opposite beyond behind beside inside outside below above farther adjacent alongside among "
-    "upstairs downstairs close along across near in on at"
+    "enclosed attached included upstairs downstairs close along across near in on at from to under beneath around"
 )
 PLACE_PARTICIPLES = _words(
     "adjoining dominating facing flanking lining lying nestling overlooking resting rounding sitting "
     "spanning standing stretching surrounding towering"
 )
-LOCATIVE_VERBS = _words("lies lie lay stands stand stood sits sit sat comes come came rises")
+LOCATIVE_VERBS = _words(
+    "lies lie lay stands stand stood sits sit sat comes come came rises runs run hangs hung stretches"
+)
 
 IMPERATIVES = _words(
     "add allow ask assess avoid be begin bring buy call check choose click climb come compare consider "
@@ -107,7 +117,7 @@ NEGATIVES = _words("no none nobody no-one nothing nowhere neither nor hardly sca
 POSITIVE_AFTER_VERB = _phrases(
     "pretty | somewhat | rather | fairly | relatively | kind of | sort of | kinda | sorta | almost | "
     "nearly | yet to | better be | better go | better get | only | sure is | slightly | a little bit | "
-    "long since | far from | all but | anything but | as well | at least | at once | "
+    "long since | far from | but | all but | anything but | as well | at least | at once | "
     "very little | very few | little | few | most certainly | most likely | more or less"
 )
 POSITIVE_BEFORE_VERB = _words("only merely better best rather somewhat sorta kinda")
