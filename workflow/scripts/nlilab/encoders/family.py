@@ -1,0 +1,40 @@
+"""What a model family declares. Each family is a module named after its `model_type`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Literal
+
+from nlilab.errors import InputError
+
+FAMILIES = ("bert", "roberta", "xlnet")
+
+
+@dataclass(frozen=True)
+class Sites:
+    """The modules of a sequence classifier whose inputs the neuron study patches."""
+
+    output: Any
+    """The last linear layer. Its input is layer 1."""
+    pooler: Any
+    """The linear layer under the tanh. Its input is layer 2."""
+    block: Any
+    """The last block. Its input is layer 3."""
+
+
+@dataclass(frozen=True)
+class Family:
+    summary: Literal["first", "last"]
+    """Which real token stands for the whole input."""
+    token_types: bool
+    load_options: Mapping[str, Any]
+    """For `AutoModel.from_pretrained`, to get the bare encoder."""
+    longest_input: Callable[[Any], float]
+    """From the model's config."""
+    sites: Callable[[Any], Sites] | None = None
+
+
+def load_family(model_type: str) -> Family:
+    if model_type not in FAMILIES:
+        raise InputError(f"models of type {model_type!r} are not supported; use one of {', '.join(FAMILIES)}")
+    return import_module(f"nlilab.encoders.{model_type}").FAMILY
