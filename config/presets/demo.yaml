@@ -1,0 +1,30 @@
+# A generated corpus and a six-block encoder, to show every stage in minutes.
+corpus: generated
+
+data_study:
+  datasets: [none, base, edit_premise, contrast, anli_8.5k]
+  skip_transfer: [edit_premise, contrast, anli_8.5k]
+  encoders: [sentence-transformers/all-MiniLM-L6-v2]
+  tasks: [boolq, cb, copa, multirc, record, rte, wic, wsc]
+  seeds: [1]
+  training:
+    learning_rate: 1.0e-4
+    batch_size: 16
+    epochs: 1
+    max_length: 64
+  training_by_task:
+    nli: {learning_rate: 2.0e-4, batch_size: 24, max_train_rows: 1200}
+    hypothesis_only: {learning_rate: 2.0e-4, batch_size: 24, max_train_rows: 600}
+
+neuron_study:
+  encoder: sentence-transformers/all-MiniLM-L6-v2
+  models: [binary, full_binary]
+  pairs: [negation, published]
+  layers: [1, 2, 3]
+  max_pairs: 200
+  training:
+    learning_rate: 2.0e-4
+    batch_size: 24
+    epochs: 1
+    max_length: 64
+    max_train_rows: 1200

@@ -1,0 +1,88 @@
+"""The grid of runs that a config asks for, less what its data_dir lacks. It reads no data."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, task_file, title
+from nlilab.corpora.sources import RELEASES
+from nlilab.errors import InputError
+from nlilab.wiring.schema import Config
+
+EVALUATIONS = {"mnli": "mnli.validation", "diagnostic": "diagnostic.validation"}
+"""The sets on which every NLI model is scored, besides its own."""
+NEURON_SPLITS = {"train": "mnli.train", "self": "mnli_matched.validation"}
+PAIR_SPLITS = {"negation": "mnli_matched.validation", "published": "published_pairs"}
+
+
+def slug(encoder: str) -> str:
+    """An encoder's name as one part of a path."""
+    return re.sub(r"[^\w.-]+", "--", encoder).strip("-.") or "encoder"
+
+
+def stamps(paths: Iterable[Path]) -> dict[str, list[int]]:
+    """Sizes and times, for `params`. Snakemake alone would miss a file replaced by an older one."""
+    return {str(path): [path.stat().st_size, path.stat().st_mtime_ns] for path in paths if path.is_file()}
+
+
+class Grid:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.results = Path(config.results_dir).expanduser()
+        self.cache = Path(config.cache_dir).expanduser()
+        self.root = self._data_root()
+        self.synthetic = config.corpus == "generated" and config.data_dir is None
+        study, neurons = config.data_study, config.neuron_study
+
+        self.lacking: dict[str, dict[str, list[str]]] = {}
+        """By kind of data and then by name: the release files that are missing."""
+        named = {name: DATASETS[name] for name in study.datasets if name != NO_TRAINING}
+        self.datasets = self._keep("datasets", {n: _files(d.train, d.validation) for n, d in named.items()})
+        self.evaluations = self._keep("evaluations", {name: _files(s) for name, s in EVALUATIONS.items()})
+        self.tasks = self._keep("tasks", {t: [task_file(t, "train"), task_file(t, "validation")] for t in study.tasks})
+        self.models = self._keep("models", dict.fromkeys(neurons.models, _files(*NEURON_SPLITS.values())))
+        self.pairs = self._keep("pairs", {name: _files(PAIR_SPLITS[name]) for name in neurons.pairs})
+
+        self.transfer_rows = [name for name in study.datasets if name not in study.skip_transfer]
+        self.transfer_datasets = [name for name in self.transfer_rows if name in (NO_TRAINING, *self.datasets)]
+        self.encoders = {slug(name): name for name in study.encoders}
+        if len(self.encoders) < len(study.encoders):
+            raise InputError(f"two of data_study.encoders would share a results folder: {study.encoders}")
+        self.nli_table_encoders = list(self.encoders)[: study.nli_table_encoders]
+
+    def _data_root(self) -> Path:
+        if self.config.data_dir is None:
+            return self.results / ("generated" if self.config.corpus == "generated" else "releases")
+        root = Path(self.config.data_dir).expanduser()
+        if not root.is_dir():
+            raise InputError(f"data_dir {root} is not a folder")
+        if not any((root / name).is_file() for name in RELEASES):
+            raise InputError(f"data_dir {root} holds no release file, such as {next(iter(RELEASES))}; see docs/data.md")
+        return root
+
+    def missing(self, files: Iterable[str]) -> list[str]:
+        """Those that data_dir lacks. Without one, every file is downloaded or generated."""
+        return [name for name in files if self.config.data_dir and not (self.root / name).is_file()]
+
+    def _keep(self, kind: str, needs: dict[str, list[str]]) -> list[str]:
+        self.lacking[kind] = {name: gone for name, files in needs.items() if (gone := self.missing(files))}
+        return [name for name in needs if name not in self.lacking[kind]]
+
+    def not_available(self) -> list[str]:
+        """One line for each thing that will be shown as not available."""
+        describe = {
+            "datasets": title,
+            "tasks": TASKS.__getitem__,
+            "evaluations": lambda name: f"scores on {SPLITS[EVALUATIONS[name]].title}",
+            "models": lambda name: f"the {name} model",
+            "pairs": lambda name: f"the {name} pairs",
+        }
+        return [
+            f"{describe[kind](name)}: no {', '.join(files)}"
+            for kind, by_name in self.lacking.items()
+            for name, files in by_name.items()
+        ]
+
+
+def _files(*splits: str) -> list[str]:
+    return list(dict.fromkeys(name for split in splits for name in SPLITS[split].files))

@@ -1,0 +1,104 @@
+"""Every config key, with its type and limits. config/README.md says what each means."""
+
+from collections.abc import Hashable
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, TASKS
+from nlilab.training.settings import Settings
+
+T = TypeVar("T", bound=Hashable)
+STAGES = ("nli", "hypothesis_only")
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if repeated := [value for index, value in enumerate(values) if value in values[:index]]:
+        raise ValueError(f"{repeated[0]!r} is listed twice")
+    return values
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("expected a number")
+    return value
+
+
+def _no_braces(path: str) -> str:
+    if set(path) & set("{}"):
+        raise ValueError("Snakemake reads braces in a path as wildcards")
+    return path
+
+
+Distinct = Annotated[list[T], AfterValidator(_distinct)]
+Filled = Annotated[Distinct[T], Field(min_length=1)]
+Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Count = Annotated[Whole, Field(ge=1)]
+Real = Annotated[float, BeforeValidator(_not_boolean), Field(allow_inf_nan=False)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
+Folder = Annotated[str, Field(min_length=1), AfterValidator(_no_braces)]
+DatasetName = Literal[(NO_TRAINING, *DATASETS)]  # type: ignore[valid-type]
+TaskName = Literal[tuple(TASKS)]  # type: ignore[valid-type]
+JobName = Literal[(*STAGES, *TASKS)]  # type: ignore[valid-type]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Training(Section):
+    learning_rate: Annotated[Real, Field(gt=0)]
+    batch_size: Count
+    epochs: Count
+    max_length: Annotated[Whole, Field(ge=8)]
+    length_rule: Literal["total", "segment"] = Settings.length_rule
+    weight_decay: Annotated[Real, Field(ge=0)] = Settings.weight_decay
+    warmup: Annotated[Real, Field(ge=0, lt=1)] = Settings.warmup
+    clip_norm: Annotated[Real, Field(gt=0)] = Settings.clip_norm
+    precision: Literal["auto", "fp32", "bf16"] = Settings.precision
+    selection: Literal["best", "final"] = Settings.selection
+    validate_every: Count = Settings.validate_every
+    selection_rows: Count = Settings.selection_rows
+    max_steps: Count | None = None
+    max_train_rows: Count | None = None
+    max_validation_rows: Count | None = None
+
+
+class NeuronTraining(Training):
+    # A saved model has one limit, its tokenizer's model_max_length, and that counts the whole input.
+    length_rule: Literal["total"] = "total"
+
+
+class DataStudy(Section):
+    datasets: Filled[DatasetName]
+    encoders: Filled[Folder]
+    tasks: Distinct[TaskName]
+    seeds: Filled[Seed]
+    nli_table_encoders: Count | None = None
+    skip_transfer: Distinct[DatasetName] = []
+    training: Training
+    training_by_task: dict[JobName, Training]
+
+
+class NeuronStudy(Section):
+    encoder: Folder
+    models: Distinct[Literal["binary", "full_binary"]]
+    pairs: Filled[Literal["negation", "published"]]
+    layers: Filled[Annotated[Whole, Field(ge=1, le=3)]]
+    seed: Seed = 1
+    conjugator: Literal["lemminflect", "pattern"] = "lemminflect"
+    max_pairs: Count | None = None
+    grouping: Literal["own", "swapped"] = "own"
+    training: NeuronTraining
+
+
+class Config(Section):
+    preset: str
+    results_dir: Folder
+    data_dir: Folder | None = None
+    cache_dir: Folder = "~/.cache/nlilab"
+    corpus: Literal["generated", "releases"] = "releases"
+    mirror: Annotated[str, Field(pattern="^https?://")] | None = None
+    revisions: dict[str, str] = {}
+    data_study: DataStudy
+    neuron_study: NeuronStudy

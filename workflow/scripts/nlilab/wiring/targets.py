@@ -1,0 +1,76 @@
+"""The tables and figures: which of them a grid can make, and from which runs."""
+
+from pathlib import Path
+
+from nlilab.corpora.catalogue import DATASETS, SPLITS, task_file
+from nlilab.errors import InputError
+from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, PAIR_SPLITS, Grid
+
+TABLES = (
+    "examples",
+    "text_statistics",
+    "word_label_pmi",
+    "nli_accuracy",
+    "hypothesis_only",
+    "transfer",
+    "negation_switches",
+)
+FIGURES = ("neuron_effects", "activations_binary", "activations_full_binary")
+
+
+def _needs(grid: Grid, name: str) -> dict[str, list[str]]:
+    """The config lists that must not come out empty, by their kind of data."""
+    if name == "transfer":
+        return {"datasets": grid.transfer_datasets, "tasks": grid.tasks}
+    if name == "pairs":
+        return {"pairs": grid.pairs}
+    if name.startswith("activations_"):
+        return {"models": [model for model in grid.models if name == f"activations_{model}"], "pairs": grid.pairs}
+    if name in ("negation_switches", "neuron_effects"):
+        return {"models": grid.models, "pairs": grid.pairs}
+    return {"datasets": grid.datasets}
+
+
+def obstacle(grid: Grid, name: str) -> str | None:
+    """Why a target can't be made, if it can't."""
+    for kind, chosen in _needs(grid, name).items():
+        if not chosen:
+            if files := dict.fromkeys(file for lacking in grid.lacking[kind].values() for file in lacking):
+                return f"{grid.root} has no {', '.join(files)}"
+            return f"the config's {kind} include none that it needs"
+    return None
+
+
+def require(grid: Grid, name: str) -> None:
+    if reason := obstacle(grid, name):
+        raise InputError(f"{name} can't be made: {reason}")
+
+
+def outputs(grid: Grid, name: str) -> list[Path]:
+    require(grid, name)
+    if name == "pairs":
+        return [grid.results / f"pairs/{pairs}.all.tsv" for pairs in grid.pairs]
+    folder, suffixes = ("figures", ("png", "pdf")) if name in FIGURES else ("tables", ("md", "tex"))
+    return [grid.results / f"tables/{name}.tsv", *(grid.results / f"{folder}/{name}.{s}" for s in suffixes)]
+
+
+def everything(grid: Grid) -> list[Path]:
+    names = [name for name in (*TABLES, *FIGURES) if not obstacle(grid, name)]
+    if not names:
+        raise InputError("no table or figure can be made:\n  " + "\n  ".join(grid.not_available()))
+    return [path for name in names for path in outputs(grid, name)]
+
+
+def nli_splits(grid: Grid, stage: str, dataset: str) -> dict[str, str]:
+    """What an NLI or hypothesis-only run trains on and is scored on. The paper scores no diagnostic on the latter."""
+    shared = {n: EVALUATIONS[n] for n in grid.evaluations if stage == "nli" or n != "diagnostic"}
+    return {"train": DATASETS[dataset].train, "self": DATASETS[dataset].validation, **shared}
+
+
+def release_files(grid: Grid) -> list[Path]:
+    """Every release file that the grid reads."""
+    splits = [split for dataset in grid.datasets for split in nli_splits(grid, "nli", dataset).values()]
+    splits += [PAIR_SPLITS[name] for name in grid.pairs] + (list(NEURON_SPLITS.values()) if grid.models else [])
+    names = [name for split in splits for name in SPLITS[split].files]
+    names += [task_file(task, split) for task in grid.tasks for split in ("train", "validation")]
+    return [grid.root / name for name in dict.fromkeys(names)]
