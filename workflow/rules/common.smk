@@ -1,0 +1,79 @@
+"""What the rules share: the values of their wildcards, and the inputs and settings of their runs."""
+
+import re
+
+from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, task_file
+from nlilab.corpora.sources import RELEASES
+from nlilab.wiring.grid import NEURON_SPLITS, PAIR_SPLITS, slug, stamps
+
+STUDY, NEURONS = grid.config.data_study, grid.config.neuron_study
+# Reading comes first, so that a bad file stops the run before anything trains.
+BEFORE_TRAINING = 10
+# Snakemake lowers this to the number of cores.
+MODEL_THREADS = 16
+
+
+def one_of(names):
+    return "|".join(map(re.escape, names))
+
+
+wildcard_constraints:
+    dataset=one_of([NO_TRAINING, *DATASETS]),
+    encoder=r"[^/]+",
+    model="binary|full_binary",
+    pairs=one_of(PAIR_SPLITS),
+    seed=r"\d+",
+    split=one_of(SPLITS),
+    task=one_of(TASKS),
+
+
+def releases(names):
+    return [grid.root / name for name in names]
+
+
+def release_params(names):
+    return {"root": str(grid.root), "stamps": stamps(releases(names)) if grid.config.data_dir else {}}
+
+
+def encoder_params(wildcards):
+    name = NEURONS.encoder if wildcards.study == "neuron_study" else grid.encoders[wildcards.encoder]
+    files = sorted(Path(name).glob("*"))
+    return {"name": name, "revision": grid.config.revisions.get(name), "stamps": stamps(files)}
+
+
+def split_files(splits):
+    return {name: RESULTS / f"data/{split}.jsonl" for name, split in splits.items()}
+
+
+def run_params(task):
+    return {"task": task, "settings": STUDY.training_by_task[task].model_dump()}
+
+
+def nli_runs(stage, file):
+    pattern = RESULTS / "{stage}/{encoder}/{dataset}/seed{seed}/{file}"
+    runs = {"encoder": grid.nli_table_encoders, "dataset": grid.datasets, "seed": STUDY.seeds}
+    return expand(pattern, stage=stage, file=file, **runs)
+
+
+def transfer_runs(file):
+    pattern = RESULTS / "transfer/{encoder}/{dataset}/seed{seed}/{task}/{file}"
+    runs = {"encoder": grid.encoders, "dataset": grid.transfer_datasets, "seed": STUDY.seeds}
+    return expand(pattern, task=grid.tasks, file=file, **runs)
+
+
+def intermediate_runs(file):
+    trained = [name for name in grid.transfer_datasets if name != NO_TRAINING]
+    pattern = RESULTS / "nli/{encoder}/{dataset}/seed{seed}/{file}"
+    return expand(pattern, encoder=grid.encoders, dataset=trained, seed=STUDY.seeds, file=file)
+
+
+def intermediate_model(wildcards):
+    """Restart k of a target task starts from restart k of the NLI training."""
+    if wildcards.dataset == NO_TRAINING:
+        return {}
+    folder = RESULTS / f"nli/{wildcards.encoder}/{wildcards.dataset}/seed{wildcards.seed}"
+    return {"start": folder / "encoder", "parent": folder / "run.json"}
+
+
+def sweeps(file, models=grid.models):
+    return expand(RESULTS / "sweeps/{model}/{pairs}/{file}", model=models, pairs=grid.pairs, file=file)

@@ -1,0 +1,130 @@
+"""The neuron study: its two models, their runs on minimal pairs, and the numbers of its table and figures."""
+
+
+rule train_classifier:
+    input:
+        **split_files(NEURON_SPLITS),
+        encoder=RESULTS / f"encoders/neuron_study/{slug(NEURONS.encoder)}.json",
+    output:
+        directory(RESULTS / "models/{model}"),
+    log:
+        LOGS / "models/{model}.log",
+    benchmark:
+        TIMINGS / "models/{model}.tsv"
+    conda:
+        "../../envs/models.yaml"
+    threads: MODEL_THREADS
+    resources:
+        gpu=1,
+        mem_mb=16000,
+        runtime="12h",
+    params:
+        run={"seed": NEURONS.seed, "settings": NEURONS.training.model_dump()},
+    script:
+        "../scripts/train_classifier.py"
+
+
+rule trace_pairs:
+    input:
+        model=RESULTS / "models/{model}",
+        pairs=RESULTS / "pairs/{pairs}.tsv",
+    output:
+        probabilities=RESULTS / "sweeps/{model}/{pairs}/probabilities.tsv",
+        activations=RESULTS / "sweeps/{model}/{pairs}/activations.npz",
+        record=RESULTS / "sweeps/{model}/{pairs}/traces.json",
+    log:
+        LOGS / "traces/{model}/{pairs}.log",
+    conda:
+        "../../envs/models.yaml"
+    threads: MODEL_THREADS
+    resources:
+        gpu=1,
+        mem_mb=4000,
+        runtime="2h",
+    script:
+        "../scripts/trace_pairs.py"
+
+
+rule sweep_pairs:
+    input:
+        model=RESULTS / "models/{model}",
+        pairs=RESULTS / "pairs/{pairs}.tsv",
+    output:
+        effects=RESULTS / "sweeps/{model}/{pairs}/effects.npz",
+        record=RESULTS / "sweeps/{model}/{pairs}/effects.json",
+    log:
+        LOGS / "sweeps/{model}/{pairs}.log",
+    benchmark:
+        TIMINGS / "sweeps/{model}/{pairs}.tsv"
+    conda:
+        "../../envs/models.yaml"
+    threads: MODEL_THREADS
+    resources:
+        gpu=1,
+        mem_mb=4000,
+        runtime="4h",
+    params:
+        layers=sorted(NEURONS.layers),
+    script:
+        "../scripts/sweep_pairs.py"
+
+
+rule tidy_negation_switches:
+    input:
+        probabilities=sweeps("probabilities.tsv"),
+        records=sweeps("traces.json"),
+        models=expand(RESULTS / "models/{model}", model=grid.models),
+    output:
+        table=RESULTS / "tables/negation_switches.tsv",
+        record=RESULTS / "tables/negation_switches.json",
+    log:
+        LOGS / "tidy/negation_switches.log",
+    conda:
+        "../../envs/report.yaml"
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    script:
+        "../scripts/tidy_switches.py"
+
+
+rule tidy_neuron_effects:
+    input:
+        effects=sweeps("effects.npz"),
+        records=sweeps("effects.json"),
+        models=expand(RESULTS / "models/{model}", model=grid.models),
+    output:
+        table=RESULTS / "tables/neuron_effects.tsv",
+        record=RESULTS / "tables/neuron_effects.json",
+    log:
+        LOGS / "tidy/neuron_effects.log",
+    conda:
+        "../../envs/report.yaml"
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    script:
+        "../scripts/tidy_effects.py"
+
+
+rule tidy_activations:
+    input:
+        probabilities=lambda wildcards: sweeps("probabilities.tsv", wildcards.model),
+        activations=lambda wildcards: sweeps("activations.npz", wildcards.model),
+        records=lambda wildcards: sweeps("traces.json", wildcards.model),
+        model=RESULTS / "models/{model}",
+    output:
+        table=RESULTS / "tables/activations_{model}.tsv",
+        histograms=RESULTS / "tables/activations_{model}.histograms.tsv",
+        record=RESULTS / "tables/activations_{model}.json",
+    log:
+        LOGS / "tidy/activations_{model}.log",
+    conda:
+        "../../envs/report.yaml"
+    resources:
+        mem_mb=2000,
+        runtime=30,
+    params:
+        grouping=NEURONS.grouping,
+    script:
+        "../scripts/tidy_activations.py"

@@ -1,0 +1,72 @@
+"""NLI training, on whole examples and on hypotheses alone: the data study's Tables 4 and 5."""
+
+
+rule train_nli:
+    input:
+        unpack(lambda wildcards: split_files(targets.nli_splits(grid, "nli", wildcards.dataset))),
+        encoder=RESULTS / "encoders/data_study/{encoder}.json",
+    output:
+        logits=RESULTS / "nli/{encoder}/{dataset}/seed{seed}/logits.tsv",
+        record=RESULTS / "nli/{encoder}/{dataset}/seed{seed}/run.json",
+        weights=directory(RESULTS / "nli/{encoder}/{dataset}/seed{seed}/encoder"),
+    log:
+        LOGS / "nli/{encoder}/{dataset}/seed{seed}.log",
+    benchmark:
+        TIMINGS / "nli/{encoder}/{dataset}/seed{seed}.tsv"
+    conda:
+        "../../envs/models.yaml"
+    threads: MODEL_THREADS
+    resources:
+        gpu=1,
+        mem_mb=16000,
+        runtime="3d",
+    params:
+        run=run_params("nli"),
+    script:
+        "../scripts/train_task.py"
+
+
+rule train_hypothesis_only:
+    input:
+        unpack(lambda wildcards: split_files(targets.nli_splits(grid, "hypothesis_only", wildcards.dataset))),
+        encoder=RESULTS / "encoders/data_study/{encoder}.json",
+    output:
+        logits=RESULTS / "hypothesis_only/{encoder}/{dataset}/seed{seed}/logits.tsv",
+        record=RESULTS / "hypothesis_only/{encoder}/{dataset}/seed{seed}/run.json",
+    log:
+        LOGS / "hypothesis_only/{encoder}/{dataset}/seed{seed}.log",
+    benchmark:
+        TIMINGS / "hypothesis_only/{encoder}/{dataset}/seed{seed}.tsv"
+    conda:
+        "../../envs/models.yaml"
+    threads: MODEL_THREADS
+    resources:
+        gpu=1,
+        mem_mb=16000,
+        runtime="3d",
+    params:
+        run=run_params("hypothesis_only"),
+    script:
+        "../scripts/train_task.py"
+
+
+for table, stage in {"nli_accuracy": "nli", "hypothesis_only": "hypothesis_only"}.items():
+
+    rule:
+        name:
+            f"tidy_{table}"
+        input:
+            logits=nli_runs(stage, "logits.tsv"),
+            records=nli_runs(stage, "run.json"),
+        output:
+            table=RESULTS / f"tables/{table}.tsv",
+            record=RESULTS / f"tables/{table}.json",
+        log:
+            LOGS / f"tidy/{table}.log",
+        conda:
+            "../../envs/report.yaml"
+        resources:
+            mem_mb=2000,
+            runtime=30,
+        script:
+            "../scripts/tidy_nli.py"

@@ -1,0 +1,16 @@
+import pandas as pd
+
+from job import Job, entry_point
+from nlilab import caveats
+from nlilab.corpora.samples import sample
+from nlilab.storage import read_examples, record_beside, write_result
+
+
+@entry_point
+def main(job: Job) -> None:
+    rows, records = [], [record_beside(path) for path in job.input]
+    for dataset, path, record in zip(job.params.datasets, job.input, records, strict=True):
+        (example,) = sample(read_examples(path), 1, salt=dataset)
+        shown = {key: example[key] for key in ("id", "premise", "hypothesis", "label")}
+        rows.append({"dataset": dataset, **shown, "caveats": caveats.join(record["caveats"])})
+    write_result(job.output.table, pd.DataFrame(rows), records)

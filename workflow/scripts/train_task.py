@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import torch
+
+from job import Job, entry_point
+from nlilab.encoders.loading import load_encoder, save
+from nlilab.encoders.snapshots import folder_of
+from nlilab.storage import read_record
+from nlilab.tasks.task import load_task
+from nlilab.training.heads import TaskModel
+from nlilab.training.saved_run import run_and_save
+from nlilab.training.settings import Settings
+
+
+@entry_point
+def main(job: Job) -> None:
+    seed, name = int(job.wildcards.seed), job.params.run["task"]
+    torch.set_num_threads(job.threads)
+    torch.manual_seed(seed)
+    files = dict(job.input.items())
+    encoder = read_record(files.pop("encoder"))
+    about = {"encoder": encoder, "dataset": job.wildcards.dataset, "task": name}
+    if "parent" in files:
+        start, about["intermediate"] = Path(files.pop("start")), read_record(files.pop("parent"))
+    else:
+        start = folder_of(encoder, Path(job.config["cache_dir"]))
+
+    task, pretrained = load_task(name), load_encoder(start)
+    model, settings = TaskModel(pretrained, task.head, task.labels), Settings(**job.params.run["settings"])
+    run_and_save(model, pretrained, task, files, settings, seed, Path(job.output.record).parent, about)
+    if weights := job.output.get("weights"):
+        save(pretrained, Path(weights))
