@@ -24,7 +24,10 @@ rule render_table:
 
 rule render_figure:
     input:
-        RESULTS / "tables/{name}.tsv",
+        table=RESULTS / "tables/{name}.tsv",
+        histograms=branch(
+            lambda wildcards: wildcards.name != "neuron_effects", RESULTS / "tables/{name}.histograms.tsv"
+        ),
     output:
         multiext(str(RESULTS / "figures/{name}"), ".png", ".pdf"),
     log:

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 from job import Job, entry_point
 from nlilab.reporting import activation_figure, effect_figure
 from nlilab.reporting.figure import finish, paper_style
@@ -8,11 +6,10 @@ from nlilab.storage import read_table
 
 @entry_point
 def main(job: Job) -> None:
-    path = Path(job.input[0])
-    table = read_table(path)
+    table = read_table(job.input.table)
     with paper_style():
         if job.wildcards.name == "neuron_effects":
             figure = effect_figure.draw(table)
         else:
-            figure = activation_figure.draw(table, read_table(path.with_suffix(".histograms.tsv")))
+            figure = activation_figure.draw(table, read_table(job.input.histograms))
         finish(figure, table, job.params.plan["not_available"], list(job.output))

@@ -1,5 +1,6 @@
-"""The three file formats of a results folder: JSON records, JSON Lines of examples, and tab-separated tables."""
+"""The file formats of a results folder: JSON records, JSON Lines of examples, tab-separated tables, arrays."""
 
+import csv
 import hashlib
 import json
 import platform
@@ -8,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 Record = dict[str, Any]
@@ -29,6 +31,11 @@ def read_record(path: str | Path) -> Record:
     return json.loads(Path(path).read_text(encoding="utf-8"))
 
 
+def record_beside(path: str | Path) -> Record:
+    """The record of how a file of examples, pairs or numbers was made."""
+    return read_record(Path(path).with_suffix(".json"))
+
+
 def write_examples(path: str | Path, examples: Iterable[Record]) -> int:
     """Save one example a line, and return how many there were."""
     count = 0
@@ -45,7 +52,18 @@ def read_examples(path: str | Path) -> Iterator[Record]:
 
 
 def write_table(path: str | Path, table: pd.DataFrame) -> None:
-    table.to_csv(path, sep="\t", index=False, lineterminator="\n")
+    # Before Python 3.11.8, minimal quoting leaves a carriage return bare, and it reads back as a new row.
+    texts = (value for column in _TEXT if column in table for value in table[column])
+    quoting = csv.QUOTE_NONNUMERIC if any("\r" in text for text in texts) else csv.QUOTE_MINIMAL
+    table.to_csv(path, sep="\t", index=False, lineterminator="\n", quoting=quoting)
+
+
+def write_result(
+    path: str | Path, table: pd.DataFrame, sources: list[Record], packages: Iterable[str] = ()
+) -> None:
+    """Save a tidy table, and beside it the records of everything that it was made from."""
+    write_table(path, table)
+    write_record(Path(path).with_suffix(".json"), {"made_from": sources}, ["pandas", "numpy", *packages])
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
@@ -59,6 +77,15 @@ def read_table(path: str | Path) -> pd.DataFrame:
         na_values={column: [""] for column in columns if column not in _TEXT},
         float_precision="round_trip",
     )
+
+
+def write_layers(path: str | Path, arrays: dict[int, np.ndarray]) -> None:
+    np.savez(path, allow_pickle=False, **{f"layer{layer}": array for layer, array in arrays.items()})
+
+
+def read_layers(path: str | Path) -> dict[int, np.ndarray]:
+    with np.load(path) as arrays:
+        return {int(name.removeprefix("layer")): arrays[name] for name in arrays}
 
 
 def sha256(path: str | Path) -> str:

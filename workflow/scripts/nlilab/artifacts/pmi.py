@@ -6,6 +6,9 @@ import pandas as pd
 SMOOTHING = 10
 # The printed values smooth over three labels even in two-class data.
 LABEL_COUNT = 3
+KEPT = 100
+# The printed block "MNLI Gov. 8.5k (two-class)" has the word totals of MNLI 8.5k, so both are given.
+_ALSO_TWO_CLASS = ("mnli_8.5k", "mnli_gov_8.5k")
 
 
 def word_label_pmi(counts: pd.DataFrame) -> pd.DataFrame:
@@ -24,3 +27,11 @@ def merge_neutral(counts: pd.DataFrame) -> pd.DataFrame:
     """The counts of the two-class version of a data set, where neutral counts as contradiction."""
     merged = counts.assign(label=counts["label"].replace("neutral", "contradiction"))
     return merged.groupby(["word", "label"], as_index=False)["count"].sum()
+
+
+def strongest_associations(dataset: str, counts: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """A data set's blocks of Table 3, by name."""
+    blocks = {dataset: counts}
+    if dataset in _ALSO_TWO_CLASS:
+        blocks[f"{dataset}_two_class"] = merge_neutral(counts)
+    return {name: word_label_pmi(block).head(KEPT) for name, block in blocks.items()}

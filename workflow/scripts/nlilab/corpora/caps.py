@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nlilab.corpora.samples import sample
 from nlilab.errors import InputError
-from nlilab.storage import Record, read_examples, read_record
+from nlilab.storage import Record, read_examples, record_beside
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,12 @@ def read_numbered(path: str | Path) -> list[Record]:
 
 def take(examples: list[Record], source: str | Path, cap: int | None, use: str) -> Portion:
     """At most `cap` of the examples read from `source`. `use` is "trained" or "scored"."""
-    record = read_record(Path(source).with_suffix(".json"))
+    record = record_beside(source)
     if not examples:
         raise InputError(f"{source} has no examples that the model can be {use} on")
     chosen = sample(examples, cap)
     caveats = list(record["caveats"])
     if len(chosen) < len(examples):
         caveats.append(f"capped: {use} on {len(chosen):,} of {len(examples):,} {record['title']} examples.")
-    used = {"split": Path(source).stem, "sha256": record["sha256"], "rows": len(chosen), "caveats": caveats}
+    used = {"split": Path(source).stem, "rows": len(chosen), "caveats": caveats, "files": record["files"]}
     return Portion(chosen, used)

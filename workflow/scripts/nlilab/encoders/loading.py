@@ -63,3 +63,8 @@ def new_classifier(folder: Path, labels: Sequence[str]) -> Pretrained:
 
 def load_classifier(folder: Path) -> Pretrained:
     return _load(AutoModelForSequenceClassification, folder)
+
+
+def save(pretrained: Pretrained, folder: Path) -> None:
+    pretrained.model.save_pretrained(folder)
+    pretrained.tokenizer.save_pretrained(folder)

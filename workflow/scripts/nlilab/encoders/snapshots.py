@@ -10,7 +10,14 @@ from nlilab.encoders.family import load_family
 from nlilab.errors import InputError
 from nlilab.storage import Record, sha256
 
-_SMALL_FILES = ["config.json", "tokenizer*.json", "special_tokens_map.json", "vocab.*", "merges.txt", "spiece.model"]
+_SMALL_FILES = [
+    "config.json",
+    "tokenizer*.json",
+    "special_tokens_map.json",
+    "vocab.*",
+    "merges.txt",
+    "spiece.model",
+]
 # One format is enough, and a repository often holds several copies of its weights.
 _WEIGHTS = (["model.safetensors*", "model-*.safetensors"], ["pytorch_model*.bin*"])
 
@@ -23,7 +30,9 @@ def _download(name: str, revision: str | None, cache_dir: Path) -> Path:
     for weights in _WEIGHTS:
         try:
             wanted = [*_SMALL_FILES, *weights]
-            folder = Path(snapshot_download(name, revision=revision, cache_dir=cache_dir / "hub", allow_patterns=wanted))
+            folder = Path(
+                snapshot_download(name, revision=revision, cache_dir=cache_dir / "hub", allow_patterns=wanted)
+            )
         except Exception as error:  # the hub client's errors have no common base
             version = f" at revision {revision}" if revision else ""
             problem = f"the encoder {name!r} is not a folder, and could not be downloaded{version}"
@@ -43,11 +52,18 @@ def resolve(name: str, revision: str | None, cache_dir: Path, *, patched: bool) 
         raise InputError(f"the encoder {name!r} has no config.json or no PyTorch weights")
     model_type = json.loads((folder / "config.json").read_text(encoding="utf-8")).get("model_type")
     if load_family(model_type).sites is None and patched:
-        raise InputError(f"neuron_study.encoder must be a BERT or a RoBERTa, and {name!r} is of type {model_type}")
+        raise InputError(
+            f"neuron_study.encoder must be a BERT or a RoBERTa, and {name!r} is of type {model_type}"
+        )
     if local:
         checksums = "".join(sha256(file) for file in sorted(folder.iterdir()) if file.is_file())
         revision = "sha256:" + hashlib.sha256(checksums.encode()).hexdigest()
-    return {"name": name, "revision": revision if local else folder.name, "local": local, "folder": str(folder)}
+    return {
+        "name": name,
+        "revision": revision if local else folder.name,
+        "local": local,
+        "folder": str(folder),
+    }
 
 
 def folder_of(encoder: Record, cache_dir: Path) -> Path:

@@ -1,9 +1,13 @@
 """Direct and indirect effects of every neuron, exactly, with all the neurons of a layer in one batch."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 
 from nlilab.encoders.loading import Pretrained
-from nlilab.mediation.traces import Trace, entailment_probability, sites_of
+from nlilab.mediation.traces import Trace, entailment_probability, sites_of, trace_pairs
+from nlilab.training.encoding import Encoded
 
 
 def _last_block(block: torch.nn.Module, states: torch.Tensor, change: torch.Tensor) -> torch.Tensor:
@@ -50,5 +54,21 @@ def patched(pretrained: Pretrained, layer: int, run: Trace, donor: Trace) -> tor
 
 def effects(pretrained: Pretrained, layer: int, original: Trace, edited: Trace) -> torch.Tensor:
     """[2, neurons]: the direct and the indirect effect on one pair."""
-    direct, indirect = patched(pretrained, layer, edited, original), patched(pretrained, layer, original, edited)
+    direct, indirect = (
+        patched(pretrained, layer, edited, original),
+        patched(pretrained, layer, original, edited),
+    )
     return torch.stack([direct, indirect]) - original.entailment
+
+
+def sweep_pairs(
+    pairs: Sequence[Encoded], pretrained: Pretrained, layers: Sequence[int]
+) -> dict[int, np.ndarray]:
+    """By layer: [pairs, 2, neurons], the direct effect and then the indirect."""
+    found = {
+        n: np.empty((len(pairs), 2, pretrained.model.config.hidden_size), dtype=np.float32) for n in layers
+    }
+    for index, original, edited in trace_pairs(pairs, pretrained):
+        for layer, array in found.items():
+            array[index] = effects(pretrained, layer, original, edited).cpu().numpy()
+    return found

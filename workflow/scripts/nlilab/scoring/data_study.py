@@ -7,15 +7,18 @@ import pandas as pd
 
 from nlilab import caveats
 from nlilab.scoring import metrics
-from nlilab.scoring.predictions import logits_of, predicted_labels, select
+from nlilab.scoring.predictions import logits_of, predicted_labels, run_has_collapsed, select
 from nlilab.storage import Record
 from nlilab.tasks.task import Task
 
 COLLAPSED = f"collapsed: in at least one restart, {metrics.COLLAPSE_SHARE:.0%} or more of the predictions are the same."
+BAD_START = (
+    "collapsed: in at least one restart, the NLI model that transfer starts from gives nearly one label only."
+)
 _CHECKPOINTS = ("selected", "final")
 
 
-def _row(run: Record, evaluation: str, values: Sequence[float], collapsed: bool) -> Record:
+def _row(run: Record, evaluation: str, values: Sequence[float], collapsed: bool, *more: str) -> Record:
     """What every row says beside its metric. `values` are fractions, one for each of the checkpoints."""
     data = run["data"][evaluation]
     return {
@@ -24,7 +27,9 @@ def _row(run: Record, evaluation: str, values: Sequence[float], collapsed: bool)
         "collapsed": collapsed,
         "examples": data["rows"],
         **{key: run["settings"][key] for key in ("epochs", "max_length", "length_rule", "selection")},
-        "caveats": caveats.join(run["training_caveats"], data["caveats"], [COLLAPSED] if collapsed else []),
+        "caveats": caveats.join(
+            run["training_caveats"], data["caveats"], [COLLAPSED] if collapsed else [], more
+        ),
     }
 
 
@@ -42,22 +47,33 @@ def nli_rows(run: Record, predictions: pd.DataFrame, classes: Sequence[int]) -> 
         else:
             wanted = [by_classes[count] for count in classes]
         parts = [select(predictions, evaluation, checkpoint) for checkpoint in _CHECKPOINTS]
-        collapsed = metrics.has_collapsed([predicted_labels(parts[0])])
+        collapsed = run_has_collapsed(predictions, evaluation)
         for name, metric in wanted:
             values = [metric(list(part["label"]), predicted_labels(part)) for part in parts]
-            yield _identity(run) | {"evaluation": evaluation, "metric": name} | _row(run, evaluation, values, collapsed)
+            yield (
+                _identity(run)
+                | {"evaluation": evaluation, "metric": name}
+                | _row(run, evaluation, values, collapsed)
+            )
 
 
-def transfer_rows(run: Record, predictions: pd.DataFrame, task: Task, examples: Sequence[Record]) -> Iterator[Record]:
-    """One run's official metrics. `examples` is the task's whole validation set."""
+def transfer_rows(
+    run: Record, predictions: pd.DataFrame, task: Task, examples: Sequence[Record], *, bad_start: bool
+) -> Iterator[Record]:
+    """One run's official metrics. `examples` is the whole validation set; `bad_start`, that its NLI model collapsed."""
     parts = [select(predictions, "self", checkpoint) for checkpoint in _CHECKPOINTS]
     scored = [examples[row] for row in parts[0]["row"].unique()]
     decisions = [task.decisions(scored, *logits_of(part)) for part in parts]
     scores = [task.metrics(scored, made) for made in decisions]
     collapsed = metrics.has_collapsed(decisions[0])
+    inherited = [BAD_START] if bad_start else []
     for name in scores[0]:
         values = [score[name] for score in scores]
-        yield _identity(run) | {"task": run["task"], "metric": name} | _row(run, "self", values, collapsed)
+        yield (
+            _identity(run)
+            | {"task": run["task"], "metric": name}
+            | _row(run, "self", values, collapsed, *inherited)
+        )
 
 
 def overall_scores(transfer: pd.DataFrame) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nlilab.scoring.metrics import has_collapsed
 from nlilab.storage import Record, write_table
 from nlilab.tasks.task import Task
 
@@ -47,3 +48,8 @@ def logits_of(predictions: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
 def predicted_labels(predictions: pd.DataFrame) -> list[Any]:
     logits, labels = logits_of(predictions)
     return [labels[index] for index in logits.argmax(axis=1)]
+
+
+def run_has_collapsed(predictions: pd.DataFrame, evaluation: str = "self") -> bool:
+    """For tasks with one item an example."""
+    return has_collapsed([predicted_labels(select(predictions, evaluation, "selected"))])

@@ -8,13 +8,19 @@ from nlilab.tasks.task import Example
 
 _RELABELLING = {
     "binary": {"entailment": "entailment", "contradiction": "not_entailment"},
-    "full_binary": {"entailment": "entailment", "neutral": "not_entailment", "contradiction": "not_entailment"},
+    "full_binary": {
+        "entailment": "entailment",
+        "neutral": "not_entailment",
+        "contradiction": "not_entailment",
+    },
 }
 
 
 def relabel(examples: Iterable[Example], model: str) -> list[Example]:
     names = _RELABELLING[model]
-    return [{**example, "label": names[example["label"]]} for example in examples if example["label"] in names]
+    return [
+        {**example, "label": names[example["label"]]} for example in examples if example["label"] in names
+    ]
 
 
 TASK = replace(nli.TASK, labels=("entailment", "not_entailment"))

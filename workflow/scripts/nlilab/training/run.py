@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+import torch
 from torch import nn
 
 from nlilab.encoders.loading import Pretrained
@@ -60,7 +61,9 @@ def run(
         return {name: predict(model, pretrained, items) for name, items in tests.items()}
 
     start = weights_digest(model.encoder)
-    history = train(model, pretrained, training, settings, seed, score if settings.selection == "best" else None)
+    history = train(
+        model, pretrained, training, settings, seed, score if settings.selection == "best" else None
+    )
     selected = final = predict_all()
     if history.best_weights:
         model.load_state_dict(history.best_weights)
@@ -71,12 +74,15 @@ def run(
         "seed": seed,
         "settings": asdict(settings),
         "device": next(model.parameters()).device.type,
+        "threads": torch.get_num_threads(),
         "precision": "bf16" if history.bf16 else "fp32",
         "steps": steps,
         "planned_steps": history.planned_steps,
         "selected_step": history.best_step or steps,
         "selection_scores": history.scores,
-        "mean_losses": [float(part.mean()) for part in np.array_split(history.losses, min(steps, _LOSS_POINTS))],
+        "mean_losses": [
+            float(part.mean()) for part in np.array_split(history.losses, min(steps, _LOSS_POINTS))
+        ],
         "share_of_inputs_cut": {
             name: fmean(any(one.cut for one in item.inputs) for item in items)
             for name, items in {"train": training, **tests}.items()

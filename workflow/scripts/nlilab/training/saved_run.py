@@ -26,13 +26,17 @@ def run_and_save(
     about: Record,
     prepare: Callable[[list[Record]], list[Record]] = list,
 ) -> None:
-    """`files` names the `train` set and the evaluation sets. `about` goes into the record.
+    """`files` names the `train` set, its `validation` set (reported as `self`) and other evaluation sets.
 
-    Its `training_caveats`, if it has any, are those of the model that this run starts from.
+    `about` goes into the record. Its `intermediate`, if any, is the record of the run that this one starts from.
     """
-    training = take(prepare(read_numbered(files["train"])), files["train"], settings.max_train_rows, "trained")
+    training = take(
+        prepare(read_numbered(files["train"])), files["train"], settings.max_train_rows, "trained"
+    )
     tests = {
-        name: take(prepare(read_numbered(path)), path, settings.max_validation_rows, "scored")
+        "self" if name == "validation" else name: take(
+            prepare(read_numbered(path)), path, settings.max_validation_rows, "scored"
+        )
         for name, path in files.items()
         if name != "train"
     }
@@ -40,7 +44,7 @@ def run_and_save(
     outcome = run(model.to(pick_device()), pretrained, task, training.examples, evaluations, settings, seed)
     write_predictions(folder / "logits.tsv", task, model.labels, evaluations, outcome.logits)
 
-    caveats = [*about.get("training_caveats", ()), *training.record["caveats"]]
+    caveats = [*about.get("intermediate", {}).get("training_caveats", ()), *training.record["caveats"]]
     if outcome.record["steps"] < outcome.record["planned_steps"]:
         caveats.append(f"capped: training stopped after {outcome.record['steps']:,} steps.")
     data = {"train": training.record, **{name: portion.record for name, portion in tests.items()}}

@@ -33,6 +33,14 @@ def load_config(user: Mapping[str, Any], presets: Path) -> Config:
     return config
 
 
+def save_config(config: Config, path: Path) -> None:
+    """Every value in force, as a file that `--configfile` takes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(
+        yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True), encoding="utf-8"
+    )
+
+
 def _with_nulls(value: Any) -> Any:
     """Snakemake passes nested `--config` values as strings, null among them."""
     if isinstance(value, Mapping):

@@ -1,7 +1,7 @@
 """The grid of runs that a config asks for, less what its data_dir lacks. It reads no data."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, task_file, title
@@ -11,7 +11,7 @@ from nlilab.wiring.schema import Config
 
 EVALUATIONS = {"mnli": "mnli.validation", "diagnostic": "diagnostic.validation"}
 """The sets on which every NLI model is scored, besides its own."""
-NEURON_SPLITS = {"train": "mnli.train", "self": "mnli_matched.validation"}
+NEURON_SPLITS = {"train": "mnli.train", "validation": "mnli_matched.validation"}
 PAIR_SPLITS = {"negation": "mnli_matched.validation", "published": "published_pairs"}
 
 
@@ -39,12 +39,16 @@ class Grid:
         named = {name: DATASETS[name] for name in study.datasets if name != NO_TRAINING}
         self.datasets = self._keep("datasets", {n: _files(d.train, d.validation) for n, d in named.items()})
         self.evaluations = self._keep("evaluations", {name: _files(s) for name, s in EVALUATIONS.items()})
-        self.tasks = self._keep("tasks", {t: [task_file(t, "train"), task_file(t, "validation")] for t in study.tasks})
+        self.tasks = self._keep(
+            "tasks", {t: [task_file(t, "train"), task_file(t, "validation")] for t in study.tasks}
+        )
         self.models = self._keep("models", dict.fromkeys(neurons.models, _files(*NEURON_SPLITS.values())))
         self.pairs = self._keep("pairs", {name: _files(PAIR_SPLITS[name]) for name in neurons.pairs})
 
         self.transfer_rows = [name for name in study.datasets if name not in study.skip_transfer]
-        self.transfer_datasets = [name for name in self.transfer_rows if name in (NO_TRAINING, *self.datasets)]
+        self.transfer_datasets = [
+            name for name in self.transfer_rows if name in (NO_TRAINING, *self.datasets)
+        ]
         self.encoders = {slug(name): name for name in study.encoders}
         if len(self.encoders) < len(study.encoders):
             raise InputError(f"two of data_study.encoders would share a results folder: {study.encoders}")
@@ -57,7 +61,9 @@ class Grid:
         if not root.is_dir():
             raise InputError(f"data_dir {root} is not a folder")
         if not any((root / name).is_file() for name in RELEASES):
-            raise InputError(f"data_dir {root} holds no release file, such as {next(iter(RELEASES))}; see docs/data.md")
+            raise InputError(
+                f"data_dir {root} holds no release file, such as {next(iter(RELEASES))}; see docs/data.md"
+            )
         return root
 
     def missing(self, files: Iterable[str]) -> list[str]:
@@ -68,8 +74,8 @@ class Grid:
         self.lacking[kind] = {name: gone for name, files in needs.items() if (gone := self.missing(files))}
         return [name for name in needs if name not in self.lacking[kind]]
 
-    def not_available(self) -> list[str]:
-        """One line for each thing that will be shown as not available."""
+    def not_available(self, among: Mapping[str, list[str]] | None = None) -> list[str]:
+        """One line for each thing that data_dir can't supply. `among` limits that to some names of some kinds."""
         describe = {
             "datasets": title,
             "tasks": TASKS.__getitem__,
@@ -81,6 +87,7 @@ class Grid:
             f"{describe[kind](name)}: no {', '.join(files)}"
             for kind, by_name in self.lacking.items()
             for name, files in by_name.items()
+            if among is None or name in among.get(kind, ())
         ]
 
 

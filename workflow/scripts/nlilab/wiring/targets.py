@@ -1,10 +1,11 @@
 """The tables and figures: which of them a grid can make, and from which runs."""
 
 from pathlib import Path
+from typing import Any
 
 from nlilab.corpora.catalogue import DATASETS, SPLITS, task_file
 from nlilab.errors import InputError
-from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, PAIR_SPLITS, Grid
+from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, PAIR_SPLITS, Grid, slug
 
 TABLES = (
     "examples",
@@ -25,7 +26,10 @@ def _needs(grid: Grid, name: str) -> dict[str, list[str]]:
     if name == "pairs":
         return {"pairs": grid.pairs}
     if name.startswith("activations_"):
-        return {"models": [model for model in grid.models if name == f"activations_{model}"], "pairs": grid.pairs}
+        return {
+            "models": [model for model in grid.models if name == f"activations_{model}"],
+            "pairs": grid.pairs,
+        }
     if name in ("negation_switches", "neuron_effects"):
         return {"models": grid.models, "pairs": grid.pairs}
     return {"datasets": grid.datasets}
@@ -64,13 +68,36 @@ def everything(grid: Grid) -> list[Path]:
 def nli_splits(grid: Grid, stage: str, dataset: str) -> dict[str, str]:
     """What an NLI or hypothesis-only run trains on and is scored on. The paper scores no diagnostic on the latter."""
     shared = {n: EVALUATIONS[n] for n in grid.evaluations if stage == "nli" or n != "diagnostic"}
-    return {"train": DATASETS[dataset].train, "self": DATASETS[dataset].validation, **shared}
+    return {"train": DATASETS[dataset].train, "validation": DATASETS[dataset].validation, **shared}
 
 
 def release_files(grid: Grid) -> list[Path]:
     """Every release file that the grid reads."""
     splits = [split for dataset in grid.datasets for split in nli_splits(grid, "nli", dataset).values()]
-    splits += [PAIR_SPLITS[name] for name in grid.pairs] + (list(NEURON_SPLITS.values()) if grid.models else [])
+    splits += [PAIR_SPLITS[name] for name in grid.pairs] + (
+        list(NEURON_SPLITS.values()) if grid.models else []
+    )
     names = [name for split in splits for name in SPLITS[split].files]
     names += [task_file(task, split) for task in grid.tasks for split in ("train", "validation")]
     return [grid.root / name for name in dict.fromkeys(names)]
+
+
+def encoder_records(grid: Grid) -> list[Path]:
+    names = [f"data_study/{name}" for name in grid.encoders]
+    names += [f"neuron_study/{slug(grid.config.neuron_study.encoder)}"] if grid.models else []
+    return [grid.results / f"encoders/{name}.json" for name in names]
+
+
+def plan(grid: Grid, name: str) -> dict[str, Any]:
+    """The rows and columns that the config asks of a table or figure, and which of them are not available."""
+    study, neurons = grid.config.data_study, grid.config.neuron_study
+    asked: dict[str, list[str]]
+    if name == "transfer":
+        asked = {"datasets": grid.transfer_rows, "tasks": study.tasks}
+    elif name == "negation_switches" or name in FIGURES:
+        asked = {"models": list(neurons.models), "pairs": list(neurons.pairs)}
+    else:
+        asked = {"datasets": [dataset for dataset in study.datasets if dataset in DATASETS]}
+        if name in ("nli_accuracy", "hypothesis_only"):
+            asked["evaluations"] = ["self", "mnli", *(["diagnostic"] if name == "nli_accuracy" else [])]
+    return {**asked, "not_available": grid.not_available(asked)}

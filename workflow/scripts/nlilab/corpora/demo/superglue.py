@@ -42,7 +42,12 @@ def _copa(rng: random.Random) -> Record:
     things[label] = scene.thing
     pattern = ("The {} was in the way.", "The {} was talked about.")[question]
     choices = {f"choice{number}": pattern.format(thing) for number, thing in enumerate(things, 1)}
-    return {"premise": scene.sentence(""), **choices, "question": ("cause", "effect")[question], "label": label}
+    return {
+        "premise": scene.sentence(""),
+        **choices,
+        "question": ("cause", "effect")[question],
+        "label": label,
+    }
 
 
 def _multirc(rng: random.Random) -> Record:
@@ -56,7 +61,9 @@ def _multirc(rng: random.Random) -> Record:
 def _record(rng: random.Random) -> Record:
     scene = scenes.draw(rng)
     text, names = scene.sentence(), [scene.person, scene.thing, scene.place]
-    spans = [{"start": text.index(f" {name}") + 1, "end": text.index(f" {name}") + len(name)} for name in names]
+    spans = [
+        {"start": text.index(f" {name}") + 1, "end": text.index(f" {name}") + len(name)} for name in names
+    ]
     asked = rng.randrange(3)
     query = ("It was done by the {}.", "It was done to the {}.", "It was done at the {}.")[asked]
     answer = {**spans[asked], "text": names[asked]}

@@ -6,13 +6,20 @@ from contextlib import suppress
 from functools import cache
 from types import ModuleType
 
+from nlilab.errors import InputError
+
 
 @cache
 def _lemmatizer() -> Callable[[str], str]:
     # Importing this module downloads NLTK corpora, and verbs don't need it.
     wordnet = "pattern.text.en.wordnet"
     sys.modules.setdefault(wordnet, ModuleType(wordnet))
-    from pattern.text import en
+    try:
+        from pattern.text import en
+    except ImportError as error:
+        raise InputError(
+            "the pattern conjugator runs in its own conda environment: add --sdm conda"
+        ) from error
 
     # pattern's reader ends with `raise StopIteration`, an error since PEP 479. By then the table is full.
     with suppress(RuntimeError):

@@ -1,0 +1,17 @@
+# Downloading, reading and negating.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - datasets=5.0
+  - filelock>=3.13
+  - huggingface_hub>=1
+  - nltk=3.10
+  - numpy=2.4
+  - pandas=3.0
+  - pooch=1.9
+  - requests>=2.31
+  - scikit-learn=1.9
+  - pip
+  - pip:
+      - lemminflect==0.2.3 # conda-forge stops at 0.2.2

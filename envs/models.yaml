@@ -1,0 +1,13 @@
+# Training and sweeps.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - numpy=2.4
+  - pandas=3.0
+  - scikit-learn=1.9
+  - tqdm>=4.66
+  - transformers=5.17
+  - pip
+  - pip:
+      - torch==2.13.0 # pip's build has CUDA on Linux and Metal on macOS

@@ -1,0 +1,11 @@
+# Metrics, tables and figures.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - nltk=3.10
+  - numpy=2.4
+  - pandas=3.0
+  - scikit-learn=1.9
+  - scipy>=1.13
+  - seaborn=0.13

@@ -1,0 +1,57 @@
+"""The activations of the neurons that best separate negated from original inputs (Ross et al., Figures 2, 3)."""
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from nlilab.reporting.figure import BLUE, GREEN, ORANGE, VERMILION, WIDTH
+from nlilab.reporting.names import MODELS, PAIRS
+
+# Cool and solid for original inputs, warm and dashed for negated ones, so that grey print works too.
+_GROUPS = {
+    ("original", "entailed"): (BLUE, "-"),
+    ("original", "not entailed"): (GREEN, "-"),
+    ("negated", "entailed"): (ORANGE, "--"),
+    ("negated", "not entailed"): (VERMILION, "--"),
+}
+_PLACE = ["pairs", "layer", "neuron"]
+
+
+def _style(group: tuple[str, str]) -> dict[str, object]:
+    colour, line = _GROUPS[group]
+    return {"facecolor": to_rgba(colour, 0.2), "edgecolor": colour, "linestyle": line, "linewidth": 0.9}
+
+
+def draw(scores: pd.DataFrame, histograms: pd.DataFrame) -> Figure:
+    """A row for each pair set and layer, and a column for each of its top neurons."""
+    shown = scores.merge(histograms[_PLACE].drop_duplicates())
+    rows = shown.groupby(["pairs", "layer"], sort=False)
+    figure = Figure(figsize=(WIDTH, 0.8 + 1.5 * len(rows)), layout="constrained")
+    axes = figure.subplots(len(rows), shown["rank"].max(), sharex=True, squeeze=False)
+    by_neuron = histograms.groupby(_PLACE)
+    for panels, ((pairs, layer), neurons) in zip(axes, rows, strict=True):
+        for panel, neuron, score in zip(panels, neurons["neuron"], neurons["score"], strict=True):
+            for group, bins in by_neuron.get_group((pairs, layer, neuron)).groupby(
+                ["polarity", "prediction"]
+            ):
+                edges, middles = [*bins["low"], bins["high"].iloc[-1]], (bins["low"] + bins["high"]) / 2
+                sns.histplot(
+                    x=middles, weights=bins["count"], bins=edges, element="step", ax=panel, **_style(group)
+                )
+            panel.set(title=f"Neuron {neuron} (score {score:.2f})", xlabel="", ylabel="", xlim=(-1.02, 1.02))
+        panels[0].set_ylabel(f"{PAIRS[pairs]}\nLayer {layer}: inputs")
+    figure.align_ylabels()
+    figure.supxlabel("Activation, scaled to [-1, 1]")
+    basis = (
+        "its own prediction" if scores["grouping"].iloc[0] == "own" else "the prediction for its counterpart"
+    )
+    figure.legend(
+        handles=[Patch(label=", ".join(group).capitalize(), **_style(group)) for group in _GROUPS],
+        title=f"{MODELS[scores['model'].iloc[0]]} model; each input grouped by {basis}",
+        loc="outside upper center",
+        ncols=len(_GROUPS),
+        frameon=False,
+    )
+    return figure

@@ -1,0 +1,95 @@
+"""Write a table as LaTeX that compiles alone, and that a paper can `\\input` unchanged."""
+
+import re
+import unicodedata
+
+from nlilab.reporting.table import Cell, Table
+
+_COMMANDS = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    **{char: "{" + char + "}" for char in "[]*"},  # after a line's end, these would be read as its options
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\textquotedbl{}",
+    "\N{GREEK SMALL LETTER MU}": r"$\mu$",
+    "\N{GREEK SMALL LETTER SIGMA}": r"$\sigma$",
+}
+# What pdfLaTeX's T1 fonts print as it stands: ASCII, most of Latin-1 and Latin Extended-A, and common punctuation.
+_PRINTABLE = re.compile(
+    "[ -~\u00a1-\u00ac\u00ae-\u0125\u0128-\u0137\u0139-\u013e\u0141-\u0148\u014a-\u0165\u0168-\u017e"
+    "\u2013\u2014\u2018-\u201a\u201c-\u201e\u2020-\u2022\u2026\u20ac\u2122]"
+)
+_OPENING = r"""% Compile this file alone, or \input it after \usepackage[T1]{fontenc} and \usepackage{array,booktabs,graphicx}.
+\expandafter\ifx\csname @nodocument\endcsname\relax
+  \def\nlilabbegin{}\def\nlilabend{}
+\else
+  \def\nlilabbegin{\documentclass{article}\usepackage[T1]{fontenc}\usepackage[margin=2cm]{geometry}%
+    \usepackage{array,booktabs,graphicx}\pagestyle{empty}\begin{document}}
+  \def\nlilabend{\end{document}}
+\fi
+\nlilabbegin"""
+_COLUMNS = {"l": "l", "r": "r", "p": r">{\raggedright\arraybackslash}p{0.34\linewidth}"}
+
+
+def escape(text: str) -> str:
+    """A character that pdfLaTeX can't print is shown by its code point, such as [U+4E2D]."""
+
+    def one(char: str) -> str:
+        return _COMMANDS.get(char) or (char if _PRINTABLE.fullmatch(char) else f"{{[}}U+{ord(char):04X}{{]}}")
+
+    escaped = "".join(map(one, unicodedata.normalize("NFC", " ".join(text.split()))))
+    # The fonts would join these into dashes and quotation marks.
+    return re.sub(r"([-<>,'])(?=\1)", r"\1{}", escaped)
+
+
+def _cell(cell: Cell, align: str = "l") -> str:
+    marks = rf"\textsuperscript{{{','.join(cell.marks)}}}" if cell.marks else ""
+    # A short mark on a number hangs in the margin, so that the digits stay aligned.
+    hang = align == "r" and len(cell.marks) == 1
+    return escape(cell.text) + (rf"\rlap{{{marks}}}" if hang else marks)
+
+
+def _heading(cell: Cell, align: str) -> str:
+    first, *rest = cell.text.split("\n")
+    lines = [rf"\textbf{{{_cell(Cell(first, marks=cell.marks))}}}", *map(escape, rest)]
+    side = "r" if align == "r" else "l"
+    return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
+
+
+def _row(cells: list[Cell], table: Table) -> str:
+    texts = [_cell(cell, align) for cell, align in zip(cells, table.align, strict=False)]
+    if extra := len(table.header) - len(cells):
+        texts[-1] = rf"\multicolumn{{{extra + 1}}}{{c}}{{{texts[-1]}}}"
+    return " & ".join(texts) + r" \\"
+
+
+def render(table: Table, name: str) -> str:
+    body = [r"\toprule", " & ".join(map(_heading, table.header, table.align)) + r" \\"]
+    for section in table.sections:
+        body.append(r"\midrule")
+        if section.title:
+            body.append(rf"\multicolumn{{{len(table.header)}}}{{c}}{{\textbf{{{_cell(section.title)}}}}} \\")
+        body += [_row(row, table) for row in section.rows]
+    notes = [escape(note) for note in table.notes]
+    notes += [rf"\textsuperscript{{{mark}}}\,{escape(note)}" for mark, note in table.footnotes.items()]
+    lines = [
+        _OPENING,
+        r"\begin{table}[tp]",
+        r"\centering\small",
+        *([rf"\textbf{{{table.banner}}}\par\medskip"] if table.banner else []),
+        rf"\sbox0{{\begin{{tabular}}{{{''.join(_COLUMNS[align] for align in table.align)}}}",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}}%",
+        "% Shrink a table that is too wide, or too tall, for the page.",
+        r"\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi",
+        r"\ifdim\dimexpr\ht0+\dp0>0.8\textheight\sbox0{\resizebox*{!}{0.8\textheight}{\usebox0}}\fi",
+        r"\usebox0",
+        rf"\caption{{{escape(table.caption)}}}\label{{tab:{name}}}",
+        *([r"\smallskip\footnotesize\raggedright", "\\par\n".join(notes)] if notes else []),
+        r"\end{table}",
+        r"\nlilabend",
+    ]
+    return "\n".join(lines) + "\n"
