@@ -1,4 +1,4 @@
-"""nlilab: every table and figure of two studies of natural language inference."""
+# nlilab: every table and figure of two studies of natural language inference.
 
 import sys
 from pathlib import Path

@@ -186,9 +186,7 @@ def test_dev_matched_gains_exactly_one_not(dev_pairs):
 def only_verbs_changed(text, negated):
     if re.sub(r"(?i) not\b", "", negated) == text:
         return True
-    old, new = (
-        re.split(r"([^\W\d_]+)", each) for each in (text, re.sub(r"(?i)(do|does|did) not ", "", negated))
-    )
+    old, new = (re.split(r"([^\W\d_]+)", each) for each in (text, re.sub(r"(?i)(do|does|did) not ", "", negated)))
     return len(old) == len(new) and all(
         after.lower() in (before.lower(), lemma(before, "VBD"), lemma(before, "VBZ"))
         for before, after in zip(old, new, strict=True)

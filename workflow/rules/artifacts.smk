@@ -1,4 +1,4 @@
-"""The data study's Tables 1 to 3."""
+# The data study's Tables 1 to 3.
 
 
 rule survey:

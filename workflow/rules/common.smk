@@ -1,4 +1,4 @@
-"""What the rules share: the values of their wildcards, and the inputs and settings of their runs."""
+# What the rules share: the values of their wildcards, and the inputs and settings of their runs.
 
 import re
 

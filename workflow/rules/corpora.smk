@@ -1,4 +1,4 @@
-"""From release files, downloaded or generated, to examples in one schema."""
+# From release files, downloaded or generated, to examples in one schema.
 
 if grid.synthetic:
 
@@ -72,8 +72,6 @@ rule read_task:
         mem_mb=2000,
         runtime=30,
     params:
-        source=lambda wildcards: release_params(
-            [task_file(wildcards.task, part) for part in ("train", "validation")]
-        ),
+        source=lambda wildcards: release_params([task_file(wildcards.task, part) for part in ("train", "validation")]),
     script:
         "../scripts/read_task.py"

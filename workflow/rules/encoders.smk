@@ -1,4 +1,4 @@
-"""Download each encoder and record its revision."""
+# Download each encoder and record its revision.
 
 
 rule fetch_encoder:

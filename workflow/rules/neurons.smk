@@ -1,4 +1,4 @@
-"""The neuron study: its two models, their runs on minimal pairs, and the numbers of its table and figures."""
+# The neuron study: its two models, their runs on minimal pairs, and the numbers of its table and figures.
 
 
 rule train_classifier:

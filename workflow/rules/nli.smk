@@ -1,4 +1,4 @@
-"""NLI training, on whole examples and on hypotheses alone: the data study's Tables 4 and 5."""
+# NLI training, on whole examples and on hypotheses alone: the data study's Tables 4 and 5.
 
 
 rule train_nli:

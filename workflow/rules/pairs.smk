@@ -1,4 +1,4 @@
-"""Minimal pairs: ours, and those that the neuron study's authors published."""
+# Minimal pairs: ours, and those that the neuron study's authors published.
 
 
 rule negate:

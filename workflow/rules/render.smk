@@ -1,4 +1,4 @@
-"""From tidy tables to tables and figures laid out as in the papers."""
+# From tidy tables to tables and figures laid out as in the papers.
 
 
 rule render_table:

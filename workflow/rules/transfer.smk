@@ -1,4 +1,4 @@
-"""Transfer to SuperGLUE: the data study's Table 6."""
+# Transfer to SuperGLUE: the data study's Table 6.
 
 
 rule train_transfer:

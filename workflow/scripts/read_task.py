@@ -12,10 +12,6 @@ def main(job: Job) -> None:
     name, root = job.wildcards.task, Path(job.params.source["root"])
     reader = load_task(name).read
     assert reader
-    for part, examples, record in zip(
-        ("train", "validation"), job.output.examples, job.output.records, strict=True
-    ):
+    for part, examples, record in zip(("train", "validation"), job.output.examples, job.output.records, strict=True):
         file = task_file(name, part)
-        write_record(
-            record, read_split(Split(TASKS[name], {file: name}), {file: reader}, root, Path(examples))
-        )
+        write_record(record, read_split(Split(TASKS[name], {file: name}), {file: reader}, root, Path(examples)))

@@ -11,8 +11,6 @@ LAYOUTS = {**artifact_tables.LAYOUTS, **model_tables.LAYOUTS}
 @entry_point
 def main(job: Job) -> None:
     name = job.wildcards.name
-    table = annotate(
-        LAYOUTS[name](read_table(job.input[0]), job.params.plan), job.params.plan["not_available"]
-    )
+    table = annotate(LAYOUTS[name](read_table(job.input[0]), job.params.plan), job.params.plan["not_available"])
     Path(job.output.markdown).write_text(markdown.render(table), encoding="utf-8")
     Path(job.output.latex).write_text(latex.render(table, name), encoding="utf-8")

@@ -14,9 +14,7 @@ def main(job: Job) -> None:
         list(map(read_record, job.input.records)),
     )
     parts = [
-        separating_neurons(
-            sweep, logits, read_table(probabilities), read_layers(activations), job.params.grouping
-        )
+        separating_neurons(sweep, logits, read_table(probabilities), read_layers(activations), job.params.grouping)
         for sweep, probabilities, activations in zip(
             sweeps, job.input.probabilities, job.input.activations, strict=True
         )

@@ -10,8 +10,7 @@ from nlilab.tasks.task import load_task
 @entry_point
 def main(job: Job) -> None:
     examples = {
-        task: list(read_examples(path))
-        for task, path in zip(job.params.tasks, job.input.examples, strict=True)
+        task: list(read_examples(path)) for task, path in zip(job.params.tasks, job.input.examples, strict=True)
     }
     collapsed = [
         read_record(record)
@@ -21,9 +20,7 @@ def main(job: Job) -> None:
     rows, runs = [], list(map(read_record, job.input.records))
     for run, logits in zip(runs, job.input.logits, strict=True):
         name, bad_start = run["task"], run.get("intermediate") in collapsed
-        rows.extend(
-            transfer_rows(run, read_table(logits), load_task(name), examples[name], bad_start=bad_start)
-        )
+        rows.extend(transfer_rows(run, read_table(logits), load_task(name), examples[name], bad_start=bad_start))
     table = pd.DataFrame(rows)
     write_result(job.output.table, table, runs, ["scikit-learn"])
     write_table(job.output.overall, overall_scores(table))

@@ -14,9 +14,7 @@ def join(*groups: Iterable[str]) -> str:
 
 def split(values: Iterable[str]) -> list[str]:
     """The distinct caveats in some values of a `caveats` column."""
-    found = (
-        caveat for value in dict.fromkeys(values) if value != _NONE for caveat in value.split(_SEPARATOR)
-    )
+    found = (caveat for value in dict.fromkeys(values) if value != _NONE for caveat in value.split(_SEPARATOR))
     return list(dict.fromkeys(found))
 
 

@@ -58,9 +58,7 @@ def write_table(path: str | Path, table: pd.DataFrame) -> None:
     table.to_csv(path, sep="\t", index=False, lineterminator="\n", quoting=quoting)
 
 
-def write_result(
-    path: str | Path, table: pd.DataFrame, sources: list[Record], packages: Iterable[str] = ()
-) -> None:
+def write_result(path: str | Path, table: pd.DataFrame, sources: list[Record], packages: Iterable[str] = ()) -> None:
     """Save a tidy table, and beside it the records of everything that it was made from."""
     write_table(path, table)
     write_record(Path(path).with_suffix(".json"), {"made_from": sources}, ["pandas", "numpy", *packages])

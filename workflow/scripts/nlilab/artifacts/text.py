@@ -26,9 +26,7 @@ def survey(examples: Iterable[Record]) -> tuple[pd.DataFrame, pd.DataFrame]:
         premise, hypothesis = tokens(example["premise"]), tokens(example["hypothesis"])
         words[example["label"]].update(hypothesis)
         known = set(premise)
-        sizes.append(
-            (example["label"], len(premise), len(hypothesis), sum(w not in known for w in hypothesis))
-        )
+        sizes.append((example["label"], len(premise), len(hypothesis), sum(w not in known for w in hypothesis)))
     counts = [(word, label, count) for label, found in words.items() for word, count in found.items()]
     return (
         _statistics(pd.DataFrame(sizes, columns=["label", "premise", "hypothesis", "unique"])),
@@ -40,9 +38,7 @@ def _statistics(sizes: pd.DataFrame) -> pd.DataFrame:
     def moments(name: str, values: pd.Series) -> Record:
         return {f"{name}_mean": values.mean(), f"{name}_sd": values.std(ddof=1)}
 
-    rows = [
-        {"field": "premise", "label": "all", "examples": len(sizes), **moments("length", sizes["premise"])}
-    ]
+    rows = [{"field": "premise", "label": "all", "examples": len(sizes), **moments("length", sizes["premise"])}]
     for label in ("entailment", "neutral", "contradiction"):
         group = sizes[sizes["label"] == label]
         if len(group):

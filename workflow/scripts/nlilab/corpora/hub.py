@@ -17,9 +17,7 @@ def export(release: Release, destination: Path, cache_dir: Path) -> Record:
 
     copy = release.hub
     assert copy is not None
-    table = load_dataset(
-        copy.repository, copy.subset, split=copy.split, cache_dir=str(cache_dir / "datasets")
-    )
+    table = load_dataset(copy.repository, copy.subset, split=copy.split, cache_dir=str(cache_dir / "datasets"))
     rows: Rows = table
     if "label" in table.features:
         # The order of the labels differs between sets.

@@ -107,9 +107,7 @@ def _releases() -> list[Release]:
     for split, counts in {"train": (16_946, 45_460, 100_459), "dev": (1000, 1000, 1200)}.items():
         for number, rows in enumerate(counts, 1):
             path = f"anli_v1.0/R{number}/{split}.jsonl"
-            found.append(
-                Release(path, rows, _ANLI, path, HubCopy("facebook/anli", None, f"{split}_r{number}"))
-            )
+            found.append(Release(path, rows, _ANLI, path, HubCopy("facebook/anli", None, f"{split}_r{number}")))
     for name, (rows, checksum) in _PROTOCOLS.items():
         download = Download(name.replace("/", "_"), _PROTOCOLS_URL + name, checksum)
         found.append(Release(f"new-protocols/{name}", rows, download))

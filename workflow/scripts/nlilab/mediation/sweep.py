@@ -61,13 +61,9 @@ def effects(pretrained: Pretrained, layer: int, original: Trace, edited: Trace) 
     return torch.stack([direct, indirect]) - original.entailment
 
 
-def sweep_pairs(
-    pairs: Sequence[Encoded], pretrained: Pretrained, layers: Sequence[int]
-) -> dict[int, np.ndarray]:
+def sweep_pairs(pairs: Sequence[Encoded], pretrained: Pretrained, layers: Sequence[int]) -> dict[int, np.ndarray]:
     """By layer: [pairs, 2, neurons], the direct effect and then the indirect."""
-    found = {
-        n: np.empty((len(pairs), 2, pretrained.model.config.hidden_size), dtype=np.float32) for n in layers
-    }
+    found = {n: np.empty((len(pairs), 2, pretrained.model.config.hidden_size), dtype=np.float32) for n in layers}
     for index, original, edited in trace_pairs(pairs, pretrained):
         for layer, array in found.items():
             array[index] = effects(pretrained, layer, original, edited).cpu().numpy()

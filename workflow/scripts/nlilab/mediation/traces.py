@@ -73,18 +73,14 @@ def trace_pairs(pairs: Sequence[Encoded], pretrained: Pretrained) -> Iterator[tu
     starts = range(0, len(order), _PAIRS_A_BATCH)
     for start in progress(starts, len(starts), "pairs"):
         indices = order[start : start + _PAIRS_A_BATCH]
-        traces = _run(
-            collate([pairs[index] for index in indices], pretrained, pretrained.model.device), pretrained
-        )
+        traces = _run(collate([pairs[index] for index in indices], pretrained, pretrained.model.device), pretrained)
         yield from zip(indices, traces[::2], traces[1::2], strict=True)
 
 
 def plain_runs(pairs: Sequence[Encoded], pretrained: Pretrained) -> tuple[np.ndarray, dict[int, np.ndarray]]:
     """Probabilities of entailment [pairs, 2], and the activations of layers 1 and 2 [pairs, 2, neurons]."""
     probabilities = np.empty((len(pairs), 2), dtype=np.float32)
-    activations = {
-        n: np.empty((len(pairs), 2, pretrained.model.config.hidden_size), dtype=np.float32) for n in (1, 2)
-    }
+    activations = {n: np.empty((len(pairs), 2, pretrained.model.config.hidden_size), dtype=np.float32) for n in (1, 2)}
     for index, *traces in trace_pairs(pairs, pretrained):
         probabilities[index] = [trace.entailment.item() for trace in traces]
         for layer, array in activations.items():

@@ -57,8 +57,7 @@ def _can_share_do(main: MainVerb, verbs: list[Node]) -> bool:
     # After an embedded clause, a verb may belong to that: "he said that she came and left".
     between = main.words[main.verb.index + 1 : verbs[-1].index]
     return not any(
-        (is_finite(word) and word not in verbs) or word.word in wc.NEGATIVES | wc.OUTER_ADVERBS
-        for word in between
+        (is_finite(word) and word not in verbs) or word.word in wc.NEGATIVES | wc.OUTER_ADVERBS for word in between
     )
 
 

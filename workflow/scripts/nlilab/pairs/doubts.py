@@ -29,9 +29,7 @@ def _is_not_a_verb(text: str, main: MainVerb) -> bool:
     if verb.word == "'s" and main.subject and main.subject[-1].word not in wc.CONTRACTING_SUBJECTS:
         # After a noun it is a possessive unless what comes next rules that out.
         rest = main.complement
-        return not rest or not (
-            rest[0].label in ("DT", "IN", "PRP$") or rest[0].word in ("been", "got", "going")
-        )
+        return not rest or not (rest[0].label in ("DT", "IN", "PRP$") or rest[0].word in ("been", "got", "going"))
     if main.subject and (main.subject[-1].label == "POS" or main.subject[-1].word in wc.DANGLING):
         return True
     if main.spoken and verb.word == "like" and main.subject[-1].word not in wc.NOMINATIVES | {"you"}:
@@ -51,12 +49,7 @@ def _disagrees(main: MainVerb) -> bool:
     singular = verb.word.endswith("s") and not verb.word.endswith("ss")
     if (verb.label == "VBZ") != singular and verb.word not in wc.AUXILIARIES | {"focus"}:
         return True
-    if (
-        verb.label != "VBZ"
-        and verb.word.endswith("ed")
-        and not verb.word.endswith("eed")
-        and verb.word != "shed"
-    ):
+    if verb.label != "VBZ" and verb.word.endswith("ed") and not verb.word.endswith("eed") and verb.word != "shed":
         return True
     if len(main.subject) == 1 and main.subject[0].word in wc.SUBJECT_PRONOUNS - {"there"}:
         return verb.word != "had" and singular != (main.subject[0].word in wc.THIRD_SINGULAR)

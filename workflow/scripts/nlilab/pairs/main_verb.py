@@ -142,9 +142,7 @@ def _is_subordinate(phrase: Node) -> bool:
 def _check_spoken_lead_in(main: MainVerb) -> None:
     """Without punctuation, the tree is trusted only up to a short subject near the start."""
     lead_in = [
-        word
-        for word in main.before[after_fillers(main.words, spoken=True) :]
-        if word.word not in wc.HESITATIONS
+        word for word in main.before[after_fillers(main.words, spoken=True) :] if word.word not in wc.HESITATIONS
     ]
     # "the last film i saw was": a relative clause without "that".
     if lead_in and lead_in[0].label == "DT" and main.subject[-1].word in wc.NOMINATIVES | {"you"}:

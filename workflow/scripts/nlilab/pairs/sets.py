@@ -18,9 +18,7 @@ def negation_pairs(examples: Iterable[Record], lemma: Lemmatizer) -> tuple[list[
             skipped["negation in the hypothesis"] += 1
         else:
             try:
-                pairs.append(
-                    {**example, "edited_premise": negate(example["premise"], example["parse"], lemma)}
-                )
+                pairs.append({**example, "edited_premise": negate(example["premise"], example["parse"], lemma)})
             except Skipped as reason:
                 skipped[str(reason)] += 1
     return pairs, skipped

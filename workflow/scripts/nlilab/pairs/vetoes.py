@@ -139,13 +139,9 @@ def _breaks_off(main: MainVerb) -> bool:
         # "it was a it's a good one": a new clause starts before this one has a complement.
         for index, later in enumerate(rest[:4]):
             next_word = rest[index + 1].word if index + 1 < len(rest) else ""
-            if later.word in wc.NOMINATIVES or (
-                later.word in wc.SUBJECT_PRONOUNS and next_word in wc.AUXILIARIES
-            ):
+            if later.word in wc.NOMINATIVES or (later.word in wc.SUBJECT_PRONOUNS and next_word in wc.AUXILIARIES):
                 return True
-            if later.word not in wc.DANGLING | wc.HESITATIONS | {"be", "been", "got"} and not is_adverb(
-                later
-            ):
+            if later.word not in wc.DANGLING | wc.HESITATIONS | {"be", "been", "got"} and not is_adverb(later):
                 break
     if first.word in wc.TENSED_AUXILIARIES - {"had"} or (
         word in wc.BE and first.label in ("VBP", "VBZ") and is_finite(first)

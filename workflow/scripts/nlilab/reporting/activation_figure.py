@@ -33,20 +33,14 @@ def draw(scores: pd.DataFrame, histograms: pd.DataFrame) -> Figure:
     by_neuron = histograms.groupby(_PLACE)
     for panels, ((pairs, layer), neurons) in zip(axes, rows, strict=True):
         for panel, neuron, score in zip(panels, neurons["neuron"], neurons["score"], strict=True):
-            for group, bins in by_neuron.get_group((pairs, layer, neuron)).groupby(
-                ["polarity", "prediction"]
-            ):
+            for group, bins in by_neuron.get_group((pairs, layer, neuron)).groupby(["polarity", "prediction"]):
                 edges, middles = [*bins["low"], bins["high"].iloc[-1]], (bins["low"] + bins["high"]) / 2
-                sns.histplot(
-                    x=middles, weights=bins["count"], bins=edges, element="step", ax=panel, **_style(group)
-                )
+                sns.histplot(x=middles, weights=bins["count"], bins=edges, element="step", ax=panel, **_style(group))
             panel.set(title=f"Neuron {neuron} (score {score:.2f})", xlabel="", ylabel="", xlim=(-1.02, 1.02))
         panels[0].set_ylabel(f"{PAIRS[pairs]}\nLayer {layer}: inputs")
     figure.align_ylabels()
     figure.supxlabel("Activation, scaled to [-1, 1]")
-    basis = (
-        "its own prediction" if scores["grouping"].iloc[0] == "own" else "the prediction for its counterpart"
-    )
+    basis = "its own prediction" if scores["grouping"].iloc[0] == "own" else "the prediction for its counterpart"
     figure.legend(
         handles=[Patch(label=", ".join(group).capitalize(), **_style(group)) for group in _GROUPS],
         title=f"{MODELS[scores['model'].iloc[0]]} model; each input grouped by {basis}",

@@ -17,14 +17,11 @@ def _result(text: str, row: Record) -> Cell:
     return Cell(text, caveats.split([row["caveats"]]))
 
 
-def _blocks(
-    tidy: pd.DataFrame, datasets: Iterable[str], cells: Callable[[Record], list[Cell]]
-) -> list[Section]:
+def _blocks(tidy: pd.DataFrame, datasets: Iterable[str], cells: Callable[[Record], list[Cell]]) -> list[Section]:
     return [
         Section(
             Cell(title(name)),
-            [cells(row) for row in tidy[tidy["dataset"] == name].to_dict("records")]
-            or [[Cell(NOT_AVAILABLE)]],
+            [cells(row) for row in tidy[tidy["dataset"] == name].to_dict("records")] or [[Cell(NOT_AVAILABLE)]],
         )
         for name in datasets
     ]

@@ -35,6 +35,4 @@ def finish(figure: Figure, tidy: pd.DataFrame, not_available: Sequence[str], pat
     notes += [f"Not available: {line}." for line in not_available]
     figure.text(0.01, -0.005, textwrap.fill(" ".join(notes), 150), va="top", size=6, color="0.25")
     for path in paths:
-        figure.savefig(
-            path, bbox_inches="tight", metadata={"CreationDate": None} if path.endswith("pdf") else None
-        )
+        figure.savefig(path, bbox_inches="tight", metadata={"CreationDate": None} if path.endswith("pdf") else None)

@@ -29,6 +29,4 @@ def render(table: Table) -> str:
     notes = [f"- {escape(note)}" for note in table.notes]
     notes += [f"- <sup>{mark}</sup> {escape(note)}" for mark, note in table.footnotes.items()]
     banner = f"**{table.banner}**" if table.banner else ""
-    return (
-        "\n\n".join(filter(None, [banner, escape(table.caption), "\n".join(lines), "\n".join(notes)])) + "\n"
-    )
+    return "\n\n".join(filter(None, [banner, escape(table.caption), "\n".join(lines), "\n".join(notes)])) + "\n"

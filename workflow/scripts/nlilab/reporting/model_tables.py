@@ -28,16 +28,13 @@ def _by_value(tidy: pd.DataFrame, column: str) -> str:
     if tidy[column].nunique() == 1:
         return str(tidy[column].iloc[0])
     groups = tidy.groupby(column)["task"].unique()
-    return "; ".join(
-        f"{value} ({', '.join(TASKS[task] for task in tasks)})" for value, tasks in groups.items()
-    )
+    return "; ".join(f"{value} ({', '.join(TASKS[task] for task in tasks)})" for value, tasks in groups.items())
 
 
 def _method(tidy: pd.DataFrame) -> list[str]:
     restarts = tidy["seed"].nunique()
     described = tidy.assign(
-        limit=tidy["max_length"].astype(str)
-        + tidy["length_rule"].map({"total": "", "segment": " a segment"}),
+        limit=tidy["max_length"].astype(str) + tidy["length_rule"].map({"total": "", "segment": " a segment"}),
         selection=tidy["selection"].map({"best": "best on the validation set", "final": "final"}),
     )
     names = {"epochs": "Epochs", "limit": "Word pieces", "selection": "Checkpoint"}
@@ -48,9 +45,7 @@ def _method(tidy: pd.DataFrame) -> list[str]:
 def _nli(tidy: pd.DataFrame, plan: Record, caption: str) -> Table:
     def row(runs: pd.DataFrame, dataset: str, classes: int) -> list[Cell]:
         name = Cell(title(f"{dataset}_two_class" if classes == 2 else dataset))
-        runs = runs[
-            (runs["dataset"] == dataset) & ((runs["metric"] == "two_class_accuracy") == (classes == 2))
-        ]
+        runs = runs[(runs["dataset"] == dataset) & ((runs["metric"] == "two_class_accuracy") == (classes == 2))]
         if runs.empty:
             return [name, Cell(NOT_AVAILABLE)]
         cells = {key: _medians(runs[runs["evaluation"] == key]) for key in plan["evaluations"]}
@@ -114,9 +109,7 @@ def transfer(tidy: pd.DataFrame, plan: Record) -> Table:
         for encoder, runs in tidy.groupby("encoder", sort=False)
     ]
     count = tidy["task"].nunique()
-    covered = (
-        f"the {count} tasks" if count == len(TASKS) else f"only {count} of SuperGLUE's {len(TASKS)} tasks"
-    )
+    covered = f"the {count} tasks" if count == len(TASKS) else f"only {count} of SuperGLUE's {len(TASKS)} tasks"
     return Table(
         "SuperGLUE validation scores (%) after intermediate training on each data set (Bowman et al., Table 6).",
         headings("Intermediate\ntraining data", "Avg.\n\u03bc (\u03c3)", *map(heading, plan["tasks"])),

@@ -57,12 +57,8 @@ def annotate(table: Table, not_available: Sequence[str]) -> Table:
     """Show every caveat once, marked on the widest part of the table that it wholly applies to."""
     rows = table.rows
     results = _results([cell for row in rows for cell in row])
-    parts = [
-        (head, _results([row[n] for row in rows if n < len(row)])) for n, head in enumerate(table.header)
-    ]
-    parts += [
-        (s.title, _results([cell for row in s.rows for cell in row])) for s in table.sections if s.title
-    ]
+    parts = [(head, _results([row[n] for row in rows if n < len(row)])) for n, head in enumerate(table.header)]
+    parts += [(s.title, _results([cell for row in s.rows for cell in row])) for s in table.sections if s.title]
     parts += [(row[0], _results(row)) for row in rows]
     letters = ("".join(mark) for size in count(1) for mark in product(ascii_lowercase, repeat=size))
 
@@ -72,9 +68,7 @@ def annotate(table: Table, not_available: Sequence[str]) -> Table:
             table.banner = caveat
         elif caveat.startswith("collapsed"):  # on every number, where it can't be missed
             mark = "\N{DAGGER}" * (1 + sum(mark.startswith("\N{DAGGER}") for mark in table.footnotes))
-            _mark(
-                table, mark, caveat, [cell for row in rows for cell in row if caveat in (cell.caveats or ())]
-            )
+            _mark(table, mark, caveat, [cell for row in rows for cell in row if caveat in (cell.caveats or ())])
         elif len(affected) == len(results):
             table.notes.append(caveats.sentence(caveat))
         else:

@@ -12,9 +12,7 @@ from nlilab.storage import Record
 from nlilab.tasks.task import Task
 
 COLLAPSED = f"collapsed: in at least one restart, {metrics.COLLAPSE_SHARE:.0%} or more of the predictions are the same."
-BAD_START = (
-    "collapsed: in at least one restart, the NLI model that transfer starts from gives nearly one label only."
-)
+BAD_START = "collapsed: in at least one restart, the NLI model that transfer starts from gives nearly one label only."
 _CHECKPOINTS = ("selected", "final")
 
 
@@ -27,9 +25,7 @@ def _row(run: Record, evaluation: str, values: Sequence[float], collapsed: bool,
         "collapsed": collapsed,
         "examples": data["rows"],
         **{key: run["settings"][key] for key in ("epochs", "max_length", "length_rule", "selection")},
-        "caveats": caveats.join(
-            run["training_caveats"], data["caveats"], [COLLAPSED] if collapsed else [], more
-        ),
+        "caveats": caveats.join(run["training_caveats"], data["caveats"], [COLLAPSED] if collapsed else [], more),
     }
 
 
@@ -51,9 +47,7 @@ def nli_rows(run: Record, predictions: pd.DataFrame, classes: Sequence[int]) -> 
         for name, metric in wanted:
             values = [metric(list(part["label"]), predicted_labels(part)) for part in parts]
             yield (
-                _identity(run)
-                | {"evaluation": evaluation, "metric": name}
-                | _row(run, evaluation, values, collapsed)
+                _identity(run) | {"evaluation": evaluation, "metric": name} | _row(run, evaluation, values, collapsed)
             )
 
 
@@ -70,9 +64,7 @@ def transfer_rows(
     for name in scores[0]:
         values = [score[name] for score in scores]
         yield (
-            _identity(run)
-            | {"task": run["task"], "metric": name}
-            | _row(run, "self", values, collapsed, *inherited)
+            _identity(run) | {"task": run["task"], "metric": name} | _row(run, "self", values, collapsed, *inherited)
         )
 
 

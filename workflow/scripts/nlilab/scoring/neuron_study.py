@@ -25,9 +25,7 @@ def _context(sweep: Record, logits: pd.DataFrame, *more: str) -> Record:
     run, pairs = sweep["model"], sweep["pairs"]
     found = [*run["training_caveats"], *pairs["caveats"], *more]
     if run_has_collapsed(logits):
-        found.append(
-            f"collapsed: the {run['model']} model gives nearly every dev matched example the same label."
-        )
+        found.append(f"collapsed: the {run['model']} model gives nearly every dev matched example the same label.")
     if count := sweep["identical_inputs"]:
         found.append(
             f"identical: {count:,} of the {pairs['name']} pairs give the model the same input twice, "
@@ -85,7 +83,5 @@ def separating_neurons(
                 # Rounding can put the scaled extremes a hair outside [-1, 1].
                 counts = np.histogram(group[:, neuron].clip(-1, 1), _BIN_EDGES)[0]
                 bins = {"low": _BIN_EDGES[:-1], "high": _BIN_EDGES[1:], "count": counts}
-                histograms.append(
-                    pd.DataFrame({**place, "polarity": polarity, "prediction": prediction, **bins})
-                )
+                histograms.append(pd.DataFrame({**place, "polarity": polarity, "prediction": prediction, **bins}))
     return pd.DataFrame(scores), pd.concat(histograms)

@@ -9,9 +9,7 @@ Group = tuple[str, str]
 """A polarity (original, negated) and a prediction (entailed, not entailed)."""
 
 
-def group_activations(
-    activations: np.ndarray, entailed: np.ndarray, grouping: str
-) -> dict[Group, np.ndarray]:
+def group_activations(activations: np.ndarray, entailed: np.ndarray, grouping: str) -> dict[Group, np.ndarray]:
     """The four groups, each [inputs, neurons], with every neuron scaled to [-1, 1] over all inputs.
 
     `activations` is [pairs, 2, neurons] and `entailed` [pairs, 2], the original input first. The `swapped`
@@ -34,8 +32,6 @@ def separability(groups: dict[Group, np.ndarray]) -> np.ndarray:
     score = np.zeros(next(iter(groups.values())).shape[1])
     for (a, first), (b, second) in combinations(groups.items(), 2):
         if len(first) and len(second):
-            distances = np.array(
-                [wasserstein_distance(*pair) for pair in zip(first.T, second.T, strict=True)]
-            )
+            distances = np.array([wasserstein_distance(*pair) for pair in zip(first.T, second.T, strict=True)])
             score += distances if a[0] != b[0] else -distances
     return score

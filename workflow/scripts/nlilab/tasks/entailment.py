@@ -18,6 +18,4 @@ def read(path: Path, labels: Sequence[str]) -> Iterator[Example]:
 
 
 def items(example: Example) -> list[Item]:
-    return [
-        Item([[Segment(example["premise"]), Segment(example["hypothesis"], whole=True)]], example["label"])
-    ]
+    return [Item([[Segment(example["premise"]), Segment(example["hypothesis"], whole=True)]], example["label"])]

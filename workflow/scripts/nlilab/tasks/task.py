@@ -44,9 +44,7 @@ class Task:
     """The reader of its release. The NLI tasks have none, since they run on any NLI data set."""
     decide: Callable[[np.ndarray, Sequence[str]], list[Any]] = most_probable
 
-    def decisions(
-        self, examples: Sequence[Example], logits: np.ndarray, labels: Sequence[str]
-    ) -> list[list[Any]]:
+    def decisions(self, examples: Sequence[Example], logits: np.ndarray, labels: Sequence[str]) -> list[list[Any]]:
         """What the model says of each example. `logits` is [all their items, labels]."""
         ends = np.cumsum([len(self.items(example)) for example in examples])
         if ends[-1] != len(logits):

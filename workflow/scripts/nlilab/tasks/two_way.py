@@ -18,9 +18,7 @@ _RELABELLING = {
 
 def relabel(examples: Iterable[Example], model: str) -> list[Example]:
     names = _RELABELLING[model]
-    return [
-        {**example, "label": names[example["label"]]} for example in examples if example["label"] in names
-    ]
+    return [{**example, "label": names[example["label"]]} for example in examples if example["label"] in names]
 
 
 TASK = replace(nli.TASK, labels=("entailment", "not_entailment"))

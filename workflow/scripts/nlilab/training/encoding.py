@@ -45,9 +45,7 @@ def encode(items: Iterable[Item], pretrained: Pretrained, max_length: int, rule:
         encoded += [Encoded(tuple(islice(inputs, len(item.inputs))), item.label) for item in chunk]
     longest, limit = max(map(len, encoded)), pretrained.family.longest_input(pretrained.model.config)
     if longest > limit:
-        raise InputError(
-            f"an input has {longest} word pieces and the encoder takes {limit}; lower max_length"
-        )
+        raise InputError(f"an input has {longest} word pieces and the encoder takes {limit}; lower max_length")
     return encoded
 
 
@@ -65,9 +63,7 @@ def _fit(pieces: Encoding, segments: Sequence[Segment], max_length: int, rule: L
     ]
     if rule == "segment":
         # The limit counts two special tokens with each segment.
-        budgets = [
-            max(min(length, max_length - 2), floor) for length, floor in zip(lengths, floors, strict=True)
-        ]
+        budgets = [max(min(length, max_length - 2), floor) for length, floor in zip(lengths, floors, strict=True)]
     else:
         budgets = _share(lengths, floors, max_length - int((owner == -1).sum()))
 
@@ -86,9 +82,7 @@ def _fit(pieces: Encoding, segments: Sequence[Segment], max_length: int, rule: L
     )
 
 
-def _covering(
-    offsets: Sequence[tuple[int, int]], own: np.ndarray, text: str, span: tuple[int, int]
-) -> np.ndarray:
+def _covering(offsets: Sequence[tuple[int, int]], own: np.ndarray, text: str, span: tuple[int, int]) -> np.ndarray:
     """The positions, among a segment's `own`, of the pieces that overlap the span's characters."""
     stripped = len(text) - len(text.lstrip())
     start, end = span[0] - stripped, span[1] - stripped

@@ -63,9 +63,7 @@ class SpanAttention(nn.Module):
 
     def forward(self, states: torch.Tensor, batch: Batch) -> torch.Tensor:
         pooled = []
-        for project, attend, span in zip(
-            self.projections, self.attentions, batch.spans.unbind(1), strict=True
-        ):
+        for project, attend, span in zip(self.projections, self.attentions, batch.spans.unbind(1), strict=True):
             projected = project(states)
             weights = attend(projected).masked_fill(~span[..., None], -torch.inf).softmax(dim=1)
             pooled.append((weights * projected).sum(dim=1))

@@ -44,9 +44,7 @@ def progress(steps: Iterable[T], total: int, description: str) -> Iterable[T]:
 
 
 def _optimizer(model: nn.Module, settings: Settings) -> torch.optim.Optimizer:
-    norms = {
-        id(p) for module in model.modules() if isinstance(module, nn.LayerNorm) for p in module.parameters()
-    }
+    norms = {id(p) for module in model.modules() if isinstance(module, nn.LayerNorm) for p in module.parameters()}
     decayed: list[nn.Parameter] = []
     exempt: list[nn.Parameter] = []
     for name, parameter in model.named_parameters():
@@ -83,9 +81,7 @@ def train(
     steps = min(planned, settings.max_steps or planned)
     history = History(planned, uses_bf16(settings.precision, device))
     optimizer = _optimizer(model, settings)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda done: _rate_factor(done, steps, settings.warmup)
-    )
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda done: _rate_factor(done, steps, settings.warmup))
     targets = torch.tensor([model.labels.index(item.label) for item in items])
 
     model.train()
@@ -97,9 +93,7 @@ def train(
         loss.backward()
         norm = nn.utils.clip_grad_norm_(model.parameters(), settings.clip_norm)
         if not (loss + norm).isfinite():
-            raise InputError(
-                f"the loss or its gradient is not finite at step {step}; try a lower learning_rate"
-            )
+            raise InputError(f"the loss or its gradient is not finite at step {step}; try a lower learning_rate")
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
@@ -124,9 +118,7 @@ def predict(model: nn.Module, pretrained: Pretrained, items: Sequence[Encoded]) 
     logits = np.empty((len(items), len(model.labels)), dtype=np.float32)
     batches = in_length_order(np.array([len(item) for item in items]), _PREDICTION_BATCH)
     for indices in progress(batches, len(batches), "predicting"):
-        logits[indices] = (
-            model(collate([items[index] for index in indices], pretrained, device)).cpu().numpy()
-        )
+        logits[indices] = model(collate([items[index] for index in indices], pretrained, device)).cpu().numpy()
     if not np.isfinite(logits).all():
         raise InputError("the model's logits are not finite; try a lower learning_rate")
     return logits

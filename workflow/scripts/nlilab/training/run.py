@@ -61,9 +61,7 @@ def run(
         return {name: predict(model, pretrained, items) for name, items in tests.items()}
 
     start = weights_digest(model.encoder)
-    history = train(
-        model, pretrained, training, settings, seed, score if settings.selection == "best" else None
-    )
+    history = train(model, pretrained, training, settings, seed, score if settings.selection == "best" else None)
     selected = final = predict_all()
     if history.best_weights:
         model.load_state_dict(history.best_weights)
@@ -80,9 +78,7 @@ def run(
         "planned_steps": history.planned_steps,
         "selected_step": history.best_step or steps,
         "selection_scores": history.scores,
-        "mean_losses": [
-            float(part.mean()) for part in np.array_split(history.losses, min(steps, _LOSS_POINTS))
-        ],
+        "mean_losses": [float(part.mean()) for part in np.array_split(history.losses, min(steps, _LOSS_POINTS))],
         "share_of_inputs_cut": {
             name: fmean(any(one.cut for one in item.inputs) for item in items)
             for name, items in {"train": training, **tests}.items()

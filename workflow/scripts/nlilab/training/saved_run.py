@@ -30,9 +30,7 @@ def run_and_save(
 
     `about` goes into the record. Its `intermediate`, if any, is the record of the run that this one starts from.
     """
-    training = take(
-        prepare(read_numbered(files["train"])), files["train"], settings.max_train_rows, "trained"
-    )
+    training = take(prepare(read_numbered(files["train"])), files["train"], settings.max_train_rows, "trained")
     tests = {
         "self" if name == "validation" else name: take(
             prepare(read_numbered(path)), path, settings.max_validation_rows, "scored"

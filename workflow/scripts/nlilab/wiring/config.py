@@ -36,9 +36,7 @@ def load_config(user: Mapping[str, Any], presets: Path) -> Config:
 def save_config(config: Config, path: Path) -> None:
     """Every value in force, as a file that `--configfile` takes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(
-        yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True), encoding="utf-8"
-    )
+    path.write_text(yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True), encoding="utf-8")
 
 
 def _with_nulls(value: Any) -> Any:

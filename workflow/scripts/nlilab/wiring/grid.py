@@ -39,16 +39,12 @@ class Grid:
         named = {name: DATASETS[name] for name in study.datasets if name != NO_TRAINING}
         self.datasets = self._keep("datasets", {n: _files(d.train, d.validation) for n, d in named.items()})
         self.evaluations = self._keep("evaluations", {name: _files(s) for name, s in EVALUATIONS.items()})
-        self.tasks = self._keep(
-            "tasks", {t: [task_file(t, "train"), task_file(t, "validation")] for t in study.tasks}
-        )
+        self.tasks = self._keep("tasks", {t: [task_file(t, "train"), task_file(t, "validation")] for t in study.tasks})
         self.models = self._keep("models", dict.fromkeys(neurons.models, _files(*NEURON_SPLITS.values())))
         self.pairs = self._keep("pairs", {name: _files(PAIR_SPLITS[name]) for name in neurons.pairs})
 
         self.transfer_rows = [name for name in study.datasets if name not in study.skip_transfer]
-        self.transfer_datasets = [
-            name for name in self.transfer_rows if name in (NO_TRAINING, *self.datasets)
-        ]
+        self.transfer_datasets = [name for name in self.transfer_rows if name in (NO_TRAINING, *self.datasets)]
         self.encoders = {slug(name): name for name in study.encoders}
         if len(self.encoders) < len(study.encoders):
             raise InputError(f"two of data_study.encoders would share a results folder: {study.encoders}")
@@ -61,9 +57,7 @@ class Grid:
         if not root.is_dir():
             raise InputError(f"data_dir {root} is not a folder")
         if not any((root / name).is_file() for name in RELEASES):
-            raise InputError(
-                f"data_dir {root} holds no release file, such as {next(iter(RELEASES))}; see docs/data.md"
-            )
+            raise InputError(f"data_dir {root} holds no release file, such as {next(iter(RELEASES))}; see docs/data.md")
         return root
 
     def missing(self, files: Iterable[str]) -> list[str]:

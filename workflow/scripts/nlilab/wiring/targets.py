@@ -74,9 +74,7 @@ def nli_splits(grid: Grid, stage: str, dataset: str) -> dict[str, str]:
 def release_files(grid: Grid) -> list[Path]:
     """Every release file that the grid reads."""
     splits = [split for dataset in grid.datasets for split in nli_splits(grid, "nli", dataset).values()]
-    splits += [PAIR_SPLITS[name] for name in grid.pairs] + (
-        list(NEURON_SPLITS.values()) if grid.models else []
-    )
+    splits += [PAIR_SPLITS[name] for name in grid.pairs] + (list(NEURON_SPLITS.values()) if grid.models else [])
     names = [name for split in splits for name in SPLITS[split].files]
     names += [task_file(task, split) for task in grid.tasks for split in ("train", "validation")]
     return [grid.root / name for name in dict.fromkeys(names)]

@@ -68,15 +68,11 @@ def write(root: Path, name: str, rng: random.Random) -> None:
     head, pair = ["promptID", "pairID", "genre"], ["sentence1", "sentence2"]
     if name.startswith("new-protocols/"):
         header = ["index", *head, *["null"] * 4, *pair, "label1", "gold_label"]
-        filled = [
-            {**row, "index": n, "null": "null", "label1": row["gold_label"]} for n, row in enumerate(rows)
-        ]
+        filled = [{**row, "index": n, "null": "null", "label1": row["gold_label"]} for n, row in enumerate(rows)]
         _write_tabs(path, header, [[row[key] for key in header] for row in filled])
     elif name == sources.PUBLISHED_PAIRS:
         keys = [*head, "gold_label", *pair]
-        kept = [
-            row for row in rows if row["negated"] and not {"not", "never"} & set(row["sentence2"].split())
-        ]
+        kept = [row for row in rows if row["negated"] and not {"not", "never"} & set(row["sentence2"].split())]
         cells = [[n, n, *(row[key] for key in keys), row["negated"]] for n, row in enumerate(kept)]
         _write_tabs(path, ["new_index", "original_index", *keys, "neg_sentence1"], cells)
     elif name == sources.DIAGNOSTIC:

@@ -61,9 +61,7 @@ def _multirc(rng: random.Random) -> Record:
 def _record(rng: random.Random) -> Record:
     scene = scenes.draw(rng)
     text, names = scene.sentence(), [scene.person, scene.thing, scene.place]
-    spans = [
-        {"start": text.index(f" {name}") + 1, "end": text.index(f" {name}") + len(name)} for name in names
-    ]
+    spans = [{"start": text.index(f" {name}") + 1, "end": text.index(f" {name}") + len(name)} for name in names]
     asked = rng.randrange(3)
     query = ("It was done by the {}.", "It was done to the {}.", "It was done at the {}.")[asked]
     answer = {**spans[asked], "text": names[asked]}

@@ -17,9 +17,7 @@ def _lemmatizer() -> Callable[[str], str]:
     try:
         from pattern.text import en
     except ImportError as error:
-        raise InputError(
-            "the pattern conjugator runs in its own conda environment: add --sdm conda"
-        ) from error
+        raise InputError("the pattern conjugator runs in its own conda environment: add --sdm conda") from error
 
     # pattern's reader ends with `raise StopIteration`, an error since PEP 479. By then the table is full.
     with suppress(RuntimeError):
