@@ -1,8 +1,14 @@
 import os
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+from nlilab.corpora.demo.corpus import generate
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -13,3 +19,45 @@ def real_data():
     if not os.environ.get("NLILAB_DATA"):
         pytest.skip("needs the real releases: set NLILAB_DATA to a data_dir")
     return Path(os.environ["NLILAB_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    """By family: the folder of a small random encoder."""
+    import tiny
+
+    return {family: tiny.save(family, tmp_path_factory.mktemp(family)) for family in tiny.FAMILIES}
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """The demo corpus. Copy it before changing it."""
+    root = tmp_path_factory.mktemp("corpus")
+    generate(root)
+    return root
+
+
+@pytest.fixture
+def server(tmp_path):
+    """A web server on loopback. It serves `folder`, logs `requests`, and fails the next `failures` of them."""
+    folder = tmp_path / "served"
+    folder.mkdir()
+    state = SimpleNamespace(folder=folder, requests=[], failures=0)
+
+    class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            state.requests.append(self.path)
+            if state.failures:
+                state.failures -= 1
+                self.send_error(503)
+            else:
+                super().do_GET()
+
+        def log_message(self, *args):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as running:
+        state.url = f"http://127.0.0.1:{running.server_port}"
+        Thread(target=running.serve_forever, args=(0.02,), daemon=True).start()
+        yield state
+        running.shutdown()

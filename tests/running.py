@@ -1,0 +1,30 @@
+"""Run the real workflow in a scratch folder."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+SNAKEFILE = Path(__file__).parent.parent / "Snakefile"
+
+
+def snakemake(folder, config, *arguments):
+    """The exit status and the output. One thread a job, so that two small models train at once."""
+    (folder / "user.yaml").write_text(yaml.safe_dump({"results_dir": "out", "cache_dir": "cache", **config}))
+    options = ["--snakefile", SNAKEFILE, "--configfile", "user.yaml", "--cores", "2", "--max-threads", "1"]
+    command = [sys.executable, "-m", "snakemake", *arguments, *options]
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return done.returncode, done.stdout
+
+
+def succeed(folder, config, *arguments):
+    status, output = snakemake(folder, config, *arguments)
+    assert status == 0, output[-5000:]
+    return output
+
+
+def jobs(output):
+    """By rule, how many jobs a run planned."""
+    table = output.split("Job stats:")[1].split("total")[0]
+    return {rule: int(count) for rule, count in map(str.split, table.strip().splitlines()[2:])}

@@ -1,0 +1,91 @@
+"""What the workflow plans, and what it does about its data and its config, short of training."""
+
+import os
+import shutil
+
+import pandas as pd
+import pytest
+from running import jobs, snakemake, succeed
+
+BASE = "new-protocols/base/train.tsv"
+
+
+@pytest.fixture
+def data(corpus, tmp_path):
+    root = shutil.copytree(corpus, tmp_path / "my data")
+    (root / "SYNTHETIC").unlink()
+    return root
+
+
+def test_the_paper_preset_plans_the_papers_grids(tmp_path):
+    planned = jobs(succeed(tmp_path, {"preset": "paper"}, "--dry-run", "--quiet", "rules"))
+    expected = {"train_transfer": 528, "train_nli": 60, "train_hypothesis_only": 30, "train_classifier": 2}
+    assert {rule: planned[rule] for rule in expected} == expected
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_target_plans_only_the_jobs_that_it_needs(tmp_path):
+    planned = jobs(succeed(tmp_path, {"preset": "paper"}, "activations_binary", "--dry-run"))
+    assert {rule: n for rule, n in planned.items() if rule.startswith(("train", "sweep"))} == {"train_classifier": 1}
+
+
+def test_fetch_plans_every_download(tmp_path):
+    everything, fetch = (jobs(succeed(tmp_path, {"preset": "paper"}, name, "--dry-run")) for name in ("all", "fetch"))
+    assert fetch == {"download": everything["download"], "fetch_encoder": everything["fetch_encoder"], "fetch": 1}
+
+
+def test_with_a_data_dir_nothing_is_downloaded(tmp_path, data):
+    assert "download" not in jobs(succeed(tmp_path, {"preset": "paper", "data_dir": str(data)}, "--dry-run"))
+
+
+def test_a_table_from_downloads(tmp_path, server, real_data):
+    shutil.copy(real_data / BASE, server.folder / "base_train.tsv")
+    config = {"preset": "laptop", "mirror": server.url, "data_study": {"datasets": ["base"]}}
+    succeed(tmp_path, config, "word_label_pmi")
+    assert "| never | contradiction | 0.93" in (tmp_path / "out/tables/word_label_pmi.md").read_text()
+    assert server.url in (tmp_path / "out/tables/word_label_pmi.json").read_text()
+    assert server.requests == ["/base_train.tsv"]
+
+
+def test_missing_and_partial_data_are_shown(tmp_path, data):
+    (data / "new-protocols/paragraph/train.tsv").unlink()
+    config = {"preset": "laptop", "data_dir": data.name, "data_study": {"datasets": ["base", "paragraph"]}}
+    output = succeed(tmp_path, config, "examples")
+    assert output.index("PARAGRAPH: no new-protocols/paragraph/train.tsv") < output.index("Job stats")
+    text = (tmp_path / "out/tables/examples.md").read_text()
+    assert "| PARAGRAPH | not available |" in text
+    assert f"Partial: {BASE} has 1,200 examples" in text
+
+
+def test_a_target_that_cannot_be_made_says_why(tmp_path, data):
+    shutil.rmtree(data / "multinli_1.0")
+    status, output = snakemake(tmp_path, {"data_dir": str(data)}, "neuron_effects")
+    assert status != 0
+    assert "neuron_effects can't be made" in output
+    assert "multinli_1.0_train.jsonl" in output
+
+
+def test_a_bad_label_stops_the_run_before_any_training(tmp_path, data, encoders):
+    path = data / "superglue/RTE/val.jsonl"
+    path.write_text(path.read_text() + '{"idx": 0, "premise": "A.", "hypothesis": "B.", "label": "maybe"}\n')
+    study = {"datasets": ["base"], "tasks": ["rte"], "encoders": [str(encoders["bert"])]}
+    status, output = snakemake(tmp_path, {"data_dir": str(data), "data_study": study}, "transfer")
+    assert status != 0
+    assert f"{path}, line 61: unknown label 'maybe'" in output
+    assert "rule train_" not in output
+
+
+def test_an_unknown_key_stops_the_run(tmp_path):
+    status, output = snakemake(tmp_path, {"data_study": {"task": ["rte"]}})
+    assert status != 0
+    assert "unknown key data_study.task; did you mean 'tasks'?" in output
+    assert "Traceback" not in output
+
+
+def test_a_file_replaced_by_an_older_one_is_read_again(tmp_path, data):
+    config = {"data_dir": str(data), "data_study": {"datasets": ["base"]}}
+    succeed(tmp_path, config, "text_statistics")
+    (data / BASE).write_text("".join((data / BASE).read_text().splitlines(keepends=True)[:101]))
+    os.utime(data / BASE, (0, 0))
+    succeed(tmp_path, config, "text_statistics")
+    assert pd.read_csv(tmp_path / "out/tables/text_statistics.tsv", sep="\t")["examples"][0] == 100
