@@ -17,6 +17,9 @@ env: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
+config/schema.json: workflow/scripts/nlilab/wiring/schema.py | env
+	$(BIN)/python -c 'import json; from nlilab.wiring.schema import Config; print(json.dumps(Config.model_json_schema(), indent=1))' > $@
+
 test: env
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -3,11 +3,11 @@ import re
 
 import numpy as np
 import pytest
-import tiny
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import tiny
 from nlilab.corpora.catalogue import task_file
 from nlilab.encoders.loading import load_encoder
 from nlilab.errors import InputError

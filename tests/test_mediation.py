@@ -21,7 +21,11 @@ PAIRS = [
 def modules(model):
     """By layer: a module, and whether the layer is its output and not its input."""
     if model.config.model_type == "bert":
-        return {1: (model.bert.pooler, True), 2: (model.bert.pooler.dense, False), 3: (model.bert.encoder.layer[-1], False)}
+        return {
+            1: (model.bert.pooler, True),
+            2: (model.bert.pooler.dense, False),
+            3: (model.bert.encoder.layer[-1], False),
+        }
     head = model.classifier
     return {1: (head.out_proj, False), 2: (head.dense, False), 3: (model.roberta.encoder.layer[-1], False)}
 

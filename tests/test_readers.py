@@ -153,7 +153,11 @@ ROW = {"uid": "a", "context": "A.", "hypothesis": "B.", "label": "e"}
 @pytest.mark.parametrize(
     ("reader", "content", "message"),
     [
-        (readers.protocol, HEADER + "1\tg\ta\tb\tneutral\n2\tg\ta\tb\tnuetral\n", "line 3: unknown gold_label 'nuetral'"),
+        (
+            readers.protocol,
+            HEADER + "1\tg\ta\tb\tneutral\n2\tg\ta\tb\tnuetral\n",
+            "line 3: unknown gold_label 'nuetral'",
+        ),
         (readers.protocol, HEADER + "1\tg\ta\tneutral\n", "line 2: 4 tab-separated fields"),
         (readers.protocol, HEADER + '1\tg\t"a" b\tb\tneutral\n', "line 2: broken quoting"),
         (readers.protocol, HEADER.replace("sentence2", "x") + "1\tg\ta\tb\tneutral\n", "no field 'sentence2'"),

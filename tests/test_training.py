@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import tiny
 import torch
 from safetensors.torch import load_file, save_file
 from transformers import Trainer, TrainingArguments
 
+import tiny
 from nlilab.corpora.catalogue import TASKS
 from nlilab.encoders.loading import load_encoder, new_classifier
 from nlilab.encoders.snapshots import resolve
@@ -92,7 +92,9 @@ def test_the_best_checkpoint_is_selected_and_the_final_one_kept(encoders):
 
 def test_a_seed_fixes_a_run(encoders):
     short = replace(SETTINGS, max_steps=5)
-    first, again, other = (trained("rte", encoders["bert"], short, seed)[1].logits["final"]["self"] for seed in (1, 1, 2))
+    first, again, other = (
+        trained("rte", encoders["bert"], short, seed)[1].logits["final"]["self"] for seed in (1, 1, 2)
+    )
     np.testing.assert_array_equal(first, again)
     assert not np.allclose(first, other)
 

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from running import jobs, succeed
 from safetensors.torch import load_file
-from test_rendering import pdflatex
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from nlilab.caveats import SYNTHETIC
 from nlilab.corpora.catalogue import TASKS
 from nlilab.encoders.loading import load_encoder
 from nlilab.training.run import weights_digest
+from running import jobs, succeed
+from test_rendering import pdflatex
 
 TABLES = {
     "examples": "dataset premise hypothesis label",
@@ -134,7 +134,9 @@ def test_switch_rates_are_those_of_the_saved_model_under_plain_transformers(run,
     assert "bert.pooler.dense.weight" in load_file(folder / "model.safetensors")
 
     def entailment(column):
-        inputs = tokenizer(list(pairs[column]), list(pairs["hypothesis"]), padding=True, truncation=True, return_tensors="pt")
+        inputs = tokenizer(
+            list(pairs[column]), list(pairs["hypothesis"]), padding=True, truncation=True, return_tensors="pt"
+        )
         with torch.no_grad():
             return model(**inputs).logits.softmax(-1)[:, model.config.label2id["entailment"]].numpy()
 

@@ -5,6 +5,7 @@ import shutil
 
 import pandas as pd
 import pytest
+
 from running import jobs, snakemake, succeed
 
 BASE = "new-protocols/base/train.tsv"

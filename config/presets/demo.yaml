@@ -2,8 +2,8 @@
 corpus: generated
 
 data_study:
-  datasets: [none, base, edit_premise, contrast, anli_8.5k]
-  skip_transfer: [edit_premise, contrast, anli_8.5k]
+  datasets: [none, base, edit_premise, contrast]
+  skip_transfer: [edit_premise, contrast]
   encoders: [sentence-transformers/all-MiniLM-L6-v2]
   tasks: [boolq, cb, copa, multirc, record, rte, wic, wsc]
   seeds: [1]
@@ -13,8 +13,8 @@ data_study:
     epochs: 1
     max_length: 64
   training_by_task:
-    nli: {learning_rate: 2.0e-4, batch_size: 24, max_train_rows: 1200}
-    hypothesis_only: {learning_rate: 2.0e-4, batch_size: 24, max_train_rows: 600}
+    nli: {learning_rate: 2.0e-4, batch_size: 24, max_train_rows: 900}
+    hypothesis_only: {learning_rate: 2.0e-4, batch_size: 24, max_train_rows: 480}
 
 neuron_study:
   encoder: sentence-transformers/all-MiniLM-L6-v2
@@ -27,4 +27,4 @@ neuron_study:
     batch_size: 24
     epochs: 1
     max_length: 64
-    max_train_rows: 1200
+    max_train_rows: 900

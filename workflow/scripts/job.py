@@ -1,5 +1,6 @@
 """What every entry point shares: it is handed Snakemake's job, and logs to the job's file and the console."""
 
+import gc
 import logging
 import sys
 from collections.abc import Callable
@@ -8,7 +9,10 @@ from typing import Any
 from nlilab.errors import InputError
 
 Job = Any
-"""The `snakemake` object of a script. Its class is missing from the conda environments' type checks."""
+"""The `snakemake` object that a script is given."""
+
+# Collecting garbage while transformers is imported, and again at exit, takes a quarter of a short job.
+gc.set_threshold(200_000)
 
 
 def entry_point(main: Callable[[Job], None]) -> None:
@@ -30,3 +34,4 @@ def entry_point(main: Callable[[Job], None]) -> None:
     except Exception:
         log.exception("Rule %s failed", job.rule)
         sys.exit(1)
+    gc.freeze()

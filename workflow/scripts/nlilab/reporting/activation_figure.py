@@ -5,8 +5,9 @@ import seaborn as sns
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
-from nlilab.reporting.figure import BLUE, GREEN, ORANGE, VERMILION, WIDTH
+from nlilab.reporting.figure import BLUE, GREEN, ORANGE, PINK, WIDTH
 from nlilab.reporting.names import MODELS, PAIRS
 
 # Cool and solid for original inputs, warm and dashed for negated ones, so that grey print works too.
@@ -14,7 +15,7 @@ _GROUPS = {
     ("original", "entailed"): (BLUE, "-"),
     ("original", "not entailed"): (GREEN, "-"),
     ("negated", "entailed"): (ORANGE, "--"),
-    ("negated", "not entailed"): (VERMILION, "--"),
+    ("negated", "not entailed"): (PINK, "--"),
 }
 _PLACE = ["pairs", "layer", "neuron"]
 
@@ -36,8 +37,9 @@ def draw(scores: pd.DataFrame, histograms: pd.DataFrame) -> Figure:
             for group, bins in by_neuron.get_group((pairs, layer, neuron)).groupby(["polarity", "prediction"]):
                 edges, middles = [*bins["low"], bins["high"].iloc[-1]], (bins["low"] + bins["high"]) / 2
                 sns.histplot(x=middles, weights=bins["count"], bins=edges, element="step", ax=panel, **_style(group))
+            panel.yaxis.set_major_locator(MaxNLocator(4, integer=True))
             panel.set(title=f"Neuron {neuron} (score {score:.2f})", xlabel="", ylabel="", xlim=(-1.02, 1.02))
-        panels[0].set_ylabel(f"{PAIRS[pairs]}\nLayer {layer}: inputs")
+        panels[0].set_ylabel(f"{PAIRS[pairs]}, layer {layer}\nNumber of inputs")
     figure.align_ylabels()
     figure.supxlabel("Activation, scaled to [-1, 1]")
     basis = "its own prediction" if scores["grouping"].iloc[0] == "own" else "the prediction for its counterpart"

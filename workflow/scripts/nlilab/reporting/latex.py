@@ -21,7 +21,8 @@ _PRINTABLE = re.compile(
     "[ -~\u00a1-\u00ac\u00ae-\u0125\u0128-\u0137\u0139-\u013e\u0141-\u0148\u014a-\u0165\u0168-\u017e"
     "\u2013\u2014\u2018-\u201a\u201c-\u201e\u2020-\u2022\u2026\u20ac\u2122]"
 )
-_OPENING = r"""% Compile this file alone, or \input it after \usepackage[T1]{fontenc} and \usepackage{array,booktabs,graphicx}.
+_OPENING = r"""% Compile this file alone, or \input it in a paper that has
+% \usepackage[T1]{fontenc} and \usepackage{array,booktabs,graphicx}.
 \expandafter\ifx\csname @nodocument\endcsname\relax
   \def\nlilabbegin{}\def\nlilabend{}
 \else
