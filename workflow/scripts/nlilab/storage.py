@@ -18,6 +18,8 @@ FORMAT = 1
 
 # Columns that must not be read as numbers or as missing: a word can be "nan", and an id "007".
 _TEXT = ("id", "word", "premise", "edited_premise", "hypothesis", "label", "encoder", "dataset", "pairs")
+# From pandas 3.1, numbers read back exactly by default, and the option is deprecated.
+_EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
 
 def write_record(path: str | Path, record: Record, packages: Iterable[str] = ()) -> None:
@@ -73,7 +75,7 @@ def read_table(path: str | Path) -> pd.DataFrame:
         dtype=dict.fromkeys(_TEXT, str),
         keep_default_na=False,
         na_values={column: [""] for column in columns if column not in _TEXT},
-        float_precision="round_trip",
+        **_EXACT_FLOATS,
     )
 
 
