@@ -75,8 +75,9 @@ def json_rows(path: Path) -> Iterator[Row]:
 
 def tab_rows(path: Path, *, quoted: bool) -> Iterator[Row]:
     """Rows under a header line. The releases differ in whether quotation marks are CSV quoting or text."""
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(_lines(path), delimiter="\t", quoting=quoting, strict=True)
+    reader = csv.reader(
+        _lines(path), delimiter="\t", quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE, strict=True
+    )
     try:
         rows = (cells for cells in reader if "".join(cells).strip())
         header = [name.strip() for name in next(rows, [])]

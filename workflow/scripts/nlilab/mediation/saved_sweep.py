@@ -31,6 +31,6 @@ def open_sweep(model: Path, pairs: Path) -> Sweep:
         "model": read_record(model / "run.json"),
         "pairs": record_beside(pairs),
         "device": pretrained.model.device.type,
-        "identical_inputs": sum(np.array_equal(*(one.ids for one in pair.inputs)) for pair in encoded),
+        "identical_inputs": sum(np.array_equal(pair.inputs[0].ids, pair.inputs[1].ids) for pair in encoded),
     }
     return Sweep(pretrained, [row["id"] for row in rows], encoded, record)

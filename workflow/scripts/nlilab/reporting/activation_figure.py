@@ -1,5 +1,7 @@
 """The activations of the neurons that best separate negated from original inputs (Ross et al., Figures 2, 3)."""
 
+from typing import Any
+
 import pandas as pd
 import seaborn as sns
 from matplotlib.colors import to_rgba
@@ -20,7 +22,7 @@ _GROUPS = {
 _PLACE = ["pairs", "layer", "neuron"]
 
 
-def _style(group: tuple[str, str]) -> dict[str, object]:
+def _style(group: tuple[str, str]) -> dict[str, Any]:
     colour, line = _GROUPS[group]
     return {"facecolor": to_rgba(colour, 0.2), "edgecolor": colour, "linestyle": line, "linewidth": 0.9}
 

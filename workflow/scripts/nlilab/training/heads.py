@@ -70,7 +70,12 @@ class SpanAttention(nn.Module):
         return self.output(torch.cat(pooled, dim=-1))
 
 
-_HEADS = {"summary": Summary, "choice": Choice, "span_mean": SpanMean, "span_attention": SpanAttention}
+_HEADS: dict[Head, type[nn.Module]] = {
+    "summary": Summary,
+    "choice": Choice,
+    "span_mean": SpanMean,
+    "span_attention": SpanAttention,
+}
 
 
 class TaskModel(nn.Module):

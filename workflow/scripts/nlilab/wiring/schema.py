@@ -72,7 +72,7 @@ class NeuronTraining(Training):
 class DataStudy(Section):
     datasets: Filled[DatasetName]
     encoders: Filled[Folder]
-    tasks: Distinct[TaskName]
+    tasks: Distinct[TaskName]  # type: ignore[valid-type]
     seeds: Filled[Seed]
     nli_table_encoders: Count | None = None
     skip_transfer: Distinct[DatasetName] = []
