@@ -68,7 +68,8 @@ SKIPPED = """
 It is red. | BAD_PARSE | (S (NP It/PRP
 It is red. | MISMATCH | (S (NP It/PRP) (VP is/VBZ blue/JJ) ./.)
 Is it red? | QUESTION | (SQ Is/VBZ (NP it/PRP) red/JJ ?/.)
-What will you do? | QUESTION | (S (NP What/WP) (VP will/MD (NP you/PRP) (VP do/VB)) ?/.)
+Will you go? | QUESTION | (S (NP Will/NNP you/PRP) (VP go/VBP) ?/.)
+What will you do? | FRAGMENT | (S (NP What/WP) (VP will/MD (NP you/PRP) (VP do/VB)) ?/.)
 A red door. | FRAGMENT | (NP A/DT red/JJ door/NN ./.)
 Quince jam | FRAGMENT | (S (VP Quince/VB (NP jam/NN)))
 It isn't red. | NEGATIVE | (S (NP It/PRP) (VP is/VBZ n't/RB red/JJ) ./.)
@@ -87,7 +88,7 @@ I thank you. | FORMULA | (S (NP I/PRP) (VP thank/VBP (NP you/PRP)) ./.)
 The dog's bowl. | DOUBTFUL | (S (NP The/DT dog/NN) (VP 's/VBZ (NP bowl/NN)) ./.)
 The tax report. | DOUBTFUL | (S (NP The/DT tax/NN) (VP report/VBP) ./.)
 A tool used to dig. | DOUBTFUL | (S (NP A/DT tool/NN) (VP used/VBD (S (VP to/TO (VP dig/VB)))) ./.)
-Dog shows draw crowds. | DOUBTFUL | (S (NP Dog/NN) (VP shows/VBZ (VP draw/VB (NP crowds/NNS))) ./.)
+Dog races draw crowds. | DOUBTFUL | (S (NP Dog/NN) (VP races/VBZ (VP draw/VB (NP crowds/NNS))) ./.)
 We can and will go. | DOUBTFUL | (S (NP We/PRP) (VP can/MD and/CC will/MD (VP go/VB)) ./.)
 """
 

@@ -95,8 +95,14 @@ def test_protocol_files_are_read_as_quoted(real_data):
 def test_the_diagnostic_is_read_as_unquoted(real_data):
     path = real_data / "glue/diagnostic-full.tsv"
     lines = [line.split("\t") for line in path.read_text(encoding="utf-8").splitlines()[1:]]
-    assert any(cells[5].startswith('"') for cells in lines)
+    assert any('"' in cells[5] for cells in lines)
     assert [[e["premise"], e["hypothesis"], e["label"]] for e in readers.diagnostic(path)] == [c[5:] for c in lines]
+
+
+def test_a_quotation_mark_that_opens_a_diagnostic_sentence_is_text(tmp_path):
+    (tmp_path / "d.tsv").write_text('Domain\tPremise\tHypothesis\tLabel\nNews\t"Go," he said.\t"Go"\tneutral\n')
+    (example,) = readers.diagnostic(tmp_path / "d.tsv")
+    assert (example["premise"], example["hypothesis"]) == ('"Go," he said.', '"Go"')
 
 
 @pytest.mark.parametrize(("file", "reader"), [("anli_train", readers.anli), ("snli_1.0_train", readers.snli)])

@@ -98,5 +98,5 @@ def test_two_class_rows_come_last():
     assert texts(model_tables.nli_accuracy(runs(rows, ["evaluation", "metric", "value"]), plan))[1:] == [
         ["MNLI", "2.0", "0.0"],
         ["MNLI (two-class)", "3.0", "\N{EN DASH}"],
-        ["CONTRAST", "1.0", "\N{EN DASH}"],
+        ["CONTRAST (two-class)", "1.0", "\N{EN DASH}"],
     ]
