@@ -1,5 +1,6 @@
 # nlilab: every table and figure of two studies of natural language inference.
 
+import os
 import sys
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from snakemake.utils import min_version
 min_version("9.27")
 ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT / "workflow/scripts"))
+# Jobs too must import this copy of the library, and not one that is installed.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
 
 from nlilab.errors import InputError
 from nlilab.wiring import messages, targets
@@ -24,21 +27,32 @@ except InputError as error:
     sys.exit(f"Error: {error}")
 
 RESULTS, LOGS, TIMINGS = grid.results, grid.results / "logs", grid.results / "timings"
-# Jobs read these two from the config. As params, a change to either would rerun everything.
-config.update(cache_dir=str(grid.cache), mirror=grid.config.mirror)
+# What jobs need to know, but has no say in their results. As params, a change to any would rerun them.
+config["running"] = {
+    "results": str(RESULTS),
+    "cache": str(grid.cache),
+    **grid.config.model_dump(include={"mirror", "device", "save_every"}),
+}
 if workflow.is_main_process and grid.not_available():
     logger.warning(messages.opening(grid))
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/corpora.smk"
-include: "workflow/rules/encoders.smk"
-include: "workflow/rules/artifacts.smk"
-include: "workflow/rules/nli.smk"
-include: "workflow/rules/transfer.smk"
-include: "workflow/rules/pairs.smk"
-include: "workflow/rules/neurons.smk"
+include: "workflow/rules/resources.smk"
+include: "workflow/rules/reruns.smk"
 include: "workflow/rules/render.smk"
+
+
+if not grid.config.redraw:
+
+    include: "workflow/rules/corpora.smk"
+    include: "workflow/rules/encoders.smk"
+    include: "workflow/rules/artifacts.smk"
+    include: "workflow/rules/nli.smk"
+    include: "workflow/rules/transfer.smk"
+    include: "workflow/rules/pairs.smk"
+    include: "workflow/rules/neurons.smk"
+    include: "workflow/rules/estimate.smk"
 
 
 rule all:
@@ -53,6 +67,11 @@ rule fetch:
         targets.encoder_records(grid),
 
 
+rule prepare:
+    input:
+        targets.prepared(grid),
+
+
 for target in (*targets.TABLES, *targets.FIGURES, "pairs"):
 
     rule:
@@ -63,7 +82,8 @@ for target in (*targets.TABLES, *targets.FIGURES, "pairs"):
 
 
 onstart:
-    save_config(grid.config, RESULTS / "config.yaml")
+    if not grid.config.redraw:
+        save_config(grid.config, RESULTS / "config.yaml")
 
 
 onsuccess:

@@ -1,14 +1,17 @@
 import os
+import shutil
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from hypothesis import settings
 
 from nlilab.corpora.demo.corpus import generate
+from running import succeed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -35,6 +38,32 @@ def corpus(tmp_path_factory):
     root = tmp_path_factory.mktemp("corpus")
     generate(root)
     return root
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory, encoders):
+    """One whole run of the workflow, on the demo corpus and small random encoders. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("a run")
+    for family in ("bert", "roberta"):
+        shutil.copytree(encoders[family], folder / family)
+    fast = {"learning_rate": 3e-3, "epochs": 3, "precision": "fp32"}
+    config = {
+        "data_study": {
+            "datasets": ["none", "base", "contrast"],
+            "skip_transfer": ["none", "contrast"],
+            "encoders": ["roberta"],
+            "seeds": [1, 2],
+            "training": fast,
+            "training_by_task": {"rte": {"max_validation_rows": 50, "selection": "best", "validate_every": 7}},
+        },
+        "neuron_study": {"encoder": "bert", "max_pairs": 30, "training": {**fast, "max_length": 40}},
+    }
+    output = succeed(folder, config)
+
+    def table(path):
+        return pd.read_csv(folder / f"out/{path}.tsv", sep="\t")
+
+    return SimpleNamespace(folder=folder, results=folder / "out", config=config, output=output, table=table)
 
 
 @pytest.fixture

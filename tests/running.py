@@ -6,15 +6,21 @@ from pathlib import Path
 
 import yaml
 
-SNAKEFILE = Path(__file__).parent.parent / "Snakefile"
+ROOT = Path(__file__).parent.parent
+
+
+def command(folder, config, *arguments):
+    """One thread a job, so that two small models train at once. A folder with its own Snakefile uses that."""
+    (folder / "user.yaml").write_text(yaml.safe_dump({"results_dir": "out", "cache_dir": "cache", **config}))
+    snakefile = "Snakefile" if (folder / "Snakefile").exists() else ROOT / "Snakefile"
+    options = ["--snakefile", snakefile, "--configfile", "user.yaml", "--cores", "2", "--max-threads", "1"]
+    return [sys.executable, "-m", "snakemake", *options, "--nocolor", *arguments]
 
 
 def snakemake(folder, config, *arguments):
-    """The exit status and the output. One thread a job, so that two small models train at once."""
-    (folder / "user.yaml").write_text(yaml.safe_dump({"results_dir": "out", "cache_dir": "cache", **config}))
-    options = ["--snakefile", SNAKEFILE, "--configfile", "user.yaml", "--cores", "2", "--max-threads", "1"]
-    command = [sys.executable, "-m", "snakemake", *arguments, *options]
-    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    """The exit status and the output."""
+    line = command(folder, config, *arguments)
+    done = subprocess.run(line, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     return done.returncode, done.stdout
 
 
@@ -26,5 +32,7 @@ def succeed(folder, config, *arguments):
 
 def jobs(output):
     """By rule, how many jobs a run planned."""
+    if "Nothing to be done" in output:
+        return {}
     table = output.split("Job stats:")[1].split("total")[0]
     return {rule: int(count) for rule, count in map(str.split, table.strip().splitlines()[2:])}

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from nlilab.artifacts.pmi import strongest_associations, word_label_pmi
 from nlilab.artifacts.text import survey
-from nlilab.corpora import readers
+from nlilab.corpora.labels import LABELS
+from nlilab.corpora.readers import protocol
 
 # Bowman et al. (2020), Table 3.
 PRINTED = {
@@ -21,7 +22,7 @@ PRINTED = {
 
 @pytest.mark.parametrize("dataset", PRINTED)
 def test_the_printed_rows_come_out_on_top(dataset, real_data):
-    _, counts = survey(readers.protocol(real_data / f"new-protocols/{dataset}/train.tsv"))
+    _, counts = survey(protocol.read(real_data / f"new-protocols/{dataset}/train.tsv"))
     top = word_label_pmi(counts).head(4)
     found = {(row.word, row.label[0]): row.pmi for row in top.itertuples()}
     assert found == pytest.approx(PRINTED[dataset], abs=0.004)
@@ -31,7 +32,7 @@ def example(premise, hypothesis, label):
     return {"premise": premise, "hypothesis": hypothesis, "label": label}
 
 
-@given(st.lists(st.tuples(st.lists(st.sampled_from("abcde"), min_size=1), st.sampled_from(readers.LABELS)), min_size=1))
+@given(st.lists(st.tuples(st.lists(st.sampled_from("abcde"), min_size=1), st.sampled_from(LABELS)), min_size=1))
 def test_pmi_is_the_formula(rows):
     _, counts = survey(example("x", " ".join(words), label) for words, label in rows)
     tokens = [(word, label) for words, label in rows for word in words]
@@ -47,7 +48,7 @@ def test_pmi_is_the_formula(rows):
 
 
 def test_two_class_blocks_pool_neutral_with_contradiction():
-    _, counts = survey(example("x", "no", label) for label in readers.LABELS)
+    _, counts = survey(example("x", "no", label) for label in LABELS)
     block = strongest_associations("mnli_8.5k", counts)["mnli_8.5k_two_class"]
     assert dict(zip(block["label"], block["count"], strict=True)) == {"contradiction": 2, "entailment": 1}
 

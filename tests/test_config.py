@@ -6,7 +6,7 @@ import yaml
 
 from nlilab.errors import InputError
 from nlilab.wiring.config import load_config, save_config
-from nlilab.wiring.schema import Config, DataStudy, NeuronStudy, Training
+from nlilab.wiring.schema import Config, DataStudy, Figures, NeuronStudy, Slurm, Training
 
 CONFIG = Path(__file__).parent.parent / "config"
 
@@ -56,6 +56,9 @@ def test_null_lifts_a_cap(null):
         ({"data_study": "base"}, "data_study: Input should be a valid dictionary"),
         ({"neuron_study": {"layers": [4]}}, "neuron_study.layers"),
         ({"neuron_study": {"training": {"epochs": True}}}, "neuron_study.training.epochs: expected a number"),
+        ({"figures": {"colours": "deep"}}, "unknown key figures.colours"),
+        ({"figures": {"palette": ["red"]}}, "figures.palette: .* at least 4"),
+        ({"slurm": {"max_minutes": "2h"}}, "slurm.max_minutes: Input should be a valid integer"),
         ({"revisions": {"roberta": "abc"}}, "revisions pins 'roberta', which no study uses"),
     ],
 )
@@ -73,7 +76,9 @@ def test_a_saved_config_loads_as_the_same(preset, tmp_path):
 
 def test_every_key_is_documented():
     text = (CONFIG / "README.md").read_text(encoding="utf-8")
-    keys = [key for section in (Config, DataStudy, NeuronStudy, Training) for key in section.model_fields]
+    keys = [
+        key for section in (Config, DataStudy, Figures, NeuronStudy, Slurm, Training) for key in section.model_fields
+    ]
     assert [key for key in keys if f"`{key}`" not in text] == []
 
 

@@ -6,10 +6,12 @@ from dataclasses import replace
 import pytest
 from datasets import ClassLabel, Dataset
 
-from nlilab.corpora import readers
 from nlilab.corpora.catalogue import SPLITS, TASKS, task_file
+from nlilab.corpora.descriptions import Download, HubCopy, Release
 from nlilab.corpora.download import obtain
-from nlilab.corpora.sources import RELEASES, Download, HubCopy, Release
+from nlilab.corpora.labels import LABELS
+from nlilab.corpora.readers import anli, mnli_with_parses, snli
+from nlilab.corpora.sources import RELEASES
 from nlilab.errors import InputError
 from nlilab.storage import read_examples, sha256
 from nlilab.tasks.task import load_task
@@ -95,14 +97,14 @@ def as_on_the_hub(name, row):
     """A release's row in the layout of the hub's copy, and that copy's label names."""
     truth = ["False", "True"]
     if name in ("mnli", "snli"):
-        names = list(readers.LABELS)
+        names = list(LABELS)
         fields = {"premise": row["sentence1"], "hypothesis": row["sentence2"]}
         if name == "mnli":
             fields |= {"pairID": row["pairID"], "genre": row["genre"], "premise_parse": row["sentence1_parse"]}
         return [{**fields, "label": -1 if row["gold_label"] == "-" else names.index(row["gold_label"])}], names
     if name == "anli":
         fields = {"uid": row["uid"], "premise": row["context"], "hypothesis": row["hypothesis"]}
-        return [{**fields, "label": "enc".index(row["label"])}], list(readers.LABELS)
+        return [{**fields, "label": "enc".index(row["label"])}], list(LABELS)
     if name in ("cb", "rte"):
         names = ["entailment", "contradiction", "neutral"] if name == "cb" else ["entailment", "not_entailment"]
         return [{**row, "label": names.index(row["label"])}], names
@@ -135,9 +137,9 @@ def as_on_the_hub(name, row):
 
 
 HUB_SETS = {
-    "mnli": ("multinli_1.0/multinli_1.0_dev_matched.jsonl", readers.mnli_with_parses),
-    "snli": ("snli_1.0/snli_1.0_train.jsonl", readers.snli),
-    "anli": ("anli_v1.0/R1/dev.jsonl", readers.anli),
+    "mnli": ("multinli_1.0/multinli_1.0_dev_matched.jsonl", mnli_with_parses.read),
+    "snli": ("snli_1.0/snli_1.0_train.jsonl", snli.read),
+    "anli": ("anli_v1.0/R1/dev.jsonl", anli.read),
     **{task: (task_file(task, "validation"), load_task(task).read) for task in TASKS},
 }
 

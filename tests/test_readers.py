@@ -1,16 +1,16 @@
 import json
-import shutil
 from collections import Counter
+from importlib import import_module
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nlilab import caveats
-from nlilab.corpora import readers
 from nlilab.corpora.catalogue import SPLITS, task_file
-from nlilab.corpora.intake import read_split
+from nlilab.corpora.intake import Source, read_split
+from nlilab.corpora.readers import anli, diagnostic, protocol, snli
 from nlilab.corpora.samples import sample
+from nlilab.corpora.sources import RELEASES
 from nlilab.errors import InputError
 from nlilab.storage import read_examples
 from nlilab.tasks.task import load_task
@@ -18,8 +18,11 @@ from nlilab.tasks.task import load_task
 
 def read(name, root, tmp_path):
     split = SPLITS[name]
-    by_file = {path: getattr(readers, reader) for path, reader in split.files.items()}
-    record = read_split(split, by_file, root, tmp_path / "examples.jsonl")
+    sources = [
+        Source(file, root / file, import_module(f"nlilab.corpora.readers.{reader}").read, RELEASES[file].rows)
+        for file, reader in split.files.items()
+    ]
+    record = read_split(split, sources, tmp_path / "examples.jsonl", synthetic=False)
     return list(read_examples(tmp_path / "examples.jsonl")), record
 
 
@@ -87,7 +90,7 @@ def test_every_real_record_answer_is_one_of_the_entities(real_data):
 
 def test_protocol_files_are_read_as_quoted(real_data):
     from_json = [(r["sentence1"], r["sentence2"]) for r in read_examples(real_data / "formats/contrast_val.jsonl")]
-    found = [(e["premise"], e["hypothesis"]) for e in readers.protocol(real_data / "new-protocols/contrast/val.tsv")]
+    found = [(e["premise"], e["hypothesis"]) for e in protocol.read(real_data / "new-protocols/contrast/val.tsv")]
     assert any('"' in premise for premise, _ in from_json)
     assert found == from_json
 
@@ -96,16 +99,16 @@ def test_the_diagnostic_is_read_as_unquoted(real_data):
     path = real_data / "glue/diagnostic-full.tsv"
     lines = [line.split("\t") for line in path.read_text(encoding="utf-8").splitlines()[1:]]
     assert any('"' in cells[5] for cells in lines)
-    assert [[e["premise"], e["hypothesis"], e["label"]] for e in readers.diagnostic(path)] == [c[5:] for c in lines]
+    assert [[e["premise"], e["hypothesis"], e["label"]] for e in diagnostic.read(path)] == [c[5:] for c in lines]
 
 
 def test_a_quotation_mark_that_opens_a_diagnostic_sentence_is_text(tmp_path):
     (tmp_path / "d.tsv").write_text('Domain\tPremise\tHypothesis\tLabel\nNews\t"Go," he said.\t"Go"\tneutral\n')
-    (example,) = readers.diagnostic(tmp_path / "d.tsv")
+    (example,) = diagnostic.read(tmp_path / "d.tsv")
     assert (example["premise"], example["hypothesis"]) == ('"Go," he said.', '"Go"')
 
 
-@pytest.mark.parametrize(("file", "reader"), [("anli_train", readers.anli), ("snli_1.0_train", readers.snli)])
+@pytest.mark.parametrize(("file", "reader"), [("anli_train", anli.read), ("snli_1.0_train", snli.read)])
 def test_heads_of_the_real_training_files(file, reader, real_data):
     path = real_data / f"formats/{file}.head.jsonl"
     labelled = [row for row in read_examples(path) if row.get("gold_label") != "-"]
@@ -120,18 +123,15 @@ def test_mnli_samples_are_the_first_rows_and_a_short_file_is_partial(real_data, 
         assert any(caveat.startswith("partial") for caveat in record["caveats"]) == (len(rows) != 392_702)
 
 
-def test_generated_files_are_synthetic_wherever_they_are_and_otherwise_partial(corpus, tmp_path):
-    root = shutil.copytree(corpus, tmp_path / "copy")
-    assert read("base.train", root, tmp_path)[1]["caveats"] == [caveats.SYNTHETIC]
-    (root / "SYNTHETIC").unlink()
-    assert read("base.train", root, tmp_path)[1]["caveats"] == [
+def test_a_file_with_other_than_the_official_rows_is_partial(corpus, tmp_path):
+    assert read("base.train", corpus, tmp_path)[1]["caveats"] == [
         "partial: new-protocols/base/train.tsv has 1,200 examples, and the release 8,500."
     ]
 
 
 FILES = {
-    "new-protocols/base/val.tsv": readers.protocol,
-    "anli_v1.0/R1/dev.jsonl": readers.anli,
+    "new-protocols/base/val.tsv": protocol.read,
+    "anli_v1.0/R1/dev.jsonl": anli.read,
     "superglue/WSC/val.jsonl": load_task("wsc").read,
 }
 
@@ -160,17 +160,17 @@ ROW = {"uid": "a", "context": "A.", "hypothesis": "B.", "label": "e"}
     ("reader", "content", "message"),
     [
         (
-            readers.protocol,
+            protocol.read,
             HEADER + "1\tg\ta\tb\tneutral\n2\tg\ta\tb\tnuetral\n",
             "line 3: unknown gold_label 'nuetral'",
         ),
-        (readers.protocol, HEADER + "1\tg\ta\tneutral\n", "line 2: 4 tab-separated fields"),
-        (readers.protocol, HEADER + '1\tg\t"a" b\tb\tneutral\n', "line 2: broken quoting"),
-        (readers.protocol, HEADER.replace("sentence2", "x") + "1\tg\ta\tb\tneutral\n", "no field 'sentence2'"),
-        (readers.anli, json.dumps(ROW) + '\n{"uid": "b", "con', "line 2: not valid JSON"),
-        (readers.anli, json.dumps({**ROW, "context": None}), "line 1: 'context' should be text"),
-        (readers.anli, "[1, 2]", "line 1: expected an object"),
-        (readers.anli, json.dumps(ROW).encode("utf-16"), "not UTF-8"),
+        (protocol.read, HEADER + "1\tg\ta\tneutral\n", "line 2: 4 tab-separated fields"),
+        (protocol.read, HEADER + '1\tg\t"a" b\tb\tneutral\n', "line 2: broken quoting"),
+        (protocol.read, HEADER.replace("sentence2", "x") + "1\tg\ta\tb\tneutral\n", "no field 'sentence2'"),
+        (anli.read, json.dumps(ROW) + '\n{"uid": "b", "con', "line 2: not valid JSON"),
+        (anli.read, json.dumps({**ROW, "context": None}), "line 1: 'context' should be text"),
+        (anli.read, "[1, 2]", "line 1: expected an object"),
+        (anli.read, json.dumps(ROW).encode("utf-16"), "not UTF-8"),
         (load_task("rte").read, '{"idx": 0, "premise": "A.", "hypothesis": "B."}', "line 1: no field 'label'"),
     ],
 )

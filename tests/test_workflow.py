@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -32,31 +31,6 @@ FIGURES = {
     "activations_binary": "pairs layer neuron score",
     "activations_full_binary": "pairs layer neuron score",
 }
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory, encoders):
-    folder = tmp_path_factory.mktemp("a run")
-    for family in ("bert", "roberta"):
-        shutil.copytree(encoders[family], folder / family)
-    fast = {"learning_rate": 3e-3, "epochs": 3, "precision": "fp32"}
-    config = {
-        "data_study": {
-            "datasets": ["none", "base", "contrast"],
-            "skip_transfer": ["none", "contrast"],
-            "encoders": ["roberta"],
-            "seeds": [1, 2],
-            "training": fast,
-            "training_by_task": {"rte": {"max_validation_rows": 50, "selection": "best", "validate_every": 7}},
-        },
-        "neuron_study": {"encoder": "bert", "max_pairs": 30, "training": {**fast, "max_length": 40}},
-    }
-    output = succeed(folder, config)
-
-    def table(path):
-        return pd.read_csv(folder / f"out/{path}.tsv", sep="\t")
-
-    return SimpleNamespace(folder=folder, results=folder / "out", config=config, output=output, table=table)
 
 
 @pytest.mark.parametrize(("name", "columns"), [*TABLES.items(), *FIGURES.items()])
@@ -160,9 +134,11 @@ def test_every_example_is_negated_or_counted_as_skipped(run):
     assert ours["edited_premise"].str.fullmatch(r"The \w+ (did|does|has|will) not \w+ the \w+ at the \w+\.").all()
 
 
-def test_a_second_run_does_nothing_and_a_changed_setting_reruns_only_its_own_jobs(run):
-    assert "Nothing to be done" in succeed(run.folder, run.config, "--dry-run")
-    changed = json.loads(json.dumps(run.config))
-    changed["data_study"]["training_by_task"]["cb"] = {"epochs": 4}
-    planned = jobs(succeed(run.folder, changed, "--dry-run"))
-    assert planned == {"train_transfer": 2, "tidy_transfer": 1, "render_table": 1, "all": 1}
+def test_a_second_run_does_nothing(run):
+    assert jobs(succeed(run.folder, run.config, "--dry-run")) == {}
+
+
+def test_only_nli_runs_keep_their_weights_and_no_resume_state_is_left(run):
+    kept = {path.relative_to(run.results).parts[0] for path in run.results.rglob("*.safetensors")}
+    assert kept == {"nli", "models"}
+    assert [path for path in (run.results / "resume").rglob("*") if path.is_file()] == []

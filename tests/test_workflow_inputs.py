@@ -6,6 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 
+from nlilab.caveats import SYNTHETIC
 from running import jobs, snakemake, succeed
 
 BASE = "new-protocols/base/train.tsv"
@@ -58,6 +59,18 @@ def test_missing_and_partial_data_are_shown(tmp_path, data):
     assert f"Partial: {BASE} has 1,200 examples" in text
 
 
+def test_generated_files_are_synthetic_even_as_a_data_dir(tmp_path, corpus):
+    succeed(tmp_path, {"preset": "laptop", "data_dir": str(corpus), "data_study": {"datasets": ["base"]}}, "examples")
+    assert SYNTHETIC in (tmp_path / "out/tables/examples.md").read_text()
+
+
+def test_the_demo_does_not_overwrite_real_results(tmp_path, data):
+    succeed(tmp_path, {"data_dir": str(data), "data_study": {"datasets": ["base"]}}, "examples")
+    status, output = snakemake(tmp_path, {}, "examples")
+    assert status != 0
+    assert "holds results on real data" in output
+
+
 def test_a_target_that_cannot_be_made_says_why(tmp_path, data):
     shutil.rmtree(data / "multinli_1.0")
     status, output = snakemake(tmp_path, {"data_dir": str(data)}, "neuron_effects")
@@ -83,10 +96,24 @@ def test_an_unknown_key_stops_the_run(tmp_path):
     assert "Traceback" not in output
 
 
-def test_a_file_replaced_by_an_older_one_is_read_again(tmp_path, data):
+def test_data_is_followed_by_its_content_and_not_its_time_or_place(tmp_path, data):
+    config = {"data_dir": str(data), "data_study": {"datasets": ["base", "contrast"]}}
+    succeed(tmp_path, config, "text_statistics")
+    moved = shutil.copytree(data, tmp_path / "moved", copy_function=shutil.copy)
+    assert jobs(succeed(tmp_path, {**config, "data_dir": str(moved)}, "text_statistics", "--dry-run")) == {}
+
+    (data / BASE).write_text("".join((data / BASE).read_text().splitlines(keepends=True)[:101]))
+    os.utime(data / BASE, (0, 0))
+    planned = jobs(succeed(tmp_path, config, "text_statistics"))
+    assert planned == {"read_split": 1, "survey": 1, "tidy_survey": 1, "render_table": 1, "text_statistics": 1}
+    assert pd.read_csv(tmp_path / "out/tables/text_statistics.tsv", sep="\t")["examples"][0] == 100
+
+
+def test_a_result_whose_job_was_rerun_alone_is_still_out_of_date(tmp_path, data):
     config = {"data_dir": str(data), "data_study": {"datasets": ["base"]}}
     succeed(tmp_path, config, "text_statistics")
     (data / BASE).write_text("".join((data / BASE).read_text().splitlines(keepends=True)[:101]))
-    os.utime(data / BASE, (0, 0))
-    succeed(tmp_path, config, "text_statistics")
-    assert pd.read_csv(tmp_path / "out/tables/text_statistics.tsv", sep="\t")["examples"][0] == 100
+    succeed(tmp_path, config, "out/data/base.train.jsonl")
+    for path in (tmp_path / "out/data").iterdir():
+        path.unlink()
+    assert jobs(succeed(tmp_path, config, "text_statistics", "--dry-run"))["survey"] == 1

@@ -1,4 +1,4 @@
-# Left out: `code` and `software-env`, under which a touched script or environment file would retrain models.
-rerun-triggers: [mtime, params, input]
+# Receipts take the place of the other triggers (docs/reruns.md), and inputs are marked so that this one never fires.
+rerun-triggers: [mtime]
 rerun-incomplete: true
 show-failed-logs: true

@@ -3,7 +3,7 @@
 
 rule survey:
     input:
-        lambda wildcards: RESULTS / f"data/{DATASETS[wildcards.dataset].train}.jsonl",
+        lambda wildcards: with_record(DATASETS[wildcards.dataset].train),
     output:
         statistics=RESULTS / "artifacts/{dataset}/statistics.tsv",
         words=RESULTS / "artifacts/{dataset}/words.tsv",
@@ -13,15 +13,15 @@ rule survey:
     conda:
         "../../envs/data.yaml"
     resources:
-        mem_mb=2000,
-        runtime=60,
+        **needs(minutes=60, mem_mb=2000),
     script:
         "../scripts/survey.py"
 
 
 rule tidy_examples:
     input:
-        [RESULTS / f"data/{DATASETS[name].train}.jsonl" for name in grid.datasets],
+        examples=[RESULTS / f"data/{DATASETS[name].train}.jsonl" for name in grid.datasets],
+        records=[RESULTS / f"data/{DATASETS[name].train}.json" for name in grid.datasets],
     output:
         table=RESULTS / "tables/examples.tsv",
         record=RESULTS / "tables/examples.json",
@@ -30,10 +30,10 @@ rule tidy_examples:
     conda:
         "../../envs/report.yaml"
     resources:
-        mem_mb=2000,
-        runtime=30,
+        **needs(minutes=30, mem_mb=2000),
     params:
         datasets=grid.datasets,
+        plan=targets.plan(grid, "examples"),
     script:
         "../scripts/tidy_examples.py"
 
@@ -53,7 +53,8 @@ rule tidy_survey:
     conda:
         "../../envs/report.yaml"
     resources:
-        mem_mb=2000,
-        runtime=10,
+        **needs(minutes=10, mem_mb=2000),
+    params:
+        plan=lambda wildcards: targets.plan(grid, wildcards.name),
     script:
         "../scripts/tidy_survey.py"

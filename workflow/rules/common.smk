@@ -3,14 +3,12 @@
 import re
 
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, task_file
-from nlilab.corpora.sources import RELEASES
-from nlilab.wiring.grid import NEURON_SPLITS, PAIR_SPLITS, slug, stamps
+from nlilab.corpora.sources import RELEASES, SYNTHETIC_MARKER
+from nlilab.wiring.grid import NEURON_SPLITS, PAIR_SPLITS, slug
 
 STUDY, NEURONS = grid.config.data_study, grid.config.neuron_study
 # Reading comes first, so that a bad file stops the run before anything trains.
 BEFORE_TRAINING = 10
-# Snakemake lowers this to the number of cores.
-MODEL_THREADS = 16
 
 
 def one_of(names):
@@ -31,18 +29,32 @@ def releases(names):
     return [grid.root / name for name in names]
 
 
-def release_params(names):
-    return {"root": str(grid.root), "stamps": stamps(releases(names)) if grid.config.data_dir else {}}
+def task_files(task):
+    return [task_file(task, part) for part in ("train", "validation")]
 
 
-def encoder_params(wildcards):
-    name = NEURONS.encoder if wildcards.study == "neuron_study" else grid.encoders[wildcards.encoder]
-    files = sorted(Path(name).glob("*"))
-    return {"name": name, "revision": grid.config.revisions.get(name), "stamps": stamps(files)}
+def encoder_name(wildcards):
+    return NEURONS.encoder if wildcards.study == "neuron_study" else grid.encoders[wildcards.encoder]
+
+
+def local_encoder_files(name):
+    return sorted(path for path in Path(name).glob("[!.]*") if path.is_file())
+
+
+def with_record(split):
+    return [RESULTS / f"data/{split}.jsonl", RESULTS / f"data/{split}.json"]
 
 
 def split_files(splits):
     return {name: RESULTS / f"data/{split}.jsonl" for name, split in splits.items()}
+
+
+def split_records(splits):
+    return [RESULTS / f"data/{split}.json" for split in splits.values()]
+
+
+def kept_weights(stage, run):
+    return {"weights": directory(RESULTS / stage / run / "encoder")} if stage in STUDY.keep_weights else {}
 
 
 def run_params(task):

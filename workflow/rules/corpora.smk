@@ -1,18 +1,17 @@
 # From release files, downloaded or generated, to examples in one schema.
 
-if grid.synthetic:
+if grid.generated:
 
     rule generate_corpus:
         output:
-            releases([*RELEASES, "SYNTHETIC"]),
+            releases([*RELEASES, SYNTHETIC_MARKER]),
         log:
             LOGS / "generate_corpus.log",
         priority: BEFORE_TRAINING
         conda:
             "../../envs/data.yaml"
         resources:
-            mem_mb=1000,
-            runtime=10,
+            **needs(minutes=10, mem_mb=1000),
         script:
             "../scripts/generate_corpus.py"
 
@@ -31,8 +30,9 @@ elif grid.config.data_dir is None:
         conda:
             "../../envs/data.yaml"
         resources:
-            mem_mb=2000,
-            runtime=120,
+            **needs(minutes=120, mem_mb=2000),
+        params:
+            release=lambda wildcards: RELEASES[wildcards.release],
         script:
             "../scripts/download.py"
 
@@ -49,17 +49,18 @@ rule read_split:
     conda:
         "../../envs/data.yaml"
     resources:
-        mem_mb=2000,
-        runtime=30,
+        **needs(minutes=30, mem_mb=2000),
     params:
-        source=lambda wildcards: release_params(SPLITS[wildcards.split].files),
+        split=lambda wildcards: SPLITS[wildcards.split],
+        official_rows=lambda wildcards: [RELEASES[name].rows for name in SPLITS[wildcards.split].files],
+        synthetic=grid.synthetic,
     script:
         "../scripts/read_split.py"
 
 
 rule read_task:
     input:
-        lambda wildcards: releases(task_file(wildcards.task, part) for part in ("train", "validation")),
+        lambda wildcards: releases(task_files(wildcards.task)),
     output:
         examples=[RESULTS / "data/tasks/{task}.train.jsonl", RESULTS / "data/tasks/{task}.validation.jsonl"],
         records=[RESULTS / "data/tasks/{task}.train.json", RESULTS / "data/tasks/{task}.validation.json"],
@@ -69,9 +70,10 @@ rule read_task:
     conda:
         "../../envs/data.yaml"
     resources:
-        mem_mb=2000,
-        runtime=30,
+        **needs(minutes=30, mem_mb=2000),
     params:
-        source=lambda wildcards: release_params([task_file(wildcards.task, part) for part in ("train", "validation")]),
+        title=lambda wildcards: TASKS[wildcards.task],
+        official_rows=lambda wildcards: {name: RELEASES[name].rows for name in task_files(wildcards.task)},
+        synthetic=grid.synthetic,
     script:
         "../scripts/read_task.py"

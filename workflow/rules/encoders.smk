@@ -2,6 +2,8 @@
 
 
 rule fetch_encoder:
+    input:
+        lambda wildcards: local_encoder_files(encoder_name(wildcards)),
     output:
         RESULTS / "encoders/{study}/{encoder}.json",
     log:
@@ -13,9 +15,9 @@ rule fetch_encoder:
     conda:
         "../../envs/data.yaml"
     resources:
-        mem_mb=1000,
-        runtime=120,
+        **needs(minutes=120, mem_mb=1000),
     params:
-        encoder=encoder_params,
+        name=encoder_name,
+        revision=lambda wildcards: grid.config.revisions.get(encoder_name(wildcards)),
     script:
         "../scripts/fetch_encoder.py"

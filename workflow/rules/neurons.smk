@@ -3,6 +3,7 @@
 
 rule train_classifier:
     input:
+        split_records(NEURON_SPLITS),
         **split_files(NEURON_SPLITS),
         encoder=RESULTS / f"encoders/neuron_study/{slug(NEURONS.encoder)}.json",
     output:
@@ -13,11 +14,9 @@ rule train_classifier:
         TIMINGS / "models/{model}.tsv"
     conda:
         "../../envs/models.yaml"
-    threads: MODEL_THREADS
+    threads: model_threads
     resources:
-        gpu=1,
-        mem_mb=16000,
-        runtime="12h",
+        **model_needs(requests.nli_training(NEURONS.training.settings, NEURON_SPLITS)),
     params:
         run={"seed": NEURONS.seed, "settings": NEURONS.training.model_dump()},
     script:
@@ -28,6 +27,7 @@ rule trace_pairs:
     input:
         model=RESULTS / "models/{model}",
         pairs=RESULTS / "pairs/{pairs}.tsv",
+        record=RESULTS / "pairs/{pairs}.json",
     output:
         probabilities=RESULTS / "sweeps/{model}/{pairs}/probabilities.tsv",
         activations=RESULTS / "sweeps/{model}/{pairs}/activations.npz",
@@ -36,11 +36,9 @@ rule trace_pairs:
         LOGS / "traces/{model}/{pairs}.log",
     conda:
         "../../envs/models.yaml"
-    threads: MODEL_THREADS
+    threads: model_threads
     resources:
-        gpu=1,
-        mem_mb=4000,
-        runtime="2h",
+        **model_needs((30, 4000)),
     script:
         "../scripts/trace_pairs.py"
 
@@ -49,6 +47,7 @@ rule sweep_pairs:
     input:
         model=RESULTS / "models/{model}",
         pairs=RESULTS / "pairs/{pairs}.tsv",
+        record=RESULTS / "pairs/{pairs}.json",
     output:
         effects=RESULTS / "sweeps/{model}/{pairs}/effects.npz",
         record=RESULTS / "sweeps/{model}/{pairs}/effects.json",
@@ -58,11 +57,9 @@ rule sweep_pairs:
         TIMINGS / "sweeps/{model}/{pairs}.tsv"
     conda:
         "../../envs/models.yaml"
-    threads: MODEL_THREADS
+    threads: model_threads
     resources:
-        gpu=1,
-        mem_mb=4000,
-        runtime="4h",
+        **model_needs((60, 4000)),
     params:
         layers=sorted(NEURONS.layers),
     script:
@@ -82,8 +79,9 @@ rule tidy_negation_switches:
     conda:
         "../../envs/report.yaml"
     resources:
-        mem_mb=2000,
-        runtime=10,
+        **needs(minutes=10, mem_mb=2000),
+    params:
+        plan=targets.plan(grid, "negation_switches"),
     script:
         "../scripts/tidy_switches.py"
 
@@ -101,8 +99,9 @@ rule tidy_neuron_effects:
     conda:
         "../../envs/report.yaml"
     resources:
-        mem_mb=2000,
-        runtime=10,
+        **needs(minutes=10, mem_mb=2000),
+    params:
+        plan=targets.plan(grid, "neuron_effects"),
     script:
         "../scripts/tidy_effects.py"
 
@@ -122,9 +121,9 @@ rule tidy_activations:
     conda:
         "../../envs/report.yaml"
     resources:
-        mem_mb=2000,
-        runtime=30,
+        **needs(minutes=30, mem_mb=2000),
     params:
         grouping=NEURONS.grouping,
+        plan=lambda wildcards: targets.plan(grid, f"activations_{wildcards.model}"),
     script:
         "../scripts/tidy_activations.py"

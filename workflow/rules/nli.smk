@@ -4,6 +4,7 @@
 rule train_nli:
     input:
         unpack(lambda wildcards: split_files(targets.nli_splits(grid, "nli", wildcards.dataset))),
+        lambda wildcards: split_records(targets.nli_splits(grid, "nli", wildcards.dataset)),
         encoder=RESULTS / "encoders/data_study/{encoder}.json",
     output:
         logits=RESULTS / "nli/{encoder}/{dataset}/seed{seed}/logits.tsv",
@@ -15,11 +16,9 @@ rule train_nli:
         TIMINGS / "nli/{encoder}/{dataset}/seed{seed}.tsv"
     conda:
         "../../envs/models.yaml"
-    threads: MODEL_THREADS
+    threads: model_threads
     resources:
-        gpu=1,
-        mem_mb=16000,
-        runtime="3d",
+        **nli_needs("nli"),
     params:
         run=run_params("nli"),
     script:
@@ -29,8 +28,10 @@ rule train_nli:
 rule train_hypothesis_only:
     input:
         unpack(lambda wildcards: split_files(targets.nli_splits(grid, "hypothesis_only", wildcards.dataset))),
+        lambda wildcards: split_records(targets.nli_splits(grid, "hypothesis_only", wildcards.dataset)),
         encoder=RESULTS / "encoders/data_study/{encoder}.json",
     output:
+        **kept_weights("hypothesis_only", "{encoder}/{dataset}/seed{seed}"),
         logits=RESULTS / "hypothesis_only/{encoder}/{dataset}/seed{seed}/logits.tsv",
         record=RESULTS / "hypothesis_only/{encoder}/{dataset}/seed{seed}/run.json",
     log:
@@ -39,11 +40,9 @@ rule train_hypothesis_only:
         TIMINGS / "hypothesis_only/{encoder}/{dataset}/seed{seed}.tsv"
     conda:
         "../../envs/models.yaml"
-    threads: MODEL_THREADS
+    threads: model_threads
     resources:
-        gpu=1,
-        mem_mb=16000,
-        runtime="3d",
+        **nli_needs("hypothesis_only"),
     params:
         run=run_params("hypothesis_only"),
     script:
@@ -66,7 +65,8 @@ for table, stage in {"nli_accuracy": "nli", "hypothesis_only": "hypothesis_only"
         conda:
             "../../envs/report.yaml"
         resources:
-            mem_mb=2000,
-            runtime=30,
+            **needs(minutes=30, mem_mb=2000),
+        params:
+            plan=targets.plan(grid, table),
         script:
             "../scripts/tidy_nli.py"

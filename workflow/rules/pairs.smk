@@ -3,7 +3,7 @@
 
 rule negate:
     input:
-        RESULTS / f"data/{PAIR_SPLITS['negation']}.jsonl",
+        with_record(PAIR_SPLITS["negation"]),
     output:
         pairs=RESULTS / "pairs/negation.all.tsv",
         record=RESULTS / "pairs/negation.all.json",
@@ -14,8 +14,7 @@ rule negate:
     conda:
         "../../envs/pattern.yaml" if NEURONS.conjugator == "pattern" else "../../envs/data.yaml"
     resources:
-        mem_mb=2000,
-        runtime=30,
+        **needs(minutes=30, mem_mb=2000),
     params:
         conjugator=NEURONS.conjugator,
     script:
@@ -24,7 +23,7 @@ rule negate:
 
 rule published_pairs:
     input:
-        RESULTS / f"data/{PAIR_SPLITS['published']}.jsonl",
+        with_record(PAIR_SPLITS["published"]),
     output:
         pairs=RESULTS / "pairs/published.all.tsv",
         record=RESULTS / "pairs/published.all.json",
@@ -34,8 +33,7 @@ rule published_pairs:
     conda:
         "../../envs/data.yaml"
     resources:
-        mem_mb=1000,
-        runtime=10,
+        **needs(minutes=10, mem_mb=1000),
     script:
         "../scripts/published_pairs.py"
 
@@ -53,8 +51,7 @@ rule choose_pairs:
     conda:
         "../../envs/data.yaml"
     resources:
-        mem_mb=1000,
-        runtime=10,
+        **needs(minutes=10, mem_mb=1000),
     params:
         max_pairs=NEURONS.max_pairs,
     script:

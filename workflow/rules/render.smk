@@ -3,7 +3,8 @@
 
 rule render_table:
     input:
-        RESULTS / "tables/{name}.tsv",
+        table=RESULTS / "tables/{name}.tsv",
+        record=RESULTS / "tables/{name}.json",
     output:
         markdown=RESULTS / "tables/{name}.md",
         latex=RESULTS / "tables/{name}.tex",
@@ -14,20 +15,17 @@ rule render_table:
     conda:
         "../../envs/report.yaml"
     resources:
-        mem_mb=1000,
-        runtime=10,
-    params:
-        plan=lambda wildcards: targets.plan(grid, wildcards.name),
+        **needs(minutes=10, mem_mb=1000),
     script:
         "../scripts/render_table.py"
 
 
 rule render_figure:
     input:
-        table=RESULTS / "tables/{name}.tsv",
-        histograms=branch(
-            lambda wildcards: wildcards.name != "neuron_effects", RESULTS / "tables/{name}.histograms.tsv"
-        ),
+        tables=lambda wildcards: [
+            RESULTS / f"tables/{wildcards.name}{s}" for s in targets.FIGURES[wildcards.name].tables
+        ],
+        record=RESULTS / "tables/{name}.json",
     output:
         multiext(str(RESULTS / "figures/{name}"), ".png", ".pdf"),
     log:
@@ -37,9 +35,9 @@ rule render_figure:
     conda:
         "../../envs/report.yaml"
     resources:
-        mem_mb=2000,
-        runtime=10,
+        **needs(minutes=10, mem_mb=2000),
     params:
-        plan=lambda wildcards: targets.plan(grid, wildcards.name),
+        drawing=lambda wildcards: targets.FIGURES[wildcards.name].module,
+        style=grid.config.figures.model_dump(),
     script:
         "../scripts/render_figure.py"

@@ -4,10 +4,13 @@
 rule train_transfer:
     input:
         unpack(intermediate_model),
+        RESULTS / "data/tasks/{task}.train.json",
+        RESULTS / "data/tasks/{task}.validation.json",
         encoder=RESULTS / "encoders/data_study/{encoder}.json",
         train=RESULTS / "data/tasks/{task}.train.jsonl",
         validation=RESULTS / "data/tasks/{task}.validation.jsonl",
     output:
+        **kept_weights("transfer", "{encoder}/{dataset}/seed{seed}/{task}"),
         logits=RESULTS / "transfer/{encoder}/{dataset}/seed{seed}/{task}/logits.tsv",
         record=RESULTS / "transfer/{encoder}/{dataset}/seed{seed}/{task}/run.json",
     log:
@@ -16,11 +19,9 @@ rule train_transfer:
         TIMINGS / "transfer/{encoder}/{dataset}/seed{seed}/{task}.tsv"
     conda:
         "../../envs/models.yaml"
-    threads: MODEL_THREADS
+    threads: model_threads
     resources:
-        gpu=1,
-        mem_mb=16000,
-        runtime=lambda wildcards: "3d" if wildcards.task == "record" else "6h",
+        **task_needs(),
     params:
         run=lambda wildcards: run_params(wildcards.task),
     script:
@@ -43,9 +44,9 @@ rule tidy_transfer:
     conda:
         "../../envs/report.yaml"
     resources:
-        mem_mb=4000,
-        runtime=60,
+        **needs(minutes=60, mem_mb=4000),
     params:
         tasks=grid.tasks,
+        plan=targets.plan(grid, "transfer"),
     script:
         "../scripts/tidy_transfer.py"

@@ -7,6 +7,6 @@ from nlilab.storage import write_record
 
 @entry_point
 def main(job: Job) -> None:
-    encoder, cache = job.params.encoder, Path(job.config["cache_dir"])
+    cache = Path(job.config["running"]["cache"])
     patched = job.wildcards.study == "neuron_study"
-    write_record(job.output[0], resolve(encoder["name"], encoder["revision"], cache, patched=patched))
+    write_record(job.output[0], resolve(job.params.name, job.params.revision, cache, patched=patched))

@@ -1,15 +1,16 @@
+from importlib import import_module
 from pathlib import Path
 
 from job import Job, entry_point
-from nlilab.corpora import readers
-from nlilab.corpora.catalogue import SPLITS
-from nlilab.corpora.intake import read_split
+from nlilab.corpora.intake import Source, read_split
 from nlilab.storage import write_record
 
 
 @entry_point
 def main(job: Job) -> None:
-    split = SPLITS[job.wildcards.split]
-    by_file = {name: getattr(readers, reader) for name, reader in split.files.items()}
-    record = read_split(split, by_file, Path(job.params.source["root"]), Path(job.output.examples))
-    write_record(job.output.record, record)
+    split = job.params.split
+    sources = [
+        Source(name, Path(path), import_module(f"nlilab.corpora.readers.{reader}").read, rows)
+        for (name, reader), path, rows in zip(split.files.items(), job.input, job.params.official_rows, strict=True)
+    ]
+    write_record(job.output.record, read_split(split, sources, Path(job.output.examples), job.params.synthetic))

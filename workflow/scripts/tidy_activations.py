@@ -19,5 +19,5 @@ def main(job: Job) -> None:
             sweeps, job.input.probabilities, job.input.activations, strict=True
         )
     ]
-    write_result(job.output.table, pd.concat(scores for scores, _ in parts), sweeps, ["scipy"])
+    write_result(job.output.table, pd.concat(scores for scores, _ in parts), job.params.plan, sweeps, ["scipy"])
     write_table(job.output.histograms, pd.concat(histograms for _, histograms in parts))

@@ -15,4 +15,4 @@ def main(job: Job) -> None:
         mean_effects(sweep, logits[sweep["model"]["model"]], read_layers(effects))
         for sweep, effects in zip(sweeps, job.input.effects, strict=True)
     ]
-    write_result(job.output.table, pd.concat(parts), sweeps)
+    write_result(job.output.table, pd.concat(parts), job.params.plan, sweeps)

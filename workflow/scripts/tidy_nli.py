@@ -14,4 +14,4 @@ def main(job: Job) -> None:
         for run, logits in zip(runs, job.input.logits, strict=True)
         for row in nli_rows(run, read_table(logits), DATASETS[run["dataset"]].classes)
     ]
-    write_result(job.output.table, pd.DataFrame(rows), runs, ["scikit-learn"])
+    write_result(job.output.table, pd.DataFrame(rows), job.params.plan, runs, ["scikit-learn"])

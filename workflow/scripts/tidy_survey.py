@@ -17,4 +17,4 @@ def main(job: Job) -> None:
         for dataset, table in tables.items():
             table.insert(0, "dataset", dataset)
             parts.append(table.assign(caveats=caveats.join(record["data"]["caveats"])))
-    write_result(job.output.table, pd.concat(parts), records)
+    write_result(job.output.table, pd.concat(parts), job.params.plan, records)

@@ -15,4 +15,4 @@ def main(job: Job) -> None:
         switch_row(sweep, logits[sweep["model"]["model"]], read_table(probabilities))
         for sweep, probabilities in zip(sweeps, job.input.probabilities, strict=True)
     ]
-    write_result(job.output.table, pd.DataFrame(rows), sweeps)
+    write_result(job.output.table, pd.DataFrame(rows), job.params.plan, sweeps)

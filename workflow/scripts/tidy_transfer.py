@@ -23,5 +23,5 @@ def main(job: Job) -> None:
         name, bad_start = run["task"], run.get("intermediate") in collapsed
         rows.extend(transfer_rows(run, read_table(logits), load_task(name), examples[name], bad_start=bad_start))
     table = pd.DataFrame(rows)
-    write_result(job.output.table, table, runs, ["scikit-learn"])
+    write_result(job.output.table, table, job.params.plan, runs, ["scikit-learn"])
     write_table(job.output.overall, overall_scores(table))

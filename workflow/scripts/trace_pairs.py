@@ -1,20 +1,22 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-import torch
 
 from job import Job, entry_point
+from model_job import running
+from nlilab.mediation.plain_runs import plain_runs
 from nlilab.mediation.saved_sweep import PACKAGES, open_sweep
-from nlilab.mediation.traces import plain_runs
 from nlilab.storage import write_layers, write_record, write_table
 
 
 @entry_point
 def main(job: Job) -> None:
-    torch.set_num_threads(job.threads)
     sweep = open_sweep(Path(job.input.model), Path(job.input.pairs))
-    probabilities, activations = plain_runs(sweep.pairs, sweep.pretrained)
-    table = pd.DataFrame({"id": sweep.ids, "original": probabilities[:, 0], "edited": probabilities[:, 1]})
-    write_table(job.output.probabilities, table)
-    write_layers(job.output.activations, activations)
-    write_record(job.output.record, sweep.record, PACKAGES)
+    with running(job) as (device, resume):
+        sweep.pretrained.model.to(device)
+        files = plain_runs(sweep.pairs, sweep.pretrained, resume)
+    original, edited = np.load(files.pop("entailment")).T
+    write_table(job.output.probabilities, pd.DataFrame({"id": sweep.ids, "original": original, "edited": edited}))
+    write_layers(job.output.activations, files)
+    write_record(job.output.record, {**sweep.record, "device": device.type}, PACKAGES)

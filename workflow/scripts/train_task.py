@@ -1,8 +1,11 @@
+import json
 from pathlib import Path
 
 import torch
+from safetensors.torch import save_file
 
 from job import Job, entry_point
+from model_job import running
 from nlilab.encoders.loading import load_encoder, save
 from nlilab.encoders.snapshots import folder_of
 from nlilab.storage import read_record
@@ -15,7 +18,6 @@ from nlilab.training.settings import Settings
 @entry_point
 def main(job: Job) -> None:
     seed, name = int(job.wildcards.seed), job.params.run["task"]
-    torch.set_num_threads(job.threads)
     torch.manual_seed(seed)
     files = dict(job.input.items())
     encoder = read_record(files.pop("encoder"))
@@ -23,10 +25,13 @@ def main(job: Job) -> None:
     if "parent" in files:
         start, about["intermediate"] = Path(files.pop("start")), read_record(files.pop("parent"))
     else:
-        start = folder_of(encoder, Path(job.config["cache_dir"]))
+        start = folder_of(encoder, Path(job.config["running"]["cache"]))
 
     task, pretrained = load_task(name), load_encoder(start)
     model, settings = TaskModel(pretrained, task.head, task.labels), Settings(**job.params.run["settings"])
-    run_and_save(model, pretrained, task, files, settings, seed, Path(job.output.record).parent, about)
+    with running(job) as (device, resume):
+        folder = Path(job.output.record).parent
+        run_and_save(model.to(device), pretrained, task, files, settings, seed, folder, about, resume)
     if weights := job.output.get("weights"):
         save(pretrained, Path(weights))
+        save_file(model.head.state_dict(), Path(weights, "head.safetensors"), {"labels": json.dumps(task.labels)})

@@ -4,7 +4,9 @@ import csv
 import hashlib
 import json
 import platform
-from collections.abc import Iterable, Iterator
+import shutil
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,8 @@ import pandas as pd
 Record = dict[str, Any]
 FORMAT = 1
 """The version of the results folder's layout, stored in every record."""
+LOGIT = "logit_"
+"""With a label's name, the column of its logits."""
 
 # Columns that must not be read as numbers or as missing: a word can be "nan", and an id "007".
 _TEXT = ("id", "word", "premise", "edited_premise", "hypothesis", "label", "encoder", "dataset", "pairs")
@@ -60,10 +64,12 @@ def write_table(path: str | Path, table: pd.DataFrame) -> None:
     table.to_csv(path, sep="\t", index=False, lineterminator="\n", quoting=quoting)
 
 
-def write_result(path: str | Path, table: pd.DataFrame, sources: list[Record], packages: Iterable[str] = ()) -> None:
-    """Save a tidy table, and beside it the records of everything that it was made from."""
+def write_result(
+    path: str | Path, table: pd.DataFrame, plan: Record, sources: list[Record], packages: Iterable[str] = ()
+) -> None:
+    """Save a tidy table, and beside it the rows and columns asked for, and the records of what it was made from."""
     write_table(path, table)
-    write_record(Path(path).with_suffix(".json"), {"made_from": sources}, ["pandas", "numpy", *packages])
+    write_record(Path(path).with_suffix(".json"), {"plan": plan, "made_from": sources}, ["pandas", "numpy", *packages])
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
@@ -79,8 +85,16 @@ def read_table(path: str | Path) -> pd.DataFrame:
     )
 
 
-def write_layers(path: str | Path, arrays: dict[int, np.ndarray]) -> None:
-    np.savez(path, allow_pickle=False, **{f"layer{layer}": array for layer, array in arrays.items()})
+def write_layers(path: str | Path, files: Mapping[str, Path]) -> None:
+    """Gather .npy files, named layer1 and so on, into one .npz without loading them."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, file in files.items():
+            # With a fixed date, so that the same numbers give the same file.
+            with (
+                file.open("rb") as source,
+                archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as target,
+            ):
+                shutil.copyfileobj(source, target)
 
 
 def read_layers(path: str | Path) -> dict[int, np.ndarray]:

@@ -3,20 +3,11 @@
 from dataclasses import dataclass
 
 from nlilab.corpora import sources
+from nlilab.corpora.descriptions import Split
 
 NO_TRAINING = "none"
 """In place of a data set: transfer with no intermediate training."""
 SAMPLE_SIZE = 8500
-
-
-@dataclass(frozen=True)
-class Split:
-    title: str
-    files: dict[str, str]
-    """From a release file to the name of its reader."""
-    genre: str | None = None
-    first: int | None = None
-    sample: int | None = None
 
 
 @dataclass(frozen=True)

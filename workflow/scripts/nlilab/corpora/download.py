@@ -10,7 +10,7 @@ from filelock import FileLock
 from requests import RequestException
 
 from nlilab.corpora import hub
-from nlilab.corpora.sources import Download, Release
+from nlilab.corpora.descriptions import Download, Release
 from nlilab.errors import InputError
 from nlilab.storage import Record
 

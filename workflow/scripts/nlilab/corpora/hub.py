@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from nlilab.corpora.sources import Release
+from nlilab.corpora.descriptions import Release
 from nlilab.storage import Record, write_examples
 
 Rows = Iterable[Record]

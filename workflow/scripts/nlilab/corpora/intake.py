@@ -1,33 +1,39 @@
 """Turn release files into one file of examples, with a record of what was read."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from nlilab import caveats
-from nlilab.corpora.catalogue import Split
-from nlilab.corpora.readers import Reader
+from nlilab.corpora.descriptions import Split
 from nlilab.corpora.samples import sample
-from nlilab.corpora.sources import RELEASES
 from nlilab.errors import InputError
 from nlilab.storage import Record, read_record, sha256, write_examples
 
-SYNTHETIC_MARKER = "SYNTHETIC"
-"""A file of this name marks a folder of generated releases, even when it is used as a data_dir."""
+
+@dataclass(frozen=True)
+class Source:
+    """One of a split's files."""
+
+    name: str
+    path: Path
+    read: Callable[[Path], Iterator[Record]]
+    official_rows: int
 
 
-def read_split(split: Split, readers: Mapping[str, Reader], root: Path, destination: Path) -> Record:
-    """Write the split's examples to `destination`. `readers` has one for each of its files under `root`."""
-    counts: dict[str, int] = {}
+def read_split(split: Split, sources: Sequence[Source], destination: Path, synthetic: bool) -> Record:
+    """Write the split's examples to `destination`."""
+    counts: Counter[str] = Counter()
 
     def everything() -> Iterator[Record]:
-        for name in split.files:
-            counts[name] = 0
-            for example in readers[name](root / name):
-                counts[name] += 1
+        for source in sources:
+            for example in source.read(source.path):
+                counts[source.name] += 1
                 if split.genre in (None, example.get("genre")):
                     yield example
-            if not counts[name]:
-                raise InputError(f"{root / name} holds no labelled rows")
+            if not counts[source.name]:
+                raise InputError(f"{source.path} holds no labelled rows")
 
     examples: Iterable[Record] = everything()
     if split.first:
@@ -37,15 +43,14 @@ def read_split(split: Split, readers: Mapping[str, Reader], root: Path, destinat
         examples = sample(examples, split.sample)
     rows = write_examples(destination, examples)
     if not rows:
-        raise InputError(f"{', '.join(str(root / name) for name in counts)}: no rows of genre {split.genre}")
+        raise InputError(f"{', '.join(str(source.path) for source in sources)}: no rows of genre {split.genre}")
 
-    synthetic = (root / SYNTHETIC_MARKER).exists()
     return {
         "title": split.title,
         "rows": rows,
         "sha256": sha256(destination),
-        "files": {name: _describe(root / name, count) for name, count in counts.items()},
-        "caveats": [caveats.SYNTHETIC] if synthetic else _shortfalls(split, counts, rows),
+        "files": {source.name: _describe(source.path, counts[source.name]) for source in sources},
+        "caveats": [caveats.SYNTHETIC] if synthetic else _shortfalls(split, sources, counts, rows),
     }
 
 
@@ -54,11 +59,11 @@ def _describe(path: Path, rows: int) -> Record:
     return {"rows": rows, "sha256": sha256(path), "origin": read_record(origin) if origin.exists() else None}
 
 
-def _shortfalls(split: Split, counts: Mapping[str, int], rows: int) -> list[str]:
+def _shortfalls(split: Split, sources: Sequence[Source], counts: Mapping[str, int], rows: int) -> list[str]:
     found = [
-        f"partial: {name} has {count:,} examples, and the release {RELEASES[name].rows:,}."
-        for name, count in counts.items()
-        if count != RELEASES[name].rows
+        f"partial: {source.name} has {counts[source.name]:,} examples, and the release {source.official_rows:,}."
+        for source in sources
+        if counts[source.name] != source.official_rows
     ]
     wanted = split.first or split.sample
     if wanted and rows < wanted:

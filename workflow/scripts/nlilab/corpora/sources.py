@@ -1,37 +1,9 @@
 """The registry of release files: where each comes from, its checksum, and how many rows it should have."""
 
-from dataclasses import dataclass
+from nlilab.corpora.descriptions import Download, HubCopy, Release
 
-
-@dataclass(frozen=True)
-class Download:
-    name: str
-    """Its name in the cache, and on a mirror."""
-    url: str
-    sha256: str | None
-
-
-@dataclass(frozen=True)
-class HubCopy:
-    """The same rows on the Hugging Face hub."""
-
-    repository: str
-    subset: str | None
-    split: str
-
-
-@dataclass(frozen=True)
-class Release:
-    path: str
-    """Where the file lies in a data_dir."""
-    rows: int
-    """Its official number of labelled examples. MultiRC counts questions, and ReCoRD queries."""
-    download: Download
-    member: str | None = None
-    """Its name inside the download, if that is an archive."""
-    hub: HubCopy | None = None
-
-
+SYNTHETIC_MARKER = "SYNTHETIC"
+"""A file of this name marks a folder of generated releases, even when it is used as a data_dir."""
 MNLI_TRAIN = "multinli_1.0/multinli_1.0_train.jsonl"
 MNLI_MATCHED = "multinli_1.0/multinli_1.0_dev_matched.jsonl"
 MNLI_MISMATCHED = "multinli_1.0/multinli_1.0_dev_mismatched.jsonl"

@@ -10,6 +10,7 @@ import transformers
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from nlilab.encoders.family import Family, load_family
+from nlilab.encoders.weights import has_weights
 from nlilab.errors import InputError
 
 
@@ -26,6 +27,8 @@ def _family(folder: Path) -> Family:
 
 def _load(kind: Any, folder: Path, new: Sequence[str] = (), **options: Any) -> Pretrained:
     """`new` names the parts that may start at random. transformers would only warn about any others."""
+    if not has_weights(folder):
+        raise InputError(f"{folder} has lost its weights. Put them back, or delete the folder to train it again")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     model, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True, **options)

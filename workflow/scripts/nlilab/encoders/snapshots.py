@@ -7,6 +7,7 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 
 from nlilab.encoders.family import load_family
+from nlilab.encoders.weights import FORMATS, has_weights
 from nlilab.errors import InputError
 from nlilab.storage import Record, sha256
 
@@ -18,16 +19,10 @@ _SMALL_FILES = [
     "merges.txt",
     "spiece.model",
 ]
-# One format is enough, and a repository often holds several copies of its weights.
-_WEIGHTS = (["model.safetensors*", "model-*.safetensors"], ["pytorch_model*.bin*"])
-
-
-def _has_weights(folder: Path) -> bool:
-    return any(any(folder.glob(pattern)) for patterns in _WEIGHTS for pattern in patterns)
 
 
 def _download(name: str, revision: str | None, cache_dir: Path) -> Path:
-    for weights in _WEIGHTS:
+    for weights in FORMATS:
         try:
             wanted = [*_SMALL_FILES, *weights]
             folder = Path(
@@ -37,7 +32,7 @@ def _download(name: str, revision: str | None, cache_dir: Path) -> Path:
             version = f" at revision {revision}" if revision else ""
             problem = f"the encoder {name!r} is not a folder, and could not be downloaded{version}"
             raise InputError(f"{problem}: {error}") from error
-        if _has_weights(folder):
+        if has_weights(folder):
             break
     return folder
 
@@ -48,7 +43,7 @@ def resolve(name: str, revision: str | None, cache_dir: Path, *, patched: bool) 
     if local and revision:
         raise InputError(f"revisions pins {name!r}, which is a folder; only hub models have revisions")
     folder = Path(name).resolve() if local else _download(name, revision, cache_dir)
-    if not (folder / "config.json").is_file() or not _has_weights(folder):
+    if not (folder / "config.json").is_file() or not has_weights(folder):
         raise InputError(f"the encoder {name!r} has no config.json or no PyTorch weights")
     model_type = json.loads((folder / "config.json").read_text(encoding="utf-8")).get("model_type")
     if load_family(model_type).sites is None and patched:
@@ -67,6 +62,6 @@ def resolve(name: str, revision: str | None, cache_dir: Path, *, patched: bool) 
 def folder_of(encoder: Record, cache_dir: Path) -> Path:
     """The files of a resolved encoder. If the cache was emptied since, the same revision is downloaded again."""
     folder = Path(encoder["folder"])
-    if encoder["local"] or _has_weights(folder):
+    if encoder["local"] or has_weights(folder):
         return folder
     return _download(encoder["name"], encoder["revision"], cache_dir)

@@ -9,7 +9,6 @@ from nlilab.encoders.loading import Pretrained, load_classifier
 from nlilab.mediation.traces import encode_pairs
 from nlilab.pairs.files import read_pairs
 from nlilab.storage import Record, read_record, record_beside
-from nlilab.training.devices import pick_device
 from nlilab.training.encoding import Encoded
 
 PACKAGES = ("torch", "transformers", "tokenizers", "numpy")
@@ -25,12 +24,10 @@ class Sweep:
 
 def open_sweep(model: Path, pairs: Path) -> Sweep:
     pretrained, rows = load_classifier(model), read_pairs(pairs)
-    pretrained.model.to(pick_device())
     encoded = encode_pairs(rows, pretrained)
     record = {
         "model": read_record(model / "run.json"),
         "pairs": record_beside(pairs),
-        "device": pretrained.model.device.type,
         "identical_inputs": sum(np.array_equal(pair.inputs[0].ids, pair.inputs[1].ids) for pair in encoded),
     }
     return Sweep(pretrained, [row["id"] for row in rows], encoded, record)

@@ -1,13 +1,16 @@
 """Direct and indirect effects of every neuron, exactly, with all the neurons of a layer in one batch."""
 
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
-import numpy as np
 import torch
 
 from nlilab.encoders.loading import Pretrained
-from nlilab.mediation.traces import Trace, entailment_probability, sites_of, trace_pairs
+from nlilab.mediation.passes import measure_pairs
+from nlilab.mediation.traces import Trace, entailment_probability, sites_of
 from nlilab.training.encoding import Encoded
+from nlilab.training.resume import Resume
 
 
 def _last_block(block: torch.nn.Module, states: torch.Tensor, change: torch.Tensor) -> torch.Tensor:
@@ -52,19 +55,18 @@ def patched(pretrained: Pretrained, layer: int, run: Trace, donor: Trace) -> tor
     return entailment_probability(sites.output(values), pretrained)
 
 
-def effects(pretrained: Pretrained, layer: int, original: Trace, edited: Trace) -> torch.Tensor:
-    """[2, neurons]: the direct and the indirect effect on one pair."""
-    direct, indirect = (
-        patched(pretrained, layer, edited, original),
-        patched(pretrained, layer, original, edited),
-    )
-    return torch.stack([direct, indirect]) - original.entailment
+def effects(pretrained: Pretrained, layers: Sequence[int], original: Trace, edited: Trace) -> dict[str, torch.Tensor]:
+    """By layer: [2, neurons], the direct and the indirect effect on one pair."""
+    directions = ((edited, original), (original, edited))
+    return {
+        f"layer{layer}": torch.stack([patched(pretrained, layer, *runs) for runs in directions]) - original.entailment
+        for layer in layers
+    }
 
 
-def sweep_pairs(pairs: Sequence[Encoded], pretrained: Pretrained, layers: Sequence[int]) -> dict[int, np.ndarray]:
-    """By layer: [pairs, 2, neurons], the direct effect and then the indirect."""
-    found = {n: np.empty((len(pairs), 2, pretrained.model.config.hidden_size), dtype=np.float32) for n in layers}
-    for index, original, edited in trace_pairs(pairs, pretrained):
-        for layer, array in found.items():
-            array[index] = effects(pretrained, layer, original, edited).cpu().numpy()
-    return found
+def sweep_pairs(
+    pairs: Sequence[Encoded], pretrained: Pretrained, layers: Sequence[int], resume: Resume
+) -> dict[str, Path]:
+    """By layer: the file of the effects [pairs, 2, neurons], the direct and then the indirect."""
+    shapes = {f"layer{layer}": (2, pretrained.model.config.hidden_size) for layer in layers}
+    return measure_pairs(pairs, pretrained, partial(effects, pretrained, layers), shapes, resume)

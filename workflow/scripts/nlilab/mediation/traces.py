@@ -1,19 +1,15 @@
 """Plain runs of a classifier on minimal pairs, keeping the states that the neuron study reads."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
 from nlilab.encoders.family import Sites
 from nlilab.encoders.loading import Pretrained
 from nlilab.tasks.task import Item, Segment
-from nlilab.training.batching import Batch, collate
+from nlilab.training.batching import collate
 from nlilab.training.encoding import Encoded, encode
-from nlilab.training.loop import progress
-
-_PAIRS_A_BATCH = 8
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,9 @@ def encode_pairs(pairs: Sequence[Mapping[str, str]], pretrained: Pretrained) -> 
 
 
 @torch.inference_mode()
-def _run(batch: Batch, pretrained: Pretrained) -> list[Trace]:
+def trace(pairs: Sequence[Encoded], pretrained: Pretrained) -> list[tuple[Trace, Trace]]:
+    """The runs of each pair's two inputs, padded alike, from one forward pass in fp32."""
+    batch = collate(pairs, pretrained, pretrained.model.eval().device)
     sites = sites_of(pretrained)
     seen: dict[int, torch.Tensor] = {}
     hooks = [
@@ -60,29 +58,8 @@ def _run(batch: Batch, pretrained: Pretrained) -> list[Trace]:
     finally:
         for hook in hooks:
             hook.remove()
-    return [
+    runs = [
         Trace({layer: states[row] for layer, states in seen.items()}, length, probabilities[row])
         for row, length in enumerate(batch.inputs["attention_mask"].sum(dim=1).tolist())
     ]
-
-
-def trace_pairs(pairs: Sequence[Encoded], pretrained: Pretrained) -> Iterator[tuple[int, Trace, Trace]]:
-    """The index of each pair and the runs of its two inputs, padded alike. Short pairs come first."""
-    pretrained.model.eval()
-    order = sorted(range(len(pairs)), key=lambda index: len(pairs[index]))
-    starts = range(0, len(order), _PAIRS_A_BATCH)
-    for start in progress(starts, len(starts), "pairs"):
-        indices = order[start : start + _PAIRS_A_BATCH]
-        traces = _run(collate([pairs[index] for index in indices], pretrained, pretrained.model.device), pretrained)
-        yield from zip(indices, traces[::2], traces[1::2], strict=True)
-
-
-def plain_runs(pairs: Sequence[Encoded], pretrained: Pretrained) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-    """Probabilities of entailment [pairs, 2], and the activations of layers 1 and 2 [pairs, 2, neurons]."""
-    probabilities = np.empty((len(pairs), 2), dtype=np.float32)
-    activations = {n: np.empty((len(pairs), 2, pretrained.model.config.hidden_size), dtype=np.float32) for n in (1, 2)}
-    for index, *traces in trace_pairs(pairs, pretrained):
-        probabilities[index] = [trace.entailment.item() for trace in traces]
-        for layer, array in activations.items():
-            array[index] = torch.stack([trace.states[layer] for trace in traces]).cpu().numpy()
-    return probabilities, activations
+    return list(zip(runs[::2], runs[1::2], strict=True))

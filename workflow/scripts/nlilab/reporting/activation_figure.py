@@ -1,5 +1,6 @@
 """The activations of the neurons that best separate negated from original inputs (Ross et al., Figures 2, 3)."""
 
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -9,36 +10,35 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from nlilab.reporting.figure import BLUE, GREEN, ORANGE, PINK, WIDTH
 from nlilab.reporting.names import MODELS, PAIRS
+from nlilab.reporting.style import Style
 
-# Cool and solid for original inputs, warm and dashed for negated ones, so that grey print works too.
-_GROUPS = {
-    ("original", "entailed"): (BLUE, "-"),
-    ("original", "not entailed"): (GREEN, "-"),
-    ("negated", "entailed"): (ORANGE, "--"),
-    ("negated", "not entailed"): (PINK, "--"),
-}
+_GROUPS = list(product(("original", "negated"), ("entailed", "not entailed")))
+# With the default palette: cool for original inputs, and warm for negated ones.
+_COLOUR_ORDER = (0, 2, 1, 3)
 _PLACE = ["pairs", "layer", "neuron"]
 
 
-def _style(group: tuple[str, str]) -> dict[str, Any]:
-    colour, line = _GROUPS[group]
+def _look(group: tuple[str, str], style: Style) -> dict[str, Any]:
+    """Negated inputs are dashed, so that grey print works too."""
+    colour, line = style.colours[_COLOUR_ORDER[_GROUPS.index(group)]], "-" if group[0] == "original" else "--"
     return {"facecolor": to_rgba(colour, 0.2), "edgecolor": colour, "linestyle": line, "linewidth": 0.9}
 
 
-def draw(scores: pd.DataFrame, histograms: pd.DataFrame) -> Figure:
+def draw(scores: pd.DataFrame, histograms: pd.DataFrame, style: Style) -> Figure:
     """A row for each pair set and layer, and a column for each of its top neurons."""
     shown = scores.merge(histograms[_PLACE].drop_duplicates())
     rows = shown.groupby(["pairs", "layer"], sort=False)
-    figure = Figure(figsize=(WIDTH, 0.8 + 1.5 * len(rows)), layout="constrained")
+    figure = style.figure(0.8 + 1.5 * len(rows))
     axes = figure.subplots(len(rows), shown["rank"].max(), sharex=True, squeeze=False)
     by_neuron = histograms.groupby(_PLACE)
     for panels, ((pairs, layer), neurons) in zip(axes, rows, strict=True):
         for panel, neuron, score in zip(panels, neurons["neuron"], neurons["score"], strict=True):
             for group, bins in by_neuron.get_group((pairs, layer, neuron)).groupby(["polarity", "prediction"]):
                 edges, middles = [*bins["low"], bins["high"].iloc[-1]], (bins["low"] + bins["high"]) / 2
-                sns.histplot(x=middles, weights=bins["count"], bins=edges, element="step", ax=panel, **_style(group))
+                sns.histplot(
+                    x=middles, weights=bins["count"], bins=edges, element="step", ax=panel, **_look(group, style)
+                )
             panel.yaxis.set_major_locator(MaxNLocator(4, integer=True))
             panel.set(title=f"Neuron {neuron} (score {score:.2f})", xlabel="", ylabel="", xlim=(-1.02, 1.02))
         panels[0].set_ylabel(f"{PAIRS[pairs]}, layer {layer}\nNumber of inputs")
@@ -46,7 +46,7 @@ def draw(scores: pd.DataFrame, histograms: pd.DataFrame) -> Figure:
     figure.supxlabel("Activation, scaled to [-1, 1]")
     basis = "its own prediction" if scores["grouping"].iloc[0] == "own" else "the prediction for its counterpart"
     figure.legend(
-        handles=[Patch(label=", ".join(group).capitalize(), **_style(group)) for group in _GROUPS],
+        handles=[Patch(label=", ".join(group).capitalize(), **_look(group, style)) for group in _GROUPS],
         title=f"{MODELS[scores['model'].iloc[0]]} model; each input grouped by {basis}",
         loc="outside upper center",
         ncols=len(_GROUPS),

@@ -6,17 +6,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from nlilab.reporting.figure import BLUE, ORANGE, WIDTH
 from nlilab.reporting.names import LAYERS, MODELS, PAIRS
+from nlilab.reporting.style import Style
 
-_COLOURS = {"negation": BLUE, "published": ORANGE}
 _EFFECTS = ("indirect", "direct")
 
 
-def draw(tidy: pd.DataFrame) -> Figure:
+def draw(tidy: pd.DataFrame, style: Style) -> Figure:
     """A panel for each model and layer. It has a strip for each effect, as their sizes differ a hundredfold."""
     models, layers = tidy["model"].unique(), tidy["layer"].unique()
-    figure = Figure(figsize=(WIDTH, 0.4 + 2.5 * len(models)), layout="constrained")
+    figure, colours = style.figure(0.4 + 2.5 * len(models)), dict(zip(PAIRS, style.colours, strict=False))
     axes = figure.subplots(2 * len(models), len(layers), sharex=True, squeeze=False)
     for row, model in enumerate(models):
         for column, layer in enumerate(layers):
@@ -25,7 +24,7 @@ def draw(tidy: pd.DataFrame) -> Figure:
             strips[0].set_title(f"{MODELS[model]}\n{LAYERS[layer]}")
             for strip, effect in zip(strips, _EFFECTS, strict=True):
                 rank = panel[effect].abs().groupby(panel["pairs"]).rank(method="first", ascending=False)
-                points = {"palette": _COLOURS, "s": 3, "linewidth": 0, "legend": False}
+                points = {"palette": colours, "s": 3, "linewidth": 0, "legend": False}
                 sns.scatterplot(x=rank, y=panel[effect], hue=panel["pairs"], ax=strip, **points)
                 strip.set(xlabel="", ylabel=f"{effect.capitalize()} effect" if column == 0 else "")
                 strip.ticklabel_format(axis="y", style="plain", useOffset=False)
@@ -34,7 +33,7 @@ def draw(tidy: pd.DataFrame) -> Figure:
     figure.align_ylabels()
     figure.supxlabel("Neurons, from the largest effect on the probability of entailment to the smallest")
     keys = [
-        Line2D([], [], marker="o", linestyle="", color=_COLOURS[name], label=f"{PAIRS[name]} ({size:,})")
+        Line2D([], [], marker="o", linestyle="", color=colours[name], label=f"{PAIRS[name]} ({size:,})")
         for name, size in tidy.groupby("pairs", sort=False)["pair_count"].first().items()
     ]
     figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)

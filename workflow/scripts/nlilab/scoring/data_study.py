@@ -7,6 +7,7 @@ import pandas as pd
 
 from nlilab import caveats
 from nlilab.scoring import metrics
+from nlilab.scoring.accuracy import accuracy
 from nlilab.scoring.predictions import logits_of, predicted_labels, run_has_collapsed, select
 from nlilab.storage import Record
 from nlilab.tasks.task import Task
@@ -35,7 +36,7 @@ def _identity(run: Record) -> Record:
 
 def nli_rows(run: Record, predictions: pd.DataFrame, classes: Sequence[int]) -> Iterator[Record]:
     """One run's accuracies with each number of `classes`, and its diagnostic score if it is three-way."""
-    by_classes = {3: ("accuracy", metrics.accuracy), 2: ("two_class_accuracy", metrics.two_class_accuracy)}
+    by_classes = {3: ("accuracy", accuracy), 2: ("two_class_accuracy", metrics.two_class_accuracy)}
     for evaluation in predictions["evaluation"].unique():
         wanted: list[tuple[str, Callable[[Sequence[str], Sequence[str]], float]]]
         if evaluation == "diagnostic":

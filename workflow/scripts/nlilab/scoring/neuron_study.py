@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nlilab import caveats
-from nlilab.scoring.metrics import accuracy
+from nlilab.scoring.accuracy import accuracy
 from nlilab.scoring.predictions import predicted_labels, run_has_collapsed, select
 from nlilab.scoring.separability import group_activations, separability
 from nlilab.scoring.switches import is_entailed, switch_rates

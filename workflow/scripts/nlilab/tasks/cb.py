@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from nlilab.scoring.metrics import accuracy, gold_and_predicted, mean_f1
+from nlilab.scoring.accuracy import accuracy, gold_and_predicted
+from nlilab.scoring.f1 import mean_f1
 from nlilab.tasks import entailment
 from nlilab.tasks.task import Example, Task
 

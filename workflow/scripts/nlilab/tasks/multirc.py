@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nlilab.corpora.rows import json_rows
-from nlilab.scoring.metrics import accuracy, mean_f1
+from nlilab.scoring.accuracy import accuracy
+from nlilab.scoring.f1 import mean_f1
 from nlilab.tasks.task import Example, Item, Segment, Task
 
 LABELS = ("wrong", "right")

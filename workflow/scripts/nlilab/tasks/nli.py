@@ -1,6 +1,6 @@
 """Three-way natural language inference."""
 
-from nlilab.scoring.metrics import accuracy_only
+from nlilab.scoring.accuracy import accuracy_only
 from nlilab.tasks.task import Example, Item, Segment, Task
 
 

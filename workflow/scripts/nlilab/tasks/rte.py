@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from nlilab.scoring.metrics import accuracy_only
+from nlilab.scoring.accuracy import accuracy_only
 from nlilab.tasks import entailment
 from nlilab.tasks.task import Task
 

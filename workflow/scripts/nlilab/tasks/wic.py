@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nlilab.corpora.rows import json_rows
-from nlilab.scoring.metrics import accuracy_only
+from nlilab.scoring.accuracy import accuracy_only
 from nlilab.tasks.task import Example, Item, Segment, Task
 
 

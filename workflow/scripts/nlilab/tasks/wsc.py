@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nlilab.corpora.rows import Row, json_rows
-from nlilab.scoring.metrics import accuracy_only
+from nlilab.scoring.accuracy import accuracy_only
 from nlilab.tasks.task import Example, Item, Segment, Task
 
 

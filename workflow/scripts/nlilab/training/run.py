@@ -14,6 +14,7 @@ from nlilab.encoders.loading import Pretrained
 from nlilab.tasks.task import Example, Task
 from nlilab.training.encoding import Encoded, encode
 from nlilab.training.loop import predict, train
+from nlilab.training.resume import Resume
 from nlilab.training.settings import Settings
 
 _LOSS_POINTS = 100
@@ -42,6 +43,7 @@ def run(
     evaluations: Mapping[str, Sequence[Example]],
     settings: Settings,
     seed: int,
+    resume: Resume | None = None,
 ) -> Outcome:
     """Leaves the selected checkpoint in `model`. Selection reads the evaluation set named `self`."""
 
@@ -61,7 +63,9 @@ def run(
         return {name: predict(model, pretrained, items) for name, items in tests.items()}
 
     start = weights_digest(model.encoder)
-    history = train(model, pretrained, training, settings, seed, score if settings.selection == "best" else None)
+    history = train(
+        model, pretrained, training, settings, seed, score if settings.selection == "best" else None, resume
+    )
     selected = final = predict_all()
     if history.best_weights:
         model.load_state_dict(history.best_weights)
@@ -76,6 +80,8 @@ def run(
         "precision": "bf16" if history.bf16 else "fp32",
         "steps": steps,
         "planned_steps": history.planned_steps,
+        "resumed_at": history.resumed_at,
+        "items_at_once": history.items_at_once,
         "selected_step": history.best_step or steps,
         "selection_scores": history.scores,
         "mean_losses": [float(part.mean()) for part in np.array_split(history.losses, min(steps, _LOSS_POINTS))],

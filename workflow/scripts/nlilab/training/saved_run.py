@@ -1,18 +1,40 @@
 """A run from files to files: read its examples under the caps, train, and save its logits and its record."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from torch import nn
 
 from nlilab.corpora.caps import read_numbered, take
 from nlilab.encoders.loading import Pretrained
-from nlilab.scoring.predictions import write_predictions
-from nlilab.storage import Record, write_record
+from nlilab.storage import LOGIT, Record, write_record, write_table
 from nlilab.tasks.task import Task
-from nlilab.training.devices import pick_device
+from nlilab.training.resume import Resume
 from nlilab.training.run import run
 from nlilab.training.settings import Settings
+
+
+def _write_logits(
+    path: str | Path,
+    task: Task,
+    labels: Sequence[str],
+    evaluations: Mapping[str, Sequence[Record]],
+    logits: Mapping[str, Mapping[str, np.ndarray]],
+) -> None:
+    """`logits` is by checkpoint, then by evaluation set: [items, labels]."""
+    parts = []
+    for name, examples in evaluations.items():
+        items = [(e["row"], e["id"], n, item.label) for e in examples for n, item in enumerate(task.items(e))]
+        index = pd.DataFrame(items, columns=["row", "id", "item", "label"])
+        for checkpoint, by_set in logits.items():
+            values = pd.DataFrame(by_set[name], columns=[LOGIT + label for label in labels])
+            part = pd.concat([index, values], axis=1)
+            part.insert(0, "checkpoint", checkpoint)
+            part.insert(0, "evaluation", name)
+            parts.append(part)
+    write_table(path, pd.concat(parts))
 
 
 def run_and_save(
@@ -24,6 +46,7 @@ def run_and_save(
     seed: int,
     folder: Path,
     about: Record,
+    resume: Resume,
     prepare: Callable[[list[Record]], list[Record]] = list,
 ) -> None:
     """`files` names the `train` set, its `validation` set (reported as `self`) and other evaluation sets.
@@ -39,8 +62,8 @@ def run_and_save(
         if name != "train"
     }
     evaluations = {name: portion.examples for name, portion in tests.items()}
-    outcome = run(model.to(pick_device()), pretrained, task, training.examples, evaluations, settings, seed)
-    write_predictions(folder / "logits.tsv", task, model.labels, evaluations, outcome.logits)
+    outcome = run(model, pretrained, task, training.examples, evaluations, settings, seed, resume)
+    _write_logits(folder / "logits.tsv", task, model.labels, evaluations, outcome.logits)
 
     caveats = [*about.get("intermediate", {}).get("training_caveats", ()), *training.record["caveats"]]
     if outcome.record["steps"] < outcome.record["planned_steps"]:

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from nlilab.atomic import replacing
 from nlilab.corpora.catalogue import TASKS
 from nlilab.errors import InputError
 from nlilab.wiring.schema import STAGES, Config, Training
@@ -20,7 +21,9 @@ def load_config(user: Mapping[str, Any], presets: Path) -> Config:
     if name not in names:
         raise InputError(f"unknown preset {name!r}; {_suggest(name, names)}")
     preset = yaml.safe_load((presets / f"{name}.yaml").read_text(encoding="utf-8"))
-    values = _merge({"preset": name, "results_dir": f"results/{name}", **preset}, user)
+    values = _merge({"preset": name, "results_dir": f"results/{name}", "figures": {}, "slurm": {}, **preset}, user)
+    if user.get("redraw") in (True, "true"):
+        values["data_dir"] = None  # a copied results folder may name one that isn't here
     try:
         _spell_out_training(values["data_study"], preset["data_study"], user.get("data_study"))
         config = Config.model_validate(values)
@@ -35,8 +38,8 @@ def load_config(user: Mapping[str, Any], presets: Path) -> Config:
 
 def save_config(config: Config, path: Path) -> None:
     """Every value in force, as a file that `--configfile` takes."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True), encoding="utf-8")
+    with replacing(path) as file:
+        yaml.safe_dump(config.model_dump(), file, sort_keys=False, allow_unicode=True, encoding="utf-8")
 
 
 def _with_nulls(value: Any) -> Any:
@@ -89,6 +92,7 @@ def _explain(problem: Any, user: Mapping[str, Any]) -> str:
         special = (user["data_study"].get("training_by_task") or {}).get(location[2]) or {}
         if location[3] not in special:  # copied from the general settings, where the user wrote it
             location[1:3] = ["training"]
+    location = location[:2] if location[:2] == ["figures", "palette"] else location  # not the branch of its union
     name = ".".join(key for key in location if isinstance(key, str))
     if problem["type"] == "extra_forbidden":
         return f"unknown key {name}; {_suggest(location[-1], _keys_at(location[:-1]))}"

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import yaml
+
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, task_file, title
-from nlilab.corpora.sources import RELEASES
+from nlilab.corpora.sources import RELEASES, SYNTHETIC_MARKER
 from nlilab.errors import InputError
 from nlilab.wiring.schema import Config
 
@@ -20,18 +22,16 @@ def slug(encoder: str) -> str:
     return re.sub(r"[^\w.-]+", "--", encoder).strip("-.") or "encoder"
 
 
-def stamps(paths: Iterable[Path]) -> dict[str, list[int]]:
-    """Sizes and times, for `params`. Snakemake alone would miss a file replaced by an older one."""
-    return {str(path): [path.stat().st_size, path.stat().st_mtime_ns] for path in paths if path.is_file()}
-
-
 class Grid:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.results = Path(config.results_dir).expanduser()
         self.cache = Path(config.cache_dir).expanduser()
         self.root = self._data_root()
-        self.synthetic = config.corpus == "generated" and config.data_dir is None
+        self.generated = config.corpus == "generated" and config.data_dir is None
+        self.synthetic = self.generated or (self.root / SYNTHETIC_MARKER).exists()
+        if self.generated and not config.redraw:
+            self._protect_real_results()
         study, neurons = config.data_study, config.neuron_study
 
         self.lacking: dict[str, dict[str, list[str]]] = {}
@@ -59,6 +59,16 @@ class Grid:
         if not any((root / name).is_file() for name in RELEASES):
             raise InputError(f"data_dir {root} holds no release file, such as {next(iter(RELEASES))}; see docs/data.md")
         return root
+
+    def _protect_real_results(self) -> None:
+        """Forgetting to name the preset must not put the demo's results in the place of real ones."""
+        if (path := self.results / "config.yaml").is_file():
+            saved = yaml.safe_load(path.read_bytes())
+            if saved.get("corpus") == "releases" or saved.get("data_dir"):
+                raise InputError(
+                    f"{self.results} holds results on real data, and this config would replace them with synthetic "
+                    f"ones. Add --configfile {path}, or choose another results_dir"
+                )
 
     def missing(self, files: Iterable[str]) -> list[str]:
         """Those that data_dir lacks. Without one, every file is downloaded or generated."""

@@ -1,6 +1,10 @@
-"""What a run says when it starts and when it ends."""
+"""What a run says when it starts, when it finds results out of date, and when it ends."""
+
+from collections import Counter
 
 from nlilab.wiring.grid import Grid
+
+_CAUSES_SHOWN = 20
 
 
 def opening(grid: Grid) -> str:
@@ -8,11 +12,18 @@ def opening(grid: Grid) -> str:
     return "\n  ".join(lines)
 
 
+def outdated(causes: Counter[str]) -> str:
+    """`causes` counts jobs by their rule and the reason."""
+    lines = [f"{count:>5} {cause}" for cause, count in sorted(causes.items(), key=lambda item: (-item[1], item[0]))]
+    more = [f"      and {len(lines) - _CAUSES_SHOWN} more causes"] if len(lines) > _CAUSES_SHOWN else []
+    return "\n".join(["These jobs are to run, with all that depends on them:", *lines[:_CAUSES_SHOWN], *more])
+
+
 def closing(grid: Grid) -> str:
     lines = [f"\nThe results are in {grid.results}: see tables/ and figures/."]
     if grid.not_available():
         lines.append(opening(grid))
-    if grid.synthetic:
+    if grid.synthetic and not grid.config.redraw:
         lines += [
             "They come from synthetic data, and say nothing about the papers. For real numbers:",
             "  source .venv/bin/activate",

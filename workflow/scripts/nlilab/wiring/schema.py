@@ -36,6 +36,7 @@ Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Count = Annotated[Whole, Field(ge=1)]
 Real = Annotated[float, BeforeValidator(_not_boolean), Field(allow_inf_nan=False)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
+Inches = Annotated[Real, Field(ge=1, le=50)]
 Folder = Annotated[str, Field(min_length=1), AfterValidator(_no_braces)]
 DatasetName = Literal[(NO_TRAINING, *DATASETS)]  # type: ignore[valid-type]
 TaskName = Literal[tuple(TASKS)]  # type: ignore[valid-type]
@@ -63,6 +64,10 @@ class Training(Section):
     max_train_rows: Count | None = None
     max_validation_rows: Count | None = None
 
+    @property
+    def settings(self) -> Settings:
+        return Settings(**self.model_dump())
+
 
 class NeuronTraining(Training):
     # A saved model has one limit, its tokenizer's model_max_length, and that counts the whole input.
@@ -75,6 +80,7 @@ class DataStudy(Section):
     tasks: Distinct[TaskName]  # type: ignore[valid-type]
     seeds: Filled[Seed]
     nli_table_encoders: Count | None = None
+    keep_weights: Distinct[Literal["hypothesis_only", "transfer"]] = []
     skip_transfer: Distinct[DatasetName] = []
     training: Training
     training_by_task: dict[JobName, Training]
@@ -92,6 +98,23 @@ class NeuronStudy(Section):
     training: NeuronTraining
 
 
+class Figures(Section):
+    width: Inches = 7.0
+    height: Inches | None = None
+    font: str = "DejaVu Sans"
+    font_size: Annotated[Real, Field(ge=2, le=72)] = 8.0
+    # From seaborn's colorblind palette.
+    palette: str | Annotated[list[str], Field(min_length=4)] = ["#0173b2", "#de8f05", "#029e73", "#cc78bc"]
+
+
+class Slurm(Section):
+    partition: str | None = None
+    gpu_partition: str | None = None
+    account: str | None = None
+    max_minutes: Count | None = None
+    max_mem_mb: Count | None = None
+
+
 class Config(Section):
     preset: str
     results_dir: Folder
@@ -100,5 +123,10 @@ class Config(Section):
     corpus: Literal["generated", "releases"] = "releases"
     mirror: Annotated[str, Field(pattern="^https?://")] | None = None
     revisions: dict[str, str] = {}
+    device: Literal["auto", "cuda", "mps", "cpu"] = "auto"
+    save_every: Annotated[Real, Field(ge=0)] = 600.0
+    redraw: bool = False
+    figures: Figures = Figures()
+    slurm: Slurm = Slurm()
     data_study: DataStudy
     neuron_study: NeuronStudy

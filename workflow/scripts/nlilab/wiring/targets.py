@@ -1,7 +1,7 @@
 """The tables and figures: which of them a grid can make, and from which runs."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nlilab.corpora.catalogue import DATASETS, SPLITS, task_file
 from nlilab.errors import InputError
@@ -16,7 +16,21 @@ TABLES = (
     "transfer",
     "negation_switches",
 )
-FIGURES = ("neuron_effects", "activations_binary", "activations_full_binary")
+
+
+class Drawing(NamedTuple):
+    module: str
+    """In `reporting`."""
+    tables: tuple[str, ...] = (".tsv",)
+    """The endings of the files that its `draw` takes."""
+
+
+_ACTIVATIONS = Drawing("activation_figure", (".tsv", ".histograms.tsv"))
+FIGURES = {
+    "neuron_effects": Drawing("effect_figure"),
+    "activations_binary": _ACTIVATIONS,
+    "activations_full_binary": _ACTIVATIONS,
+}
 
 
 def _needs(grid: Grid, name: str) -> dict[str, list[str]]:
@@ -37,6 +51,9 @@ def _needs(grid: Grid, name: str) -> dict[str, list[str]]:
 
 def obstacle(grid: Grid, name: str) -> str | None:
     """Why a target can't be made, if it can't."""
+    if grid.config.redraw:
+        table = grid.results / f"tables/{name}.tsv"
+        return None if table.is_file() else f"redraw is set, and there is no {table}"
     for kind, chosen in _needs(grid, name).items():
         if not chosen:
             if files := dict.fromkeys(file for lacking in grid.lacking[kind].values() for file in lacking):
@@ -60,6 +77,8 @@ def outputs(grid: Grid, name: str) -> list[Path]:
 
 def everything(grid: Grid) -> list[Path]:
     names = [name for name in (*TABLES, *FIGURES) if not obstacle(grid, name)]
+    if not names and grid.config.redraw:
+        raise InputError(f"redraw is set, and {grid.results} holds no tables")
     if not names:
         raise InputError("no table or figure can be made:\n  " + "\n  ".join(grid.not_available()))
     return [path for name in names for path in outputs(grid, name)]
@@ -71,13 +90,24 @@ def nli_splits(grid: Grid, stage: str, dataset: str) -> dict[str, str]:
     return {"train": DATASETS[dataset].train, "validation": DATASETS[dataset].validation, **shared}
 
 
-def release_files(grid: Grid) -> list[Path]:
-    """Every release file that the grid reads."""
+def _splits(grid: Grid) -> list[str]:
     splits = [split for dataset in grid.datasets for split in nli_splits(grid, "nli", dataset).values()]
     splits += [PAIR_SPLITS[name] for name in grid.pairs] + (list(NEURON_SPLITS.values()) if grid.models else [])
-    names = [name for split in splits for name in SPLITS[split].files]
+    return list(dict.fromkeys(splits))
+
+
+def release_files(grid: Grid) -> list[Path]:
+    """Every release file that the grid reads."""
+    names = [name for split in _splits(grid) for name in SPLITS[split].files]
     names += [task_file(task, split) for task in grid.tasks for split in ("train", "validation")]
     return [grid.root / name for name in dict.fromkeys(names)]
+
+
+def prepared(grid: Grid) -> list[Path]:
+    """All that the model jobs start from: examples, pairs and encoders."""
+    splits = [*_splits(grid), *(f"tasks/{task}.{part}" for task in grid.tasks for part in ("train", "validation"))]
+    pairs = [grid.results / f"pairs/{name}.tsv" for name in grid.pairs]
+    return [*(grid.results / f"data/{split}.jsonl" for split in splits), *pairs, *encoder_records(grid)]
 
 
 def encoder_records(grid: Grid) -> list[Path]:

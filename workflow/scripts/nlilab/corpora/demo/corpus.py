@@ -4,8 +4,7 @@ import random
 from pathlib import Path
 
 from nlilab.corpora.demo import nli, superglue
-from nlilab.corpora.intake import SYNTHETIC_MARKER
-from nlilab.corpora.sources import RELEASES
+from nlilab.corpora.sources import RELEASES, SYNTHETIC_MARKER
 
 
 def generate(root: Path) -> None:

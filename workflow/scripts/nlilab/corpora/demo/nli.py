@@ -11,7 +11,7 @@ from pathlib import Path
 
 from nlilab.corpora import sources
 from nlilab.corpora.demo import scenes
-from nlilab.corpora.readers import LABELS
+from nlilab.corpora.labels import LABELS
 from nlilab.storage import Record, write_examples
 
 _UNMARKED = ("edit_premise", "edit_other")

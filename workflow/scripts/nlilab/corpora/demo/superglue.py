@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nlilab.corpora.demo import nli, scenes
-from nlilab.corpora.readers import LABELS
+from nlilab.corpora.labels import LABELS
 from nlilab.storage import Record, write_examples
 
 _SENSES = {

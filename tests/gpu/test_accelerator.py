@@ -1,0 +1,78 @@
+"""Tests on a real CUDA or MPS device. They need only torch and transformers: `make test-gpu`.
+
+NLILAB_TEST_DEVICE=cpu runs them without one.
+"""
+
+import os
+import tempfile
+import unittest
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import torch
+
+import long_jobs
+import tiny
+from nlilab.training import loop
+from nlilab.training.devices import claim_device, device_type
+from nlilab.training.encoding import Input
+from nlilab.training.heads import StockModel
+from nlilab.training.resume import Resume
+
+KIND = os.environ.get("NLILAB_TEST_DEVICE") or (device_type() if device_type() != "cpu" else None)
+
+
+@unittest.skipUnless(KIND, "needs a CUDA or MPS device")
+class OnTheDevice(unittest.TestCase):
+    def setUp(self):
+        self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.device = self.enterContext(claim_device(KIND))
+        self.still = tiny.save("bert", self.scratch / "still", hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+
+    def test_fp32_training_follows_the_cpu(self):
+        short = replace(long_jobs.SETTINGS, max_steps=20)
+        found, expected = (long_jobs.training(self.still, None, short, device) for device in (self.device, "cpu"))
+        np.testing.assert_allclose(found["losses"], expected["losses"], atol=1e-3)
+
+    def test_bf16_training_learns(self):
+        logits = long_jobs.training(self.still, None, replace(long_jobs.SETTINGS, precision="bf16"), self.device)[
+            "logits"
+        ]
+        self.assertGreater((logits.argmax(axis=1) == np.arange(len(logits)) % 2).mean(), 0.95)
+
+    def test_effects_equal_those_on_the_cpu(self):
+        for family in ("bert", "roberta"):
+            folder = tiny.save(family, self.scratch / family)
+            found = long_jobs.sweep(folder, Resume(self.scratch, family), self.device)
+            for name, expected in long_jobs.sweep(folder, Resume(self.scratch / "cpu", family)).items():
+                np.testing.assert_allclose(found[name], expected, rtol=0, atol=1e-5)
+
+    def test_a_resumed_training_draws_the_same_dropout(self):
+        folder, resume = tiny.save("bert", self.scratch / "bert"), Resume(self.scratch / "state", "a", every=0)
+        short, step = replace(long_jobs.SETTINGS, max_steps=20), loop.take_step
+
+        def crash_at_ten(*arguments):
+            if len(arguments[-1].losses) == 10:
+                raise ConnectionAbortedError
+            step(*arguments)
+
+        with mock.patch.object(loop, "take_step", crash_at_ten), self.assertRaises(ConnectionAbortedError):
+            long_jobs.training(folder, resume, short, self.device)
+        found, expected = (long_jobs.training(folder, state, short, self.device) for state in (resume, None))
+        self.assertEqual(list(found["resumed_at"]), [10])
+        np.testing.assert_allclose(found["losses"], expected["losses"], atol=1e-4)
+
+    @unittest.skipUnless(KIND == "cuda", "needs CUDA, to limit its memory")
+    def test_a_batch_too_large_for_the_memory_is_split(self):
+        pretrained = long_jobs.classifier(self.still, self.device)
+        long = Input(np.full(512, 5, np.int32), np.zeros(512, np.int8), (), False)
+        items = [replace(item, inputs=(long,)) for item in long_jobs.items(pretrained, 2048)]
+        torch.cuda.empty_cache()
+        torch.cuda.set_per_process_memory_fraction(2**29 / torch.cuda.mem_get_info()[1])
+        self.addCleanup(torch.cuda.set_per_process_memory_fraction, 1.0)
+        settings = replace(long_jobs.SETTINGS, batch_size=2048, epochs=2)
+        history = loop.train(StockModel(pretrained), pretrained, items, settings, 1)
+        self.assertEqual(len(history.losses), 2)
+        self.assertLess(history.items_at_once, 2048)

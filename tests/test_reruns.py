@@ -1,0 +1,196 @@
+"""A table of edits against the jobs that they make Snakemake plan.
+
+Each starts from a new checkout and a plain copy of a finished run: every file time is new, and `.snakemake` is gone.
+"""
+
+import copy
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from matplotlib.image import imread
+from safetensors import safe_open
+
+from running import ROOT, jobs, snakemake, succeed
+
+LIBRARY = "workflow/scripts/nlilab"
+TABLE_6 = {"tidy_transfer": 1, "render_table": 1}
+NEURON_RESULTS = {"tidy_negation_switches": 1, "tidy_neuron_effects": 1, "tidy_activations": 2, "render_figure": 3}
+DATA_STUDY = {"train_nli": 4, "train_hypothesis_only": 4, "train_transfer": 16}
+DATA_STUDY_TABLES = {"tidy_nli_accuracy": 1, "tidy_hypothesis_only": 1, "tidy_transfer": 1, "render_table": 3}
+NEURON_STUDY = {"train_classifier": 2, "trace_pairs": 4, "sweep_pairs": 4, **NEURON_RESULTS, "render_table": 1}
+
+
+@pytest.fixture
+def checkout(run, tmp_path):
+    skipped = shutil.ignore_patterns(".snakemake", "__pycache__")
+    shutil.copytree(run.folder, tmp_path, copy_function=shutil.copy, ignore=skipped, dirs_exist_ok=True)
+    for name in ("config", "envs", "profiles", "workflow"):
+        shutil.copytree(ROOT / name, tmp_path / name, copy_function=shutil.copy, ignore=skipped)
+    shutil.copy(ROOT / "Snakefile", tmp_path)
+    return tmp_path
+
+
+def planned(folder, config, *arguments):
+    found = jobs(succeed(folder, config, *arguments, "--dry-run"))
+    return {rule: count for rule, count in found.items() if rule != "all"}
+
+
+def append(path, text="\nEDITED = True\n"):
+    path.write_text(path.read_text(encoding="utf-8") + text, encoding="utf-8")
+
+
+def with_values(config, values):
+    merged = copy.deepcopy(config)
+    for key, value in values.items():
+        merged[key] = with_values(merged.get(key, {}), value) if isinstance(value, dict) else value
+    return merged
+
+
+def test_a_fresh_checkout_comments_and_formatting_rerun_nothing(run, checkout):
+    for path in (checkout / "workflow/scripts").rglob("*.py"):
+        append(path, '\n# A comment.\n"""A docstring."""\n')
+    format_ = [sys.executable, "-m", "ruff", "format", "--isolated", "--line-length", "60", "workflow"]
+    subprocess.run(format_, cwd=checkout, check=True)
+    assert planned(checkout, run.config) == {}
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("reporting/effect_figure.py", {"render_figure": 1}),
+        ("reporting/latex.py", {"render_table": 7}),
+        (
+            "scoring/metrics.py",
+            {**DATA_STUDY_TABLES, **NEURON_RESULTS, "render_table": 7},
+        ),
+        ("tasks/wic.py", {"read_task": 1, "train_transfer": 2, **TABLE_6}),
+        ("scoring/f1.py", {"read_task": 2, "train_transfer": 4, **TABLE_6}),
+        ("training/loop.py", {**DATA_STUDY, **DATA_STUDY_TABLES, **NEURON_STUDY, "render_table": 4}),
+        ("encoders/xlnet.py", {}),
+        ("encoders/bert.py", {"fetch_encoder": 1, **NEURON_STUDY}),
+        ("mediation/sweep.py", {"sweep_pairs": 4, "tidy_neuron_effects": 1, "render_figure": 1}),
+        ("corpora/readers/anli.py", {}),
+        ("wiring/requests.py", {}),
+        ("../tidy_effects.py", {"tidy_neuron_effects": 1, "render_figure": 1}),
+    ],
+)
+def test_an_edit_to_the_code(run, checkout, file, expected):
+    append(checkout / LIBRARY / file)
+    assert planned(checkout, run.config) == expected
+
+
+def test_a_data_set_added_to_the_catalogue_trains_nothing(run, checkout):
+    append(checkout / LIBRARY / "corpora/catalogue.py", '\nDATASETS["other"] = DATASETS["base"]\n')
+    assert set(planned(checkout, run.config)) == {"tidy_nli_accuracy", "tidy_hypothesis_only", "render_table"}
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ({"figures": {"palette": "deep"}}, {"render_figure": 3}),
+        ({"device": "cpu", "save_every": 1, "slurm": {"partition": "long"}, "cache_dir": "elsewhere"}, {}),
+        ({"data_study": {"training_by_task": {"cb": {"epochs": 4}}}}, {"train_transfer": 2, **TABLE_6}),
+        ({"data_study": {"seeds": [2]}}, DATA_STUDY_TABLES),
+        (
+            {"data_study": {"seeds": [1, 2, 3]}},
+            {"train_nli": 2, "train_hypothesis_only": 2, "train_transfer": 8, **DATA_STUDY_TABLES},
+        ),
+        (
+            {"data_study": {"datasets": ["none", "base", "contrast", "edit_other"]}},
+            {"read_split": 2, "survey": 1, "train_nli": 2, "train_hypothesis_only": 2, "train_transfer": 16}
+            | {"tidy_examples": 1, "tidy_survey": 2, **DATA_STUDY_TABLES, "render_table": 6},
+        ),
+        ({"neuron_study": {"grouping": "swapped"}}, {"tidy_activations": 2, "render_figure": 2}),
+    ],
+)
+def test_a_changed_setting(run, checkout, values, expected):
+    assert planned(checkout, with_values(run.config, values)) == expected
+
+
+def test_a_new_task_adds_only_its_own_runs(run, checkout):
+    for path in ("data/tasks/wsc.*", "transfer/*/*/*/wsc/*", "receipts/read/wsc.json", "receipts/transfer/**/wsc.json"):
+        for file in list((checkout / "out").glob(path)):
+            file.unlink()
+    succeed(checkout, with_values(run.config, {"data_study": {"tasks": ["cb", "rte"]}}), "transfer")
+    more = with_values(run.config, {"data_study": {"tasks": ["cb", "rte", "wsc"]}})
+    assert planned(checkout, more) == {"read_task": 1, "train_transfer": 2, **TABLE_6}
+
+
+def test_a_changed_local_encoder_retrains(run, checkout):
+    append(checkout / "bert/config.json", "\n")
+    assert planned(checkout, run.config) == {"fetch_encoder": 1, **NEURON_STUDY}
+
+
+@pytest.mark.parametrize("damage", ["cut short", "no receipt"])
+def test_a_half_written_output_is_not_taken_for_a_result(run, checkout, damage):
+    if damage == "no receipt":
+        (checkout / "out/receipts/transfer/roberta/base/seed1/cb.json").unlink()
+    else:
+        logits = checkout / "out/transfer/roberta/base/seed1/cb/logits.tsv"
+        logits.write_text("".join(logits.read_text().splitlines(keepends=True)[:-3]))
+    assert planned(checkout, run.config) == {"train_transfer": 1, **TABLE_6}
+
+
+def test_a_forced_job_takes_its_dependants_with_it(run, checkout):
+    found = planned(checkout, run.config, "transfer", "--forcerun", "out/nli/roberta/base/seed1/run.json")
+    assert found == {"train_nli": 1, "train_transfer": 8, **TABLE_6, "transfer": 1}
+
+
+def test_deleted_weights_are_remade_only_when_they_are_needed(run, checkout):
+    for path in list((checkout / "out").rglob("*.safetensors")):
+        path.unlink()
+    shutil.rmtree(checkout / "out/nli/roberta/base/seed1/encoder")
+    assert planned(checkout, run.config) == {}
+    (checkout / "out/transfer/roberta/base/seed1/cb/logits.tsv").unlink()
+    (checkout / "out/tables/transfer.tsv").unlink()
+    assert planned(checkout, run.config, "transfer") == {"train_nli": 1, "train_transfer": 8, **TABLE_6, "transfer": 1}
+
+
+def test_a_harmless_edit_can_be_accepted(run, checkout):
+    (checkout / LIBRARY / "training/extra.py").write_text("SIZE = 1\n")
+    append(checkout / LIBRARY / "training/loop.py", "\nfrom nlilab.training import extra\n")
+    append(checkout / LIBRARY / "reporting/effect_figure.py")
+    assert "train_nli: code changed (nlilab/training/loop.py)" in succeed(checkout, run.config, "--dry-run")
+
+    accept = [sys.executable, "-m", "nlilab.reruns.accept", checkout / "out", "nlilab/training/loop.py"]
+    subprocess.run(accept, cwd=checkout / "workflow/scripts", check=True)
+    assert planned(checkout, run.config) == {"render_figure": 1}
+    receipt = json.loads((checkout / "out/receipts/models/binary.json").read_text())
+    assert list(receipt["ran_with"]) == ["nlilab/training/loop.py"]
+    append(checkout / LIBRARY / "training/extra.py")
+    assert planned(checkout, run.config)["train_nli"] == 4
+
+
+def test_an_edit_to_a_reader_that_changes_no_example_trains_nothing_after_prepare(run, checkout):
+    append(checkout / LIBRARY / "corpora/readers/diagnostic.py")
+    assert planned(checkout, run.config)["train_nli"] == 4
+    assert jobs(succeed(checkout, run.config, "prepare")) == {"read_split": 1, "prepare": 1}
+    assert planned(checkout, run.config) == {}
+
+
+def test_weights_are_kept_when_asked(run, checkout):
+    keeping = with_values(run.config, {"data_study": {"keep_weights": ["transfer"]}})
+    succeed(checkout, keeping, "out/transfer/roberta/base/seed1/cb/run.json")
+    with safe_open(checkout / "out/transfer/roberta/base/seed1/cb/encoder/head.safetensors", "pt") as head:
+        assert json.loads(head.metadata()["labels"]) == ["entailment", "neutral", "contradiction"]
+    assert (checkout / "out/transfer/roberta/base/seed1/cb/encoder/model.safetensors").exists()
+    # The run gave the same numbers again, so nothing after it is out of date.
+    assert planned(checkout, run.config) == {}
+
+
+def test_figures_are_redrawn_from_a_copy_of_the_tables_alone(run, tmp_path):
+    shutil.copytree(run.results / "tables", tmp_path / "out/tables", copy_function=shutil.copy)
+    style = {"width": 3.5, "height": 6, "font": "DejaVu Serif", "palette": ["#ff0000", "#00ff00", "k", "b"]}
+    config = {"redraw": True, "data_dir": "not/here", "figures": style}
+    assert jobs(succeed(tmp_path, config, "neuron_effects")) == {"render_figure": 1, "neuron_effects": 1}
+    image = imread(tmp_path / "out/figures/neuron_effects.png")
+    assert image.shape[0] > 1.5 * image.shape[1]
+    assert (image[..., :3] == [1, 0, 0]).all(axis=-1).any()
+    assert b"DejaVuSerif" in (tmp_path / "out/figures/neuron_effects.pdf").read_bytes()
+
+    status, output = snakemake(tmp_path, {**config, "figures": {"font": "Nonesuch"}}, "neuron_effects")
+    assert status != 0
+    assert "no font named 'Nonesuch'" in output

@@ -1,0 +1,30 @@
+# What the rules ask of the machine or the cluster.
+
+from nlilab.wiring import requests
+
+
+def needs(minutes, mem_mb):
+    return requests.resources(grid.config, (minutes, mem_mb))
+
+
+def model_needs(need):
+    return requests.resources(grid.config, need, model=True)
+
+
+def nli_needs(stage):
+    settings = STUDY.training_by_task[stage].settings
+    return model_needs(lambda run: requests.nli_training(settings, targets.nli_splits(grid, stage, run.dataset)))
+
+
+def task_needs():
+    return model_needs(lambda run: requests.task_training(STUDY.training_by_task[run.task].settings, run.task))
+
+
+def side_by_side():
+    gpus = workflow.global_resources.get("gpu")
+    return requests.jobs_side_by_side(grid.config, int(gpus.value) if gpus else 1)
+
+
+def model_threads(wildcards):
+    """All the cores, or an equal share for each GPU."""
+    return max(1, workflow.cores // side_by_side())

@@ -1,0 +1,19 @@
+"""What the entry points that run a model share: a device of their own, and state to resume from."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from job import Job
+from nlilab.training.devices import claim_device
+from nlilab.training.resume import Resume
+
+
+@contextmanager
+def running(job: Job) -> Iterator[tuple[torch.device, Resume]]:
+    """Enter it once the task and the model are loaded, so that their code is part of the recipe."""
+    options = job.config["running"]
+    torch.set_num_threads(job.threads)
+    with claim_device(options["device"]) as device:
+        yield device, Resume(job.books.scratch, job.books.recipe(), options["save_every"])

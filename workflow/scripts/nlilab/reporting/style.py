@@ -1,0 +1,52 @@
+"""The look of the figures: their size, font and colours."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+import seaborn as sns
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont
+
+from nlilab.errors import InputError
+
+_COLOURS = 4
+_DESIGN_WIDTH = 7.0
+
+
+@dataclass(frozen=True)
+class Style:
+    """The config's `figures` section."""
+
+    width: float
+    height: float | None
+    font: str
+    font_size: float
+    palette: str | Sequence[str]
+
+    @property
+    def colours(self) -> Sequence[Any]:
+        try:
+            return sns.color_palette(self.palette, _COLOURS)
+        except ValueError as error:
+            raise InputError(f"figures.palette {self.palette!r} is not a seaborn palette or colours: {error}") from None
+
+    def figure(self, height: float) -> Figure:
+        """`height` is in inches at the default width, and keeps its proportion to another."""
+        size = (self.width, self.height or height * self.width / _DESIGN_WIDTH)
+        return Figure(figsize=size, layout="constrained")
+
+    def applied(self) -> AbstractContextManager[None]:
+        try:
+            findfont(FontProperties([self.font]), fallback_to_default=False)
+        except ValueError:
+            raise InputError(f"figures.font: matplotlib finds no font named {self.font!r} on this machine") from None
+        text = ("font.size", "axes.titlesize", "axes.labelsize", "figure.labelsize")
+        sizes = dict.fromkeys([*text, "legend.fontsize", "legend.title_fontsize"], self.font_size)
+        sizes |= dict.fromkeys(["xtick.labelsize", "ytick.labelsize"], self.font_size * 7 / 8)
+        # TrueType fonts, since publishers refuse Type 3; and a dollar sign in a model's name is not mathematics.
+        output = {"font.family": self.font, "pdf.fonttype": 42, "text.parse_math": False, "savefig.dpi": 200}
+        spines = {"axes.spines.top": False, "axes.spines.right": False}
+        return mpl.rc_context(sns.axes_style("ticks") | sns.plotting_context("paper") | sizes | output | spines)

@@ -1,0 +1,71 @@
+"""What each job asks of a cluster: time, memory, a GPU, and a partition. A retry asks for more."""
+
+import math
+import os
+import shutil
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from nlilab.corpora.catalogue import SPLITS, task_file
+from nlilab.corpora.sources import RELEASES
+from nlilab.training.settings import Settings
+from nlilab.wiring.schema import Config
+from nlilab.wiring.workload import capped, workload
+
+Need = tuple[float, float]
+"""Minutes, and megabytes of memory."""
+# Cautious guesses for a large encoder on an older GPU. A job that runs out of time resumes, so too little is cheap.
+_TRAINED_A_MINUTE, _PREDICTED_A_MINUTE = 700, 5000
+_ITEMS_A_ROW = {"multirc": 5.3, "record": 12.0}
+
+
+def _rows(split: str) -> int:
+    described = SPLITS[split]
+    return capped(sum(RELEASES[name].rows for name in described.files), described.first or described.sample)
+
+
+def _training(settings: Settings, train: int, evaluations: list[int], items_a_row: float = 1) -> Need:
+    work = workload(settings, train, evaluations[0], [items_a_row] * 2)
+    scored = items_a_row * sum(capped(rows, settings.max_validation_rows) for rows in evaluations)
+    minutes = 15 + work.trained / _TRAINED_A_MINUTE + (work.checked + work.scorings * scored) / _PREDICTED_A_MINUTE
+    # Resuming holds a large encoder five times over: as loaded, as saved, its two moments, and the best so far.
+    return minutes, 10_000 + 0.003 * items_a_row * train
+
+
+def nli_training(settings: Settings, splits: Mapping[str, str]) -> Need:
+    train, *evaluations = map(_rows, splits.values())
+    return _training(settings, train, evaluations)
+
+
+def task_training(settings: Settings, task: str) -> Need:
+    train, validation = (RELEASES[task_file(task, part)].rows for part in ("train", "validation"))
+    return _training(settings, train, [validation], _ITEMS_A_ROW.get(task, 1))
+
+
+def resources(config: Config, need: Need | Callable[[Any], Need], *, model: bool = False) -> dict[str, Any]:
+    """A rule's resources. `need` can be a function of its wildcards; `model` says that it runs one."""
+    slurm, gpu = config.slurm, model and config.device != "cpu"
+
+    def of(wildcards: Any) -> Need:
+        return need(wildcards) if callable(need) else need
+
+    def runtime(wildcards: Any, attempt: int) -> int:
+        return capped(math.ceil(of(wildcards)[0] * attempt), slurm.max_minutes)
+
+    def memory(wildcards: Any, attempt: int) -> int:
+        # No further than double: most retries follow a time limit, and a large request waits longer.
+        return capped(math.ceil(of(wildcards)[1] * min((1 + attempt) / 2, 2)), slurm.max_mem_mb)
+
+    optional = {
+        "gpu": int(gpu),
+        "slurm_partition": (gpu and slurm.gpu_partition) or slurm.partition,
+        "slurm_account": slurm.account,
+    }
+    return {"runtime": runtime, "mem_mb": memory, **{name: value for name, value in optional.items() if value}}
+
+
+def jobs_side_by_side(config: Config, gpus: int) -> int:
+    """How many model jobs share this machine's cores. `gpus` is the number given to `--resources`."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    present = shutil.which("nvidia-smi") is not None if visible is None else visible not in ("", "-1")
+    return max(gpus, 1) if present and config.device in ("auto", "cuda") else 1
