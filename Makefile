@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo env test
+.PHONY: bench bench-gpu demo env test test-deploy test-gpu
 
 demo: env
 	$(BIN)/snakemake --cores all --resources gpu=1
@@ -27,3 +27,18 @@ test: env
 	$(BIN)/mypy
 	$(BIN)/snakemake --lint
 	$(BIN)/pytest
+
+test-deploy: env
+	sh tests/deploy/install.sh
+	PATH="$(CURDIR)/.venv/conda/condabin:$$PATH" $(BIN)/pytest --override-ini addopts=-ra --verbose tests/deploy
+
+bench: env
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	$(BIN)/python benchmarks/run.py
+
+# These two need only torch and transformers: without a .venv, they use the Python on the path.
+test-gpu:
+	PYTHONPATH=workflow/scripts:tests $(PYTHON) -m unittest discover --verbose --start-directory tests/gpu
+
+bench-gpu:
+	PYTHONPATH=workflow/scripts $(PYTHON) benchmarks/gpu.py

@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
+  - filelock>=3.13
   - numpy=2.4
   - pandas=3.0
   - scikit-learn=1.9

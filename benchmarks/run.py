@@ -1,0 +1,64 @@
+"""Measure the speed of nlilab on real MNLI text. docs/performance.md gives the method."""
+
+import argparse
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import torch
+import transformers
+
+import sweep_scaling
+import sweep_speed
+import training_speed
+import workflow_speed
+from measures import HEADER, Line
+from nlilab.corpora.samples import sample
+from nlilab.encoders.loading import new_classifier
+from nlilab.pairs.files import read_pairs
+from nlilab.storage import read_examples, read_record
+from nlilab.tasks.nli import TASK
+from nlilab.training.devices import describe
+from nlilab.wiring.grid import slug
+
+BERT = "google-bert/bert-base-uncased"
+EXAMPLES = 640
+DEVICE = torch.device("cpu")
+
+
+def main() -> None:
+    workflow = workflow_speed.Workflow(Path("results/bench"), os.environ.get("NLILAB_DATA"))
+    releases = Path(workflow.data_dir or workflow.results / "releases")
+    pairs, examples = workflow.results / "pairs/negation.all.tsv", workflow.results / "data/mnli.train.jsonl"
+    record = workflow.results / f"encoders/data_study/{slug(BERT)}.json"
+
+    def sweep() -> Iterator[Line]:
+        torch.manual_seed(0)
+        pretrained = new_classifier(Path(read_record(record)["folder"]), TASK.labels)
+        pretrained.tokenizer.model_max_length = 70
+        return sweep_speed.compare(pretrained, sample(read_pairs(pairs), sweep_speed.PAIRS), [16, 64])
+
+    def training() -> Iterator[Line]:
+        rows = sample(read_examples(examples), EXAMPLES)
+        return training_speed.compare(Path(read_record(record)["folder"]), rows, DEVICE)
+
+    parts: dict[str, Callable[[], Iterator[Line]]] = {
+        "sweep": sweep,
+        "training": training,
+        "scaling": lambda: sweep_scaling.compare(workflow),
+        "tables": lambda: workflow_speed.tables(workflow, releases),
+        "figures": lambda: workflow_speed.figures(workflow, BERT),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    names = parser.parse_args().only
+
+    workflow.run([pairs, examples, record], data_study={"datasets": ["mnli"], "encoders": [BERT]})
+    print(f"On {describe(DEVICE)}, torch {torch.__version__}, transformers {transformers.__version__}\n\n{HEADER}")
+    for name in names:
+        for line in parts[name]():
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

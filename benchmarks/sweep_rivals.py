@@ -1,0 +1,99 @@
+"""Other ways to patch layer 3 of a BERT. Each gives the probability of entailment with each of `neurons` patched."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+
+import torch
+
+from nlilab.encoders.loading import Pretrained
+from nlilab.mediation.traces import entailment_probability
+
+
+@dataclass(frozen=True)
+class Patch:
+    """One direction of one pair, with no padding."""
+
+    inputs: dict[str, torch.Tensor]
+    """The model's arguments, each [1, positions]."""
+    own: torch.Tensor
+    donor: torch.Tensor
+    """The last block's inputs in the two runs: [positions, width]."""
+    neurons: torch.Tensor
+
+    def chosen(self) -> torch.Tensor:
+        """[neurons, 1, width]: true at the neuron of that row."""
+        return (self.neurons[:, None] == torch.arange(self.own.shape[1], device=self.own.device))[:, None]
+
+
+class Tail(torch.nn.Module):
+    """The model from its last block on. Starting here, from cached inputs, is the fastest use of each tool."""
+
+    def __init__(self, pretrained: Pretrained) -> None:
+        super().__init__()
+        self.pretrained, model = pretrained, pretrained.model
+        self.block, self.pooler, self.linear = model.bert.encoder.layer[-1], model.bert.pooler, model.classifier
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        return entailment_probability(self.linear(self.pooler(self.block(states))), self.pretrained)
+
+
+Rival = Callable[[Patch], torch.Tensor]
+
+
+def batched(tail: Tail, size: int, patch: Patch) -> torch.Tensor:
+    return torch.cat([tail(torch.where(rows, patch.donor, patch.own)) for rows in patch.chosen().split(size)])
+
+
+def captum(tail: Tail, size: int, patch: Patch) -> torch.Tensor:
+    from captum.attr import FeatureAblation
+
+    own, donor = patch.own[None], patch.donor[None]
+
+    def forward(columns: torch.Tensor) -> torch.Tensor:
+        return tail(own.expand(len(columns), -1, -1).index_copy(2, patch.neurons, columns))
+
+    features = torch.arange(len(patch.neurons), device=own.device)[None, None]
+    drops = FeatureAblation(forward).attribute(
+        own[..., patch.neurons], donor[..., patch.neurons], feature_mask=features, perturbations_per_eval=size
+    )
+    return tail(own) - drops[0, 0]
+
+
+def nnsight(tail: Tail, size: int) -> Rival:
+    from nnsight import NNsight
+
+    # It leaves hooks on the modules that it wraps, which would slow the others.
+    traced = NNsight(deepcopy(tail))
+
+    def one_batch(patch: Patch, rows: torch.Tensor) -> torch.Tensor:
+        with traced.trace(patch.own.expand(len(rows), -1, -1)):
+            traced.block.input = torch.where(rows, patch.donor, traced.block.input)
+            probabilities = traced.output.save()
+        return probabilities
+
+    return lambda patch: torch.cat([one_batch(patch, rows) for rows in patch.chosen().split(size)])
+
+
+def one_at_a_time(pretrained: Pretrained, patch: Patch) -> torch.Tensor:
+    """The paper's method: a forward pass of the whole model for each neuron."""
+    found = []
+    for row in patch.chosen():
+        with pretrained.model.bert.encoder.layer[-1].register_forward_pre_hook(
+            lambda _, inputs, row=row: (torch.where(row, patch.donor, inputs[0]), *inputs[1:])
+        ):
+            found.append(entailment_probability(pretrained.model(**patch.inputs).logits, pretrained))
+    return torch.cat(found)
+
+
+def general_tools(pretrained: Pretrained, size: int) -> dict[str, Rival]:
+    """Those that are installed, patching `size` neurons in each forward pass."""
+    tail = Tail(pretrained)
+    tools: dict[str, Rival] = {"The last block, batched": partial(batched, tail, size)}
+    if find_spec("captum"):
+        tools["Captum"] = partial(captum, tail, size)
+    if find_spec("nnsight"):
+        tools["nnsight"] = nnsight(tail, size)
+    return tools

@@ -1,0 +1,80 @@
+"""The layer-3 sweep against other ways to get the same numbers."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from measures import Line, timed
+from nlilab.encoders.loading import Pretrained
+from nlilab.mediation.passes import PAIRS_A_BATCH
+from nlilab.mediation.sweep import sweep_pairs
+from nlilab.mediation.traces import encode_pairs, trace
+from nlilab.training.batching import collate, in_length_order
+from nlilab.training.encoding import Encoded
+from nlilab.training.resume import Resume
+from sweep_rivals import Patch, Rival, general_tools, one_at_a_time
+
+PAIRS = 200
+EVERY = 16
+"""The rivals patch one pair in this many, by rank of length, and their time is scaled up."""
+
+
+def ours(pairs: Sequence[Encoded], pretrained: Pretrained) -> np.ndarray:
+    """The job's own function, from word pieces to effects on disk."""
+    with tempfile.TemporaryDirectory() as folder:
+        return np.load(sweep_pairs(pairs, pretrained, [3], Resume(Path(folder), ""))["layer3"])
+
+
+def patches(pair: Encoded, pretrained: Pretrained) -> list[tuple[Patch, float]]:
+    """For the direct and the indirect effect: the patch of every neuron, and the probability to subtract."""
+    (runs,), device = trace([pair], pretrained), pretrained.model.device
+    neurons, found = torch.arange(pretrained.model.config.hidden_size, device=device), []
+    for side in (1, 0):
+        inputs = collate([replace(pair, inputs=(pair.inputs[side],))], pretrained, device).inputs
+        own, donor = (runs[index].states[3][: runs[side].length] for index in (side, 1 - side))
+        found.append((Patch(inputs, own, donor, neurons), runs[0].entailment.item()))
+    return found
+
+
+@torch.no_grad()
+def seconds_a_pair(rival: Rival, cases: Sequence[tuple[Patch, float]], expected: np.ndarray, count: int) -> float:
+    """Times `count` of the neurons, and scales up to all. Fails unless the rival gives `expected` [cases, neurons]."""
+    step = expected.shape[1] // count
+    some = [(replace(patch, neurons=patch.neurons[::step]), plain) for patch, plain in cases]
+    rival(some[0][0])
+    found, seconds = timed(lambda: [rival(patch).cpu().numpy() - plain for patch, plain in some])
+    np.testing.assert_allclose(found, expected[:, ::step], rtol=0, atol=1e-5)
+    return seconds * step / (len(cases) / 2)
+
+
+def compare(pretrained: Pretrained, rows: Sequence[Mapping[str, str]], sizes: Sequence[int]) -> Iterator[Line]:
+    """`sizes` are the neurons to a forward pass that each general tool tries. It gets its best."""
+    pairs = encode_pairs(rows[:PAIRS], pretrained)
+    ours(pairs[:PAIRS_A_BATCH], pretrained)
+    effects, seconds = timed(lambda: ours(pairs, pretrained))
+    own = seconds / len(pairs)
+    yield Line("Layer-3 sweep: nlilab", own, "s a pair")
+
+    # Every method but the paper's needs the plain runs first, so each is charged for ours.
+    batches = in_length_order(np.array([len(pair) for pair in pairs]), PAIRS_A_BATCH)
+    runs = (trace([pairs[index] for index in batch], pretrained) for batch in batches)
+    plain = timed(lambda: [one[0][0].entailment.item() for one in runs])[1] / len(pairs)
+    yield Line("Of which the two plain runs", plain, "s a pair")
+
+    chosen = np.concatenate(batches)[EVERY // 2 :: EVERY]
+    cases = [case for index in chosen for case in patches(pairs[index], pretrained)]
+    expected = effects[chosen].reshape(len(cases), -1)
+    best: dict[str, float] = {}
+    for size in sizes:
+        for name, rival in general_tools(pretrained, size).items():
+            best[name] = min(best.get(name, np.inf), plain + seconds_a_pair(rival, cases, expected, max(sizes)))
+    paper = seconds_a_pair(partial(one_at_a_time, pretrained), cases, expected, 8)
+    for name, seconds in {**best, "One neuron at a time": paper}.items():
+        yield Line(name, seconds, "s a pair")
+    yield Line("Against the fastest general tool", min(best.values()) / own, "times", at_least=30)
+    yield Line("Against one neuron at a time", paper / own, "times", at_least=120)

@@ -1,0 +1,40 @@
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+
+@pytest.fixture(scope="session")
+def with_conda(tmp_path_factory):
+    """Snakemake's options. The tests share the environments."""
+    return ["--sdm", "conda", "--conda-prefix", str(tmp_path_factory.mktemp("environments"))]
+
+
+@pytest.fixture(scope="session")
+def bare_python(tmp_path_factory):
+    """Only what parsing the Snakefile needs. The host's packages leak into conda jobs, and would hide a missing one."""
+    folder = tmp_path_factory.mktemp("bare")
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "--quiet", "snakemake>=9.27,<10", "pydantic"], check=True)
+    return folder / "bin/python"
+
+
+@pytest.fixture
+def cluster():
+    """A running Slurm. A command that follows `inside` runs on its node, and `folder` holds its logs."""
+    # Not under pytest's folder, since the path of a socket must be short.
+    with tempfile.TemporaryDirectory() as folder:
+        spaces = ["--net", "--mount", "--uts", "--pid"]
+        script = Path(__file__).with_name("cluster.sh")
+        line = ["unshare", *spaces, "--mount-proc", "--kill-child", "sh", script, folder]
+        with psutil.Popen(line, stdout=subprocess.PIPE, text=True) as holder:
+            try:
+                assert holder.stdout.readline() == "ready\n"
+                (first,) = holder.children()
+                yield SimpleNamespace(inside=["nsenter", f"--target={first.pid}", *spaces], folder=Path(folder))
+            finally:
+                holder.kill()

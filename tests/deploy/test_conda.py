@@ -1,0 +1,23 @@
+"""The demo in conda environments, started from a Python without the scientific packages."""
+
+import json
+import subprocess
+
+import pandas as pd
+
+from nlilab.wiring.targets import FIGURES, TABLES
+from running import ROOT
+
+
+def test_the_demo_runs_under_conda_with_the_pattern_conjugator(bare_python, with_conda, tmp_path):
+    for package in ("numpy", "pandas", "torch", "nltk", "nlilab"):
+        assert subprocess.run([bare_python, "-c", f"import {package}"], capture_output=True).returncode
+    config = ["--config", "neuron_study={conjugator: pattern}"]
+    line = [bare_python, "-m", "snakemake", "-s", ROOT / "Snakefile", "--cores", "all", "--resources", "gpu=1"]
+    subprocess.run([*line, *config, *with_conda], cwd=tmp_path, check=True)
+
+    results = tmp_path / "results/demo"
+    assert {path.stem for path in results.glob("tables/*.tex")} == set(TABLES)
+    assert {path.stem for path in results.glob("figures/*.pdf")} == set(FIGURES)
+    assert json.loads((results / "pairs/negation.all.json").read_text())["conjugator"] == "pattern"
+    assert pd.read_csv(results / "pairs/negation.tsv", sep="\t")["edited_premise"].str.contains("did not").any()

@@ -1,0 +1,61 @@
+"""The demo on a real Slurm with no network, as docs/cluster.md says to run it, with one training cancelled."""
+
+import json
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import yaml
+
+from nlilab.wiring.targets import FIGURES, TABLES
+from running import ROOT
+
+CONFIG = {"save_every": 1, "slurm": {"partition": "small", "gpu_partition": "accelerated", "max_minutes": 20}}
+# This Slurm has no accounting database, and its four cores may be two.
+FOR_THIS_CLUSTER = [
+    *("--slurm-status-command", "squeue", "--slurm-no-account", "--max-threads", "1"),
+    *("--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"),
+]
+
+
+def cancel_a_training(cluster, workflow, results):
+    """Cancel the first run of the neuron study's `binary` model, once it has saved its state."""
+    while not any(results.glob("resume/models/binary/*.pt")):
+        assert workflow.poll() is None, "the workflow ended before the training began"
+        time.sleep(0.1)
+    queue = subprocess.check_output([*cluster.inside, "squeue", "--noheader", "--format=%i %k"], text=True)
+    (job,) = (line.split()[0] for line in queue.splitlines() if line.endswith("train_classifier_wildcards_binary"))
+    subprocess.run([*cluster.inside, "scancel", job], check=True)
+    return job
+
+
+def finished_jobs(cluster):
+    lines = (cluster.folder / "finished.txt").read_text().splitlines()
+    return pd.DataFrame(dict(field.split("=", 1) for field in line.split() if "=" in field) for line in lines)
+
+
+def test_the_demo_runs_on_slurm_and_resumes_a_cancelled_training(cluster, with_conda, tmp_path):
+    (tmp_path / "user.yaml").write_text(yaml.safe_dump(CONFIG))
+    snakemake = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "--configfile", "user.yaml", *with_conda]
+    for on_the_login_node in (["--conda-create-envs-only"], ["--cores", "2", "fetch"]):
+        subprocess.run([*snakemake, *on_the_login_node], cwd=tmp_path, check=True)
+
+    results = tmp_path / "results/demo"
+    line = [*snakemake, "--profile", ROOT / "profiles/slurm", "--resources", "gpu=1", *FOR_THIS_CLUSTER]
+    workflow = subprocess.Popen([*cluster.inside, f"--wd={tmp_path}", *line])
+    cancelled = cancel_a_training(cluster, workflow, results)
+    assert workflow.wait() == 0
+
+    assert {path.stem for path in results.glob("tables/*.tex")} == set(TABLES)
+    assert {path.stem for path in results.glob("figures/*.pdf")} == set(FIGURES)
+    assert json.loads((results / "models/binary/run.json").read_text())["resumed_at"] != []
+    # Receipts that were written on a node hold on the login node.
+    assert "Nothing to be done" in subprocess.check_output([*snakemake, "--dry-run"], cwd=tmp_path, text=True)
+
+    jobs = finished_jobs(cluster)
+    assert list(jobs.query("JobState != 'COMPLETED'")["JobId"]) == [cancelled]
+    on_gpus = jobs.query("Partition == 'accelerated'").sort_values("StartTime")
+    model_jobs = ("nli/**/run.json", "hypothesis_only/**/run.json", "transfer/**/run.json", "sweeps/**/*.json")
+    assert len(on_gpus) == 1 + 2 + sum(len(list(results.glob(pattern))) for pattern in model_jobs)
+    assert (on_gpus["StartTime"].array[1:] < on_gpus["EndTime"].array[:-1]).any(), "no GPU jobs ran side by side"
