@@ -4,6 +4,7 @@ preset: demo # or laptop, or paper
 # results_dir: results/demo
 # data_dir: path/to/releases
 # cache_dir: ~/.cache/nlilab
+# device: auto
 # revisions:
 #   FacebookAI/roberta-large: 722cf37b1afa9454edce342e7895e588b6ff1d59
 
@@ -23,3 +24,14 @@ preset: demo # or laptop, or paper
 #   pairs: [negation, published]
 #   layers: [1, 2, 3]
 #   max_pairs: 1000
+
+# figures:
+#   width: 7
+#   font: DejaVu Serif
+#   palette: colorblind
+
+# slurm:
+#   account: my-lab
+#   partition: short
+#   gpu_partition: gpu
+#   max_minutes: 1440
