@@ -1,0 +1,26 @@
+"""The places in a whole model that can be patched, and the kinds of token."""
+
+from typing import NamedTuple
+
+RESIDUAL, HEAD, FEED_FORWARD = KINDS = ("residual", "head", "feed_forward")
+"""In the order of a block: its input, its heads' outputs, and its feed-forward layer's activations."""
+INDIRECT, ABLATION = "indirect", "ablation"
+"""On the shared tokens, a unit can take its value from the other run. On the edited span it has none there."""
+TOKENS = ("summary", "premise_before", "edit", "premise_after", "separators", "hypothesis")
+EDIT = TOKENS.index("edit")
+
+
+class Site(NamedTuple):
+    kind: str
+    block: int
+    """Counted from 1."""
+
+    def key(self, what: str) -> str:
+        """The name of one of its arrays in a file."""
+        return f"{what}.{self.kind}.{self.block}"
+
+
+def sites_under(what: str, keys: list[str]) -> list[Site]:
+    """The sites that have an array of `what`, in the order of the keys."""
+    parts = (key.split(".") for key in keys if key.startswith(f"{what}."))
+    return [Site(kind, int(block)) for _, kind, block in parts]
