@@ -51,7 +51,9 @@ if not grid.config.redraw:
     include: "workflow/rules/nli.smk"
     include: "workflow/rules/transfer.smk"
     include: "workflow/rules/pairs.smk"
+    include: "workflow/rules/models.smk"
     include: "workflow/rules/neurons.smk"
+    include: "workflow/rules/whole_model.smk"
     include: "workflow/rules/estimate.smk"
 
 
@@ -72,7 +74,7 @@ rule prepare:
         targets.prepared(grid),
 
 
-for target in (*targets.TABLES, *targets.FIGURES, "pairs"):
+for target in (*targets.TABLES, *targets.figures(grid), "pairs"):
 
     rule:
         name:

@@ -7,6 +7,8 @@ dependencies:
   - numpy=2.4
   - pandas=3.0
   - scikit-learn=1.9
+  - scipy>=1.13
+  - threadpoolctl>=3
   - tqdm>=4.66
   - transformers=5.17
   - pip

@@ -27,6 +27,7 @@ neuron_study:
   models: [binary, full_binary]
   pairs: [negation, published]
   layers: [1, 2, 3]
+  whole_model: {skip: [published]}
   training:
     learning_rate: 5.0e-5
     batch_size: 10

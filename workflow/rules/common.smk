@@ -5,6 +5,7 @@ import re
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, task_file
 from nlilab.corpora.sources import RELEASES, SYNTHETIC_MARKER
 from nlilab.wiring.grid import NEURON_SPLITS, PAIR_SPLITS, slug
+from nlilab.wiring.schema import TRAINED
 
 STUDY, NEURONS = grid.config.data_study, grid.config.neuron_study
 # Reading comes first, so that a bad file stops the run before anything trains.
@@ -18,7 +19,7 @@ def one_of(names):
 wildcard_constraints:
     dataset=one_of([NO_TRAINING, *DATASETS]),
     encoder=r"[^/]+",
-    model="binary|full_binary",
+    model=one_of([*TRAINED, *grid.checkpoints]),
     pairs=one_of(PAIR_SPLITS),
     seed=r"\d+",
     split=one_of(SPLITS),
@@ -34,7 +35,9 @@ def task_files(task):
 
 
 def encoder_name(wildcards):
-    return NEURONS.encoder if wildcards.study == "neuron_study" else grid.encoders[wildcards.encoder]
+    if wildcards.study == "data_study":
+        return grid.encoders[wildcards.encoder]
+    return grid.checkpoints.get(wildcards.encoder, NEURONS.encoder)
 
 
 def local_encoder_files(name):
@@ -87,5 +90,14 @@ def intermediate_model(wildcards):
     return {"start": folder / "encoder", "parent": folder / "run.json"}
 
 
-def sweeps(file, models=grid.models):
+def sweeps(file, models=tuple(grid.models)):
     return expand(RESULTS / "sweeps/{model}/{pairs}/{file}", model=models, pairs=grid.pairs, file=file)
+
+
+def measurements(name):
+    return [f"{RESULTS}/whole_model/{{model}}/{{pairs}}/{name}.{ending}" for ending in ("tsv", "npz", "json")]
+
+
+def whole_model_runs(wildcards):
+    files = [file for name in targets.WHOLE_MODEL[wildcards.name] for file in measurements(name)]
+    return expand(files, model=grid.whole_models, pairs=grid.whole_pairs)

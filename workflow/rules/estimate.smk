@@ -1,6 +1,6 @@
 # What the config will cost, from a few timed steps on the present device.
 
-from nlilab.wiring.inventory import trainings
+from nlilab.wiring.inventory import checkpoints, trainings
 
 
 rule estimate:
@@ -16,8 +16,10 @@ rule estimate:
         **model_needs((60, 12000)),
     params:
         trainings=list(trainings(grid)),
+        checkpoints=checkpoints(grid) if grid.pairs else {},
+        validation=str(RESULTS / f"data/{NEURON_SPLITS['validation']}.jsonl"),
         pairs=[str(RESULTS / f"pairs/{name}.tsv") for name in grid.pairs],
-        layers=NEURONS.layers,
+        neurons=NEURONS.model_dump(include={"labels", "layers", "whole_model", "training"}),
         side_by_side=side_by_side(),
     script:
         "../scripts/estimate.py"

@@ -1,26 +1,4 @@
-# The neuron study: its two models, their runs on minimal pairs, and the numbers of its table and figures.
-
-
-rule train_classifier:
-    input:
-        split_records(NEURON_SPLITS),
-        **split_files(NEURON_SPLITS),
-        encoder=RESULTS / f"encoders/neuron_study/{slug(NEURONS.encoder)}.json",
-    output:
-        directory(RESULTS / "models/{model}"),
-    log:
-        LOGS / "models/{model}.log",
-    benchmark:
-        TIMINGS / "models/{model}.tsv"
-    conda:
-        "../../envs/models.yaml"
-    threads: model_threads
-    resources:
-        **model_needs(requests.nli_training(NEURONS.training.settings, NEURON_SPLITS)),
-    params:
-        run={"seed": NEURONS.seed, "settings": NEURONS.training.model_dump()},
-    script:
-        "../scripts/train_classifier.py"
+# The neuron study: its models' runs on minimal pairs, and the numbers of its table and figures.
 
 
 rule trace_pairs:
@@ -70,7 +48,7 @@ rule tidy_negation_switches:
     input:
         probabilities=sweeps("probabilities.tsv"),
         records=sweeps("traces.json"),
-        models=expand(RESULTS / "models/{model}", model=grid.models),
+        models=expand(RESULTS / "models/{model}", model=list(grid.models)),
     output:
         table=RESULTS / "tables/negation_switches.tsv",
         record=RESULTS / "tables/negation_switches.json",
@@ -90,7 +68,7 @@ rule tidy_neuron_effects:
     input:
         effects=sweeps("effects.npz"),
         records=sweeps("effects.json"),
-        models=expand(RESULTS / "models/{model}", model=grid.models),
+        models=expand(RESULTS / "models/{model}", model=list(grid.models)),
     output:
         table=RESULTS / "tables/neuron_effects.tsv",
         record=RESULTS / "tables/neuron_effects.json",

@@ -1,5 +1,7 @@
 # From tidy tables to tables and figures laid out as in the papers.
 
+FIGURES = targets.figures(grid)
+
 
 rule render_table:
     input:
@@ -23,7 +25,7 @@ rule render_table:
 rule render_figure:
     input:
         tables=lambda wildcards: [
-            RESULTS / f"tables/{wildcards.name}{s}" for s in targets.FIGURES[wildcards.name].tables
+            RESULTS / f"tables/{wildcards.name}{s}" for s in FIGURES[wildcards.name].tables
         ],
         record=RESULTS / "tables/{name}.json",
     output:
@@ -31,13 +33,13 @@ rule render_figure:
     log:
         LOGS / "render/{name}.log",
     wildcard_constraints:
-        name=one_of(targets.FIGURES),
+        name=one_of(FIGURES),
     conda:
         "../../envs/report.yaml"
     resources:
         **needs(minutes=10, mem_mb=2000),
     params:
-        drawing=lambda wildcards: targets.FIGURES[wildcards.name].module,
+        drawing=lambda wildcards: FIGURES[wildcards.name].module,
         style=grid.config.figures.model_dump(),
     script:
         "../scripts/render_figure.py"

@@ -1,11 +1,11 @@
 from pathlib import Path
 
 from job import Job, entry_point
-from nlilab.reporting import artifact_tables, latex, markdown, model_tables
+from nlilab.reporting import artifact_tables, latex, markdown, model_tables, not_neuron_table
 from nlilab.reporting.table import annotate
 from nlilab.storage import read_record, read_table
 
-LAYOUTS = {**artifact_tables.LAYOUTS, **model_tables.LAYOUTS}
+LAYOUTS = {**artifact_tables.LAYOUTS, **model_tables.LAYOUTS, "not_neurons": not_neuron_table.layout}
 
 
 @entry_point

@@ -9,7 +9,10 @@ from nlilab.storage import read_layers, read_record, read_table, write_result
 
 @entry_point
 def main(job: Job) -> None:
-    logits = {Path(folder).name: read_table(Path(folder, "logits.tsv")) for folder in job.input.models}
+    logits = {
+        read_record(Path(folder, "run.json"))["model"]: read_table(Path(folder, "logits.tsv"))
+        for folder in job.input.models
+    }
     sweeps = list(map(read_record, job.input.records))
     parts = [
         mean_effects(sweep, logits[sweep["model"]["model"]], read_layers(effects))

@@ -16,7 +16,9 @@ def main(job: Job) -> None:
     with running(job) as (device, resume):
         sweep.pretrained.model.to(device)
         files = plain_runs(sweep.pairs, sweep.pretrained, resume)
-    original, edited = np.load(files.pop("entailment")).T
-    write_table(job.output.probabilities, pd.DataFrame({"id": sweep.ids, "original": original, "edited": edited}))
+    table = pd.DataFrame({"id": sweep.ids})
+    table[["original", "edited"]] = np.load(files.pop("entailment"))
+    table[["original_entailed", "edited_entailed"]] = np.load(files.pop("entailed")).astype(bool)
+    write_table(job.output.probabilities, table)
     write_layers(job.output.activations, files)
     write_record(job.output.record, {**sweep.record, "device": device.type}, PACKAGES)

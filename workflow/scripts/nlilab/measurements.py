@@ -36,7 +36,11 @@ class Measurements:
 
 
 def write_measurements(
-    path: str | Path, rows: Sequence[Mapping[str, Any]], arrays: Mapping[str, Any], record: Record, *packages: str
+    path: str | Path,
+    rows: Sequence[Mapping[str, Any]] | pd.DataFrame,
+    arrays: Mapping[str, Any],
+    record: Record,
+    *packages: str,
 ) -> None:
     """Writes `path` with the endings .tsv, .npz and .json."""
     write_table(Path(path).with_suffix(".tsv"), pd.DataFrame(rows).convert_dtypes())

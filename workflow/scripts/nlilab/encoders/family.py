@@ -20,6 +20,8 @@ class Sites:
     """The linear layer under the tanh. Its input is layer 2."""
     block: Any
     """The last block. Its input is layer 3."""
+    first_position: int = 0
+    """The position id of the first token."""
 
 
 @dataclass(frozen=True)

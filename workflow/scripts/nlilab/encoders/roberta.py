@@ -8,5 +8,10 @@ FAMILY = Family(
     load_options={"add_pooling_layer": False},
     # Positions are counted from just after the padding index.
     longest_input=lambda config: config.max_position_embeddings - config.pad_token_id - 1,
-    sites=lambda model: Sites(model.classifier.out_proj, model.classifier.dense, model.roberta.encoder.layer[-1]),
+    sites=lambda model: Sites(
+        model.classifier.out_proj,
+        model.classifier.dense,
+        model.roberta.encoder.layer[-1],
+        first_position=model.config.pad_token_id + 1,
+    ),
 )

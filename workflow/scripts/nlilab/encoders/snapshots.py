@@ -47,7 +47,7 @@ def resolve(name: str, revision: str | None, cache_dir: Path, *, patched: bool) 
         raise InputError(f"the encoder {name!r} has no config.json or no PyTorch weights")
     model_type = json.loads((folder / "config.json").read_text(encoding="utf-8")).get("model_type")
     if load_family(model_type).sites is None and patched:
-        raise InputError(f"neuron_study.encoder must be a BERT or a RoBERTa, and {name!r} is of type {model_type}")
+        raise InputError(f"the neuron study needs a BERT or a RoBERTa, and {name!r} is of type {model_type}")
     if local:
         checksums = "".join(sha256(file) for file in sorted(folder.iterdir()) if file.is_file())
         revision = "sha256:" + hashlib.sha256(checksums.encode()).hexdigest()

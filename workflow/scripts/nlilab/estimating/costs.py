@@ -1,22 +1,16 @@
-"""The time and disk space of model jobs, from a few timed steps and the sizes of their data."""
+"""The time and disk space of trainings, from a few timed steps and the sizes of their data."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
-from pathlib import Path
+from functools import cache
 
 import numpy as np
 from torch import nn
 
 from nlilab.corpora.samples import sample
 from nlilab.encoders.loading import Pretrained
-from nlilab.estimating.stopwatch import Stopwatch, seconds
-from nlilab.mediation.passes import PAIRS_A_BATCH, Measure, measure_batch
-from nlilab.mediation.plain_runs import observe
-from nlilab.mediation.sweep import effects
-from nlilab.mediation.traces import encode_pairs
-from nlilab.pairs.files import read_pairs
+from nlilab.estimating.stopwatch import Stopwatch
 from nlilab.storage import Record, read_examples, record_beside
 from nlilab.tasks.task import Task
 from nlilab.training.encoding import Encoded, encode
@@ -55,6 +49,14 @@ def _sampled(path: str) -> list[Record]:
     return [examples[index] for index in np.random.default_rng(0).permutation(len(examples))]
 
 
+def adoption_cost(model: nn.Module, pretrained: Pretrained, task: Task, path: str, cap: int | None) -> Cost:
+    """Of scoring and copying a ready checkpoint."""
+    items = (item for example in _sampled(path) for item in task.items(example))
+    encoded = encode(items, pretrained, pretrained.tokenizer.model_max_length, "total")
+    total = capped(record_beside(path)["rows"], cap) * Stopwatch().predicting(model, pretrained, encoded)
+    return Cost("models", 1, total, sum(parameter.nbytes for parameter in model.parameters()), 0)
+
+
 def training_cost(
     runs: Trainings,
     model: nn.Module,
@@ -87,19 +89,3 @@ def training_cost(
     # The weights, Adam's two moments and any best weights; twice, as the old state stays until the new is whole.
     state = 2 * weights * (4 if work.scorings > 1 else 3)
     return Cost(runs.stage, runs.jobs, total, logits + weights * runs.keeps_weights, state)
-
-
-def sweep_costs(pairs: Path, pretrained: Pretrained, layers: Sequence[int]) -> list[Cost]:
-    """The plain runs and the sweep of one model on one pair set. Leaves out the time to start a job."""
-    rows = read_pairs(pairs)
-    encoded = sorted(encode_pairs(sample(rows, _SAMPLE), pretrained), key=len)
-    lengths = np.array([len(pair) for pair in encoded])
-    start = max(0, int(np.searchsorted(lengths, lengths.mean())) - PAIRS_A_BATCH // 2)
-    typical = encoded[start : start + PAIRS_A_BATCH]
-
-    def cost(measure: Measure, arrays: int) -> Cost:
-        a_pair = seconds(partial(measure_batch, typical, pretrained, measure, PAIRS_A_BATCH)) / len(typical)
-        size = len(rows) * arrays * 2 * pretrained.model.config.hidden_size * np.float32().nbytes
-        return Cost("sweeps", 1, len(rows) * a_pair, size, size)
-
-    return [cost(observe, 2), cost(partial(effects, pretrained, layers), len(layers))]

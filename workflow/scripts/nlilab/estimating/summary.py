@@ -10,8 +10,9 @@ _STAGES = {
     "nli": "NLI training",
     "hypothesis_only": "Hypothesis-only training",
     "transfer": "Transfer",
-    "models": "Neuron-study training",
+    "models": "Neuron-study models",
     "sweeps": "Plain runs and sweeps",
+    "whole_model": "Whole-model study",
 }
 _GB = 1e9
 

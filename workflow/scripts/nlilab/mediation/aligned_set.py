@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,11 @@ class AlignedSet:
     about: dict[str, np.ndarray]
     """Each [pairs]: its `row` in the file, the number of its `premise`, and whether it is `held_out`."""
     record: Record
+
+    def held_out(self) -> "AlignedSet":
+        chosen = self.about["held_out"]
+        about = {name: values[chosen] for name, values in self.about.items()}
+        return AlignedSet(self.stack, list(compress(self.pairs, chosen)), about, self.record)
 
 
 def open_aligned(model: Path, file: Path, cap: int | None) -> AlignedSet:
@@ -58,7 +64,9 @@ def open_aligned(model: Path, file: Path, cap: int | None) -> AlignedSet:
     }
     stack, pairs = Stack(pretrained), list(kept.values())
     _check(stack, pairs[0], model)
-    return AlignedSet(stack, pairs, {"row": np.array(list(kept)), "premise": premises, "held_out": premises % 2 == 1}, record)
+    return AlignedSet(
+        stack, pairs, {"row": np.array(list(kept)), "premise": premises, "held_out": premises % 2 == 1}, record
+    )
 
 
 @torch.no_grad()

@@ -40,10 +40,15 @@ def group_pools(ranked: pd.DataFrame) -> pd.DataFrame:
     """
     indirect = ranked[ranked["effect"] == INDIRECT]
     residual = indirect[indirect["site"] == RESIDUAL]
-    return pd.concat([residual[residual["block"] == residual["block"].iloc[0]], indirect[indirect["site"] == FEED_FORWARD]])
+    return pd.concat(
+        [residual[residual["block"] == residual["block"].iloc[0]], indirect[indirect["site"] == FEED_FORWARD]]
+    )
 
 
 def to_verify(ranked: pd.DataFrame, verified: int, summed: int) -> pd.DataFrame:
     """The best `verified` of each effect, site and block, and the first `summed` members of each group."""
-    chosen = [ranked.groupby(["effect", "site", "block"]).head(verified), group_pools(ranked).groupby("site").head(summed)]
+    chosen = [
+        ranked.groupby(["effect", "site", "block"]).head(verified),
+        group_pools(ranked).groupby("site").head(summed),
+    ]
     return pd.concat(chosen).drop_duplicates(["effect", *NEURON]).sort_index()[["effect", *NEURON]]

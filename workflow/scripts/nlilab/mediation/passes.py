@@ -2,48 +2,56 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
 
-from nlilab.encoders.loading import Pretrained
-from nlilab.mediation.traces import Trace, trace
 from nlilab.training.batching import in_length_order
 from nlilab.training.devices import within_memory
-from nlilab.training.encoding import Encoded
 from nlilab.training.progress import progress
 from nlilab.training.resume import Resume, State
 
 log = logging.getLogger(__name__)
 PAIRS_A_BATCH = 8
-Measure = Callable[[Trace, Trace], Mapping[str, torch.Tensor]]
-"""From the runs of a pair's original and edited inputs to arrays, by name."""
+Pair, Found = TypeVar("Pair", bound=Sized), TypeVar("Found")
+Measure = Callable[[Sequence[Pair]], Iterable[Mapping[str, torch.Tensor]]]
+"""From a few pairs to each one's arrays, by name."""
 
 
-def measure_batch(
-    pairs: Sequence[Encoded], pretrained: Pretrained, measure: Measure, size: int
-) -> list[dict[str, np.ndarray]]:
-    """Each pair's measurements, from forward passes of `size` pairs."""
-    return [
-        {name: values.cpu().numpy() for name, values in measure(*runs).items()}
-        for start in range(0, len(pairs), size)
-        for runs in trace(pairs[start : start + size], pretrained)
-    ]
+def batches_of(pairs: Sequence[Sized]) -> list[np.ndarray]:
+    return in_length_order(np.array([len(pair) for pair in pairs]), PAIRS_A_BATCH)
+
+
+def in_parts(
+    work: Callable[[Sequence[Pair]], Iterable[Found]], batch: Sequence[Pair], size: int
+) -> tuple[list[Found], int]:
+    """All that `work` gives, from `size` pairs at a time or as many as fit in memory. Also returns that number."""
+
+    def whole(size: int) -> list[Found]:
+        return [found for start in range(0, len(batch), size) for found in work(batch[start : start + size])]
+
+    return within_memory(whole, size)
+
+
+def measured(measure: Measure[Pair], pairs: Sequence[Pair]) -> Iterator[dict[str, np.ndarray]]:
+    for found in measure(pairs):
+        yield {name: values.float().cpu().numpy() for name, values in found.items()}
 
 
 def measure_pairs(
-    pairs: Sequence[Encoded],
-    pretrained: Pretrained,
-    measure: Measure,
+    pairs: Sequence[Pair],
+    measure: Measure[Pair],
     shapes: Mapping[str, tuple[int, ...]],
+    device: torch.device,
     resume: Resume,
 ) -> dict[str, Path]:
     """By name: a .npy file [pairs, *shape] in the order of `pairs`. The files lie in `resume`'s folder."""
-    resume = resume.under(pretrained.model.device.type)
+    resume = resume.under(device.type)
     paths = {name: resume.path(f"{name}.npy") for name in shapes}
     saved = resume.load()
     if saved and all(path.exists() for path in paths.values()):
@@ -68,10 +76,9 @@ def measure_pairs(
             return {"batches": done}
 
         between_batches = stack.enter_context(resume.saving(state))
-        batches, size = in_length_order(np.array([len(pair) for pair in pairs]), PAIRS_A_BATCH), PAIRS_A_BATCH
+        batches, size = batches_of(pairs), PAIRS_A_BATCH
         for indices in progress(batches[done:], len(batches), "pairs", done):
-            batch = [pairs[index] for index in indices]
-            found, size = within_memory(partial(measure_batch, batch, pretrained, measure), size)
+            found, size = in_parts(partial(measured, measure), [pairs[index] for index in indices], size)
             for index, arrays in zip(indices.tolist(), found, strict=True):
                 for name, file in files.items():
                     file.seek(starts[name] + index * arrays[name].nbytes)

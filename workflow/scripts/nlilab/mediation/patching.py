@@ -1,16 +1,27 @@
 """Exact patches of one pair. Each patched run starts from the plain run's state at the first site that it changes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 
+from nlilab.mediation.alignment import Aligned
 from nlilab.mediation.sites import Site
 from nlilab.mediation.stack import Runs, Stack, State
 
 Patch = Mapping[Site, Sequence[int] | np.ndarray]
 """The dimensions that are replaced together, at one site or at several."""
 _POSITIONS_AT_ONCE = {"cpu": 2048, "mps": 8192, "cuda": 32768}
+
+
+class Experiment(Protocol):
+    """Measures a few pairs. For each it gives the `total` effect, and arrays with an entry for each of `rows`."""
+
+    @property
+    def rows(self) -> Sequence[Mapping[str, Any]]: ...
+
+    def __call__(self, pairs: Sequence[Aligned]) -> Iterator[dict[str, torch.Tensor]]: ...
 
 
 class Patches:

@@ -9,20 +9,15 @@ import torch
 
 from nlilab.corpora.samples import sample
 from nlilab.mediation.alignment import Aligned
-from nlilab.mediation.passes import PAIRS_A_BATCH, in_parts
+from nlilab.mediation.passes import PAIRS_A_BATCH, batches_of, in_parts
 from nlilab.mediation.sites import ABLATION, HEAD, INDIRECT, Site
 from nlilab.mediation.stack import Runs, Stack
-from nlilab.training.batching import in_length_order
 from nlilab.training.progress import progress
 from nlilab.training.resume import Resume
 
 log = logging.getLogger(__name__)
 MEAN = "mean"
 _PAIRS_FOR_MEANS = 256
-
-
-def _batches(pairs: Sequence[Aligned]) -> list[np.ndarray]:
-    return in_length_order(np.array([len(pair) for pair in pairs]), PAIRS_A_BATCH)
 
 
 def total_effects(stack: Stack, runs: Runs) -> torch.Tensor:
@@ -41,7 +36,7 @@ def mean_activations(stack: Stack, pairs: Sequence[Aligned]) -> dict[Site, torch
         return [torch.cat([runs.states[site].value[::2][runs.present[::2]].sum(dim=0) for site in sites])]
 
     sums, size = [], PAIRS_A_BATCH
-    for indices in _batches(pairs):
+    for indices in batches_of(pairs):
         found, size = in_parts(summed, [pairs[index] for index in indices], size)
         sums += found
     means = torch.stack(sums).sum(dim=0) / sum(int(pair.present[0].sum()) for pair in pairs)
@@ -58,7 +53,9 @@ def estimate(
         gradients = torch.autograd.grad(odds.sum(), [state.value for state in runs.states.values()])
     odds, found = odds.detach(), {}
 
-    def effect(side: int, gradient: torch.Tensor, change: torch.Tensor, tokens: torch.Tensor, units: int) -> torch.Tensor:
+    def effect(
+        side: int, gradient: torch.Tensor, change: torch.Tensor, tokens: torch.Tensor, units: int
+    ) -> torch.Tensor:
         shifts = torch.einsum("pt,ptw->pw", tokens[:, : change.shape[1]].float(), gradient[side::2] * change)
         start = odds[side::2, None]
         return (start + shifts.unflatten(1, (units, -1)).sum(dim=2)).sigmoid() - start.sigmoid()
@@ -88,7 +85,7 @@ def screen(stack: Stack, pairs: Sequence[Aligned], held_out: np.ndarray, resume:
     if state := resume.load():
         log.info("Resuming after %d of %d pairs.", min(state["batches"] * PAIRS_A_BATCH, len(pairs)), len(pairs))
     tally = state or {"batches": 0, "sums": {}}
-    batches, size, sums = _batches(pairs), PAIRS_A_BATCH, tally["sums"]
+    batches, size, sums = batches_of(pairs), PAIRS_A_BATCH, tally["sums"]
     with resume.saving(lambda: tally) as between_batches:
         for indices in progress(batches[tally["batches"] :], len(batches), "pairs", tally["batches"]):
             parts, size = in_parts(partial(_estimates, stack, means), [pairs[index] for index in indices], size)

@@ -1,6 +1,6 @@
 """Direct and indirect effects of every neuron, exactly, with all the neurons of a layer in one batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import torch
 
 from nlilab.encoders.loading import Pretrained
 from nlilab.mediation.passes import measure_pairs
-from nlilab.mediation.traces import Trace, entailment_probability, sites_of
+from nlilab.mediation.traces import Trace, entailment_probability, sites_of, trace
 from nlilab.training.encoding import Encoded
 from nlilab.training.resume import Resume
 
@@ -55,13 +55,16 @@ def patched(pretrained: Pretrained, layer: int, run: Trace, donor: Trace) -> tor
     return entailment_probability(sites.output(values), pretrained)
 
 
-def effects(pretrained: Pretrained, layers: Sequence[int], original: Trace, edited: Trace) -> dict[str, torch.Tensor]:
-    """By layer: [2, neurons], the direct and the indirect effect on one pair."""
-    directions = ((edited, original), (original, edited))
-    return {
-        f"layer{layer}": torch.stack([patched(pretrained, layer, *runs) for runs in directions]) - original.entailment
-        for layer in layers
-    }
+def effects(
+    pretrained: Pretrained, layers: Sequence[int], pairs: Sequence[Encoded]
+) -> Iterator[dict[str, torch.Tensor]]:
+    """For each pair, by layer: [2, neurons], the direct and the indirect effect."""
+    for original, edited in trace(pairs, pretrained):
+        both = ((edited, original), (original, edited))
+        yield {
+            f"layer{layer}": torch.stack([patched(pretrained, layer, *runs) for runs in both]) - original.entailment
+            for layer in layers
+        }
 
 
 def sweep_pairs(
@@ -69,4 +72,4 @@ def sweep_pairs(
 ) -> dict[str, Path]:
     """By layer: the file of the effects [pairs, 2, neurons], the direct and then the indirect."""
     shapes = {f"layer{layer}": (2, pretrained.model.config.hidden_size) for layer in layers}
-    return measure_pairs(pairs, pretrained, partial(effects, pretrained, layers), shapes, resume)
+    return measure_pairs(pairs, partial(effects, pretrained, layers), shapes, pretrained.model.device, resume)

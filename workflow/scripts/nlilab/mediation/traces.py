@@ -22,6 +22,8 @@ class Trace:
     """How many of the positions are real tokens."""
     entailment: torch.Tensor
     """Its probability."""
+    entailed: torch.Tensor
+    """Whether it is the likeliest label. Among three, it can be so at less than a half."""
 
 
 def sites_of(pretrained: Pretrained) -> Sites:
@@ -29,9 +31,13 @@ def sites_of(pretrained: Pretrained) -> Sites:
     return pretrained.family.sites(pretrained.model)
 
 
-def entailment_probability(logits: torch.Tensor, pretrained: Pretrained) -> torch.Tensor:
+def entailment_index(pretrained: Pretrained) -> int:
     (index,) = (index for index, label in pretrained.model.config.id2label.items() if label == "entailment")
-    return logits.softmax(dim=-1)[..., index]
+    return index
+
+
+def entailment_probability(logits: torch.Tensor, pretrained: Pretrained) -> torch.Tensor:
+    return logits.softmax(dim=-1)[..., entailment_index(pretrained)]
 
 
 def encode_pairs(pairs: Sequence[Mapping[str, str]], pretrained: Pretrained) -> list[Encoded]:
@@ -54,12 +60,16 @@ def trace(pairs: Sequence[Encoded], pretrained: Pretrained) -> list[tuple[Trace,
         for layer, module in {1: sites.output, 2: sites.pooler, 3: sites.block}.items()
     ]
     try:
-        probabilities = entailment_probability(pretrained.model(**batch.inputs).logits, pretrained)
+        logits = pretrained.model(**batch.inputs).logits
     finally:
         for hook in hooks:
             hook.remove()
+    probabilities, entailed = (
+        entailment_probability(logits, pretrained),
+        logits.argmax(-1) == entailment_index(pretrained),
+    )
     runs = [
-        Trace({layer: states[row] for layer, states in seen.items()}, length, probabilities[row])
+        Trace({layer: states[row] for layer, states in seen.items()}, length, probabilities[row], entailed[row])
         for row, length in enumerate(batch.inputs["attention_mask"].sum(dim=1).tolist())
     ]
     return list(zip(runs[::2], runs[1::2], strict=True))

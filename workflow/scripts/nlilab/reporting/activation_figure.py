@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from nlilab.reporting.names import MODELS, PAIRS
+from nlilab.reporting.names import PAIRS, model_title
 from nlilab.reporting.style import Style
 
 _GROUPS = list(product(("original", "negated"), ("entailed", "not entailed")))
@@ -47,7 +47,7 @@ def draw(scores: pd.DataFrame, histograms: pd.DataFrame, style: Style) -> Figure
     basis = "its own prediction" if scores["grouping"].iloc[0] == "own" else "the prediction for its counterpart"
     figure.legend(
         handles=[Patch(label=", ".join(group).capitalize(), **_look(group, style)) for group in _GROUPS],
-        title=f"{MODELS[scores['model'].iloc[0]]} model; each input grouped by {basis}",
+        title=f"{model_title(scores['model'].iloc[0])} model; each input grouped by {basis}",
         loc="outside upper center",
         ncols=len(_GROUPS),
         frameon=False,

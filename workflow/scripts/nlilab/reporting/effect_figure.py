@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from nlilab.reporting.names import LAYERS, MODELS, PAIRS
+from nlilab.reporting.names import LAYERS, PAIRS, model_title
 from nlilab.reporting.style import Style
 
 _EFFECTS = ("indirect", "direct")
@@ -21,7 +21,7 @@ def draw(tidy: pd.DataFrame, style: Style) -> Figure:
         for column, layer in enumerate(layers):
             panel = tidy[(tidy["model"] == model) & (tidy["layer"] == layer)]
             strips = axes[2 * row : 2 * row + 2, column]
-            strips[0].set_title(f"{MODELS[model]}\n{LAYERS[layer]}")
+            strips[0].set_title(f"{model_title(model).split('/')[-1]}\n{LAYERS[layer]}")
             for strip, effect in zip(strips, _EFFECTS, strict=True):
                 rank = panel[effect].abs().groupby(panel["pairs"]).rank(method="first", ascending=False)
                 points = {"palette": colours, "s": 3, "linewidth": 0, "legend": False}

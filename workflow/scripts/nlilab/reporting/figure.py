@@ -20,7 +20,7 @@ def finish(figure: Figure, tidy: pd.DataFrame, not_available: Sequence[str], pat
         # Saving widens the page to hold the banner, and a legend anchored to the page would move onto it.
         for legend in figure.legends:
             legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
-    notes = [f"Encoder: {tidy['encoder'].iloc[0]}."]
+    notes = [f"Encoder: {', '.join(tidy['encoder'].unique())}."]
     notes += [caveats.sentence(caveat) for caveat in found if caveat != caveats.SYNTHETIC]
     notes += [f"Not available: {line}." for line in not_available]
     size = 0.75 * mpl.rcParams["font.size"]

@@ -6,7 +6,7 @@ import pandas as pd
 
 from nlilab import caveats
 from nlilab.corpora.catalogue import DATASETS, TASKS, title
-from nlilab.reporting.names import MODELS, PAIRS
+from nlilab.reporting.names import MODELS, PAIRS, model_title
 from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings
 from nlilab.scoring.data_study import overall_scores
 from nlilab.storage import Record
@@ -141,12 +141,14 @@ def negation_switches(tidy: pd.DataFrame, plan: Record) -> Table:
         runs = tidy[tidy["pairs"] == pairs]
         size = f" ({runs['pair_count'].iloc[0]:,})" if len(runs) else ""
         rows = [
-            [Cell(name), *cells(runs[runs["model"] == model].to_dict("records"))]
-            for model, name in MODELS.items()
+            [Cell(model_title(model)), *cells(runs[runs["model"] == model].to_dict("records"))]
+            for model in dict.fromkeys([*MODELS, *plan["models"]])
             if model in plan["models"]
         ]
         sections.append(Section(Cell(PAIRS[pairs] + size), rows))
-    notes = [f"Encoder: {tidy['encoder'].iloc[0]}. E is entailed, and C not entailed."]
+    notes = [f"Encoder: {', '.join(tidy['encoder'].unique())}. E is entailed, and C not entailed."]
+    if (tidy["labels"] == 3).any():
+        notes.append("A model with three labels is scored on all three, and E is where entailment is its likeliest.")
     if tidy[["switch_from_entailed", "switch_from_not_entailed"]].isna().any(axis=None):
         notes.append(f"{NO_VALUE} means that no original input got that prediction.")
     return Table(

@@ -8,9 +8,9 @@ import pandas as pd
 
 from nlilab import caveats
 from nlilab.scoring.accuracy import accuracy
-from nlilab.scoring.predictions import predicted_labels, run_has_collapsed, select
+from nlilab.scoring.predictions import logits_of, predicted_labels, run_has_collapsed, select
 from nlilab.scoring.separability import group_activations, separability
-from nlilab.scoring.switches import is_entailed, switch_rates
+from nlilab.scoring.switches import switch_rates
 from nlilab.storage import Record
 
 LISTED, PLOTTED = 20, 3
@@ -35,7 +35,7 @@ def _context(sweep: Record, logits: pd.DataFrame, *more: str) -> Record:
 
 
 def _entailed(probabilities: pd.DataFrame) -> np.ndarray:
-    return is_entailed(probabilities[["original", "edited"]].to_numpy())
+    return probabilities[["original_entailed", "edited_entailed"]].to_numpy()
 
 
 def switch_row(sweep: Record, logits: pd.DataFrame, probabilities: pd.DataFrame) -> Record:
@@ -43,6 +43,7 @@ def switch_row(sweep: Record, logits: pd.DataFrame, probabilities: pd.DataFrame)
     return {
         **_identity(sweep),
         "accuracy": accuracy(list(scored["label"]), predicted_labels(scored)),
+        "labels": len(logits_of(scored)[1]),
         **switch_rates(*_entailed(probabilities).T),
         **_context(sweep, logits, *data["caveats"]),
     }

@@ -37,7 +37,9 @@ def problems(logits: np.ndarray, held_out: np.ndarray) -> tuple[Problem, Problem
     same weight. So a neuron that only follows the prediction scores a half.
     """
     inputs = pd.DataFrame({"half": held_out, "label": logits.argmax(axis=1), "edited": np.arange(len(logits)) % 2 == 1})
-    confidence = pd.Series(softmax(logits.astype(np.float64), axis=1).max(axis=1)).groupby([inputs["half"], inputs["label"]])
+    confidence = pd.Series(softmax(logits.astype(np.float64), axis=1).max(axis=1)).groupby(
+        [inputs["half"], inputs["label"]]
+    )
     bands = (confidence.transform("size") // _INPUTS_A_BAND).clip(1, _MOST_BANDS)
     groups = inputs.groupby(["half", "label", np.ceil(confidence.rank(pct=True) * bands)]).ngroup().to_numpy()
     edited = inputs["edited"].to_numpy()

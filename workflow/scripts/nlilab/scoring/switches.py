@@ -5,11 +5,6 @@ import math
 import numpy as np
 
 
-def is_entailed(probability: np.ndarray) -> np.ndarray:
-    """A two-way model's prediction, from its probability of entailment."""
-    return np.asarray(probability) >= 0.5
-
-
 def switch_rates(original: np.ndarray, edited: np.ndarray) -> dict[str, float]:
     """From whether each pair's two inputs are predicted entailed. A rate over no pairs is NaN."""
     switched = original != edited

@@ -65,7 +65,7 @@ def _fit(pieces: Encoding, segments: Sequence[Segment], max_length: int, rule: L
         # The limit counts two special tokens with each segment.
         budgets = [max(min(length, max_length - 2), floor) for length, floor in zip(lengths, floors, strict=True)]
     else:
-        budgets = _share(lengths, floors, max_length - int((owner == -1).sum()))
+        budgets = share_room(lengths, floors, max_length - int((owner == -1).sum()))
 
     keep = np.ones(len(owner), dtype=bool)
     for own, targets, budget in zip(positions, spans, budgets, strict=True):
@@ -92,7 +92,7 @@ def _covering(offsets: Sequence[tuple[int, int]], own: np.ndarray, text: str, sp
     return np.array(found)
 
 
-def _share(lengths: Sequence[int], floors: Sequence[int], room: int) -> list[int]:
+def share_room(lengths: Sequence[int], floors: Sequence[int], room: int) -> list[int]:
     """Shorten the longest segment that may be cut until all fit, breaking ties as tokenizers' longest_first does."""
     budgets = list(lengths)
     for _ in range(sum(lengths) - room):

@@ -16,7 +16,7 @@ from nlilab.training.run import run
 from nlilab.training.settings import Settings
 
 
-def _write_logits(
+def write_logits(
     path: str | Path,
     task: Task,
     labels: Sequence[str],
@@ -63,7 +63,7 @@ def run_and_save(
     }
     evaluations = {name: portion.examples for name, portion in tests.items()}
     outcome = run(model, pretrained, task, training.examples, evaluations, settings, seed, resume)
-    _write_logits(folder / "logits.tsv", task, model.labels, evaluations, outcome.logits)
+    write_logits(folder / "logits.tsv", task, model.labels, evaluations, outcome.logits)
 
     caveats = [*about.get("intermediate", {}).get("training_caveats", ()), *training.record["caveats"]]
     if outcome.record["steps"] < outcome.record["planned_steps"]:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from nlilab.atomic import replacing
 from nlilab.corpora.catalogue import TASKS
 from nlilab.errors import InputError
-from nlilab.wiring.schema import STAGES, Config, Training
+from nlilab.wiring.schema import PAIR_SETS, STAGES, TRAINED, Config, Training
 
 
 def load_config(user: Mapping[str, Any], presets: Path) -> Config:
@@ -30,10 +30,28 @@ def load_config(user: Mapping[str, Any], presets: Path) -> Config:
     except ValidationError as error:
         problems = dict.fromkeys(_explain(problem, user) for problem in error.errors())
         raise InputError("the config is not valid:\n  " + "\n  ".join(problems)) from None
-    encoders = [*config.data_study.encoders, config.neuron_study.encoder]
+    _check_names(config)
+    return config
+
+
+def _check_names(config: Config) -> None:
+    """The names that are free text, but must agree with others."""
+    neurons = config.neuron_study
+    encoders = [*config.data_study.encoders, neurons.encoder, *neurons.checkpoints]
     for pinned in config.revisions.keys() - set(encoders):
         raise InputError(f"revisions pins {pinned!r}, which no study uses; {_suggest(pinned, encoders)}")
-    return config
+    for name in neurons.checkpoints:
+        if (
+            "/" not in name
+            and not Path(name).is_dir()
+            and difflib.get_close_matches(name.lower(), TRAINED, cutoff=0.75)
+        ):
+            raise InputError(f"neuron_study.models: unknown value {name!r}; {_suggest(name, TRAINED)}, or a checkpoint")
+    for name in neurons.labels.keys() - set(neurons.checkpoints):
+        raise InputError(f"neuron_study.labels is given for {name!r}, which is not a checkpoint in neuron_study.models")
+    known = [*TRAINED, *PAIR_SETS, *neurons.checkpoints]
+    for name in set(neurons.whole_model.skip) - set(known):
+        raise InputError(f"neuron_study.whole_model.skip: unknown value {name!r}; {_suggest(name, known)}")
 
 
 def save_config(config: Config, path: Path) -> None:

@@ -9,7 +9,7 @@ import yaml
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, task_file, title
 from nlilab.corpora.sources import RELEASES, SYNTHETIC_MARKER
 from nlilab.errors import InputError
-from nlilab.wiring.schema import Config
+from nlilab.wiring.schema import TRAINED, Config
 
 EVALUATIONS = {"mnli": "mnli.validation", "diagnostic": "diagnostic.validation"}
 """The sets on which every NLI model is scored, besides its own."""
@@ -20,6 +20,16 @@ PAIR_SPLITS = {"negation": "mnli_matched.validation", "published": "published_pa
 def slug(encoder: str) -> str:
     """An encoder's name as one part of a path."""
     return re.sub(r"[^\w.-]+", "--", encoder).strip("-.") or "encoder"
+
+
+def _by_slug(names: Iterable[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name in names:
+        other = found.setdefault(slug(name), name)
+        if other != name or (slug(name) in TRAINED and name not in TRAINED):
+            other = slug(name) if other == name else other
+            raise InputError(f"the models {other!r} and {name!r} would share a results folder; rename or drop one")
+    return found
 
 
 class Grid:
@@ -40,14 +50,22 @@ class Grid:
         self.datasets = self._keep("datasets", {n: _files(d.train, d.validation) for n, d in named.items()})
         self.evaluations = self._keep("evaluations", {name: _files(s) for name, s in EVALUATIONS.items()})
         self.tasks = self._keep("tasks", {t: [task_file(t, "train"), task_file(t, "validation")] for t in study.tasks})
-        self.models = self._keep("models", dict.fromkeys(neurons.models, _files(*NEURON_SPLITS.values())))
+        reads = {
+            name: NEURON_SPLITS.values() if name in TRAINED else [NEURON_SPLITS["validation"]]
+            for name in neurons.models
+        }
+        self.models = _by_slug(self._keep("models", {name: _files(*splits) for name, splits in reads.items()}))
+        """From the name of its folder to its own."""
+        self.trained = [name for name in self.models.values() if name in TRAINED]
+        self.checkpoints = {key: name for key, name in self.models.items() if name not in TRAINED}
+        self.neuron_encoders = _by_slug([*([neurons.encoder] if self.trained else []), *self.checkpoints.values()])
         self.pairs = self._keep("pairs", {name: _files(PAIR_SPLITS[name]) for name in neurons.pairs})
+        self.whole_models = [key for key, name in self.models.items() if name not in neurons.whole_model.skip]
+        self.whole_pairs = [name for name in self.pairs if name not in neurons.whole_model.skip]
 
         self.transfer_rows = [name for name in study.datasets if name not in study.skip_transfer]
         self.transfer_datasets = [name for name in self.transfer_rows if name in (NO_TRAINING, *self.datasets)]
-        self.encoders = {slug(name): name for name in study.encoders}
-        if len(self.encoders) < len(study.encoders):
-            raise InputError(f"two of data_study.encoders would share a results folder: {study.encoders}")
+        self.encoders = _by_slug(study.encoders)
         self.nli_table_encoders = list(self.encoders)[: study.nli_table_encoders]
 
     def _data_root(self) -> Path:

@@ -22,6 +22,11 @@ class Trainings:
     neuron_model: str | None = None
 
 
+def checkpoints(grid: Grid) -> dict[str, str]:
+    """The path of each ready model's record."""
+    return {name: str(grid.results / f"encoders/neuron_study/{key}.json") for key, name in grid.checkpoints.items()}
+
+
 def trainings(grid: Grid) -> Iterator[Trainings]:
     study, neurons = grid.config.data_study, grid.config.neuron_study
 
@@ -45,5 +50,5 @@ def trainings(grid: Grid) -> Iterator[Trainings]:
             splits = {part: f"tasks/{task}.{part}" for part in ("train", "validation")}
             yield of_data_study("transfer", encoder, task, splits, len(grid.transfer_datasets))
     record = str(grid.results / f"encoders/neuron_study/{slug(neurons.encoder)}.json")
-    for model in grid.models if grid.pairs else ():
+    for model in grid.trained if grid.pairs else ():
         yield Trainings("models", 1, record, "two_way", neurons.training.settings, files(NEURON_SPLITS), True, model)

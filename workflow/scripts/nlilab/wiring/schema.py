@@ -10,6 +10,8 @@ from nlilab.training.settings import Settings
 
 T = TypeVar("T", bound=Hashable)
 STAGES = ("nli", "hypothesis_only")
+TRAINED = ("binary", "full_binary")
+PAIR_SETS = ("negation", "published")
 
 
 def _distinct(values: list[T]) -> list[T]:
@@ -86,16 +88,34 @@ class DataStudy(Section):
     training_by_task: dict[JobName, Training]
 
 
+class WholeModel(Section):
+    skip: Distinct[str] = []
+    max_pairs: Count | None = None
+    verified: Count = 20
+    summed: Count = 16
+    random_groups: Count = 3
+    largest_probe: Count = 64
+    min_share: Annotated[Real, Field(gt=0)] = 0.1
+    min_accuracy: Annotated[Real, Field(ge=0.5, lt=1)] = 0.6
+
+
 class NeuronStudy(Section):
     encoder: Folder
-    models: Distinct[Literal["binary", "full_binary"]]
-    pairs: Filled[Literal["negation", "published"]]
+    models: Distinct[Folder]
+    labels: dict[str, Distinct[str]] = {}
+    pairs: Filled[Literal[PAIR_SETS]]  # type: ignore[valid-type]
     layers: Filled[Annotated[Whole, Field(ge=1, le=3)]]
     seed: Seed = 1
     conjugator: Literal["lemminflect", "pattern"] = "lemminflect"
     max_pairs: Count | None = None
     grouping: Literal["own", "swapped"] = "own"
     training: NeuronTraining
+    whole_model: WholeModel = WholeModel()
+
+    @property
+    def checkpoints(self) -> list[str]:
+        """The models that come ready, by hub id or folder."""
+        return [name for name in self.models if name not in TRAINED]
 
 
 class Figures(Section):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from nlilab.corpora.catalogue import DATASETS, SPLITS, task_file
 from nlilab.errors import InputError
 from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, PAIR_SPLITS, Grid, slug
+from nlilab.wiring.schema import TRAINED
 
 TABLES = (
     "examples",
@@ -15,6 +16,7 @@ TABLES = (
     "hypothesis_only",
     "transfer",
     "negation_switches",
+    "not_neurons",
 )
 
 
@@ -28,9 +30,26 @@ class Drawing(NamedTuple):
 _ACTIVATIONS = Drawing("activation_figure", (".tsv", ".histograms.tsv"))
 FIGURES = {
     "neuron_effects": Drawing("effect_figure"),
-    "activations_binary": _ACTIVATIONS,
-    "activations_full_binary": _ACTIVATIONS,
+    **{f"activations_{model}": _ACTIVATIONS for model in TRAINED},
+    "mediation_layers": Drawing("depth_figure"),
+    "mediation_positions": Drawing("position_figure"),
+    "mediation_groups": Drawing("group_figure"),
+    "negation_probes": Drawing("probe_figure"),
+    "screen_agreement": Drawing("agreement_figure"),
 }
+WHOLE_MODEL = {
+    "mediation_layers": ("screen", "tokens", "singles"),
+    "mediation_positions": ("tokens",),
+    "mediation_groups": ("screen", "singles", "groups"),
+    "negation_probes": ("probes",),
+    "screen_agreement": ("screen", "tokens", "singles"),
+    "not_neurons": ("screen", "singles", "probes"),
+}
+"""The measurements that each is made from."""
+
+
+def figures(grid: Grid) -> dict[str, Drawing]:
+    return FIGURES | {f"activations_{slug(name)}": _ACTIVATIONS for name in grid.config.neuron_study.checkpoints}
 
 
 def _needs(grid: Grid, name: str) -> dict[str, list[str]]:
@@ -45,7 +64,9 @@ def _needs(grid: Grid, name: str) -> dict[str, list[str]]:
             "pairs": grid.pairs,
         }
     if name in ("negation_switches", "neuron_effects"):
-        return {"models": grid.models, "pairs": grid.pairs}
+        return {"models": list(grid.models), "pairs": grid.pairs}
+    if name in WHOLE_MODEL:
+        return {"models": grid.whole_models, "pairs": grid.whole_pairs}
     return {"datasets": grid.datasets}
 
 
@@ -58,6 +79,8 @@ def obstacle(grid: Grid, name: str) -> str | None:
         if not chosen:
             if files := dict.fromkeys(file for lacking in grid.lacking[kind].values() for file in lacking):
                 return f"{grid.root} has no {', '.join(files)}"
+            if name in WHOLE_MODEL and (skipped := grid.config.neuron_study.whole_model.skip):
+                return f"neuron_study.whole_model.skip is {skipped}, which leaves no {kind}"
             return f"the config's {kind} include none that it needs"
     return None
 
@@ -71,12 +94,12 @@ def outputs(grid: Grid, name: str) -> list[Path]:
     require(grid, name)
     if name == "pairs":
         return [grid.results / f"pairs/{pairs}.all.tsv" for pairs in grid.pairs]
-    folder, suffixes = ("figures", ("png", "pdf")) if name in FIGURES else ("tables", ("md", "tex"))
+    folder, suffixes = ("figures", ("png", "pdf")) if name in figures(grid) else ("tables", ("md", "tex"))
     return [grid.results / f"tables/{name}.tsv", *(grid.results / f"{folder}/{name}.{s}" for s in suffixes)]
 
 
 def everything(grid: Grid) -> list[Path]:
-    names = [name for name in (*TABLES, *FIGURES) if not obstacle(grid, name)]
+    names = [name for name in (*TABLES, *figures(grid)) if not obstacle(grid, name)]
     if not names and grid.config.redraw:
         raise InputError(f"redraw is set, and {grid.results} holds no tables")
     if not names:
@@ -92,7 +115,10 @@ def nli_splits(grid: Grid, stage: str, dataset: str) -> dict[str, str]:
 
 def _splits(grid: Grid) -> list[str]:
     splits = [split for dataset in grid.datasets for split in nli_splits(grid, "nli", dataset).values()]
-    splits += [PAIR_SPLITS[name] for name in grid.pairs] + (list(NEURON_SPLITS.values()) if grid.models else [])
+    splits += [PAIR_SPLITS[name] for name in grid.pairs]
+    splits += ([NEURON_SPLITS["train"]] if grid.trained else []) + (
+        [NEURON_SPLITS["validation"]] if grid.models else []
+    )
     return list(dict.fromkeys(splits))
 
 
@@ -112,7 +138,7 @@ def prepared(grid: Grid) -> list[Path]:
 
 def encoder_records(grid: Grid) -> list[Path]:
     names = [f"data_study/{name}" for name in grid.encoders]
-    names += [f"neuron_study/{slug(grid.config.neuron_study.encoder)}"] if grid.models else []
+    names += [f"neuron_study/{name}" for name in grid.neuron_encoders]
     return [grid.results / f"encoders/{name}.json" for name in names]
 
 
@@ -122,7 +148,13 @@ def plan(grid: Grid, name: str) -> dict[str, Any]:
     asked: dict[str, list[str]]
     if name == "transfer":
         asked = {"datasets": grid.transfer_rows, "tasks": study.tasks}
-    elif name == "negation_switches" or name in FIGURES:
+    elif name in WHOLE_MODEL:
+        kinds = {"models": neurons.models, "pairs": neurons.pairs}
+        asked = {kind: [one for one in names if one not in neurons.whole_model.skip] for kind, names in kinds.items()}
+    elif name.startswith("activations_"):
+        models = [model for model in neurons.models if name == f"activations_{slug(model)}"]
+        asked = {"models": models, "pairs": list(neurons.pairs)}
+    elif name in ("negation_switches", "neuron_effects"):
         asked = {"models": list(neurons.models), "pairs": list(neurons.pairs)}
     else:
         asked = {"datasets": [dataset for dataset in study.datasets if dataset in DATASETS]}

@@ -25,8 +25,12 @@ def _curves(groups: Measurements, singles: Measurements, pool: pd.DataFrame) -> 
     exact.arrays["exact"] = singles.arrays["exact"][:, verified].cumsum(axis=1)[:, exact.rows["size"] - 1]
     yield shares(exact).assign(curve="sum")
 
-    draws = [groups.where(groups.rows["draw"] == draw).arrays["exact"] for draw in range(1, groups.rows["draw"].max() + 1)]
-    yield shares(Measurements(top.rows, {**top.arrays, "exact": np.mean(draws, axis=0)}, top.record)).assign(curve="random")
+    draws = [
+        groups.where(groups.rows["draw"] == draw).arrays["exact"] for draw in range(1, groups.rows["draw"].max() + 1)
+    ]
+    yield shares(Measurements(top.rows, {**top.arrays, "exact": np.mean(draws, axis=0)}, top.record)).assign(
+        curve="random"
+    )
 
 
 def tidy(folder: Path) -> pd.DataFrame:

@@ -15,7 +15,9 @@ from nlilab.scoring.whole_model.shares import described, shares
 def best_neurons(singles: Measurements, screen: dict[str, np.ndarray]) -> pd.DataFrame:
     """For each effect, site and block: the best by exact effect on the first half, as measured on the second."""
     choosing, held_out = map(shares, singles.halves)
-    best = held_out.loc[choosing["share"].fillna(0).groupby([choosing[key] for key in ("effect", "site", "block")]).idxmax()]
+    best = held_out.loc[
+        choosing["share"].fillna(0).groupby([choosing[key] for key in ("effect", "site", "block")]).idxmax()
+    ]
     stability = [split_half(*scores(screen, Site(row.site, row.block), row.effect)) for row in best.itertuples()]
     best = best.assign(tokens=np.where(best["effect"] == ABLATION, "edit", "shared"))
     return pd.concat([best, pd.DataFrame(stability, index=best.index)], axis=1)

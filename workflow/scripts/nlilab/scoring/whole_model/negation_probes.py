@@ -15,7 +15,9 @@ def accuracies(probes: Measurements) -> pd.DataFrame:
     """`balanced_inputs` is the sum of the weights: how many inputs are left once the classes are evened out."""
     right, weight = probes.arrays["right"], probes.arrays["weight"]
     found = ratio_with_interval(right, weight, probes.arrays["premise"]).rename(columns={"value": "accuracy"})
-    return pd.concat([probes.rows, found], axis=1).assign(balanced_inputs=weight.sum(axis=0, dtype=float).round(), method="exact")
+    return pd.concat([probes.rows, found], axis=1).assign(
+        balanced_inputs=weight.sum(axis=0, dtype=float).round(), method="exact"
+    )
 
 
 def balance_caveats(probes: Measurements) -> list[str]:

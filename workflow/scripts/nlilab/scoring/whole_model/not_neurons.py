@@ -31,9 +31,10 @@ def tidy(folder: Path, pairs: pd.DataFrame, min_share: float, min_accuracy: floa
     table = shares(held_out).merge(_encoding(probes), how="left", on=NEURON)
 
     ((_, low, high),) = mean_with_interval(held_out, held_out.arrays["total"]).to_numpy()
-    logits = accuracies(probes.where(probes.rows["probe"] == "logits"))["accuracy"].fillna(0).item()
-    table = table.assign(min_share=min_share, min_accuracy=max(min_accuracy, logits))
-    table["candidate"] = (table["low"] >= min_share) & (table["accuracy_low"] >= table["min_accuracy"]) & (low * high > 0)
+    logits = accuracies(probes.where(probes.rows["probe"] == "logits"))["accuracy"].item()
+    table = table.assign(min_share=min_share, min_accuracy=min_accuracy, logits_accuracy=logits)
+    encodes = table["accuracy_low"] >= np.fmax(min_accuracy, logits)
+    table["candidate"] = (table["low"] >= min_share) & encodes & (low * high > 0)
     order = table.assign(first=shares(choosing)["share"]).sort_values(["candidate", "first"], ascending=False).index
 
     rows = []

@@ -12,7 +12,10 @@ from nlilab.scoring.whole_model.shares import described, mean_with_interval
 
 
 def tidy(folder: Path) -> pd.DataFrame:
-    screen, singles, tokens = read_arrays(folder / "screen"), *(read_measurements(folder / n) for n in ("singles", "tokens"))
+    screen, singles, tokens = (
+        read_arrays(folder / "screen"),
+        *(read_measurements(folder / n) for n in ("singles", "tokens")),
+    )
     parts = [
         pd.concat([found.rows, mean_with_interval(found, found.arrays["exact"])], axis=1)
         for found in (singles, tokens.where(tokens.rows["site"] == HEAD))

@@ -46,5 +46,7 @@ def _left_out(model: str, pairs: Record, counts: Record) -> list[str]:
     if counts["chosen"] < pairs["rows"]:
         notes.append(f"capped: the whole-model study takes {counts['chosen']:,} of {pairs['rows']:,} {name} pairs.")
     reasons = {"cut_off": "whose edit is cut off by the length limit", "identical": "with identical inputs"}
-    notes += [f"left out: {counts[key]:,} {name} pairs {why} for {model}." for key, why in reasons.items() if counts[key]]
+    notes += [
+        f"left out: {counts[key]:,} {name} pairs {why} for {model}." for key, why in reasons.items() if counts[key]
+    ]
     return notes

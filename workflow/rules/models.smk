@@ -1,0 +1,54 @@
+# The neuron study's models: its own two, and ready checkpoints.
+
+
+rule train_classifier:
+    input:
+        split_records(NEURON_SPLITS),
+        **split_files(NEURON_SPLITS),
+        encoder=RESULTS / f"encoders/neuron_study/{slug(NEURONS.encoder)}.json",
+    output:
+        directory(RESULTS / "models/{model}"),
+    log:
+        LOGS / "models/{model}.log",
+    benchmark:
+        TIMINGS / "models/{model}.tsv"
+    wildcard_constraints:
+        model=one_of(TRAINED),
+    conda:
+        "../../envs/models.yaml"
+    threads: model_threads
+    resources:
+        **model_needs(requests.nli_training(NEURONS.training.settings, NEURON_SPLITS)),
+    params:
+        run={"seed": NEURONS.seed, "settings": NEURONS.training.model_dump()},
+    script:
+        "../scripts/train_classifier.py"
+
+
+if grid.checkpoints:
+
+    rule adopt_checkpoint:
+        input:
+            RESULTS / f"data/{NEURON_SPLITS['validation']}.json",
+            validation=RESULTS / f"data/{NEURON_SPLITS['validation']}.jsonl",
+            encoder=RESULTS / "encoders/neuron_study/{model}.json",
+        output:
+            directory(RESULTS / "models/{model}"),
+        log:
+            LOGS / "models/{model}.log",
+        benchmark:
+            TIMINGS / "models/{model}.tsv"
+        wildcard_constraints:
+            model=one_of(grid.checkpoints),
+        # Its labels are checked here, and bad ones should stop the run before anything trains.
+        priority: BEFORE_TRAINING
+        conda:
+            "../../envs/models.yaml"
+        threads: model_threads
+        resources:
+            **model_needs((30, 6000)),
+        params:
+            labels=lambda wildcards: NEURONS.labels.get(grid.checkpoints[wildcards.model]),
+            max_validation_rows=NEURONS.training.max_validation_rows,
+        script:
+            "../scripts/adopt_checkpoint.py"

@@ -1,0 +1,35 @@
+"""The share of the total effect that passes through each kind of token at each block."""
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from nlilab.reporting import run_panels
+from nlilab.reporting.names import TOKENS
+from nlilab.reporting.style import Style
+
+_MOST_BLOCKS_WITH_INTERVALS = 12
+
+
+def _short(value: float) -> str:
+    return f"{value:z.2f}".replace("0.", ".", 1) if abs(value) < 0.995 else f"{value:.2f}"
+
+
+def draw(tidy: pd.DataFrame, style: Style) -> Figure:
+    figure, rows = run_panels.rows(tidy, style, 2.9)
+    for run, row in rows:
+        panel, kinds, blocks = row.subplots(), list(run["tokens"].unique()), run["block"].max()
+        grid = run.pivot(index="tokens", columns="block", values="share").loc[kinds].rename(index=TOKENS)
+        bar = {"label": f"{run_panels.SHARE} (exact)", "pad": 0.02}
+        sns.heatmap(grid, ax=panel, cmap=run_panels.diverging(style), vmin=-1.2, vmax=1.2, cbar_kws=bar, linewidths=0.5)
+        roomy = blocks <= _MOST_BLOCKS_WITH_INTERVALS
+        for cell in run.dropna(subset="share").itertuples():
+            x, y = cell.block - 0.5, kinds.index(cell.tokens) + 0.5
+            look = {"ha": "center", "va": "center", "color": "white" if abs(cell.share) > 0.85 else "black"}
+            panel.text(x, y - 0.16 * roomy, _short(cell.share), size="medium" if roomy else "xx-small", **look)
+            if roomy:
+                size = "x-small" if blocks <= 8 else "xx-small"
+                panel.text(x, y + 0.24, f"{_short(cell.low)}, {_short(cell.high)}", size=size, **look)
+        panel.tick_params(length=0, labelrotation=0)
+        panel.set(xlabel="Input of block" + (" (95% intervals below the shares)" if roomy else ""), ylabel="")
+    return figure
