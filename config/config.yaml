@@ -24,6 +24,8 @@ preset: demo # or laptop, or paper
 #   pairs: [negation, published]
 #   layers: [1, 2, 3]
 #   max_pairs: 1000
+#   whole_model:
+#     max_pairs: 500
 
 # figures:
 #   width: 7

@@ -6,7 +6,7 @@ import yaml
 
 from nlilab.errors import InputError
 from nlilab.wiring.config import load_config, save_config
-from nlilab.wiring.schema import Config, DataStudy, Figures, NeuronStudy, Slurm, Training
+from nlilab.wiring.schema import Config, DataStudy, Figures, NeuronStudy, Slurm, Training, WholeModel
 
 CONFIG = Path(__file__).parent.parent / "config"
 
@@ -60,6 +60,10 @@ def test_null_lifts_a_cap(null):
         ({"figures": {"palette": ["red"]}}, "figures.palette: .* at least 4"),
         ({"slurm": {"max_minutes": "2h"}}, "slurm.max_minutes: Input should be a valid integer"),
         ({"revisions": {"roberta": "abc"}}, "revisions pins 'roberta', which no study uses"),
+        ({"neuron_study": {"models": ["binray"]}}, "unknown value 'binray'; did you mean 'binary'"),
+        ({"neuron_study": {"labels": {"a/b": ["x", "y"]}}}, "'a/b', which is not a checkpoint"),
+        ({"neuron_study": {"whole_model": {"skip": ["publish"]}}}, "skip: unknown value 'publish'; did you mean"),
+        ({"neuron_study": {"whole_model": {"pairs": 3}}}, "whole_model.pairs; did you mean 'max_pairs'"),
     ],
 )
 def test_a_bad_key_or_value_is_named(user, message):
@@ -77,7 +81,9 @@ def test_a_saved_config_loads_as_the_same(preset, tmp_path):
 def test_every_key_is_documented():
     text = (CONFIG / "README.md").read_text(encoding="utf-8")
     keys = [
-        key for section in (Config, DataStudy, Figures, NeuronStudy, Slurm, Training) for key in section.model_fields
+        key
+        for section in (Config, DataStudy, Figures, NeuronStudy, Slurm, Training, WholeModel)
+        for key in section.model_fields
     ]
     assert [key for key in keys if f"`{key}`" not in text] == []
 

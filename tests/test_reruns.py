@@ -20,7 +20,12 @@ TABLE_6 = {"tidy_transfer": 1, "render_table": 1}
 NEURON_RESULTS = {"tidy_negation_switches": 1, "tidy_neuron_effects": 1, "tidy_activations": 2, "render_figure": 3}
 DATA_STUDY = {"train_nli": 4, "train_hypothesis_only": 4, "train_transfer": 16}
 DATA_STUDY_TABLES = {"tidy_nli_accuracy": 1, "tidy_hypothesis_only": 1, "tidy_transfer": 1, "render_table": 3}
-NEURON_STUDY = {"train_classifier": 2, "trace_pairs": 4, "sweep_pairs": 4, **NEURON_RESULTS, "render_table": 1}
+NEURON_STUDY = {
+    **{"train_classifier": 2, "trace_pairs": 4, "sweep_pairs": 4, **NEURON_RESULTS},
+    **{"screen_neurons": 1, "patch_tokens": 1, "patch_neurons": 1, "probe_neurons": 1, "tidy_whole_model": 6},
+    **{"render_figure": 8, "render_table": 2},
+}
+PROBES = {"probe_neurons": 1, "tidy_whole_model": 2, "render_figure": 1, "render_table": 1}
 
 
 @pytest.fixture
@@ -61,17 +66,19 @@ def test_a_fresh_checkout_comments_and_formatting_rerun_nothing(run, checkout):
     ("file", "expected"),
     [
         ("reporting/effect_figure.py", {"render_figure": 1}),
-        ("reporting/latex.py", {"render_table": 7}),
+        ("reporting/latex.py", {"render_table": 8}),
         (
             "scoring/metrics.py",
-            {**DATA_STUDY_TABLES, **NEURON_RESULTS, "render_table": 7},
+            {**DATA_STUDY_TABLES, **NEURON_RESULTS, "render_table": 8},
         ),
         ("tasks/wic.py", {"read_task": 1, "train_transfer": 2, **TABLE_6}),
         ("scoring/f1.py", {"read_task": 2, "train_transfer": 4, **TABLE_6}),
-        ("training/loop.py", {**DATA_STUDY, **DATA_STUDY_TABLES, **NEURON_STUDY, "render_table": 4}),
+        ("training/loop.py", {**DATA_STUDY, **DATA_STUDY_TABLES, **NEURON_STUDY, "render_table": 5}),
         ("encoders/xlnet.py", {}),
         ("encoders/bert.py", {"fetch_encoder": 1, **NEURON_STUDY}),
         ("mediation/sweep.py", {"sweep_pairs": 4, "tidy_neuron_effects": 1, "render_figure": 1}),
+        ("scoring/probes.py", PROBES),
+        ("scoring/intervals.py", {"tidy_whole_model": 6, "render_figure": 5, "render_table": 1}),
         ("corpora/readers/anli.py", {}),
         ("wiring/requests.py", {}),
         ("../tidy_effects.py", {"tidy_neuron_effects": 1, "render_figure": 1}),
@@ -90,7 +97,7 @@ def test_a_data_set_added_to_the_catalogue_trains_nothing(run, checkout):
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        ({"figures": {"palette": "deep"}}, {"render_figure": 3}),
+        ({"figures": {"palette": "deep"}}, {"render_figure": 8}),
         ({"device": "cpu", "save_every": 1, "slurm": {"partition": "long"}, "cache_dir": "elsewhere"}, {}),
         ({"data_study": {"training_by_task": {"cb": {"epochs": 4}}}}, {"train_transfer": 2, **TABLE_6}),
         ({"data_study": {"seeds": [2]}}, DATA_STUDY_TABLES),
@@ -104,6 +111,8 @@ def test_a_data_set_added_to_the_catalogue_trains_nothing(run, checkout):
             | {"tidy_examples": 1, "tidy_survey": 2, **DATA_STUDY_TABLES, "render_table": 6},
         ),
         ({"neuron_study": {"grouping": "swapped"}}, {"tidy_activations": 2, "render_figure": 2}),
+        ({"neuron_study": {"whole_model": {"largest_probe": 2}}}, PROBES),
+        ({"neuron_study": {"whole_model": {"min_share": 0.2}}}, {"tidy_whole_model": 1, "render_table": 1}),
     ],
 )
 def test_a_changed_setting(run, checkout, values, expected):

@@ -25,11 +25,17 @@ TABLES = {
     "hypothesis_only": "encoder dataset seed evaluation metric value",
     "transfer": "encoder dataset seed task metric value",
     "negation_switches": "model pairs accuracy predicted_entailed switch_from_entailed switch_from_not_entailed",
+    "not_neurons": "model pairs site block unit candidate share accuracy stability method",
 }
 FIGURES = {
     "neuron_effects": "model pairs layer neuron direct indirect",
     "activations_binary": "pairs layer neuron score",
     "activations_full_binary": "pairs layer neuron score",
+    "mediation_layers": "model pairs mediator site block share low high stability method",
+    "mediation_positions": "model pairs block tokens share low high method",
+    "mediation_groups": "model pairs site size curve share low high stability method",
+    "negation_probes": "model pairs probe site block tokens size accuracy low high stability method",
+    "screen_agreement": "model pairs effect site block unit exact estimated spearman",
 }
 
 

@@ -28,7 +28,7 @@ def numbered(pieces):
 def bert(**options):
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS, *CHARACTERS, *("##" + c for c in CHARACTERS)]
     tokenizer = tf.BertTokenizer(vocab=numbered(pieces))
-    return tf.BertModel(tf.BertConfig(vocab_size=len(tokenizer), **SIZES, **options)), tokenizer
+    return tf.BertModel(tf.BertConfig(vocab_size=len(tokenizer), **SIZES | options)), tokenizer
 
 
 def roberta(**options):
@@ -36,7 +36,7 @@ def roberta(**options):
     merges = list(dict.fromkeys((word[:end], word[end]) for word in spaced for end in range(1, len(word))))
     pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(ByteLevel.alphabet()), *map("".join, merges)]
     tokenizer = tf.RobertaTokenizer(vocab=numbered(pieces), merges=merges)
-    config = tf.RobertaConfig(vocab_size=len(tokenizer), type_vocab_size=1, **SIZES, **options)
+    config = tf.RobertaConfig(vocab_size=len(tokenizer), type_vocab_size=1, **SIZES | options)
     return tf.RobertaModel(config), tokenizer
 
 

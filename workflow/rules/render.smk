@@ -24,9 +24,7 @@ rule render_table:
 
 rule render_figure:
     input:
-        tables=lambda wildcards: [
-            RESULTS / f"tables/{wildcards.name}{s}" for s in FIGURES[wildcards.name].tables
-        ],
+        tables=lambda wildcards: [RESULTS / f"tables/{wildcards.name}{s}" for s in FIGURES[wildcards.name].tables],
         record=RESULTS / "tables/{name}.json",
     output:
         multiext(str(RESULTS / "figures/{name}"), ".png", ".pdf"),

@@ -94,7 +94,9 @@ rule probe_neurons:
 rule tidy_whole_model:
     input:
         measurements=whole_model_runs,
-        texts=lambda wildcards: [RESULTS / f"pairs/{name}.tsv" for name in grid.whole_pairs if wildcards.name == "not_neurons"],
+        texts=lambda wildcards: [
+            RESULTS / f"pairs/{name}.tsv" for name in grid.whole_pairs if wildcards.name == "not_neurons"
+        ],
     output:
         table=RESULTS / "tables/{name}.tsv",
         record=RESULTS / "tables/{name}.json",

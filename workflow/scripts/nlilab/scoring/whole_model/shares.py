@@ -15,7 +15,7 @@ def mean_with_interval(found: Measurements, values: np.ndarray) -> pd.DataFrame:
 
 
 def shares(found: Measurements, method: str = "exact") -> pd.DataFrame:
-    """Each row's mean `change` in the probability of entailment, and the `share` of the total effect that it carries."""
+    """Each row's mean `change` in the probability of entailment, and its `share` of the total effect."""
     values, total = found.arrays[method], found.arrays["total"]
     signs = found.rows["effect"].map(carried).to_numpy() if "effect" in found.rows else 1
     share = ratio_with_interval(values * signs, total, found.arrays["premise"]).rename(columns={"value": "share"})
