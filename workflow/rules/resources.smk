@@ -21,8 +21,8 @@ def task_needs():
 
 
 def side_by_side():
-    gpus = workflow.global_resources.get("gpu")
-    return requests.jobs_side_by_side(grid.config, int(gpus.value) if gpus else 1)
+    gpus = workflow.global_resources.get("gpu").value
+    return requests.jobs_side_by_side(grid.config, int(gpus or 1))
 
 
 def model_threads(wildcards):
