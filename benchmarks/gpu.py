@@ -1,4 +1,4 @@
-"""The sweep and training benchmarks on a GPU, with only torch and transformers and no network.
+"""The sweep, screen and training benchmarks on a GPU, with only torch and transformers and no network.
 
 The model is a randomly initialised BERT-base, and the text is random words with lengths like MNLI's.
 """
@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
+import screen_quality
 import sweep_speed
 import training_speed
 from measures import HEADER
@@ -52,7 +53,9 @@ def main() -> None:
         pretrained.tokenizer.model_max_length = 70
         print(f"On {describe(device)}, torch {torch.__version__}\n\n{HEADER}")
         for line in chain(
-            sweep_speed.compare(pretrained, rows, [96, 768]), training_speed.compare(folder, rows, device)
+            sweep_speed.compare(pretrained, rows, [96, 768]),
+            screen_quality.cost(pretrained, rows),
+            training_speed.compare(folder, rows, device),
         ):
             print(line, flush=True)
 

@@ -22,7 +22,8 @@ class Line:
             target = f"at least {self.at_least:g}: {'met' if self.value >= self.at_least else 'MISSED'}"
         if self.at_most is not None:
             target = f"at most {self.at_most:g}: {'met' if self.value <= self.at_most else 'MISSED'}"
-        return f"| {self.work} | {self.value:,.{2 if self.value >= 1 else 3}f} {self.unit} | {target} |"
+        decimals = 0 if isinstance(self.value, int) else 2 if self.value >= 1 else 3
+        return f"| {self.work} | {self.value:,.{decimals}f} {self.unit} | {target} |"
 
 
 HEADER = "| Work | Measured | Target |\n|---|---|---|"

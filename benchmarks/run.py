@@ -8,13 +8,14 @@ from pathlib import Path
 import torch
 import transformers
 
+import screen_quality
 import sweep_scaling
 import sweep_speed
 import training_speed
 import workflow_speed
 from measures import HEADER, Line
 from nlilab.corpora.samples import sample
-from nlilab.encoders.loading import new_classifier
+from nlilab.encoders.loading import Pretrained, load_classifier, new_classifier
 from nlilab.pairs.files import read_pairs
 from nlilab.storage import read_examples, read_record
 from nlilab.tasks.nli import TASK
@@ -22,6 +23,7 @@ from nlilab.training.devices import describe
 from nlilab.wiring.grid import slug
 
 BERT = "google-bert/bert-base-uncased"
+CHECKPOINT = "cross-encoder/nli-MiniLM2-L6-H768"
 EXAMPLES = 640
 DEVICE = torch.device("cpu")
 
@@ -32,22 +34,32 @@ def main() -> None:
     pairs, examples = workflow.results / "pairs/negation.all.tsv", workflow.results / "data/mnli.train.jsonl"
     record = workflow.results / f"encoders/data_study/{slug(BERT)}.json"
 
-    def sweep() -> Iterator[Line]:
+    def bert() -> Pretrained:
         torch.manual_seed(0)
         pretrained = new_classifier(Path(read_record(record)["folder"]), TASK.labels)
         pretrained.tokenizer.model_max_length = 70
-        return sweep_speed.compare(pretrained, sample(read_pairs(pairs), sweep_speed.PAIRS), [16, 64])
+        return pretrained
+
+    def some_pairs(count: int) -> list[dict[str, str]]:
+        return sample(read_pairs(pairs), count)
+
+    def agreement() -> Iterator[Line]:
+        model = workflow.results / "models" / slug(CHECKPOINT)
+        workflow.run([model], neuron_study={"models": [CHECKPOINT], "training": {"max_validation_rows": 32}})
+        return screen_quality.accuracy(load_classifier(model), some_pairs(screen_quality.SWEPT_PAIRS))
 
     def training() -> Iterator[Line]:
         rows = sample(read_examples(examples), EXAMPLES)
         return training_speed.compare(Path(read_record(record)["folder"]), rows, DEVICE)
 
     parts: dict[str, Callable[[], Iterator[Line]]] = {
-        "sweep": sweep,
+        "sweep": lambda: sweep_speed.compare(bert(), some_pairs(sweep_speed.PAIRS), [16, 64]),
         "training": training,
         "scaling": lambda: sweep_scaling.compare(workflow),
         "tables": lambda: workflow_speed.tables(workflow, releases),
         "figures": lambda: workflow_speed.figures(workflow, BERT),
+        "screen": lambda: screen_quality.cost(bert(), some_pairs(screen_quality.TIMED_PAIRS)),
+        "agreement": agreement,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

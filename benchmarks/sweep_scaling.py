@@ -1,38 +1,52 @@
-"""How a sweep's time and memory grow with its pairs."""
+"""How the time and memory of a sweep and of a screen grow with their pairs."""
 
 import multiprocessing
 import resource
 import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from measures import Line
+from measures import Line, timed
+from nlilab.mediation.aligned_set import open_aligned
 from nlilab.mediation.saved_sweep import open_sweep
+from nlilab.mediation.screening import screen
 from nlilab.mediation.sweep import sweep_pairs
 from nlilab.storage import write_layers
 from nlilab.training.resume import Resume
 from workflow_speed import Workflow, untrained
 
+Job = Callable[[Path, Path, Resume], float]
+"""From a model and its pairs to the seconds that it took without the start-up, which would flatter the ratio."""
 
-def _job(model: Path, pairs: Path) -> tuple[int, float, int]:
-    """The pairs, the seconds without the start-up, which would flatter the ratio, and the process's peak memory."""
-    sweep, start = open_sweep(model, pairs), time.perf_counter()
+
+def _sweep(model: Path, pairs: Path, resume: Resume) -> float:
+    sweep, output = open_sweep(model, pairs), resume.folder / "effects.npz"
+    return timed(lambda: write_layers(output, sweep_pairs(sweep.pairs, sweep.pretrained, [1, 2, 3], resume)))[1]
+
+
+def _screen(model: Path, pairs: Path, resume: Resume) -> float:
+    found = open_aligned(model, pairs, None)
+    return timed(lambda: screen(found.stack, found.pairs, found.about["held_out"], resume))[1]
+
+
+def _costs(job: Job, model: Path, pairs: Path) -> tuple[float, int]:
+    """The job's seconds, and the process's peak memory."""
     with tempfile.TemporaryDirectory(dir=pairs.parent) as folder:
-        files = sweep_pairs(sweep.pairs, sweep.pretrained, [1, 2, 3], Resume(Path(folder), ""))
-        write_layers(Path(folder, "effects.npz"), files)
-    return len(sweep.pairs), time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return job(model, pairs, Resume(Path(folder), "")), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def compare(workflow: Workflow) -> Iterator[Line]:
     """On the laptop preset's small encoder, whose own memory hides less than BERT-base's would."""
-    model, pairs, costs = workflow.results / "models/binary", workflow.results / "pairs/negation.tsv", []
+    model, pairs = workflow.results / "models/binary", workflow.results / "pairs/negation.tsv"
+    jobs, costs = {"Sweep": _sweep, "Screen": _screen}, {}
     for count in (500, 5000):
         workflow.run([model, pairs], neuron_study=untrained(max_pairs=count))
-        # A process that is spawned from this one would start with this one's peak.
-        with multiprocessing.get_context("forkserver").Pool(1) as pool:
-            swept, seconds, memory = pool.apply(_job, (model, pairs))
-        costs.append((seconds, memory))
-        yield Line(f"Sweep of {swept:,} pairs", seconds, "s")
-    yield Line("Ten times the pairs: time", costs[1][0] / costs[0][0], "times", at_most=11)
-    yield Line("Ten times the pairs: memory", costs[1][1] / costs[0][1], "times", at_most=1.2)
+        for name, job in jobs.items():
+            # A process that is spawned from this one would start with this one's peak.
+            with multiprocessing.get_context("forkserver").Pool(1) as pool:
+                costs[name, count] = pool.apply(_costs, (job, model, pairs))
+            yield Line(f"{name} of {count:,} pairs", costs[name, count][0], "s")
+    for name in jobs:
+        time, memory = (many / few for few, many in zip(costs[name, 500], costs[name, 5000], strict=True))
+        yield Line(f"{name} of ten times the pairs: time", time, "times", at_most=11)
+        yield Line(f"{name} of ten times the pairs: memory", memory, "times", at_most=1.2)

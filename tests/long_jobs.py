@@ -1,4 +1,4 @@
-"""A small training and a small sweep that can resume, for the tests to stop. Needs only torch and transformers."""
+"""A small training, sweep and screen that can resume, for the tests to stop. Needs only torch and transformers."""
 
 import random
 
@@ -7,6 +7,9 @@ import torch
 
 import tiny
 from nlilab.encoders.loading import new_classifier
+from nlilab.mediation.alignment import align
+from nlilab.mediation.screening import screen as screen_pairs
+from nlilab.mediation.stack import Stack
 from nlilab.mediation.sweep import sweep_pairs
 from nlilab.mediation.traces import encode_pairs
 from nlilab.tasks.task import Item, Segment
@@ -41,9 +44,12 @@ def items(pretrained, count=200):
     return encode(made, pretrained, 48, "total")
 
 
+def rows(count=400):
+    return [{"premise": text, "edited_premise": f"not {text}", "hypothesis": "red"} for text in sentences(count)]
+
+
 def pairs(pretrained, count=400):
-    rows = [{"premise": text, "edited_premise": f"not {text}", "hypothesis": "red"} for text in sentences(count)]
-    return encode_pairs(rows, pretrained)
+    return encode_pairs(rows(count), pretrained)
 
 
 def training(folder, resume, settings=SETTINGS, device="cpu"):
@@ -63,6 +69,12 @@ def training(folder, resume, settings=SETTINGS, device="cpu"):
 def sweep(folder, resume, device="cpu"):
     pretrained = classifier(folder, device)
     return {name: np.load(path) for name, path in sweep_pairs(pairs(pretrained), pretrained, [1, 3], resume).items()}
+
+
+def screen(folder, resume, device="cpu"):
+    pretrained = classifier(folder, device)
+    aligned = [align(row, pretrained) for row in rows()]
+    return screen_pairs(Stack(pretrained), aligned, np.arange(len(aligned)) % 3 == 0, resume)
 
 
 def attempt(job, folder, resume, output, started):

@@ -38,7 +38,7 @@ def save(folder, neurons, labels=("NEUTRAL", "ENTAILMENT", "CONTRADICTION")):
 
     # One head looks for a "not" in the premise. The other averages the hypothesis's words.
     block = model.bert.encoder.layer[0]
-    heads = {0: (IS_NOT - 2 * IN_HYPOTHESIS, IS_NOT, SAW_NOT), WIDTH // 2: (IN_HYPOTHESIS, WORD, CONTENT)}
+    heads = {0: (IS_NOT - 2 * IN_HYPOTHESIS, IS_NOT, SAW_NOT), WIDTH // 2: (IN_HYPOTHESIS, WORD, 5 * CONTENT)}
     for start, (key, value, output) in heads.items():
         block.attention.self.query.bias[start] = 100
         block.attention.self.key.weight[start] = reader(key)
@@ -49,7 +49,7 @@ def save(folder, neurons, labels=("NEUTRAL", "ENTAILMENT", "CONTRADICTION")):
         block.output.dense.weight[:, neuron] = SMALL * NEGATED / len(neurons)
 
     # The hypothesis matters as much as negation does, so that each prediction has inputs of both kinds.
-    model.bert.pooler.dense.weight[0] = 0.1 * (5 * reader(CONTENT) - reader(NEGATED))
+    model.bert.pooler.dense.weight[0] = 0.1 * (reader(CONTENT) - reader(NEGATED))
     model.classifier.weight[1, 0] = 10
     model.classifier.bias[0] = -3
     model.save_pretrained(folder)

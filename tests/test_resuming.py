@@ -58,7 +58,7 @@ def saved_at(folder):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM], ids=lambda stop: stop.name)
-@pytest.mark.parametrize("job", [long_jobs.training, long_jobs.sweep], ids=lambda job: job.__name__)
+@pytest.mark.parametrize("job", [long_jobs.training, long_jobs.sweep, long_jobs.screen], ids=lambda job: job.__name__)
 def test_a_job_killed_at_random_points_gives_the_result_of_an_unbroken_one(job, stop, encoders, tmp_path):
     expected = finish(job, encoders["bert"], Resume(tmp_path / "unbroken", "a"), tmp_path / "unbroken.npz")
     # It saves after every step, so that many of the kills land in a save.

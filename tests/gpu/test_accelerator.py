@@ -15,6 +15,12 @@ import torch
 
 import long_jobs
 import tiny
+from nlilab.mediation.alignment import align
+from nlilab.mediation.neuron_patches import Groups, Singles
+from nlilab.mediation.passes import measured
+from nlilab.mediation.screening import mean_activations
+from nlilab.mediation.stack import Stack
+from nlilab.mediation.token_patches import TokensAndHeads
 from nlilab.training import loop
 from nlilab.training.devices import claim_device, device_type
 from nlilab.training.encoding import Input
@@ -48,6 +54,24 @@ class OnTheDevice(unittest.TestCase):
             found = long_jobs.sweep(folder, Resume(self.scratch, family), self.device)
             for name, expected in long_jobs.sweep(folder, Resume(self.scratch / "cpu", family)).items():
                 np.testing.assert_allclose(found[name], expected, rtol=0, atol=1e-5)
+
+    def test_the_screen_and_the_exact_patches_equal_those_on_the_cpu(self):
+        def measure(folder, device):
+            stack = Stack(long_jobs.classifier(folder, device))
+            pairs = [align(row, stack.pretrained) for row in long_jobs.rows(4)]
+            neurons = [
+                {"effect": effect, "site": "feed_forward", "block": 1, "unit": unit}
+                for unit, effect in enumerate(["indirect", "ablation"] * 2)
+            ]
+            singles = Singles(stack, neurons, mean_activations(stack, pairs))
+            experiments = TokensAndHeads(stack), singles, Groups(stack, neurons, 1)
+            exact = [pair["exact"] for experiment in experiments for pair in measured(experiment, pairs)]
+            return [*exact, *long_jobs.screen(folder, Resume(self.scratch, "unused"), device).values()]
+
+        for family in ("bert", "roberta"):
+            folder = tiny.save(family, self.scratch / family)
+            for found, expected in zip(measure(folder, self.device), measure(folder, "cpu"), strict=True):
+                np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-5)
 
     def test_a_resumed_training_draws_the_same_dropout(self):
         folder, resume = tiny.save("bert", self.scratch / "bert"), Resume(self.scratch / "state", "a", every=0)

@@ -1,0 +1,76 @@
+"""What the screen costs, and whether it finds the neurons that an exhaustive exact sweep finds."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from measures import Line, timed
+from nlilab.encoders.loading import Pretrained
+from nlilab.mediation.alignment import Aligned, align
+from nlilab.mediation.neuron_patches import Singles
+from nlilab.mediation.passes import batches_of, measured
+from nlilab.mediation.screening import screen
+from nlilab.mediation.sites import INDIRECT, RESIDUAL, Site
+from nlilab.mediation.stack import Stack
+from nlilab.training.resume import Resume
+
+Rows = Sequence[Mapping[str, str]]
+TIMED_PAIRS, SWEPT_PAIRS = 200, 32
+
+
+def _aligned(pretrained: Pretrained, rows: Rows) -> tuple[Rows, list[Aligned]]:
+    """Only pairs that fit whole, so that every method reads the same tokens."""
+    kept = [(row, pair) for row in rows if (pair := align(row, pretrained)) and not pair.shortened]
+    return [row for row, _ in kept], [pair for _, pair in kept]
+
+
+def screened(stack: Stack, pairs: Sequence[Aligned]) -> dict[str, np.ndarray]:
+    """The job's own function. Each array is the mean over all the pairs."""
+    with tempfile.TemporaryDirectory() as folder:
+        halves = screen(stack, pairs, np.arange(len(pairs)) % 2 == 1, Resume(Path(folder), ""))
+    return {
+        name: np.average(values, axis=0, weights=halves["pairs"])
+        for name, values in halves.items()
+        if name.startswith((INDIRECT, "total"))
+    }
+
+
+def cost(pretrained: Pretrained, rows: Rows) -> Iterator[Line]:
+    """Against transformers' own forward pass over both inputs, in the same batches and already tokenized."""
+    stack, (rows, pairs) = Stack(pretrained), _aligned(pretrained, rows[:TIMED_PAIRS])
+    batches = []
+    for indices in batches_of(pairs):
+        texts = [(rows[n][side], rows[n]["hypothesis"]) for n in indices for side in ("premise", "edited_premise")]
+        batches.append(pretrained.tokenizer(texts, padding=True, return_tensors="pt").to(stack.model.device))
+
+    screened(stack, pairs[:8])
+    with torch.inference_mode():
+        plain = timed(lambda: [stack.model(**inputs).logits.cpu() for inputs in batches])[1]
+    own = timed(lambda: screened(stack, pairs))[1]
+    yield Line("Plain forward passes", plain / len(pairs), "s a pair")
+    yield Line("Screen of every site", own / len(pairs), "s a pair")
+    yield Line("Screen, against the plain passes", own / plain, "times", at_most=5)
+
+
+def accuracy(pretrained: Pretrained, rows: Rows) -> Iterator[Line]:
+    """Needs a trained model. The first block's shared tokens have not yet seen the edit, so the second is early."""
+    stack, pairs = Stack(pretrained), _aligned(pretrained, rows)[1][:SWEPT_PAIRS]
+    estimates, last = screened(stack, pairs), len(stack.blocks)
+    for block in (2, last // 2 + 1, last):
+        site = Site(RESIDUAL, block)
+        neurons = [
+            {"effect": INDIRECT, "site": RESIDUAL, "block": block, "unit": unit} for unit in range(stack.width(site))
+        ]
+        sweep = Singles(stack, neurons, {})
+        exact = np.mean([found["exact"] for pair in pairs for found in measured(sweep, [pair])], axis=0)
+        both = np.stack([exact, estimates[site.key(INDIRECT)]])
+        for ranking, scores in {
+            "toward the total effect": both * np.sign(estimates["total"]),
+            "by size": abs(both),
+        }.items():
+            best, guessed = np.argsort(-scores)
+            work = f"Block {block} of {last}, {len(pairs)} pairs, ranked {ranking}: exact top 20 in the screen's top 40"
+            yield Line(work, len(set(best[:20]) & set(guessed[:40])), "neurons", at_least=18)
