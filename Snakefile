@@ -74,6 +74,11 @@ rule prepare:
         targets.prepared(grid),
 
 
+rule whole_model:
+    input:
+        lambda wildcards: [path for name in targets.WHOLE_MODEL for path in targets.outputs(grid, name)],
+
+
 for target in (*targets.TABLES, *targets.figures(grid), "pairs"):
 
     rule:
