@@ -29,8 +29,7 @@ def study(tmp_path_factory):
         "whole_model": {"max_pairs": None},
     }
     config = {"neuron_study": neurons}
-    names = ["not_neurons", "mediation_groups", "mediation_layers", "mediation_positions", "negation_probes"]
-    output = succeed(folder, config, *names, "screen_agreement", "negation_switches")
+    output = succeed(folder, config, "whole_model", "negation_switches")
 
     def table(name):
         return pd.read_csv(folder / f"out/{name}.tsv", sep="\t")
