@@ -10,7 +10,7 @@ min_version("9.27")
 ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT / "workflow/scripts"))
 # Jobs too must import this copy of the library, and not one that is installed.
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
+os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")])))
 
 from nlilab.errors import InputError
 from nlilab.wiring import messages, targets
@@ -89,6 +89,7 @@ for target in (*targets.TABLES, *targets.figures(grid), "pairs"):
 
 
 onstart:
+    lift_default_rate_limit()
     if not grid.config.redraw:
         save_config(grid.config, RESULTS / "config.yaml")
 

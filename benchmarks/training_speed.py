@@ -3,7 +3,7 @@
 import contextlib
 import io
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -46,11 +46,13 @@ def trainer(pretrained: Pretrained, examples: Examples) -> None:
 
 
 def compare(folder: Path, examples: Examples, device: torch.device) -> Iterator[Line]:
-    loops = {"nlilab, fp32": partial(ours, SETTINGS)}
+    loops: dict[str, Callable[[Pretrained, Examples], None]] = {"nlilab, fp32": partial(ours, SETTINGS)}
     if uses_bf16("auto", device):
         loops["nlilab, bf16"] = partial(ours, replace(SETTINGS, precision="bf16"))
+    if find_spec("accelerate"):
+        loops["Trainer"] = trainer
     rates = {}
-    for name, loop in {**loops, **({"Trainer": trainer} if find_spec("accelerate") else {})}.items():
+    for name, loop in loops.items():
         torch.manual_seed(0)
         pretrained = new_classifier(folder, TASK.labels)
         pretrained.model.to(device)

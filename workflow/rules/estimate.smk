@@ -17,7 +17,7 @@ rule estimate:
     params:
         trainings=list(trainings(grid)),
         checkpoints=checkpoints(grid) if grid.pairs else {},
-        validation=str(RESULTS / f"data/{NEURON_SPLITS['validation']}.jsonl"),
+        validation=lambda wildcards: str(RESULTS / f"data/{NEURON_SPLITS['validation']}.jsonl"),
         pairs=[str(RESULTS / f"pairs/{name}.tsv") for name in grid.pairs],
         neurons=NEURONS.model_dump(include={"labels", "layers", "whole_model", "training"}),
         side_by_side=side_by_side(),

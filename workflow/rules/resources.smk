@@ -28,3 +28,13 @@ def side_by_side():
 def model_threads(wildcards):
     """All the cores, or an equal share for each GPU."""
     return max(1, workflow.cores // side_by_side())
+
+
+def lift_default_rate_limit():
+    """Under a rate limit, each finished job makes Snakemake poll the waiting ones once more a second, for good.
+
+    That soon takes a core from the trainings. No option lifts the default of 100 jobs a second, which is never reached.
+    """
+    limit = workflow.scheduler.job_rate_limiter
+    if limit and limit.max_jobs / limit.timespan >= 100:
+        workflow.scheduler.job_rate_limiter = None

@@ -18,7 +18,8 @@ from nlilab.training.resume import Resume, State
 
 log = logging.getLogger(__name__)
 PAIRS_A_BATCH = 8
-Pair, Found = TypeVar("Pair", bound=Sized), TypeVar("Found")
+Pair = TypeVar("Pair", bound=Sized)
+Found = TypeVar("Found")
 Measure = Callable[[Sequence[Pair]], Iterable[Mapping[str, torch.Tensor]]]
 """From a few pairs to each one's arrays, by name."""
 

@@ -1,5 +1,7 @@
 """The share of the total effect that passes through each kind of token at each block."""
 
+from functools import partial
+
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
@@ -25,11 +27,11 @@ def draw(tidy: pd.DataFrame, style: Style) -> Figure:
         roomy = blocks <= _MOST_BLOCKS_WITH_INTERVALS
         for cell in run.dropna(subset="share").itertuples():
             x, y = cell.block - 0.5, kinds.index(cell.tokens) + 0.5
-            look = {"ha": "center", "va": "center", "color": "white" if abs(cell.share) > 0.85 else "black"}
-            panel.text(x, y - 0.16 * roomy, _short(cell.share), size="medium" if roomy else "xx-small", **look)
+            write = partial(panel.text, ha="center", va="center", color="white" if abs(cell.share) > 0.85 else "black")
+            write(x, y - 0.16 * roomy, _short(cell.share), size="medium" if roomy else "xx-small")
             if roomy:
                 size = "x-small" if blocks <= 8 else "xx-small"
-                panel.text(x, y + 0.24, f"{_short(cell.low)}, {_short(cell.high)}", size=size, **look)
+                write(x, y + 0.24, f"{_short(cell.low)}, {_short(cell.high)}", size=size)
         panel.tick_params(length=0, labelrotation=0)
         panel.set(xlabel="Input of block" + (" (95% intervals below the shares)" if roomy else ""), ylabel="")
     return figure
