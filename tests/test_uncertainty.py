@@ -65,6 +65,16 @@ def test_a_negation_neuron_is_found_and_shuffled_labels_are_not_learned(inputs):
     assert accuracy(features, shuffled, 32)[0] == pytest.approx(0.5, abs=0.05)
 
 
+def test_a_neuron_that_is_the_same_on_both_inputs_is_not_chosen_over_a_weak_negation_neuron():
+    rng, edited = np.random.default_rng(0), np.arange(4000) % 2
+    content = rng.normal(size=2000).repeat(2)
+    real, _ = problems(np.column_stack([content - edited, edited - content]), np.arange(4000) >= 2000)
+    features = np.column_stack([content, edited + rng.normal(size=4000)])
+    by_class = [np.average(content[edited == side], weights=real.weights[edited == side]) for side in (0, 1)]
+    assert by_class[1] - by_class[0] > 0.8
+    assert accuracy(features, real, 1)[1]["best_unit"] == 1
+
+
 def test_a_probe_is_scored_on_the_other_half(inputs):
     features, real, _ = inputs
     flipped = features[:, [1]] * np.where(real.held_out, -1, 1)[:, None] + real.held_out[:, None]

@@ -75,6 +75,13 @@ def test_the_probes_find_it_and_only_once_it_is_there(study):
     assert found.loc[("residual", 1), "accuracy"] == pytest.approx(0.5)
 
 
+def test_neurons_that_only_follow_the_content_do_not_pass_for_negation_neurons(study):
+    """Before the first block, shared tokens are the same on both inputs, and they hold the hypothesis's signal."""
+    table = study.table("tables/negation_probes").query("probe == 'sparse' and site == 'residual' and block == 1")
+    assert table["balanced_accuracy"].max() > 0.55
+    assert table["accuracy"].max() == pytest.approx(0.5)
+
+
 def test_the_screen_agrees_where_the_model_is_linear(study):
     table = study.table("tables/screen_agreement").query("effect == 'indirect' and site == 'feed_forward'")
     assert table["exact"].abs().max() > 0.05

@@ -38,11 +38,11 @@ def probe_all(
 ) -> tuple[list[dict[str, Any]], dict[str, np.ndarray]]:
     """A row for each probe, and arrays [pairs, rows]: the `weight` of each pair's inputs, and of those it got `right`.
 
-    `files` hold the features [pairs, 2, width]. Each of the verified `neurons` also gets a probe of its own.
+    `right_unweighted` counts those inputs. `files` hold the features [pairs, 2, width]. Each of the verified
+    `neurons` also gets a probe of its own.
     """
-    rows, right, weight = [], [], []
+    rows, sums = [], []
     for row, answers, weights in _probes(files, held_out, neurons, largest):
         rows.append(row)
-        right.append((answers * weights).reshape(-1, 2).sum(axis=1))
-        weight.append(weights.reshape(-1, 2).sum(axis=1))
-    return rows, {"right": np.array(right, np.float32).T, "weight": np.array(weight, np.float32).T}
+        sums.append(np.array([weights, answers * weights, answers], np.float32).reshape(3, -1, 2).sum(axis=2))
+    return rows, dict(zip(("weight", "right", "right_unweighted"), np.stack(sums, axis=2), strict=True))

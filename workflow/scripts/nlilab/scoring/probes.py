@@ -1,6 +1,10 @@
 """Sparse linear probes that tell edited inputs from original ones, fitted on half the premises and scored on the rest.
 
 Arrays of inputs are [pairs * 2, ...], with each original just before its edited input.
+
+A probe must succeed under two weightings. Balancing on the prediction fails a neuron that only follows the prediction.
+But it favours one that only follows the content: an easy entailment that is not predicted entailed was probably
+negated. Equal weights fail that neuron, since it is the same on both inputs of a pair.
 """
 
 from collections.abc import Iterator, Sequence
@@ -52,13 +56,17 @@ def problems(logits: np.ndarray, held_out: np.ndarray) -> tuple[Problem, Problem
 
 
 def _standardised(features: np.ndarray, problem: Problem, fit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The features, scaled by the inputs in `fit`, and there each one's difference between the classes' means."""
+    """The features, scaled by the inputs in `fit`, and there each one's difference between the classes' means.
+
+    That is the smaller of the differences under the two weightings, and zero if they disagree in sign.
+    """
     weights = problem.weights * fit / problem.weights[fit].sum()
     centred = features - weights @ features
     spread = np.sqrt(weights @ centred**2)
     # A neuron that is constant but for rounding must not be blown up into a signal.
     scaled = centred / np.where(spread > 1e-5 * (1 + np.abs(weights @ features)), spread, np.inf)
-    return scaled, 2 * (weights * np.where(problem.edited, 1, -1)) @ scaled
+    gaps = 2 * (np.stack([weights, fit / fit.sum()]) * np.where(problem.edited, 1, -1)) @ scaled
+    return scaled, np.clip(0, gaps.min(axis=0), gaps.max(axis=0))
 
 
 def sparse_probes(features: np.ndarray, problem: Problem, sizes: Sequence[int]) -> Iterator[Scored]:

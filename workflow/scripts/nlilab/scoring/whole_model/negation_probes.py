@@ -1,7 +1,8 @@
-"""Held-out, balanced accuracy of the probes and of their controls."""
+"""Held-out accuracy of the probes and of their controls."""
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from nlilab.measurements import Measurements, read_measurements
@@ -12,11 +13,19 @@ _FEW = 100
 
 
 def accuracies(probes: Measurements) -> pd.DataFrame:
-    """`balanced_inputs` is the sum of the weights: how many inputs are left once the classes are evened out."""
-    right, weight = probes.arrays["right"], probes.arrays["weight"]
-    found = ratio_with_interval(right, weight, probes.arrays["premise"]).rename(columns={"value": "accuracy"})
+    """`accuracy` and each end of its interval are the lower of those under the two weightings.
+
+    `balanced_inputs` is the sum of the weights: how many inputs are left once the classes are evened out.
+    """
+    weight, premises = probes.arrays["weight"], probes.arrays["premise"]
+    balanced = ratio_with_interval(probes.arrays["right"], weight, premises)
+    unweighted = ratio_with_interval(probes.arrays["right_unweighted"], np.full(len(weight), 2), premises)
+    found = balanced.clip(upper=unweighted).rename(columns={"value": "accuracy"})
     return pd.concat([probes.rows, found], axis=1).assign(
-        balanced_inputs=weight.sum(axis=0, dtype=float).round(), method="exact"
+        balanced_accuracy=balanced["value"],
+        unweighted_accuracy=unweighted["value"].where(balanced["value"].notna()),
+        balanced_inputs=weight.sum(axis=0, dtype=float).round(),
+        method="exact",
     )
 
 
