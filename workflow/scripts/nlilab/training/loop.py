@@ -16,6 +16,7 @@ from nlilab.encoders.loading import Pretrained
 from nlilab.errors import InputError
 from nlilab.training.batching import collate, epoch_batches, in_length_order
 from nlilab.training.devices import uses_bf16, within_memory
+from nlilab.training.dropout import CpuDropout
 from nlilab.training.encoding import Encoded
 from nlilab.training.progress import progress
 from nlilab.training.resume import Resume, State
@@ -74,7 +75,8 @@ def _backward(
     total = torch.zeros((), device=device)
     for start in range(0, len(batch), size):
         part = batch[start : start + size]
-        with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+        dropout = CpuDropout() if device.type == "cpu" else nullcontext()
+        with dropout, torch.autocast(device.type, torch.bfloat16, enabled=bf16):
             logits = model(collate(part, pretrained, device))
         targets = torch.tensor([model.labels.index(item.label) for item in part], device=device)
         loss = nn.functional.cross_entropy(logits.float(), targets) * (len(part) / len(batch))
