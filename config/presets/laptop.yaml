@@ -1,7 +1,7 @@
 # Real data, a six-block encoder, one restart and capped sizes, for a CPU.
 data_study:
   datasets: [none, base, paragraph, edit_premise, edit_other, contrast, mnli_8.5k, mnli_gov_8.5k]
-  skip_transfer: [mnli_gov_8.5k]
+  skip_transfer: [paragraph, edit_other, contrast, mnli_gov_8.5k]
   encoders: [sentence-transformers/all-MiniLM-L6-v2]
   tasks: [boolq, cb, copa, multirc, record, rte, wic, wsc]
   seeds: [1]
