@@ -104,6 +104,7 @@ def test_an_unknown_key_stops_the_run(tmp_path):
 
 def test_data_is_followed_by_its_content_and_not_its_time_or_place(tmp_path, data):
     config = {"data_dir": str(data), "data_study": {"datasets": ["base", "contrast"]}}
+    os.utime(data / BASE, (2**32, 2**32))
     succeed(tmp_path, config, "text_statistics")
     moved = shutil.copytree(data, tmp_path / "moved", copy_function=shutil.copy)
     assert jobs(succeed(tmp_path, {**config, "data_dir": str(moved)}, "text_statistics", "--dry-run")) == {}

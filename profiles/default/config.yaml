@@ -1,4 +1,4 @@
-# Receipts take the place of the other triggers (docs/reruns.md), and inputs are marked so that this one never fires.
+# Receipts take the place of the other triggers (docs/reruns.md), and rules/reruns.smk keeps this one from firing.
 rerun-triggers: [mtime]
 rerun-incomplete: true
 show-failed-logs: true

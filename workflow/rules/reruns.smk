@@ -4,13 +4,9 @@ from collections import Counter
 from itertools import chain
 
 from snakemake.dag import DAG
+from snakemake.io import _IOFile
 
 from nlilab.reruns.receipts import Ledger, Order
-
-
-# File times then count for nothing. Nor does a rerun upstream, which force_outdated passes on instead.
-inputflags:
-    ancient,
 
 
 def order_of(job):
@@ -32,14 +28,16 @@ async def force_outdated(dag, plan=DAG.update_needrun, **options):
     if causes:
         logger.warning(messages.outdated(causes))
         await plan(dag)
-    # A job that is added can need an absent file, and so add more.
-    while behind := [job for job in dag.bfs(dag.depending, *dag.needrun_jobs()) if is_idle(dag, job)]:
-        dag.forcefiles.update(file for job in behind for file in job.output)
-        await plan(dag)
 
 
 def is_idle(dag, job):
     return job.output and not (dag.needrun(job) or dag.finished(job) or dag.forcefiles.issuperset(job.output))
 
 
+async def never(*arguments):
+    return False
+
+
 DAG.update_needrun = force_outdated
+# File times count for nothing. Marking inputs as ancient would also keep a rerun from reaching what depends on it.
+_IOFile.is_newer = DAG.check_output_mtime = never

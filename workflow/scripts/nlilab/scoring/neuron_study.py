@@ -3,6 +3,9 @@
 `sweep` is the record of one model's run on one pair set, and `logits` that model's predictions on dev matched.
 """
 
+from collections.abc import Iterable
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
@@ -11,10 +14,14 @@ from nlilab.scoring.accuracy import accuracy
 from nlilab.scoring.predictions import logits_of, predicted_labels, run_has_collapsed, select
 from nlilab.scoring.separability import group_activations, separability
 from nlilab.scoring.switches import switch_rates
-from nlilab.storage import Record
+from nlilab.storage import Record, read_record, read_table
 
 LISTED, PLOTTED = 20, 3
 _BIN_EDGES = np.linspace(-1, 1, 41)
+
+
+def logits_by_model(folders: Iterable[str]) -> dict[str, pd.DataFrame]:
+    return {read_record(Path(one, "run.json"))["model"]: read_table(Path(one, "logits.tsv")) for one in folders}
 
 
 def _identity(sweep: Record) -> Record:
