@@ -54,7 +54,12 @@ def run(tmp_path_factory, encoders):
             "encoders": ["roberta"],
             "seeds": [1, 2],
             "training": fast,
-            "training_by_task": {"rte": {"max_validation_rows": 50, "selection": "best", "validate_every": 7}},
+            "training_by_task": {
+                # With fewer steps, a random encoder often fails to learn the artifact.
+                "nli": {"batch_size": 12},
+                "hypothesis_only": {"batch_size": 12},
+                "rte": {"max_validation_rows": 50, "selection": "best", "validate_every": 7},
+            },
         },
         "neuron_study": {"encoder": "bert", "max_pairs": 30, "training": {**fast, "max_length": 40}},
     }

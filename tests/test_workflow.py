@@ -86,7 +86,10 @@ def test_every_task_is_scored_and_a_cap_is_shown_where_it_applies(run):
     table = run.table("tables/transfer")
     assert set(zip(table["task"], table["seed"], strict=True)) == {(task, seed) for task in TASKS for seed in (1, 2)}
     assert set(table.loc[table["caveats"].str.contains("scored on 50 of 60"), "task"]) == {"rte"}
-    assert "RTE Acc.<sup>a</sup>" in (run.results / "tables/transfer.md").read_text(encoding="utf-8")
+    text = (run.results / "tables/transfer.md").read_text(encoding="utf-8")
+    header, *_, row = (line.split(" | ") for line in text.splitlines() if line.startswith("|"))
+    assert [name for name, cell in zip(header, row, strict=True) if "a</sup>" in cell] == ["RTE Acc."]
+    assert "<sup>a</sup> Capped: scored on 50 of 60 RTE examples." in text
 
 
 def test_a_target_run_starts_from_its_own_restarts_nli_weights(run):
@@ -128,7 +131,7 @@ def test_switch_rates_are_those_of_the_saved_model_under_plain_transformers(run,
 
     # One neuron of 32 moves little, so the direct effect is near the total effect and the indirect near zero.
     effects = run.table("tables/neuron_effects").query("model == @name and pairs == 'negation'")
-    total = (edited - original).mean()
+    total = (edited - original).mean().item()
     assert len(effects) == 3 * 32
     assert [effects["direct"].mean(), effects["indirect"].mean()] == pytest.approx([total, 0], abs=abs(total) / 4)
 
