@@ -40,16 +40,18 @@ def draw(scores: pd.DataFrame, histograms: pd.DataFrame, style: Style) -> Figure
                     x=middles, weights=bins["count"], bins=edges, element="step", ax=panel, **_look(group, style)
                 )
             panel.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-            panel.set(title=f"Neuron {neuron} (score {score:.2f})", xlabel="", ylabel="", xlim=(-1.02, 1.02))
-        panels[0].set_ylabel(f"{PAIRS[pairs]}, layer {layer}\nNumber of inputs")
+            title = style.wrapped(f"Neuron {neuron} (score\N{NO-BREAK SPACE}{score:.2f})", len(panels))
+            panel.set(title=title, xlabel="", ylabel="", xlim=(-1.02, 1.02))
+        panels[0].set_ylabel(f"{PAIRS[pairs]},\nlayer {layer}")
     figure.align_ylabels()
+    figure.supylabel("Number of inputs")
     figure.supxlabel("Activation, scaled to [-1, 1]")
     basis = "its own prediction" if scores["grouping"].iloc[0] == "own" else "the prediction for its counterpart"
     figure.legend(
         handles=[Patch(label=", ".join(group).capitalize(), **_look(group, style)) for group in _GROUPS],
-        title=f"{model_title(scores['model'].iloc[0])} model; each input grouped by {basis}",
+        title=style.wrapped(f"{model_title(scores['model'].iloc[0])} model; each input grouped by {basis}"),
         loc="outside upper center",
-        ncols=len(_GROUPS),
+        ncols=len(_GROUPS) if style.width >= 0.85 * style.font_size else 2,
         frameon=False,
     )
     return figure

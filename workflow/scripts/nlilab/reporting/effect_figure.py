@@ -21,7 +21,8 @@ def draw(tidy: pd.DataFrame, style: Style) -> Figure:
         for column, layer in enumerate(layers):
             panel = tidy[(tidy["model"] == model) & (tidy["layer"] == layer)]
             strips = axes[2 * row : 2 * row + 2, column]
-            strips[0].set_title(f"{model_title(model).split('/')[-1]}\n{LAYERS[layer]}")
+            lines = (model_title(model).split("/")[-1], LAYERS[layer])
+            strips[0].set_title("\n".join(style.wrapped(line, len(layers)) for line in lines))
             for strip, effect in zip(strips, _EFFECTS, strict=True):
                 rank = panel[effect].abs().groupby(panel["pairs"]).rank(method="first", ascending=False)
                 points = {"palette": colours, "s": 3, "linewidth": 0, "legend": False}
@@ -31,7 +32,7 @@ def draw(tidy: pd.DataFrame, style: Style) -> Figure:
                 strip.yaxis.set_major_locator(MaxNLocator(4))
             strips[0].axhline(0, color="0.8", linewidth=0.5, zorder=0)
     figure.align_ylabels()
-    figure.supxlabel("Neurons, from the largest effect on the probability of entailment to the smallest")
+    figure.supxlabel(style.wrapped("Neurons, from the largest effect on the probability of entailment to the smallest"))
     keys = [
         Line2D([], [], marker="o", linestyle="", color=colours[name], label=f"{PAIRS[name]} ({size:,})")
         for name, size in tidy.groupby("pairs", sort=False)["pair_count"].first().items()

@@ -1,5 +1,6 @@
 """The look of the figures: their size, font and colours."""
 
+import textwrap
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -14,6 +15,11 @@ from nlilab.errors import InputError
 
 _COLOURS = 4
 _DESIGN_WIDTH = 7.0
+
+
+def wrapped(text: str, inches: float, points: float) -> str:
+    """A letter is a little over half as wide as it is high, and an inch has 72 points."""
+    return textwrap.fill(text, max(1, int(inches * 72 / (0.58 * points))))
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,10 @@ class Style:
         """`height` is in inches at the default width, and keeps its proportion to another."""
         size = (self.width, self.height or height * self.width / _DESIGN_WIDTH)
         return Figure(figsize=size, layout="constrained")
+
+    def wrapped(self, text: str, columns: int = 1) -> str:
+        """In lines that fit one of the figure's columns."""
+        return wrapped(text, self.width / columns, self.font_size)
 
     def applied(self) -> AbstractContextManager[None]:
         try:
