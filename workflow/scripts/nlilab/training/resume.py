@@ -48,7 +48,7 @@ class Resume:
             return None
         try:
             return torch.load(self.path(), map_location="cpu", weights_only=True)
-        except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
             log.warning("Starting afresh: %s is damaged (%s).", self.path(), error)
             return None
 
