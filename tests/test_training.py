@@ -167,7 +167,7 @@ def test_a_folder_is_identified_by_its_content(encoders, tmp_path):
 
 
 def test_unsupported_encoders_are_refused(encoders, tmp_path):
-    with pytest.raises(InputError, match="must be a BERT or a RoBERTa"):
+    with pytest.raises(InputError, match="needs a BERT or a RoBERTa"):
         resolve(str(encoders["xlnet"]), None, tmp_path, patched=True)
     folder = shutil.copytree(encoders["bert"], tmp_path / "other")
     (folder / "config.json").write_text(json.dumps({"model_type": "gpt2"}))
