@@ -1,4 +1,0 @@
-preset: paper
-results_dir: results/bert
-report_on: [negation_switches, pair_examples, neuron_effects, activations_binary]
-neuron_study: {models: [binary]}
