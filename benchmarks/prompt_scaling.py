@@ -1,6 +1,7 @@
 """How the `prompts` target grows with its corpus."""
 
 import random
+import re
 import shutil
 from collections.abc import Iterator
 
@@ -16,11 +17,12 @@ _STAGES = {"split": "splitting", "embed": "embedding", "prompts": "matching"}
 
 
 def _sentences(workflow: Workflow) -> list[str]:
-    """Distinct premises and hypotheses of one sentence each, from the protocol sets and MNLI."""
+    """Distinct ones, from the protocol sets, MNLI, BoolQ and RTE."""
     datasets = ["base", "edit_premise", "edit_other", "contrast", "mnli"]
-    workflow.run(["prepare"], data_study={"datasets": datasets, "tasks": []})
-    rows = (row for path in sorted(workflow.results.glob("data/*.jsonl")) for row in read_examples(path))
-    texts = {" ".join(row[key].split()) for row in rows for key in ("premise", "hypothesis")}
+    workflow.run(["prepare"], data_study={"datasets": datasets, "tasks": ["boolq", "rte"]})
+    rows = (row for path in sorted(workflow.results.glob("data/**/*.jsonl")) for row in read_examples(path))
+    passages = {" ".join(row.get(key, "").split()) for row in rows for key in ("premise", "hypothesis", "passage")}
+    texts = {text for passage in passages for text in re.split(r"(?<=[a-z]{2}[.!?]) (?=[A-Z])", passage)}
     found = sorted(text for text in texts if text[:1].isupper() and ENDING.search(text) and len(text.split()) > 3)
     random.Random(0).shuffle(found)
     return found
