@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: bench bench-gpu demo env test test-deploy test-gpu
+.PHONY: bench bench-gpu demo env release test test-deploy test-gpu
 
 demo: env
 	$(BIN)/snakemake --cores all --resources gpu=1
@@ -17,8 +17,12 @@ env: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
-config/schema.json: workflow/scripts/nlilab/wiring/schema.py | env
+config/schema.json: src/nlilab/wiring/schema.py | env
 	$(BIN)/python -c 'import json; from nlilab.wiring.schema import Config; print(json.dumps(Config.model_json_schema(), indent=1))' > $@
+
+# Makes the present code count as released, so that it reruns no stored result: see docs/extending.md.
+release: env
+	$(BIN)/python -m nlilab.reruns.releases
 
 test: env
 	$(BIN)/ruff check .
@@ -38,7 +42,7 @@ bench: env
 
 # These two need only torch and transformers: without a .venv, they use the Python on the path.
 test-gpu:
-	PYTHONPATH=workflow/scripts:tests $(PYTHON) -m unittest discover --verbose --start-directory tests/gpu
+	PYTHONPATH=src:tests $(PYTHON) -m unittest discover --verbose --start-directory tests/gpu
 
 bench-gpu:
-	PYTHONPATH=workflow/scripts $(PYTHON) benchmarks/gpu.py
+	PYTHONPATH=src $(PYTHON) benchmarks/gpu.py

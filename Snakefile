@@ -10,17 +10,19 @@ min_version("9.27")
 ROOT = Path(str(workflow.current_basedir))
 if not (ROOT / "workflow/scripts").is_dir():
     sys.exit("Error: nlilab runs from a folder, not from an address. Install it, and use nlilab.bundle.SNAKEFILE.")
-sys.path.insert(0, str(ROOT / "workflow/scripts"))
-# Jobs too must import this copy of the library, and not one that is installed.
-os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")])))
+if (ROOT / "src").is_dir():
+    # A checkout. Its jobs too must import this copy of the library, and not one that is installed.
+    sys.path.insert(0, str(ROOT / "src"))
+    os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")])))
 
 from nlilab.errors import InputError
-from nlilab.wiring import messages, summary, targets
+from nlilab.wiring import coverage, inputs, messages, targets
 from nlilab.wiring.config import load_config, save_config
 from nlilab.wiring.grid import Grid
+from nlilab.wiring.snakemake_patches import Patches
 
-HAS_NO_OTHER_RULES = workflow.default_target is None
-if workflow.modifier.is_main_snakefile():
+HAS_NO_OTHER_RULES, IS_MAIN = workflow.default_target is None, workflow.modifier.is_main_snakefile()
+if IS_MAIN:
 
     configfile: "config/config.yaml" if Path("config/config.yaml").is_file() else ROOT / "config/config.yaml"
 
@@ -29,7 +31,7 @@ if workflow.modifier.is_main_snakefile():
 
 try:
     config.pop("running", None)  # a module is parsed again for each `use rule`
-    grid = Grid(*(load_config(config, ROOT / "config/presets", preset_caps=caps) for caps in (True, False)))
+    grid = Grid(*(load_config(config, preset_caps=caps) for caps in (True, False)))
     COVERED = targets.covered(grid)
 except InputError as error:
     sys.exit(f"Error: {error}")
@@ -39,15 +41,17 @@ RESULTS, LOGS, TIMINGS = grid.results, grid.results / "logs", grid.results / "ti
 config["running"] = {
     "results": str(RESULTS),
     "cache": str(grid.cache),
+    "brief": bool(os.getenv(messages.BRIEF)),
     **grid.config.model_dump(include={"mirror", "device", "save_every"}),
 }
+patches = Patches(workflow, grid)
+
 if workflow.is_main_process:
     logger.warning(messages.opening(grid))
 
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/resources.smk"
-include: "workflow/rules/reruns.smk"
 include: "workflow/rules/render.smk"
 
 
@@ -56,17 +60,14 @@ if not grid.config.redraw:
     include: "workflow/rules/corpora.smk"
     include: "workflow/rules/own_data.smk"
     include: "workflow/rules/encoders.smk"
-    include: "workflow/rules/artifacts.smk"
     include: "workflow/rules/nli.smk"
-    include: "workflow/rules/hypothesis_alone.smk"
     include: "workflow/rules/transfer.smk"
     include: "workflow/rules/pairs.smk"
     include: "workflow/rules/models.smk"
     include: "workflow/rules/neurons.smk"
     include: "workflow/rules/whole_model.smk"
     include: "workflow/rules/collection.smk"
-    include: "workflow/rules/evidence.smk"
-    include: "workflow/rules/verdicts.smk"
+    include: "workflow/rules/analyses.smk"
     include: "workflow/rules/estimate.smk"
 
 
@@ -82,14 +83,14 @@ for group in targets.groups(grid):
 
 rule fetch:
     input:
-        targets.release_files(grid),
-        [path for split in grid.sources for path in targets.own_files(grid, split).values()],
-        targets.encoder_records(grid),
+        inputs.release_files(grid),
+        [path for split in grid.sources for path in inputs.own_files(grid, split).values()],
+        inputs.encoder_records(grid),
 
 
 rule prepare:
     input:
-        targets.prepared(grid),
+        inputs.prepared(grid),
 
 
 for target in (*targets.groups(grid)["all"], "pairs", "prompts"):
@@ -102,15 +103,13 @@ for target in (*targets.groups(grid)["all"], "pairs", "prompts"):
 
 
 onstart:
-    lift_default_rate_limit()
+    patches.start(alone=IS_MAIN)
     if not grid.config.redraw:
         save_config(grid.config, RESULTS / "config.yaml", grid.own if grid.sources else None)
-        keep_what_will_be_replaced()
 
 
 onsuccess:
-    made_report = any(str(file) == str(RESULTS / "report.html") for job in workflow.dag.jobs for file in job.output)
-    print(messages.closing(grid, (ROOT / "Makefile").is_file(), made_report), file=sys.stderr)
+    patches.finish()
 
 
 onerror:

@@ -15,7 +15,7 @@ import screen_quality
 import sweep_speed
 import training_speed
 from measures import HEADER
-from nlilab.encoders.loading import new_classifier
+from nlilab.models.loading import new_classifier
 from nlilab.tasks.nli import TASK
 from nlilab.training.devices import claim_device, describe, device_type
 

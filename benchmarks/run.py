@@ -16,7 +16,7 @@ import training_speed
 import workflow_speed
 from measures import HEADER, Line
 from nlilab.corpora.samples import sample
-from nlilab.encoders.loading import Pretrained, load_classifier, new_classifier
+from nlilab.models.loading import Pretrained, load_classifier, new_classifier
 from nlilab.pairs.files import read_pairs
 from nlilab.storage import read_examples, read_record
 from nlilab.tasks.nli import TASK

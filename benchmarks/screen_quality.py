@@ -8,13 +8,13 @@ import numpy as np
 import torch
 
 from measures import Line, timed
-from nlilab.encoders.loading import Pretrained
 from nlilab.mediation.alignment import Aligned, align
 from nlilab.mediation.neuron_patches import Singles
 from nlilab.mediation.passes import batches_of, measured
 from nlilab.mediation.screening import screen
 from nlilab.mediation.sites import INDIRECT, RESIDUAL, Site
 from nlilab.mediation.stack import Stack
+from nlilab.models.loading import Pretrained
 from nlilab.training.resume import Resume
 
 Rows = Sequence[Mapping[str, str]]

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 
 import torch
 
-from nlilab.encoders.loading import Pretrained
 from nlilab.mediation.traces import entailment_probability
+from nlilab.models.loading import Pretrained
 
 
 @dataclass(frozen=True)

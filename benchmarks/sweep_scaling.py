@@ -6,9 +6,10 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from nlilab.mediation.saved_sweep import open_sweep
+
 from measures import Line, timed
 from nlilab.mediation.aligned_set import open_aligned
-from nlilab.mediation.saved_sweep import open_sweep
 from nlilab.mediation.screening import screen
 from nlilab.mediation.sweep import sweep_pairs
 from nlilab.storage import write_layers

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from measures import Line, timed
-from nlilab.encoders.loading import Pretrained
 from nlilab.mediation.passes import PAIRS_A_BATCH
 from nlilab.mediation.sweep import sweep_pairs
 from nlilab.mediation.traces import encode_pairs, trace
+from nlilab.models.loading import Pretrained
 from nlilab.training.batching import collate, in_length_order
 from nlilab.training.encoding import Encoded
 from nlilab.training.resume import Resume

@@ -13,7 +13,7 @@ import torch
 from transformers import DataCollatorWithPadding, Trainer, TrainingArguments
 
 from measures import Line, timed
-from nlilab.encoders.loading import Pretrained, new_classifier
+from nlilab.models.loading import Pretrained, new_classifier
 from nlilab.tasks.nli import TASK
 from nlilab.training.devices import uses_bf16
 from nlilab.training.encoding import encode

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 import tiny
-from nlilab.encoders.loading import new_classifier
 from nlilab.mediation.alignment import align
 from nlilab.mediation.screening import screen as screen_pairs
 from nlilab.mediation.stack import Stack
 from nlilab.mediation.sweep import sweep_pairs
 from nlilab.mediation.traces import encode_pairs
+from nlilab.models.loading import new_classifier
 from nlilab.tasks.task import Item, Segment
 from nlilab.training.encoding import encode
 from nlilab.training.heads import StockModel

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nlilab.corpora.labels import LABELS
+from nlilab.corpora.descriptions import LABELS
 from nlilab.verdicts import model_measures
 from nlilab.wiring.config import load_config
 from running import ROOT

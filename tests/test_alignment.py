@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nlilab.encoders.loading import load_encoder
 from nlilab.mediation.alignment import align
 from nlilab.mediation.sites import TOKENS
+from nlilab.models.loading import load_encoder
 
 PAIR = {
     "premise": "The teacher sold the boat at the harbor",

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
-from nlilab.artifacts.pmi import strongest_associations, word_label_pmi
-from nlilab.artifacts.text import survey, tokens
-from nlilab.corpora.labels import LABELS
+from nlilab.corpora.descriptions import LABELS
 from nlilab.corpora.readers import mnli, protocol
+from nlilab.scoring.pmi import strongest_associations, word_label_pmi
+from nlilab.scoring.text import survey, tokens
 
 # Bowman et al. (2020), Table 3.
 PRINTED = {

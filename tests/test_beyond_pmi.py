@@ -6,13 +6,13 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
+from nlilab.artifacts.z_test import z_tests
 from scipy.stats import binomtest, chisquare
 from sklearn.metrics import log_loss
 
-from nlilab.artifacts.text import survey
-from nlilab.artifacts.z_test import z_tests
 from nlilab.corpora.readers import protocol
 from nlilab.scoring.hypothesis_alone import easy_and_hard, subset_accuracies, usable_information
+from nlilab.scoring.text import survey
 
 LABELS = ["entailment", "neutral", "contradiction"]
 

@@ -7,9 +7,8 @@ import pytest
 from datasets import ClassLabel, Dataset
 
 from nlilab.corpora.catalogue import SPLITS, TASKS, task_file
-from nlilab.corpora.descriptions import Download, HubCopy, Release
+from nlilab.corpora.descriptions import LABELS, Download, HubCopy, Release
 from nlilab.corpora.download import obtain
-from nlilab.corpora.labels import LABELS
 from nlilab.corpora.readers import anli, mnli_with_parses, snli
 from nlilab.corpora.sources import RELEASES
 from nlilab.errors import InputError

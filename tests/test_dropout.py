@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from nlilab.encoders.loading import load_encoder
+from nlilab.models.loading import load_encoder
 from nlilab.training.dropout import CpuDropout
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import tiny
 from nlilab.corpora.catalogue import task_file
-from nlilab.encoders.loading import load_encoder
 from nlilab.errors import InputError
+from nlilab.models.loading import load_encoder
 from nlilab.tasks.task import Item, Segment, load_task
 from nlilab.training.batching import collate, epoch_batches
 from nlilab.training.encoding import encode

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import torch
-
-from nlilab.encoders.loading import new_classifier
 from nlilab.mediation.plain_runs import plain_runs
+
 from nlilab.mediation.sweep import sweep_pairs
 from nlilab.mediation.traces import encode_pairs
+from nlilab.models.loading import new_classifier
 from nlilab.training.resume import Resume
 
 PAIRS = [

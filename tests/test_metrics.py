@@ -8,7 +8,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from nlilab.corpora.labels import LABELS
+from nlilab.corpora.descriptions import LABELS
 from nlilab.scoring import metrics
 from nlilab.scoring.data_study import BAD_START, COLLAPSED, nli_rows, overall_scores, transfer_rows
 from nlilab.tasks.task import load_task

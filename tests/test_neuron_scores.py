@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-
 from nlilab.scoring.neuron_study import separating_neurons
 from nlilab.scoring.separability import group_activations, separability
 from nlilab.scoring.switches import switch_rates
+
 from nlilab.tasks.two_way import relabel
 
 

@@ -9,10 +9,10 @@ import torch
 import transformers as tf
 
 import tiny
-from nlilab.encoders.checkpoints import load_checkpoint
-from nlilab.encoders.loading import load_encoder
-from nlilab.encoders.snapshots import resolve
 from nlilab.errors import InputError
+from nlilab.models.checkpoints import load_checkpoint
+from nlilab.models.loading import load_encoder
+from nlilab.models.snapshots import resolve
 from nlilab.tasks.nli import TASK
 from nlilab.training.encoding import encode
 from nlilab.training.heads import StockModel

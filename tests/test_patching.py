@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from nlilab.encoders.loading import new_classifier
 from nlilab.mediation.alignment import align
-from nlilab.mediation.choice import group_pools, ranking
 from nlilab.mediation.features import features
 from nlilab.mediation.neuron_patches import Groups, Singles
 from nlilab.mediation.patching import Patches
@@ -16,6 +14,8 @@ from nlilab.mediation.screening import estimate, mean_activations, screen
 from nlilab.mediation.sites import EDIT, TOKENS, Site
 from nlilab.mediation.stack import Stack
 from nlilab.mediation.token_patches import TokensAndHeads
+from nlilab.models.loading import new_classifier
+from nlilab.scoring.ranking import group_pools, ranking
 from nlilab.training.resume import Resume
 from test_mediation import PAIRS
 

@@ -13,8 +13,8 @@ import pytest
 from exports import annotation, typed
 from nlilab.collection import prompts, similarity
 from nlilab.collection.corpus import paragraphs_of, read_documents
-from nlilab.collection.protocols import PROTOCOLS
 from nlilab.corpora.demo import scenes
+from nlilab.corpora.protocols import PROTOCOLS
 from nlilab.errors import InputError
 from nlilab.storage import read_table
 from running import jobs, snakemake, succeed

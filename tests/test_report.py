@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-
 from nlilab.reporting.descriptions import describe
+
 from nlilab.storage import read_table, write_table
 from running import jobs, snakemake, succeed
 from test_workflow import FIGURES, TABLES

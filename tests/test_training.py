@@ -12,9 +12,9 @@ from transformers import Trainer, TrainingArguments
 
 import tiny
 from nlilab.corpora.catalogue import TASKS
-from nlilab.encoders.loading import load_encoder, new_classifier
-from nlilab.encoders.snapshots import resolve
 from nlilab.errors import InputError
+from nlilab.models.loading import load_encoder, new_classifier
+from nlilab.models.snapshots import resolve
 from nlilab.tasks.task import load_task
 from nlilab.training.batching import collate
 from nlilab.training.encoding import encode

@@ -9,9 +9,9 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import planted
-from nlilab.encoders.checkpoints import load_checkpoint
 from nlilab.errors import InputError
 from nlilab.mediation.aligned_set import open_aligned
+from nlilab.models.checkpoints import load_checkpoint
 from running import jobs, succeed
 
 NEURON = 41

@@ -12,7 +12,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from nlilab.caveats import SYNTHETIC
 from nlilab.corpora.catalogue import TASKS
-from nlilab.encoders.loading import load_encoder
+from nlilab.models.loading import load_encoder
 from nlilab.training.run import weights_digest
 from running import jobs, succeed
 from test_rendering import pdflatex

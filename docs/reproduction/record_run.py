@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from nlilab.reporting.report.provenance import provenance
+from nlilab.reporting.provenance import provenance
 from nlilab.storage import Record, read_record
 
 TABLES = ("comparison", "claims")

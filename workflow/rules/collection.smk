@@ -1,10 +1,9 @@
-# The five collection protocols: from a corpus to prompts, and from annotators' exports to what they cost.
+# The five collection protocols: from a corpus to prompts.
 
 from nlilab.wiring.grid import CORPUS
-from nlilab.wiring.own_schema import codec
 
 COLLECTION, WORK, PROMPTS = grid.config.collection, RESULTS / "corpus", RESULTS / "prompts"
-FROM_THE_HUB = targets.own_files(grid, CORPUS) if CORPUS in grid.sources else {}
+FROM_THE_HUB = inputs.own_files(grid, CORPUS) if CORPUS in grid.sources else {}
 
 
 rule read_corpus:
@@ -21,10 +20,11 @@ rule read_corpus:
     resources:
         **needs(minutes=30, mem_mb=6000),
     params:
+        step="read_corpus",
         names=list(grid.corpus) or [COLLECTION.corpus],
         options={"encoding": codec(COLLECTION.encoding), **COLLECTION.model_dump(include={"column", "max_documents"})},
     script:
-        "../scripts/read_corpus.py"
+        "../scripts/collect.py"
 
 
 rule split_corpus:
@@ -43,9 +43,10 @@ rule split_corpus:
     resources:
         **needs(minutes=180, mem_mb=4000),
     params:
+        step="split_corpus",
         options=COLLECTION.model_dump(include={"pipeline", "min_words", "max_words", "max_paragraph_words"}),
     script:
-        "../scripts/split_corpus.py"
+        "../scripts/collect.py"
 
 
 rule fetch_embedder:
@@ -61,10 +62,11 @@ rule fetch_embedder:
     resources:
         **needs(minutes=120, mem_mb=1000),
     params:
+        step="fetch_embedder",
         name=COLLECTION.embedder,
         revision=grid.config.revisions.get(COLLECTION.embedder),
     script:
-        "../scripts/fetch_embedder.py"
+        "../scripts/fetch.py"
 
 
 rule embed_sentences:
@@ -84,8 +86,10 @@ rule embed_sentences:
     threads: model_threads
     resources:
         **model_needs((120, 6000)),
+    params:
+        step="embed_sentences",
     script:
-        "../scripts/embed_sentences.py"
+        "../scripts/collect.py"
 
 
 rule draw_prompts:
@@ -111,41 +115,7 @@ rule draw_prompts:
     resources:
         **needs(minutes=60, mem_mb=8000),
     params:
+        step="draw_prompts",
         options=COLLECTION.model_dump(include={"protocols", "pilot", "prompts", "seed", "neighbours"}),
     script:
-        "../scripts/draw_prompts.py"
-
-
-rule tidy_effort:
-    input:
-        exports=list(grid.exports.values()),
-        records=expand(RESULTS / "data/own/{name}.train.json", name=list(grid.exports)),
-    output:
-        [RESULTS / "tables/annotation_cost.json", RESULTS / "tables/annotator_feedback.json"],
-        annotation_cost=RESULTS / "tables/annotation_cost.tsv",
-        annotator_feedback=RESULTS / "tables/annotator_feedback.tsv",
-        key=RESULTS / "private/annotators.tsv",
-    log:
-        LOGS / "tidy/effort.log",
-    conda:
-        "../../envs/report.yaml"
-    resources:
-        **needs(minutes=10, mem_mb=2000),
-    params:
-        exports=[(name, codec(grid.config.datasets[name].encoding)) for name in grid.exports],
-    script:
-        "../scripts/tidy_effort.py"
-
-
-rule tidy_protocols:
-    output:
-        table=RESULTS / "tables/protocols.tsv",
-        record=RESULTS / "tables/protocols.json",
-    log:
-        LOGS / "tidy/protocols.log",
-    conda:
-        "../../envs/report.yaml"
-    resources:
-        **needs(minutes=10, mem_mb=1000),
-    script:
-        "../scripts/tidy_protocols.py"
+        "../scripts/collect.py"

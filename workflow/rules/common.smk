@@ -2,16 +2,17 @@
 
 import re
 
-from nlilab.corpora.catalogue import NO_TRAINING, PROTOCOLS, READY, SPLITS, TASKS, task_file
+from nlilab.bundle import PACKAGE
+from nlilab.corpora.catalogue import NO_TRAINING, READY, SPLITS, TASKS, task_file
 from nlilab.corpora.sources import CONTENTS, RELEASES, SYNTHETIC_MARKER
 from nlilab.wiring.grid import NEURON_SPLITS, slug
+from nlilab.wiring.own_schema import codec
 from nlilab.wiring.schema import TRAINED
 
 STUDY, NEURONS = grid.config.data_study, grid.config.neuron_study
 # Reading comes first, so that a bad file stops the run before anything trains.
 BEFORE_TRAINING = 10
-NLI_TABLES = {"nli_accuracy": "nli", "hypothesis_only": "hypothesis_only"}
-PRINTED = ROOT / "workflow/scripts/nlilab/verdicts/printed.tsv"
+PRINTED = PACKAGE / "verdicts/printed.tsv"
 
 
 def one_of(names):
@@ -66,34 +67,6 @@ def run_params(task, dataset=None):
     return {"task": task, "settings": grid.training(task, dataset).model_dump()}
 
 
-def nli_runs(stage, file, datasets=grid.datasets):
-    pattern = RESULTS / "{stage}/{encoder}/{dataset}/seed{seed}/{file}"
-    runs = {"encoder": grid.nli_table_encoders, "dataset": datasets, "seed": STUDY.seeds}
-    return expand(pattern, stage=stage, file=file, **runs)
-
-
-def checkpoint_runs(datasets, file):
-    scored = [name for name in datasets if targets.checkpoint_splits(grid, name)]
-    return expand(RESULTS / "checkpoints/{encoder}/{dataset}/{file}", encoder=grid.ready, dataset=scored, file=file)
-
-
-def examples_of(part):
-    return [RESULTS / f"data/{getattr(grid.catalogue[name], part)}.jsonl" for name in grid.datasets]
-
-
-def transfer_runs(file, rows=grid.transfer_datasets, ready=grid.ready):
-    pattern = RESULTS / "transfer/{encoder}/{dataset}/seed{seed}/{task}/{file}"
-    runs = {"seed": grid.transfer_seeds, "task": grid.tasks, "file": file}
-    trained = expand(pattern, encoder=grid.encoders, dataset=rows, **runs)
-    return trained + expand(pattern, encoder=list(ready), dataset=READY, **runs)
-
-
-def intermediate_runs(file, rows=grid.transfer_datasets):
-    trained = [name for name in rows if name != NO_TRAINING]
-    pattern = RESULTS / "nli/{encoder}/{dataset}/seed{seed}/{file}"
-    return expand(pattern, encoder=grid.encoders, dataset=trained, seed=grid.transfer_seeds, file=file)
-
-
 def intermediate_model(wildcards):
     """Restart k of a target task starts from restart k of the NLI training."""
     if wildcards.dataset in (NO_TRAINING, READY):
@@ -102,17 +75,8 @@ def intermediate_model(wildcards):
     return {"start": folder / "encoder", "parent": folder / "run.json"}
 
 
-def sweeps(file, models=tuple(grid.models), pairs=grid.pairs):
-    return expand(RESULTS / "sweeps/{model}/{pairs}/{file}", model=models, pairs=pairs, file=file)
-
-
 def measurements(name):
     return [f"{RESULTS}/whole_model/{{model}}/{{pairs}}/{name}.{ending}" for ending in ("tsv", "npz", "json")]
-
-
-def whole_model_runs(wildcards):
-    files = [file for name in targets.WHOLE_MODEL[wildcards.name] for file in measurements(name)]
-    return expand(files, model=grid.whole_models, pairs=grid.whole_pairs)
 
 
 def whole_model_cap(wildcards):
@@ -131,7 +95,7 @@ def conjugator(wildcards):
 
 def own_dataset_files(wildcards):
     splits = {part: getattr(grid.catalogue[wildcards.name], part) for part in ("train", "validation")}
-    files = {part: targets.own_files(grid, split) for part, split in splits.items() if split in grid.sources}
+    files = {part: inputs.own_files(grid, split) for part, split in splits.items() if split in grid.sources}
     return {f"{part}_{key}": path for part in files for key, path in files[part].items()}
 
 
@@ -142,3 +106,17 @@ def hub_source(wildcards):
         "split": source.split,
         "revision": grid.config.revisions.get(source.name.split(":")[0]),
     }
+
+
+def declared(wildcards):
+    return targets.target(grid, wildcards.name)
+
+
+def listed_as(wildcards):
+    _, analysis, model = declared(wildcards)
+    return {"Result": analysis.title + f": {model}" * bool(model)}
+
+
+def tidy_files(name):
+    tables = targets.target(grid, name).analysis.table_names(name)
+    return [RESULTS / f"tables/{name}.json", *(RESULTS / f"tables/{table}.tsv" for table in tables)]

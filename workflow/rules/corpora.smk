@@ -12,8 +12,10 @@ if grid.generated:
             "../../envs/data.yaml"
         resources:
             **needs(minutes=10, mem_mb=1000),
+        params:
+            step="generate_corpus",
         script:
-            "../scripts/generate_corpus.py"
+            "../scripts/fetch.py"
 
 elif grid.config.data_dir is None and grid.config.corpus == "releases":
 
@@ -32,9 +34,10 @@ elif grid.config.data_dir is None and grid.config.corpus == "releases":
         resources:
             **needs(minutes=120, mem_mb=2000),
         params:
+            step="download",
             release=lambda wildcards: RELEASES[wildcards.release],
         script:
-            "../scripts/download.py"
+            "../scripts/fetch.py"
 
 
 rule read_split:
@@ -51,11 +54,12 @@ rule read_split:
     resources:
         **needs(minutes=30, mem_mb=2000),
     params:
+        step="read_split",
         split=lambda wildcards: SPLITS[wildcards.split],
         official=lambda wildcards: [(RELEASES[name].rows, CONTENTS.get(name)) for name in SPLITS[wildcards.split].files],
         synthetic=grid.synthetic,
     script:
-        "../scripts/read_split.py"
+        "../scripts/read.py"
 
 
 rule read_task:
@@ -72,8 +76,9 @@ rule read_task:
     resources:
         **needs(minutes=30, mem_mb=2000),
     params:
+        step="read_task",
         title=lambda wildcards: TASKS[wildcards.task],
         official_rows=lambda wildcards: {name: RELEASES[name].rows for name in task_files(wildcards.task)},
         synthetic=grid.synthetic,
     script:
-        "../scripts/read_task.py"
+        "../scripts/read.py"

@@ -17,7 +17,8 @@ rule fetch_encoder:
     resources:
         **needs(minutes=120, mem_mb=1000),
     params:
+        step="fetch_encoder",
         name=encoder_name,
         revision=lambda wildcards: grid.config.revisions.get(encoder_name(wildcards)),
     script:
-        "../scripts/fetch_encoder.py"
+        "../scripts/fetch.py"

@@ -5,8 +5,8 @@ from nlilab.wiring.inventory import checkpoints, trainings
 
 rule estimate:
     input:
-        targets.prepared(grid),
-        [] if grid.config.data_dir else targets.release_files(grid),
+        inputs.prepared(grid),
+        [] if grid.config.data_dir else inputs.release_files(grid),
     log:
         LOGS / "estimate.log",
     conda:
@@ -15,6 +15,7 @@ rule estimate:
     resources:
         **model_needs((60, 12000)),
     params:
+        step="estimate",
         trainings=list(trainings(grid)),
         checkpoints=list(checkpoints(grid)),
         pairs={str(RESULTS / f"pairs/{name}.tsv"): grid.neurons(name).whole_model.model_dump() for name in grid.pairs},

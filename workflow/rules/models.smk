@@ -20,9 +20,10 @@ rule train_classifier:
     resources:
         **model_needs(requests.nli_training(NEURONS.training.settings, NEURON_SPLITS)),
     params:
+        step="train_classifier",
         run={"seed": NEURONS.seed, "settings": NEURONS.training.model_dump()},
     script:
-        "../scripts/train_classifier.py"
+        "../scripts/train.py"
 
 
 if grid.checkpoints:
@@ -48,7 +49,8 @@ if grid.checkpoints:
         resources:
             **model_needs((30, 6000)),
         params:
+            step="adopt_checkpoint",
             labels=lambda wildcards: grid.config.output_names(grid.checkpoints[wildcards.model]),
             max_validation_rows=NEURONS.training.max_validation_rows,
         script:
-            "../scripts/adopt_checkpoint.py"
+            "../scripts/score_checkpoint.py"

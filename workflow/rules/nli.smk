@@ -3,8 +3,8 @@
 
 rule train_nli:
     input:
-        unpack(lambda wildcards: split_files(targets.nli_splits(grid, "nli", wildcards.dataset))),
-        lambda wildcards: split_records(targets.nli_splits(grid, "nli", wildcards.dataset)),
+        unpack(lambda wildcards: split_files(inputs.nli_splits(grid, "nli", wildcards.dataset))),
+        lambda wildcards: split_records(inputs.nli_splits(grid, "nli", wildcards.dataset)),
         encoder=RESULTS / "encoders/data_study/{encoder}.json",
     output:
         logits=RESULTS / "nli/{encoder}/{dataset}/seed{seed}/logits.tsv",
@@ -20,16 +20,17 @@ rule train_nli:
     resources:
         **nli_needs("nli"),
     params:
+        step="train_task",
         run=lambda wildcards: run_params("nli", wildcards.dataset),
         shared_cap=STUDY.training_by_task["nli"].max_validation_rows,
     script:
-        "../scripts/train_task.py"
+        "../scripts/train.py"
 
 
 rule train_hypothesis_only:
     input:
-        unpack(lambda wildcards: split_files(targets.nli_splits(grid, "hypothesis_only", wildcards.dataset))),
-        lambda wildcards: split_records(targets.nli_splits(grid, "hypothesis_only", wildcards.dataset)),
+        unpack(lambda wildcards: split_files(inputs.nli_splits(grid, "hypothesis_only", wildcards.dataset))),
+        lambda wildcards: split_records(inputs.nli_splits(grid, "hypothesis_only", wildcards.dataset)),
         encoder=RESULTS / "encoders/data_study/{encoder}.json",
     output:
         **kept_weights("hypothesis_only", "{encoder}/{dataset}/seed{seed}"),
@@ -45,16 +46,17 @@ rule train_hypothesis_only:
     resources:
         **nli_needs("hypothesis_only"),
     params:
+        step="train_task",
         run=lambda wildcards: run_params("hypothesis_only", wildcards.dataset),
         shared_cap=STUDY.training_by_task["hypothesis_only"].max_validation_rows,
     script:
-        "../scripts/train_task.py"
+        "../scripts/train.py"
 
 
 rule score_checkpoint:
     input:
-        unpack(lambda wildcards: split_files(targets.checkpoint_splits(grid, wildcards.dataset))),
-        lambda wildcards: split_records(targets.checkpoint_splits(grid, wildcards.dataset)),
+        unpack(lambda wildcards: split_files(inputs.checkpoint_splits(grid, wildcards.dataset))),
+        lambda wildcards: split_records(inputs.checkpoint_splits(grid, wildcards.dataset)),
         encoder=RESULTS / "encoders/data_study/{encoder}.json",
     output:
         logits=RESULTS / "checkpoints/{encoder}/{dataset}/logits.tsv",
@@ -69,30 +71,8 @@ rule score_checkpoint:
     resources:
         **model_needs((30, 6000)),
     params:
+        step="score_checkpoint",
         labels=lambda wildcards: grid.config.output_names(grid.ready[wildcards.encoder]),
         max_validation_rows=lambda wildcards: grid.training("nli", wildcards.dataset).max_validation_rows,
     script:
         "../scripts/score_checkpoint.py"
-
-
-for table, stage in NLI_TABLES.items():
-
-    rule:
-        name:
-            f"tidy_{table}"
-        input:
-            logits=nli_runs(stage, "logits.tsv") + checkpoint_runs([READY] if stage == "nli" else [], "logits.tsv"),
-            records=nli_runs(stage, "run.json") + checkpoint_runs([READY] if stage == "nli" else [], "run.json"),
-        output:
-            table=RESULTS / f"tables/{table}.tsv",
-            record=RESULTS / f"tables/{table}.json",
-        log:
-            LOGS / f"tidy/{table}.log",
-        conda:
-            "../../envs/report.yaml"
-        resources:
-            **needs(minutes=30, mem_mb=2000),
-        params:
-            plan=targets.plan(grid, table),
-        script:
-            "../scripts/tidy_nli.py"

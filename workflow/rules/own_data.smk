@@ -16,9 +16,10 @@ rule download_own:
     resources:
         **needs(minutes=120, mem_mb=2000),
     params:
+        step="download_own",
         source=hub_source,
     script:
-        "../scripts/download_own.py"
+        "../scripts/fetch.py"
 
 
 rule read_own_dataset:
@@ -38,18 +39,19 @@ rule read_own_dataset:
     resources:
         **needs(minutes=30, mem_mb=6000),
     params:
+        step="read_own_dataset",
         reading=lambda wildcards: grid.config.datasets[wildcards.name].reading(
             f"datasets.{wildcards.name}", "premise", "hypothesis", "label"
         ),
         share=lambda wildcards: grid.config.datasets[wildcards.name].validation_share,
         seed=lambda wildcards: grid.config.datasets[wildcards.name].seed,
     script:
-        "../scripts/read_own_dataset.py"
+        "../scripts/read_own.py"
 
 
 rule read_own_pairs:
     input:
-        unpack(lambda wildcards: targets.own_files(grid, grid.pair_plans[wildcards.name].split)),
+        unpack(lambda wildcards: inputs.own_files(grid, grid.pair_plans[wildcards.name].split)),
     output:
         examples=RESULTS / "data/own/pairs/{name}.jsonl",
         record=RESULTS / "data/own/pairs/{name}.json",
@@ -64,6 +66,7 @@ rule read_own_pairs:
     resources:
         **needs(minutes=30, mem_mb=6000),
     params:
+        step="read_own_pairs",
         reading=lambda wildcards: grid.pair_plans[wildcards.name].reading,
     script:
-        "../scripts/read_own_pairs.py"
+        "../scripts/read_own.py"

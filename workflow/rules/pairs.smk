@@ -15,9 +15,10 @@ rule parse_premises:
     resources:
         **needs(minutes=60, mem_mb=3000),
     params:
+        step="parse_premises",
         parser=lambda wildcards: grid.pair_plans[wildcards.pairs].parser,
     script:
-        "../scripts/parse_premises.py"
+        "../scripts/make_pairs.py"
 
 
 rule edit_premises:
@@ -40,10 +41,11 @@ rule edit_premises:
     resources:
         **needs(minutes=30, mem_mb=2000),
     params:
+        step="edit_premises",
         phenomenon=lambda wildcards: grid.pair_plans[wildcards.pairs].phenomenon,
         options=conjugator,
     script:
-        "../scripts/edit_premises.py"
+        "../scripts/make_pairs.py"
 
 
 rule given_pairs:
@@ -62,9 +64,10 @@ rule given_pairs:
     resources:
         **needs(minutes=10, mem_mb=1000),
     params:
+        step="given_pairs",
         phenomenon=lambda wildcards: grid.pair_plans[wildcards.pairs].phenomenon,
     script:
-        "../scripts/given_pairs.py"
+        "../scripts/make_pairs.py"
 
 
 rule choose_pairs:
@@ -82,6 +85,7 @@ rule choose_pairs:
     resources:
         **needs(minutes=10, mem_mb=1000),
     params:
+        step="choose_pairs",
         max_pairs=lambda wildcards: grid.neurons(wildcards.pairs).max_pairs,
     script:
-        "../scripts/choose_pairs.py"
+        "../scripts/make_pairs.py"

@@ -1,21 +1,22 @@
 # From tidy tables to tables and figures laid out as in the papers, and to the report.
 
-from nlilab.reporting.descriptions import VERDICTS, describe
+from nlilab.declaration import GROUPS
 
 FIGURES = targets.figures(grid)
-JUDGED = [name for name in targets.VERDICTS if not targets.obstacle(grid, name)]
+SHOWN = COVERED + [name for name in targets.verdicts(grid) if not targets.obstacle(grid, name)]
+
+
 # For Snakemake's own --report.
 LISTED = {
     "caption": "../report/caption.rst",
-    "category": lambda wildcards: describe(wildcards.name).category,
-    "labels": lambda wildcards: {"Result": describe(wildcards.name).title},
+    "category": lambda wildcards: GROUPS[declared(wildcards).analysis.group].heading,
+    "labels": listed_as,
 }
 
 
 rule render_table:
     input:
-        table=RESULTS / "tables/{name}.tsv",
-        record=RESULTS / "tables/{name}.json",
+        lambda wildcards: tidy_files(wildcards.name),
     output:
         markdown=report(RESULTS / "tables/{name}.md", **LISTED),
         latex=RESULTS / "tables/{name}.tex",
@@ -23,21 +24,22 @@ rule render_table:
     log:
         LOGS / "render/{name}.log",
     wildcard_constraints:
-        name=one_of([*targets.TABLES, *targets.EFFORT, *targets.VERDICTS]),
+        name=one_of(name for name in (*targets.results(grid), *targets.verdicts(grid)) if name not in FIGURES),
     conda:
         "../../envs/report.yaml"
     resources:
         **needs(minutes=10, mem_mb=1000),
     params:
-        caption=lambda wildcards: describe(wildcards.name).text,
+        step="render_table",
+        caption=lambda wildcards: declared(wildcards).analysis.caption,
+        module=lambda wildcards: declared(wildcards).module,
     script:
-        "../scripts/render_table.py"
+        "../scripts/render.py"
 
 
 rule render_figure:
     input:
-        tables=lambda wildcards: [RESULTS / f"tables/{wildcards.name}{s}" for s in FIGURES[wildcards.name].tables],
-        record=RESULTS / "tables/{name}.json",
+        lambda wildcards: tidy_files(wildcards.name),
     output:
         report(RESULTS / "figures/{name}.png", **LISTED),
         RESULTS / "figures/{name}.pdf",
@@ -50,23 +52,28 @@ rule render_figure:
     resources:
         **needs(minutes=10, mem_mb=2000),
     params:
-        caption=lambda wildcards: describe(wildcards.name).text,
-        drawing=lambda wildcards: FIGURES[wildcards.name].module,
+        step="render_figure",
+        caption=lambda wildcards: declared(wildcards).analysis.caption,
+        module=lambda wildcards: declared(wildcards).module,
         style=grid.config.figures.model_dump(),
     script:
-        "../scripts/render_figure.py"
+        "../scripts/render.py"
 
 
 rule write_report:
     input:
-        expand(RESULTS / "tables/{name}.json", name=COVERED + JUDGED),
-        tables=expand(RESULTS / "tables/{name}.tsv", name=COVERED + JUDGED),
+        [file for name in SHOWN for file in tidy_files(name)],
         figures=expand(RESULTS / "figures/{name}.png", name=[name for name in COVERED if name in FIGURES]),
-        template=ROOT / "workflow/report/page.html",
+        templates=sorted(PACKAGE.glob("reporting/templates/*.html")),
         deviations=ROOT / "docs/deviations.md",
         printed=PRINTED,
     output:
-        report(RESULTS / "report.html", LISTED["caption"], VERDICTS, labels={"Result": "The whole report"}),
+        report(
+            RESULTS / "report.html",
+            LISTED["caption"],
+            GROUPS["verdicts"].heading,
+            labels={"Result": "The whole report"},
+        ),
     log:
         LOGS / "render/report.log",
     conda:
@@ -74,7 +81,9 @@ rule write_report:
     resources:
         **needs(minutes=10, mem_mb=4000),
     params:
-        caption="Everything on one page, beside the printed values.",
-        about=summary.about(grid),
+        step="write_report",
+        caption="The findings and their evidence, on one page.",
+        modules={name: targets.target(grid, name).module for name in SHOWN},
+        about=coverage.about(grid),
     script:
-        "../scripts/write_report.py"
+        "../scripts/render.py"

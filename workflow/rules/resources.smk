@@ -13,7 +13,7 @@ def model_needs(need):
 
 def nli_needs(stage):
     def need(run):
-        splits = targets.nli_splits(grid, stage, run.dataset)
+        splits = inputs.nli_splits(grid, stage, run.dataset)
         return requests.nli_training(grid.training(stage, run.dataset).settings, splits)
 
     return model_needs(need)
@@ -33,13 +33,3 @@ def model_threads(wildcards):
     if workflow.resource_settings.cores is None:
         return workflow.resource_settings.max_threads or 1
     return max(1, workflow.cores // side_by_side())
-
-
-def lift_default_rate_limit():
-    """Under a rate limit, each finished job makes Snakemake poll the waiting ones once more a second, for good.
-
-    That soon takes a core from the trainings. No option lifts the default of 100 jobs a second, which is never reached.
-    """
-    limit = workflow.scheduler.job_rate_limiter
-    if limit and limit.max_jobs / limit.timespan >= 100:
-        workflow.scheduler.job_rate_limiter = None

@@ -23,30 +23,7 @@ rule train_transfer:
     resources:
         **task_needs(),
     params:
+        step="train_task",
         run=lambda wildcards: run_params(wildcards.task),
     script:
-        "../scripts/train_task.py"
-
-
-rule tidy_transfer:
-    input:
-        logits=transfer_runs("logits.tsv"),
-        records=transfer_runs("run.json"),
-        intermediate_logits=intermediate_runs("logits.tsv"),
-        intermediate_records=intermediate_runs("run.json"),
-        examples=expand(RESULTS / "data/tasks/{task}.validation.jsonl", task=grid.tasks),
-    output:
-        table=RESULTS / "tables/transfer.tsv",
-        overall=RESULTS / "tables/transfer.overall.tsv",
-        record=RESULTS / "tables/transfer.json",
-    log:
-        LOGS / "tidy/transfer.log",
-    conda:
-        "../../envs/report.yaml"
-    resources:
-        **needs(minutes=60, mem_mb=4000),
-    params:
-        tasks=grid.tasks,
-        plan=targets.plan(grid, "transfer"),
-    script:
-        "../scripts/tidy_transfer.py"
+        "../scripts/train.py"

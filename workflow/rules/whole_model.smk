@@ -23,9 +23,10 @@ rule screen_neurons:
     resources:
         **model_needs((30, 6000)),
     params:
+        step="screen_neurons",
         max_pairs=whole_model_cap,
     script:
-        "../scripts/screen_neurons.py"
+        "../scripts/whole_model.py"
 
 
 rule patch_tokens:
@@ -43,9 +44,10 @@ rule patch_tokens:
     resources:
         **model_needs((60, 6000)),
     params:
+        step="patch_tokens",
         max_pairs=whole_model_cap,
     script:
-        "../scripts/patch_tokens.py"
+        "../scripts/whole_model.py"
 
 
 rule patch_neurons:
@@ -67,8 +69,9 @@ rule patch_neurons:
     params:
         **WHOLE.model_dump(include={"verified", "summed", "random_groups"}),
         max_pairs=whole_model_cap,
+        step="patch_neurons",
     script:
-        "../scripts/patch_neurons.py"
+        "../scripts/whole_model.py"
 
 
 rule probe_neurons:
@@ -89,31 +92,6 @@ rule probe_neurons:
     params:
         **WHOLE.model_dump(include={"verified", "summed", "largest_probe"}),
         max_pairs=whole_model_cap,
+        step="probe_neurons",
     script:
-        "../scripts/probe_neurons.py"
-
-
-rule tidy_whole_model:
-    input:
-        measurements=whole_model_runs,
-        texts=lambda wildcards: [
-            RESULTS / f"pairs/{name}.tsv" for name in grid.whole_pairs if wildcards.name == "not_neurons"
-        ],
-    output:
-        table=RESULTS / "tables/{name}.tsv",
-        record=RESULTS / "tables/{name}.json",
-    log:
-        LOGS / "tidy/{name}.log",
-    wildcard_constraints:
-        name=one_of(targets.WHOLE_MODEL),
-    conda:
-        "../../envs/report.yaml"
-    resources:
-        **needs(minutes=10, mem_mb=2000),
-    params:
-        options=lambda wildcards: (
-            WHOLE.model_dump(include={"min_share", "min_accuracy"}) if wildcards.name == "not_neurons" else {}
-        ),
-        plan=lambda wildcards: targets.plan(grid, wildcards.name),
-    script:
-        "../scripts/tidy_whole_model.py"
+        "../scripts/whole_model.py"

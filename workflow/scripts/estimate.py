@@ -1,4 +1,5 @@
-import logging
+"""What a config will cost, from a few timed steps."""
+
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -7,38 +8,38 @@ from pathlib import Path
 
 import torch
 
-from job import STARTED, Job, entry_point
+from job import STARTED, Job, log, run
 from model_job import running
-from nlilab.encoders.checkpoints import load_checkpoint
-from nlilab.encoders.loading import Pretrained, load_encoder, new_classifier
-from nlilab.encoders.snapshots import folder_of
 from nlilab.errors import InputError
 from nlilab.estimating.costs import Cost, scoring_cost, training_cost
 from nlilab.estimating.pair_costs import sweep_costs, whole_model_costs
 from nlilab.estimating.stopwatch import Stopwatch
 from nlilab.estimating.summary import summarise
+from nlilab.experiments.runs import with_labels_of
+from nlilab.models.checkpoints import load_checkpoint
+from nlilab.models.loading import Pretrained, load_encoder, new_classifier
+from nlilab.models.snapshots import folder_of
 from nlilab.storage import read_record
 from nlilab.tasks import two_way
 from nlilab.tasks.task import load_task
 from nlilab.training.devices import describe
 from nlilab.training.heads import StockModel, TaskModel
-from nlilab.training.saved_run import with_labels_of
 
 
-def folder(job: Job, record: str) -> Path:
-    return folder_of(read_record(record), Path(job.config["running"]["cache"]))
+def _folder(job: Job, record: str) -> Path:
+    return folder_of(read_record(record), job.cache)
 
 
-def on_pairs(job: Job, name: str, pretrained: Pretrained) -> Iterator[Cost]:
+def _on_pairs(job: Job, name: str, pretrained: Pretrained) -> Iterator[Cost]:
     for pairs, whole in job.params.pairs.items():
         yield from sweep_costs(Path(pairs), pretrained, job.params.layers)
         if not {name, Path(pairs).stem} & set(whole["skip"]):
             yield from whole_model_costs(Path(pairs), pretrained, whole)
 
 
-def of_trainings(job: Job, device: torch.device, loads: list[float]) -> Iterator[Cost]:
+def _of_trainings(job: Job, device: torch.device, loads: list[float]) -> Iterator[Cost]:
     for record, kinds in groupby(job.params.trainings, lambda runs: runs.encoder):
-        source, stopwatch = folder(job, record), Stopwatch()
+        source, stopwatch = _folder(job, record), Stopwatch()
         for runs in kinds:
             task, start = with_labels_of(runs.files["train"], load_task(runs.task)), time.monotonic()
             pretrained = new_classifier(source, task.labels) if runs.neuron_model else load_encoder(source)
@@ -49,28 +50,30 @@ def of_trainings(job: Job, device: torch.device, loads: list[float]) -> Iterator
             yield training_cost(runs, model, pretrained, task, stopwatch, prepare)
             if runs.neuron_model:
                 pretrained.tokenizer.model_max_length = runs.settings.max_length
-                yield from on_pairs(job, runs.neuron_model, pretrained)
+                yield from _on_pairs(job, runs.neuron_model, pretrained)
 
 
-def of_checkpoints(job: Job, device: torch.device, loads: list[float]) -> Iterator[Cost]:
+def _of_checkpoints(job: Job, device: torch.device, loads: list[float]) -> Iterator[Cost]:
     for ready in job.params.checkpoints:
         start = time.monotonic()
-        pretrained = load_checkpoint(ready.name, folder(job, ready.encoder), ready.labels)
+        pretrained = load_checkpoint(ready.name, _folder(job, ready.encoder), ready.labels)
         model = StockModel(pretrained).to(device)
         loads.append(time.monotonic() - start)
         yield scoring_cost(ready, model, pretrained, two_way.TASK)
         if ready.stage == "models":
-            yield from on_pairs(job, ready.name, pretrained)
+            yield from _on_pairs(job, ready.name, pretrained)
 
 
-@entry_point
-def main(job: Job) -> None:
+def estimate(job: Job) -> None:
     if not job.params.trainings and not job.params.checkpoints:
         raise InputError("this config runs no model, so there is nothing to estimate")
     imports, data = time.monotonic() - STARTED, sum(Path(file).stat().st_size for file in job.input)
     loads: list[float] = []
     with running(job) as (device, _):
-        costs = [*of_trainings(job, device, loads), *of_checkpoints(job, device, loads)]
+        costs = [*_of_trainings(job, device, loads), *_of_checkpoints(job, device, loads)]
         # The first load also imports the model's code, as every job's does.
         text = summarise(costs, imports + loads[0], data, job.params.side_by_side, describe(device))
-    logging.getLogger("nlilab").info(text)
+    log.warning(text)
+
+
+run(globals())

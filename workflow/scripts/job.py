@@ -1,69 +1,71 @@
-"""What every entry point shares: it is handed Snakemake's job, logs to the job's file, and leaves a receipt."""
+"""What every entry point shares: it runs the step that its rule names, logs to the job's file, and leaves a receipt.
+
+A step is a function of a script. What only one step needs is imported inside it, since the steps of a script can run in
+different conda environments, and so that an edit to that code reruns no other step.
+"""
 
 import errno
 import gc
-import hashlib
-import json
 import logging
 import shutil
 import sys
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from nlilab.errors import InputError
-from nlilab.reruns import code
-from nlilab.reruns.receipts import Ledger, Order, Receipt
-
-Job = Any
-"""The `snakemake` object that a script is given, with its `Bookkeeping` as `books`."""
+from nlilab.reruns.code import Code
+from nlilab.reruns.receipts import Ledger, Request, recipe
 
 STARTED = time.monotonic()
-_SOURCES = code.snapshot()
+_CODE = Code()
+log = logging.getLogger("nlilab")
+
 # Collecting garbage while transformers is imported, and again at exit, takes a quarter of a short job.
 gc.set_threshold(200_000)
 
 
-@dataclass(frozen=True)
-class Bookkeeping:
-    opened: Receipt
-    scratch: Path
-    """For state to resume from. It lies outside the outputs, which Snakemake deletes before each attempt."""
+class Job:
+    """What Snakemake hands to a script, and the job's place in the results folder."""
 
-    def receipt(self) -> Receipt:
-        return {**self.opened, "code": code.imported(_SOURCES)}
+    def __init__(self, given: Any) -> None:
+        self.input, self.output, self.params = given.input, given.output, given.params
+        self.wildcards, self.threads, self.options = given.wildcards, given.threads, given.config["running"]
+        self.results, self.cache = Path(self.options["results"]), Path(self.options["cache"])
+        self._ledger = Ledger(self.results, _CODE)
+        self._request = Request(given.log[0], dict(given.params.items()), given.input, given.output)
+        self._inputs = self._ledger.open(self._request)
+        self.scratch = self.results / "resume" / self._ledger.name(self._request)
+        """For state to resume from. It lies outside the outputs, which Snakemake deletes before each attempt."""
 
-    def recipe(self) -> str:
-        """Identifies the job's inputs, its settings, and the code that it has imported so far."""
-        return hashlib.sha256(json.dumps(self.receipt()).encode()).hexdigest()
+    def recipe(self, step: str | None = None) -> str:
+        """Identifies the job, with the code that it has loaded so far; or another `step` on the same inputs."""
+        request = replace(self._request, params={"step": step}) if step else self._request
+        return recipe(self._ledger.draft(request, self._inputs))
+
+    def finish(self) -> None:
+        self._ledger.close(self._request, self._inputs)
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
 
-def entry_point(main: Callable[[Job], None]) -> None:
-    """Run the decorated function at once. Bad input ends the job with its message and no traceback."""
-    job, script = main.__globals__["snakemake"], Path(main.__globals__["__file__"]).name
-    handlers: list[logging.Handler] = [
-        logging.FileHandler(job.log[0], "w", encoding="utf-8"),
-        logging.StreamHandler(),
-    ]
-    logging.basicConfig(format="%(message)s", handlers=handlers, force=True)
+def run(script: dict[str, Any]) -> None:
+    """`script` is the globals of one. Bad input ends the job with its message and no traceback."""
+    given, console = script["snakemake"], logging.StreamHandler()
+    console.setLevel(logging.WARNING if given.config["running"]["brief"] else logging.INFO)
+    file = logging.FileHandler(given.log[0], "w", encoding="utf-8")
+    logging.basicConfig(format="%(message)s", handlers=[file, console], force=True)
     logging.captureWarnings(True)
-    log = logging.getLogger("nlilab")
     log.setLevel(logging.INFO)
     try:
-        ledger = Ledger(Path(job.config["running"]["results"]))
-        order = Order(job.log[0], script, dict(job.params.items()), job.input, job.output)
-        job.books = Bookkeeping(ledger.open(order), ledger.results / "resume" / ledger.name(order))
-        main(job)
-        ledger.close(order, job.books.receipt())
+        script[given.params.step](job := Job(given))
+        job.finish()
     except InputError as error:
         log.error("Error: %s", error)
         sys.exit(1)
     except Exception as error:
-        log.exception("Rule %s failed", job.rule)
+        log.exception("Rule %s failed", given.rule)
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             log.error("Error: the disk is full. Free some space and run the same command again.")
         sys.exit(1)
-    shutil.rmtree(job.books.scratch, ignore_errors=True)
     gc.freeze()

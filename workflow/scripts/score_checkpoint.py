@@ -1,13 +1,46 @@
+"""Score a ready checkpoint, and save its logits and its record."""
+
+from collections.abc import Mapping
 from pathlib import Path
 
-from checkpoint_job import load, score_and_save
-from job import Job, entry_point
-from nlilab.corpora.caps import read_numbered, take
+from job import Job, run
+from model_job import running
+from nlilab.corpora.caps import Portion, read_numbered, take
+from nlilab.experiments import checkpoints
+from nlilab.models.checkpoints import load_checkpoint
+from nlilab.models.loading import Pretrained, save
+from nlilab.models.snapshots import folder_of
+from nlilab.records import RunRecord
+from nlilab.storage import MODEL_PACKAGES, read_record, write_record, write_table
 
 
-@entry_point
-def main(job: Job) -> None:
+def _score(job: Job, pretrained: Pretrained, sets: Mapping[str, Portion], about: RunRecord, folder: Path) -> None:
+    with running(job) as (device, _):
+        pretrained.model.to(device)
+        record, logits = checkpoints.score_checkpoint(pretrained, sets, about)
+    write_table(folder / "logits.tsv", logits)
+    write_record(folder / "run.json", record, MODEL_PACKAGES)
+
+
+def score_checkpoint(job: Job) -> None:
     files, cap = {name: path for name, path in job.input.items() if name != "encoder"}, job.params.max_validation_rows
     sets = {name: take(read_numbered(path), path, cap, "scored") for name, path in files.items()}
-    about = {"dataset": job.wildcards.dataset, "seed": None}
-    score_and_save(job, load(job), sets, Path(job.output.record).parent, about)
+    encoder = read_record(job.input.encoder)
+    pretrained = load_checkpoint(encoder["name"], folder_of(encoder, job.cache), job.params.labels)
+    about = RunRecord(encoder=encoder, dataset=job.wildcards.dataset, seed=None)
+    _score(job, pretrained, sets, about, Path(job.output.record).parent)
+
+
+def adopt_checkpoint(job: Job) -> None:
+    encoder, folder, sets = read_record(job.input.encoder), Path(job.output[0]), {}
+    pretrained = load_checkpoint(encoder["name"], folder_of(encoder, job.cache), job.params.labels)
+    labels = list(pretrained.model.config.label2id)
+    for path in job.input.validation:
+        # As for the study's own two models, examples that it has no label for are merged or else dropped.
+        rows = [{**row, "label": checkpoints.as_known_to(labels, row["label"])} for row in read_numbered(path)]
+        sets["self"] = take([row for row in rows if row["label"]], path, job.params.max_validation_rows, "scored")
+    save(pretrained, folder)
+    _score(job, pretrained, sets, RunRecord(encoder=encoder, model=encoder["name"]), folder)
+
+
+run(globals())

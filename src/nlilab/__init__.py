@@ -1,0 +1,26 @@
+"""Audit a data set for natural language inference, or explain a model. docs/api.md has examples."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nlilab.api.audit import audit
+    from nlilab.api.explain import explain
+    from nlilab.api.result import Result
+    from nlilab.errors import InputError
+
+__version__ = "0.2.0"
+__all__ = ["InputError", "Result", "audit", "explain"]
+
+# Importing pandas and torch takes seconds, and a job or a command may need neither.
+_MODULES = {"audit": "api.audit", "explain": "api.explain", "Result": "api.result", "InputError": "errors"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'nlilab' has no attribute {name!r}")
+    return getattr(import_module(f"nlilab.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,79 @@
+"""What each annotator's hypotheses give away."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import pandas as pd
+
+from nlilab import caveats
+from nlilab.corpora.own.annotations import Turn
+from nlilab.declaration import Analysis
+from nlilab.outputs import Annotations
+from nlilab.records import Plan, TidyRow
+from nlilab.reporting.table import (
+    NO_VALUE,
+    Cell,
+    Section,
+    Table,
+    headings,
+    number,
+)
+from nlilab.scoring.pmi import word_label_pmi
+from nlilab.scoring.text import survey
+
+WORDS_SHOWN = 3
+FEEDBACK = ["dataset", "batch", "annotator", "label", "examples", "length_mean", "length_sd", "words"]
+
+
+def _bound_words(pmi: pd.DataFrame, label: str) -> str:
+    """A word that was used once, or no more with this label than with the others, is no habit."""
+    habits = pmi[(pmi["label"] == label) & (pmi["count"] > 1) & (2 * pmi["count"] > pmi["total"]) & (pmi["pmi"] > 0)]
+    return ", ".join(
+        f"{word} ({count}/{total})"
+        for word, count, total in habits[["word", "count", "total"]].head(WORDS_SHOWN).values
+    )
+
+
+def feedback(turns: Sequence[Turn]) -> Iterator[TidyRow]:
+    """For each batch, annotator and label."""
+    for batch, who in dict.fromkeys((turn.batch, turn.annotator) for turn in turns):
+        own = (turn for turn in turns if (turn.batch, turn.annotator) == (batch, who))
+        if examples := [line.values for turn in own for line in turn.lines if not line.dropped]:
+            statistics, words = survey(examples)
+            pmi = word_label_pmi(words)
+            for row in statistics[statistics["field"] == "hypothesis"].to_dict("records"):
+                yield {"batch": batch, "annotator": who, **row, "words": _bound_words(pmi, row["label"])}
+
+
+def compute(exports: Iterable[Annotations]) -> pd.DataFrame:
+    by_name = {name: turns for export in exports for name, turns in export.by_dataset().items()}
+    rows = [{"dataset": name, **row} for name, turns in by_name.items() for row in feedback(turns)]
+    return pd.DataFrame(rows, columns=FEEDBACK).assign(caveats=caveats.join())
+
+
+def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
+    def cells(row: TidyRow) -> list[Cell]:
+        length = f"{number(row['length_mean'], 1)} ({number(row['length_sd'], 1)})"
+        return headings(row["label"], f"{row['examples']:,}", length, row["words"])
+
+    groups = tidy.fillna({"words": NO_VALUE}).groupby(["dataset", "batch", "annotator"], sort=False)
+    return Table(
+        "Each annotator's hypotheses: their length in tokens, and the words most bound to a label, by smoothed PMI.",
+        headings("Label", "Examples", "Length\n\u03bc (\u03c3)", "Words (with this label / in all)"),
+        "lrrp",
+        [Section(Cell(", ".join(about)), list(map(cells, part.to_dict("records")))) for about, part in groups],
+        ["In a small pilot, a word can be listed by chance."],
+        long=len(tidy) > 40,
+    )
+
+
+ANALYSIS = Analysis(
+    title="Feedback for annotators",
+    question="Which habits of each annotator would become artifacts?",
+    caption="Habits that would become artifacts.",
+    group="annotation",
+    place=2,
+    needs=("annotations",),
+    compute=compute,
+    layout=layout,
+    rule="tidy_effort",
+)

@@ -1,0 +1,124 @@
+"""By depth: the shared tokens and the edited span, the best single neurons, and every head."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from nlilab.declaration import Analysis
+from nlilab.measurements import Measurements
+from nlilab.mediation.sites import ABLATION, HEAD, INDIRECT, RESIDUAL, Site
+from nlilab.reporting import run_panels
+from nlilab.reporting.names import (
+    SITES,
+    TOKENS,
+    on_pairs,
+)
+from nlilab.reporting.run_panels import SHARE, curve
+from nlilab.reporting.style import Style
+from nlilab.scoring.ranking import scores
+from nlilab.scoring.stability import split_half
+from nlilab.scoring.whole_model import (
+    described,
+    has_total_effect,
+    shares,
+)
+
+_EFFECTS = {"indirect": ("shared tokens", 0), "ablation": ("edited span, ablated", 1)}
+
+
+def best_neurons(singles: Measurements, screen: dict[str, np.ndarray]) -> pd.DataFrame:
+    """For each effect, site and block: the best by exact effect on the first half, as measured on the second."""
+    choosing, held_out = map(shares, singles.halves)
+    best = held_out.loc[
+        choosing["share"].fillna(0).groupby([choosing[key] for key in ("effect", "site", "block")]).idxmax()
+    ]
+    stability = [split_half(*scores(screen, Site(row.site, row.block), row.effect)) for row in best.itertuples()]
+    best = best.assign(tokens=np.where(best["effect"] == ABLATION, "edit", "shared"))
+    return pd.concat([best, pd.DataFrame(stability, index=best.index)], axis=1)
+
+
+def _by_depth(screen: Measurements, patches: Measurements, singles: Measurements) -> pd.DataFrame:
+    tokens = patches.where((patches.rows["site"] == RESIDUAL) & patches.rows["tokens"].isin(["shared", "edit"]))
+    heads = patches.where(patches.rows["site"] == HEAD)
+    direction = np.sign(patches.arrays["total"].sum())
+    stability = split_half(*(half.arrays["exact"].mean(axis=0) * direction for half in heads.halves))
+    parts = {
+        "tokens": shares(tokens).assign(effect=INDIRECT),
+        "best_neuron": best_neurons(singles, screen.arrays),
+        "head": shares(heads).assign(effect=INDIRECT, **stability),
+    }
+    return described(pd.concat(parts, names=["mediator"]).reset_index(level=0).reset_index(drop=True), patches)
+
+
+def compute(*measurements: Iterable[Measurements]) -> pd.DataFrame:
+    return pd.concat(map(_by_depth, *measurements))
+
+
+def finding(rows: pd.DataFrame) -> str:
+    shared = rows[(rows["mediator"] == "tokens") & (rows["tokens"] == "shared")]
+    last = shared.iloc[-1]
+    total = (
+        f"For {on_pairs(rows)}, {last['phenomenon']} moves the probability of entailment by {last['total']:+.3f} "
+        f"(95% interval {last['total_low']:+.3f} to {last['total_high']:+.3f})."
+    )
+    if not has_total_effect(shared):
+        return f"{total} That may be no effect at all, so it can't be traced through the model."
+    point = next(iter(shared[shared["share"] >= 0.5].to_dict("records")), last)
+    return (
+        f"{total} By the input of block {point['block']} of {last['block']}, {point['share']:z.0%} of that effect has "
+        "passed from the edited words to the other tokens."
+    )
+
+
+def _heads(panel: Axes, heads: pd.DataFrame, style: Style) -> None:
+    grid = heads.astype({"unit": int}).pivot(index="unit", columns="block", values="share")
+    reach = heads["share"].fillna(0).abs().max() or 1
+    sns.heatmap(grid, ax=panel, cmap=run_panels.diverging(style), vmin=-reach, vmax=reach, cbar_kws={"label": SHARE})
+    clear = heads[heads["low"] * heads["high"] > 0]
+    panel.scatter(clear["block"] - 0.5, clear["unit"] + 0.5, 1.5, "black", linewidths=0, label="Interval excludes 0")
+    panel.tick_params(length=0, labelrotation=0)
+    panel.set(title=f"Heads (exact)\n{run_panels.stability(heads)}", xlabel="Block", ylabel="Head")
+    run_panels.legend_below(panel)
+
+
+def draw(tidy: pd.DataFrame, style: Style) -> Figure:
+    figure, rows = run_panels.rows(tidy, style, 3.2)
+    for run, row in rows:
+        tokens, neurons, heads = row.subplots(1, 3)
+        parts = dict(list(run.groupby("mediator")))
+        for name, colour in zip(("shared", "edit"), style.colours, strict=False):
+            curve(tokens, parts["tokens"][parts["tokens"]["tokens"] == name], "block", "share", colour, TOKENS[name])
+        for (effect, site), best in parts["best_neuron"].groupby(["effect", "site"]):
+            place, colour = _EFFECTS[effect][0], style.colours[_EFFECTS[effect][1]]
+            look = {"linestyle": "--", "marker": "s"} if site == "feed_forward" else {}
+            curve(neurons, best, "block", "share", colour, f"{SITES[site]}, {place}", **look)
+        tokens.set(title="Whole tokens patched\n(exact)", xlabel="Input of block", ylabel=SHARE)
+        neurons.set(title="Best single neuron\n(exact, on held-out premises)", xlabel="Block")
+        for panel in (tokens, neurons):
+            run_panels.zero_line(panel)
+            panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        run_panels.legend_below(tokens)
+        run_panels.legend_below(neurons, run_panels.hollow_key())
+        _heads(heads, parts["head"], style)
+    return figure
+
+
+ANALYSIS = Analysis(
+    title="The effect by depth",
+    question="At which block does the model first use the edit?",
+    caption="By block: the share of the total effect that passes through the edited words and through the tokens that "
+    "both inputs share, then through the best single neuron, and through each attention head. The edit is "
+    "first used where the effect leaves the edited words.",
+    group="whole_model",
+    place=1,
+    needs=("screens", "token_patches", "singles"),
+    compute=compute,
+    finding=finding,
+    draw=draw,
+    rule="tidy_whole_model",
+)

@@ -1,0 +1,68 @@
+"""The share of the total effect that passes through each kind of token at each block."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from nlilab.declaration import Analysis
+from nlilab.measurements import Measurements
+from nlilab.mediation.sites import RESIDUAL
+from nlilab.reporting import run_panels
+from nlilab.reporting.names import TOKENS
+from nlilab.reporting.style import Style
+from nlilab.scoring.whole_model import (
+    described,
+    shares,
+)
+
+_MOST_BLOCKS_WITH_INTERVALS = 12
+
+
+def _by_token(patches: Measurements) -> pd.DataFrame:
+    kinds = patches.where((patches.rows["site"] == RESIDUAL) & (patches.rows["tokens"] != "shared"))
+    return described(shares(kinds).drop(columns=["site", "unit"]), patches)
+
+
+def compute(patches: Iterable[Measurements]) -> pd.DataFrame:
+    return pd.concat(map(_by_token, patches))
+
+
+def _short(value: float) -> str:
+    return f"{value:z.2f}".replace("0.", ".", 1) if abs(value) < 0.995 else f"{value:.2f}"
+
+
+def draw(tidy: pd.DataFrame, style: Style) -> Figure:
+    figure, rows = run_panels.rows(tidy, style, 2.9)
+    for run, row in rows:
+        panel, kinds, blocks = row.subplots(), list(run["tokens"].unique()), run["block"].max()
+        grid = run.pivot(index="tokens", columns="block", values="share").loc[kinds].rename(index=TOKENS)
+        bar = {"label": f"{run_panels.SHARE} (exact)", "pad": 0.02}
+        sns.heatmap(grid, ax=panel, cmap=run_panels.diverging(style), vmin=-1.2, vmax=1.2, cbar_kws=bar, linewidths=0.5)
+        roomy = blocks <= _MOST_BLOCKS_WITH_INTERVALS
+        for cell in run.dropna(subset="share").itertuples():
+            x, y = cell.block - 0.5, kinds.index(cell.tokens) + 0.5
+            write = partial(panel.text, ha="center", va="center", color="white" if abs(cell.share) > 0.85 else "black")
+            write(x, y - 0.16 * roomy, _short(cell.share), size="medium" if roomy else "xx-small")
+            if roomy:
+                size = "x-small" if blocks <= 8 else "xx-small"
+                write(x, y + 0.24, f"{_short(cell.low)}, {_short(cell.high)}", size=size)
+        panel.tick_params(length=0, labelrotation=0)
+        panel.set(xlabel="Input of block" + (" (95% intervals below the shares)" if roomy else ""), ylabel="")
+    return figure
+
+
+ANALYSIS = Analysis(
+    title="The effect by token",
+    question="Which tokens carry the effect at each block?",
+    caption="The share of the total effect at each block's input, by kind of token. The summary token is the one that "
+    "the classifier reads.",
+    group="whole_model",
+    place=2,
+    needs=("token_patches",),
+    compute=compute,
+    draw=draw,
+    rule="tidy_whole_model",
+)

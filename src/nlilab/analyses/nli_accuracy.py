@@ -1,0 +1,52 @@
+"""How well a model learns NLI from each data set (Bowman et al., Table 4)."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from nlilab.corpora.catalogue import READY, title
+from nlilab.declaration import Analysis
+from nlilab.outputs import Run
+from nlilab.records import Plan
+from nlilab.reporting import run_tables
+from nlilab.reporting.table import (
+    Table,
+)
+from nlilab.scoring.data_study import (
+    accuracy_table,
+)
+
+
+def compute(runs: Iterable[Run]) -> pd.DataFrame:
+    return accuracy_table(runs)
+
+
+def finding(runs: pd.DataFrame) -> str | None:
+    encoder, dataset = runs[["encoder", "dataset"]].iloc[0]
+    sets = {"self": "that set's validation examples", "mnli": "MNLI's validation examples"}
+    values = {name: run_tables.median_accuracy(runs, key) for key, name in sets.items()}
+    parts = " and ".join(f"{value:.1f}% on {name}" for name, value in values.items() if pd.notna(value))
+    subject = f"The ready checkpoint {encoder}" if dataset == READY else f"Trained on {title(dataset)}, {encoder}"
+    return f"{subject} scores {parts}." if parts else None
+
+
+def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
+    caption = (
+        "Accuracy (%) of NLI models on their own validation set and on MNLI's, and Matthews correlation "
+        "(times 100) on the GLUE diagnostic (Bowman et al., Table 4)."
+    )
+    return run_tables.accuracies(tidy, plan, caption)
+
+
+ANALYSIS = Analysis(
+    title="NLI accuracy",
+    question="How well does a model learn NLI from each data set?",
+    caption="Each model is scored on examples like those that it was trained on (Self), and on two sets that all the "
+    "models share.",
+    group="data_study",
+    place=1,
+    needs=("nli_runs",),
+    compute=compute,
+    finding=finding,
+    layout=layout,
+)

@@ -1,0 +1,60 @@
+"""A private copy of the model that a user names or hands over, so that theirs is left as it was."""
+
+import os
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModelForSequenceClassification, PreTrainedModel, PreTrainedTokenizerBase
+
+from nlilab.errors import InputError
+from nlilab.models.family import load_family
+from nlilab.models.loading import Pretrained, load_classifier
+from nlilab.models.snapshots import check_supported, resolve
+from nlilab.records import ModelRecord
+from nlilab.training.devices import device_type
+from nlilab.training.run import weights_digest
+
+
+def _copied(model: Any, tokenizer: Any, name: str) -> Pretrained:
+    """Built anew from its config and weights: the patching reads those directly, and would miss anything else."""
+    advice = "Give a plain model of transformers, as AutoModelForSequenceClassification loads one"
+    if not isinstance(model, PreTrainedModel):
+        raise InputError(f"a {type(model).__name__} can't be explained. {advice}, a folder or a hub id")
+    if not isinstance(tokenizer, PreTrainedTokenizerBase):
+        raise InputError("a loaded model needs its tokenizer: explain(model, tokenizer=tokenizer)")
+    check_supported(name, model.config.to_dict(), patched=True)
+    with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+        copy = AutoModelForSequenceClassification.from_config(deepcopy(model.config), dtype=torch.float32)
+    if type(copy) is not type(model):
+        raise InputError(f"a {type(model).__name__} can't be explained. {advice}")
+    if others := sorted(copy.state_dict().keys() ^ model.state_dict().keys()):
+        raise InputError(f"{name} is not built as its config says (see {others[0]}). {advice}, with any adapter merged")
+    copy.load_state_dict(model.state_dict())
+    return Pretrained(copy.eval(), deepcopy(tokenizer), load_family(model.config.model_type))
+
+
+def open_model(model: Any, tokenizer: Any, name: str | None, revision: str | None) -> tuple[Pretrained, ModelRecord]:
+    if isinstance(model, str | os.PathLike):
+        if tokenizer is not None:
+            raise InputError("tokenizer is only for a loaded model; a folder or a hub id brings its own")
+        record = resolve(str(model), revision, patched=True)
+        return load_classifier(Path(record["folder"])), record
+    if revision:
+        raise InputError("revision is only for a model that is named by its hub id")
+    name = name or getattr(model, "name_or_path", "") or "the model"
+    pretrained = _copied(model, tokenizer, name)
+    return pretrained, ModelRecord(
+        name=name, revision=f"sha256:{weights_digest(pretrained.model)}", local=True, folder=""
+    )
+
+
+def device_for(model: Any, wanted: str) -> torch.device:
+    """By default a model that is already on an accelerator is studied there."""
+    if wanted == "auto" and isinstance(model, PreTrainedModel) and model.device.type != "cpu":
+        return model.device
+    kind, _, index = wanted.partition(":")
+    if kind not in ("auto", "cpu", "cuda", "mps") or not (index or "0").isdigit():
+        raise InputError(f"device is {wanted!r}; use auto, cpu, mps, cuda, or one GPU such as cuda:1")
+    return torch.device(device_type(kind), int(index) if index else None)

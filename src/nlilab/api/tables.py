@@ -1,0 +1,79 @@
+"""Read a table of examples, in whichever form a user has it."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from nlilab.corpora.own.columns import Header, under
+from nlilab.corpora.own.description import Reading
+from nlilab.corpora.own.examples import Contents, gather, read
+from nlilab.corpora.own.splits import Opened, described, open_file
+from nlilab.errors import InputError
+from nlilab.records import FileRecord
+from nlilab.wiring.own_data import own_source
+from nlilab.wiring.own_schema import OwnTable
+
+Data = Any
+"""A DataFrame, a `datasets.Dataset`, the path of a file, or a data set's id on the Hugging Face hub."""
+
+
+def reading_for(*required: str, **options: Any) -> Reading:
+    """The options are those that a data set has in the config. None stands for the default."""
+    try:
+        return OwnTable(**{name: value for name, value in options.items() if value is not None}).reading("", *required)
+    except ValidationError as error:
+        problems = (f"{one['loc'][0]}: {one['msg']} (got {one['input']!r})" for one in error.errors())
+        raise InputError("; ".join(dict.fromkeys(problems))) from None
+
+
+def name_of(data: Data, otherwise: str) -> str:
+    """A file goes by its whole name, so that base.csv is not taken for the papers' BASE."""
+    if not isinstance(data, str | os.PathLike):
+        return otherwise
+    return Path(data).name if Path(data).expanduser().exists() else str(data)
+
+
+def _rows(table: pd.DataFrame) -> Iterator[tuple[str, list[Any]]]:
+    for index, *cells in table.astype(object).where(table.notna(), None).itertuples(name=None):
+        yield f"row {index}", [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
+
+
+def _in_memory(contents: Contents, name: str, origin: dict[str, Any] | None = None) -> Opened:
+    checksum = hashlib.sha256(json.dumps(contents.examples).encode()).hexdigest()
+    return described(contents, name, FileRecord(rows=len(contents.examples), sha256=checksum, origin=origin))
+
+
+def open_table(data: Data, name: str, reading: Reading, argument: str) -> Opened:
+    """`argument` is what messages call `data` before it has a name."""
+    if isinstance(data, pd.DataFrame):
+        try:
+            return _in_memory(gather(name, under(Header(0, list(data.columns)), _rows(data), reading), reading), name)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    # Parquet keeps the names of a Dataset's integer labels.
+    with tempfile.TemporaryDirectory() as scratch:
+        copy, origin = Path(scratch, "table.parquet"), None
+        if isinstance(data, str | os.PathLike):
+            if (source := own_source(str(data), argument, "train")).path:
+                return open_file(source.path, reading, name)
+            from nlilab.corpora.own.hub import download  # slow to import
+
+            origin = download(source.name, source.split, None, copy)
+        elif hasattr(data, "features") and hasattr(data, "to_parquet"):
+            data.to_parquet(copy)
+        else:
+            splits = (
+                f". Choose one of its splits: {', '.join(data)}" if type(data).__name__.endswith("DatasetDict") else ""
+            )
+            raise InputError(
+                f"{argument} must be a DataFrame, a Dataset, a path or a hub id, not a {type(data).__name__}{splits}"
+            )
+        return _in_memory(read(copy, reading, name), name, origin)

@@ -1,0 +1,66 @@
+"""Caveats: sentences that travel with a number from the job that gave cause for them to the rendered table.
+
+A caveat is stored as its kind, a colon, and its wording. Code looks only at the kind, so the wording is free to change.
+"""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """docs/results.md says what each means. The values are in stored results, so they never change."""
+
+    SYNTHETIC = "Synthetic data"
+    CAPPED = "capped"
+    PARTIAL = "partial"
+    ALTERED = "altered"
+    COLLAPSED = "collapsed"
+    IDENTICAL = "identical"
+    EMPTY_GROUP = "empty group"
+    LEFT_OUT = "left out"
+    NO_TOTAL_EFFECT = "no total effect"
+    FEW_INPUTS = "few inputs"
+    LABEL_ORDER = "label order"
+    HELD_OUT = "held out"
+    DROPPED = "dropped"
+    DUPLICATES = "duplicates"
+    OVERLAP = "overlap"
+    PARSED = "parsed"
+    ONE_RESTART = "one restart"
+    CHOSEN_WORDS = "chosen words"
+    ILLUSTRATION = "illustration"
+    MODEL_WRITTEN = "model-written"
+    NOT_AVAILABLE = "not available"
+
+    def says(self, wording: str) -> str:
+        return f"{self}: {wording}"
+
+    def among(self, caveats: Iterable[str]) -> list[str]:
+        return [caveat for caveat in caveats if kind_of(caveat) is self]
+
+
+_KINDS = {kind.value: kind for kind in Kind}
+SYNTHETIC = Kind.SYNTHETIC.says("these numbers say nothing about the papers.")
+_NONE = "none"
+_SEPARATOR = " | "
+
+
+def kind_of(caveat: str) -> Kind | None:
+    return _KINDS.get(caveat.partition(": ")[0])
+
+
+def join(*groups: Iterable[str]) -> str:
+    """The value of a table's `caveats` column: each caveat once, in order."""
+    # A model's or a file's name could hold the separator.
+    caveats = (caveat.replace(" |", "\N{NO-BREAK SPACE}|") for group in groups for caveat in group)
+    return _SEPARATOR.join(dict.fromkeys(caveats)) or _NONE
+
+
+def split(values: Iterable[str]) -> list[str]:
+    """The distinct caveats in some values of a `caveats` column."""
+    caveats = (caveat for value in dict.fromkeys(values) if value != _NONE for caveat in value.split(_SEPARATOR))
+    return list(dict.fromkeys(caveats))
+
+
+def sentence(caveat: str) -> str:
+    return caveat[0].upper() + caveat[1:]

@@ -1,0 +1,183 @@
+"""The `nlilab` command. Each subcommand imports what it needs, so that help comes at once."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+import yaml
+from typer import Argument, Option
+
+import nlilab
+from nlilab.bundle import ROOT, SNAKEFILE
+from nlilab.errors import InputError
+
+_CONFIG = Path("config/config.yaml")
+_PROFILES = [f"profiles/{path.parent.name}" for path in ROOT.glob("profiles/*/config.yaml")]
+
+app = typer.Typer(
+    help="Audit a data set for natural language inference, explain a model, or run the workflow.",
+    epilog=f"The manual is {ROOT / 'README.md'}",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Out = Annotated[Path, Option(help="The folder for report.html, tables and figures.", show_default=False)]
+Columns = Annotated[str | None, Option(help="Its column names, if unusual: '{premise: passage, hypothesis: claim}'.")]
+Labels = Annotated[str | None, Option(help="Its labels, if numbers or unusual: '{0: entailment, 1: neutral}'.")]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
+Encoding = Annotated[str | None, Option(help="The encoding of a text file that is not UTF-8.")]
+Quoted = Annotated[bool | None, Option(help="Whether a tab-separated file's quotation marks are quoting.")]
+
+
+def snakemake_arguments(given: Sequence[str]) -> list[str]:
+    """This machine's cores and one GPU, unless the user says where or on how much to run."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument(
+        "--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e", nargs="?", const="", dest="place"
+    )
+    cores = ["--cores", "all"] if parser.parse_known_args(given)[0].place is None else []
+    words = [str(ROOT / word) if word in _PROFILES and not Path(word).exists() else word for word in given]
+    # `--resources` takes all the words after it, so another option must come before the targets.
+    return ["--resources", "gpu=1", *cores, "--snakefile", SNAKEFILE, *words]
+
+
+def _yaml(text: str | None) -> Any:
+    """A map or a list, written as in a config."""
+    try:
+        value = None if text is None else yaml.safe_load(text)
+    except yaml.YAMLError:
+        value = text
+    if not isinstance(value, dict | list | None):
+        raise InputError(f"expected a map such as '{{name: value}}' or a list such as '[one, two]', and got {text!r}")
+    return value
+
+
+def _report(out: Path, work: Callable[[], "nlilab.Result"]) -> None:
+    from nlilab.api.result import writable_folder
+
+    writable_folder(out)  # before minutes of work
+    result = work()
+    print(f"{result}\n\nThe report is {result.save(out)}")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"nlilab {nlilab.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def audit(
+    file: Annotated[str, Argument(help="A table with a premise, a hypothesis and a label, or a data set's hub id.")],
+    out: Out,
+    name: Annotated[str | None, Option(help="What the results call it.")] = None,
+    columns: Columns = None,
+    labels: Labels = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    quoted: Quoted = None,
+) -> None:
+    """Find what gives away a data set's labels."""
+    reading: dict[str, Any] = {"columns": _yaml(columns), "sheet": sheet, "encoding": encoding, "quoted": quoted}
+    _report(out, lambda: nlilab.audit(file, name=name, labels=_yaml(labels), **reading))
+
+
+@app.command()
+def explain(
+    model: Annotated[str, Argument(help="An NLI model: a hub id or a folder.")],
+    out: Out,
+    pairs: Annotated[
+        str | None,
+        Option(help="A table with a premise, an edited_premise and a hypothesis. By default, 200 negated pairs."),
+    ] = None,
+    phenomenon: Annotated[str | None, Option(help="What the results call the edit.")] = None,
+    labels: Annotated[
+        str | None, Option(help="The model's outputs in order, if it calls them LABEL_0 and so on: '[...]'.")
+    ] = None,
+    name: Annotated[str | None, Option(help="What the results call the model.")] = None,
+    revision: Annotated[str | None, Option(help="Of a model on the hub.")] = None,
+    only: Annotated[list[str] | None, Option(help="Make only this result, or whole_model. Can be repeated.")] = None,
+    max_pairs: Annotated[int | None, Option(min=1, help="By default 1,000, and 200 in the whole model.")] = None,
+    device: Annotated[str, Option(help="cpu, mps, cuda, or one GPU such as cuda:1.")] = "auto",
+    columns: Columns = None,
+    pair_labels: Labels = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    quoted: Quoted = None,
+) -> None:
+    """Find where in a model an edit takes effect."""
+    options: dict[str, Any] = {"columns": _yaml(columns), "sheet": sheet, "encoding": encoding, "quoted": quoted}
+    options |= {"labels": _yaml(labels), "pair_labels": _yaml(pair_labels), "name": name, "revision": revision}
+    options |= {"phenomenon": phenomenon, "only": only, "max_pairs": max_pairs, "device": device}
+    _report(out, lambda: nlilab.explain(model, pairs, **options))
+
+
+@app.command()
+def init() -> None:
+    """Write a commented config/config.yaml here, for `run`."""
+    if _CONFIG.exists():
+        sys.exit(f"Error: {_CONFIG} is already here, and was left as it is")
+    template = (ROOT / _CONFIG).read_text(encoding="utf-8")
+    keys = template[template.index("\n\n") :]
+    opening = [
+        f"# Values set here override the preset's. Every key is described in {ROOT / 'config/README.md'}",
+        "preset: laptop # real data and a small encoder; or paper, or demo (synthetic data)",
+    ]
+    try:
+        _CONFIG.parent.mkdir(exist_ok=True)
+        _CONFIG.write_text("\n".join(opening) + keys, encoding="utf-8")
+    except OSError as error:
+        sys.exit(f"Error: {_CONFIG} can't be written: {error.strerror}")
+    print(f"Wrote {_CONFIG}. Edit it, then try: nlilab run artifacts\nThe manual is {ROOT / 'README.md'}")
+
+
+@app.command(options_metavar="[TARGETS] [Snakemake's options]")
+def run() -> None:
+    """Make the workflow's tables and figures, in this folder.
+
+    Runs Snakemake on all cores, with config/config.yaml if it is here. `nlilab list` shows the targets, --dry-run what
+    would run, and --verbose all of Snakemake's messages.
+    """
+    from nlilab.wiring.messages import BRIEF
+
+    # A job's progress bar goes under that of the whole run.
+    environment = {**os.environ, BRIEF: "1", **({"TQDM_POSITION": "1"} if sys.stderr.isatty() else {})}
+    os.execve(
+        sys.executable, [sys.executable, "-P", "-m", "snakemake", *snakemake_arguments(sys.argv[2:])], environment
+    )
+
+
+@app.command("list")
+def list_targets() -> None:
+    """Show each target of `run`, with the question that it answers."""
+    from nlilab.wiring import targets
+    from nlilab.wiring.config import load_config
+    from nlilab.wiring.grid import Grid
+
+    values = (_CONFIG.is_file() and yaml.safe_load(_CONFIG.read_bytes())) or {}
+    grid = Grid(load_config({**values, "redraw": True}))  # so that it looks for no data
+    members, questions = set(targets.results(grid)), targets.questions(grid)
+    names = {name: "  " * (name in members) + name for name in questions}
+    for name, question in questions.items():
+        print(f"{names[name]:26} {question}")
+
+
+def main() -> None:
+    try:
+        # Snakemake's options are its own to parse.
+        run() if sys.argv[1:2] == ["run"] and sys.argv[2:] not in (["-h"], ["--help"]) else app(prog_name="nlilab")
+    except InputError as error:
+        sys.exit(f"Error: {error}")

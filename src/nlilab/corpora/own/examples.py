@@ -1,0 +1,91 @@
+"""Read a user's file into examples, whatever its format."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nlilab.corpora.own import delimited, records, workbooks
+from nlilab.corpora.own.description import MOST_CHARACTERS, Line, Reading, check_size
+from nlilab.corpora.own.label_names import Labels
+from nlilab.errors import InputError
+from nlilab.records import Example
+
+_READERS: dict[str, Callable[[Path, Reading], Iterator[Line]]] = {
+    **dict.fromkeys([".csv", ".tsv", ".txt"], delimited.read),
+    **dict.fromkeys([".jsonl", ".json"], records.read_json),
+    ".parquet": records.read_parquet,
+    ".xlsx": workbooks.read,
+}
+_SPREADSHEET_ERROR = re.compile(r"#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|ERROR!)|Err:\d+")
+
+
+@dataclass(frozen=True)
+class Remark:
+    """On one row of a file."""
+
+    file: str
+    place: str
+    finding: str
+
+
+@dataclass(frozen=True)
+class Contents:
+    file: str
+    examples: list[Example]
+    places: list[str]
+    dropped: list[Remark]
+
+    def part(self, chosen: list[bool]) -> "Contents":
+        kept = [index for index, keep in enumerate(chosen) if keep]
+        return Contents(self.file, [self.examples[n] for n in kept], [self.places[n] for n in kept], [])
+
+
+def read(path: Path, reading: Reading, name: str | None = None) -> Contents:
+    """`name` is what messages call the file, if not by its path."""
+    name = name or str(path)
+    try:
+        check_size(path.stat().st_size)
+        return gather(name, _READERS[path.suffix.lower()](path, reading), reading)
+    except InputError as error:
+        raise InputError(f"{name}{',' if re.match(r'(line|row|item) [0-9]', str(error)) else ':'} {error}") from error
+    except UnicodeError as error:
+        advice = f"Save it as UTF-8, or set {reading.option('encoding')}, for example to cp1252 or utf-16"
+        raise InputError(f"{name} is not {reading.encoding.removesuffix('-sig')} text. {advice}") from error
+    except OSError as error:
+        raise InputError(f"{name} can't be read: {error.strerror or error}") from error
+
+
+def gather(name: str, lines: Iterator[Line], reading: Reading) -> Contents:
+    contents, labels = Contents(name, [], [], []), Labels(reading)
+    for number, (place, values, dropped) in enumerate(lines, 1):
+        if dropped:
+            contents.dropped.append(Remark(name, place, dropped))
+            continue
+        example = {role: _text(value, role, place) for role, value in values.items() if role != "label"}
+        example["label"] = labels.name(values.get("label"), place) or ""
+        if empty := [role for role in reading.required if not example[role]]:
+            contents.dropped.append(Remark(name, place, f"no {empty[0]}"))
+        else:
+            contents.examples.append({**example, "id": example.get("id") or str(number)})
+            contents.places.append(place)
+    labels.check()
+    if not contents.examples:
+        why = f" ({contents.dropped[0].place} has {contents.dropped[0].finding})" if contents.dropped else ""
+        raise InputError(f"it holds no examples{why}")
+    return contents
+
+
+def _text(value: Any, role: str, place: str) -> str:
+    if isinstance(value, list | dict | bytes) and role != "id":
+        raise InputError(f"{place}: the {role} should be text, not {value!r:.40}")
+    text = "" if value is None or value != value else str(value)  # NaN is not itself
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"{place}: the {role} has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}")
+    if _SPREADSHEET_ERROR.fullmatch(text):
+        raise InputError(f"{place}: the {role} is {text}: a spreadsheet took it for a formula. Retype it as text")
+    if re.search("[\ud800-\udfff]", text):
+        raise InputError(f"{place}: the {role} holds half of a character's escape sequence")
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text).strip())

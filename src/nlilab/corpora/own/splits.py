@@ -1,0 +1,120 @@
+"""A user's data set as training and validation examples, each with the record that a release's split has."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from nlilab import caveats
+from nlilab.caveats import Kind
+from nlilab.corpora.own.description import Reading
+from nlilab.corpora.own.examples import Contents, Remark, read
+from nlilab.corpora.own.remarks import duplicates, overlap, same_text, summary
+from nlilab.corpora.sources import SYNTHETIC_MARKER
+from nlilab.errors import InputError
+from nlilab.files import sha256
+from nlilab.records import Example, FileRecord
+from nlilab.storage import read_record, write_examples, write_record, write_table
+
+_LABEL_SETS = [{"neutral", "contradiction"}, {"neutral"}, {"contradiction"}, {"not_entailment"}]
+"""Beside entailment."""
+
+
+@dataclass(frozen=True)
+class Opened:
+    contents: Contents
+    files: dict[str, FileRecord]
+    caveats: list[str]
+    remarks: list[Remark]
+
+
+def open_file(path: Path, reading: Reading, subject: str, origin: Path | None = None) -> Opened:
+    """`subject` is what caveats call it, and `origin` the record of its download from the hub."""
+    source = read_record(origin) if origin else None
+    contents = read(path, reading, source["name"] if source else None)
+    # The demo's own files are not a user's data, whichever key names them.
+    synthetic = any((folder / SYNTHETIC_MARKER).is_file() for folder in path.resolve().parents[:3])
+    return described(
+        contents, subject, FileRecord(rows=len(contents.examples), sha256=sha256(path), origin=source), synthetic
+    )
+
+
+def described(contents: Contents, subject: str, file: FileRecord, synthetic: bool = False) -> Opened:
+    repeats = duplicates(contents)
+    notes = [*summary(subject, Kind.DROPPED, contents.dropped), *summary(subject, Kind.DUPLICATES, repeats)]
+    return Opened(
+        contents, {contents.file: file}, [caveats.SYNTHETIC] * synthetic + notes, [*contents.dropped, *repeats]
+    )
+
+
+def hold_out(contents: Contents, share: float, seed: int) -> tuple[Contents, Contents]:
+    """Whole premises, drawn by their text and not their place, until they hold `share` of the examples."""
+    premises = [same_text(example["premise"]) for example in contents.examples]
+    sizes = Counter(premises)
+    if len(sizes) < 2:
+        dropped = "".join(f" ({note.removesuffix('.')})" for note in summary("it", Kind.DROPPED, contents.dropped))
+        raise InputError(
+            f"{contents.file} has one premise{dropped}, so none can be held out; add examples or give a validation file"
+        )
+    chosen, size = set(), 0
+    for premise in sorted(sizes, key=lambda text: hashlib.sha256(f"{seed} {text}".encode()).digest())[:-1]:
+        if size >= share * len(premises):
+            break
+        chosen.add(premise)
+        size += sizes[premise]
+    held_out = [premise in chosen for premise in premises]
+    return contents.part([not held for held in held_out]), contents.part(held_out)
+
+
+def _labels(train: Contents, validation: Contents, key: str) -> list[str]:
+    trained, scored = ({example["label"] for example in part.examples} for part in (train, validation))
+    if "entailment" not in trained or trained - {"entailment"} not in _LABEL_SETS:
+        raise InputError(
+            f"{train.file}: its training rows have the labels {', '.join(sorted(trained))}. A set needs entailment, "
+            f"and either not_entailment or one or both of neutral and contradiction; {key}.labels can merge some"
+        )
+    for label in sorted(scored - trained):
+        place = next(p for p, e in zip(validation.places, validation.examples, strict=True) if e["label"] == label)
+        raise InputError(f"{validation.file}, {place}: no training row has the label {label}; {key}.labels can map it")
+    return sorted(trained)
+
+
+def save(
+    path: Path,
+    title: str,
+    examples: Iterable[Example],
+    files: dict[str, FileRecord],
+    notes: Sequence[str],
+    **more: object,
+) -> None:
+    record = {"title": title, "rows": write_examples(path, examples), "sha256": sha256(path), "files": files}
+    write_record(path.with_suffix(".json"), {**record, "caveats": list(notes), **more})
+
+
+def save_remarks(path: Path, remarks: Iterable[Remark]) -> None:
+    write_table(path, pd.DataFrame(map(asdict, remarks), columns=["file", "place", "finding"]))
+
+
+def split_and_save(
+    name: str, train: Opened, validation: Opened | None, share: float, seed: int, paths: Sequence[Path]
+) -> list[str]:
+    """`paths` are for the training examples, the validation examples and the remarks. Returns the caveats."""
+    if validation:
+        parts, remarks = (train.contents, validation.contents), overlap(train.contents, validation.contents)
+        notes = [train.caveats, [*validation.caveats, *summary(f"{name}'s validation set", Kind.OVERLAP, remarks)]]
+        remarks += validation.remarks
+    else:
+        parts, remarks = hold_out(train.contents, share, seed), []
+        held_out = Kind.HELD_OUT.says(
+            f"{name} has no validation file, so {len(parts[1].examples):,} of its "
+            f"{len(train.contents.examples):,} examples are kept from training, by premise (seed {seed})."
+        )
+        notes = [[*train.caveats, held_out]] * 2
+    labels = _labels(*parts, f"datasets.{name}")
+    for path, part, source, own in zip(paths[:2], parts, (train, validation or train), notes, strict=True):
+        save(path, name, part.examples, source.files, own, labels=labels)
+    save_remarks(paths[2], [*train.remarks, *remarks])
+    return list(dict.fromkeys(note for own in notes for note in own))

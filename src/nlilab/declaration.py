@@ -1,0 +1,73 @@
+"""What a table or a figure declares. Its rule, its target, its place in the report and the API follow from that."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Literal, NamedTuple
+
+
+class Group(NamedTuple):
+    heading: str
+    """In the report."""
+    question: str
+    within: str | None = None
+    """A wider group, whose target makes this one's results too."""
+
+
+GROUPS = {
+    "artifacts": Group("Artifacts in the data", "What do a data set's words give away? Needs no model.", "data_study"),
+    "data_study": Group("Collection, training and transfer", "How does the data affect what a model learns?"),
+    "annotation": Group("The annotators' work", "What did your annotation cost, and what habits do the writers have?"),
+    "neuron_study": Group("The edit's effect, and the top layers", "What does an edit do to a model, and where?"),
+    "whole_model": Group("The whole model", "Which blocks, tokens and neurons carry the effect?", "neuron_study"),
+    "verdicts": Group("Verdicts", "Did the two papers reproduce?"),
+}
+"""In the order of the report."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """A module of `analyses` assigns one to ANALYSIS, and gives the result its own name.
+
+    The workflow reads it without importing the module, so every value but the functions is written out in full.
+    """
+
+    title: str
+    question: str
+    """What it answers, for `nlilab list`."""
+    caption: str
+    """How to read it."""
+    group: Literal["artifacts", "data_study", "annotation", "neuron_study", "whole_model", "verdicts"]
+    place: int = 100
+    """Within its group, lower ones come first."""
+    needs: tuple[str, ...]
+    """Names from `wiring.needs`. `compute` takes an iterable of `outputs` for each, which it can go through once.
+
+    The verdicts have none: the rule `judge` gathers the evidence of every run, and hands it to both.
+    """
+    settings: tuple[str, ...] = ()
+    """Config keys, such as neuron_study.grouping. `compute` takes each by the last part of its name."""
+    compute: Callable[..., Any]
+    """Gives the tidy table, which has a `caveats` column; or a tuple of that and the `extra` tables."""
+    extra: tuple[str, ...] = ()
+    finding: Callable[[Any], str | None] | None = None
+    """From the tidy rows of one data set, or of one model on one pair set, to a plain sentence with its number."""
+    layout: Callable[..., Any] | None = None
+    """For a table: from the tidy table and its plan to a `Table`."""
+    draw: Callable[..., Any] | None = None
+    """For a figure: from the tidy table, any `extra` ones and a `Style` to a `Figure`."""
+    for_each_model: bool = False
+    """Then there is a result for each of the neuron study's models, named NAME_MODEL."""
+    rule: str | None = None
+    """The name of the rule that computes it, if not tidy_NAME. Results with the same `extra` tables can share one."""
+
+    def __post_init__(self) -> None:
+        if self.group not in GROUPS or (self.layout is None) == (self.draw is None):
+            raise ValueError(f"it needs a layout or a drawing, and one of the groups {', '.join(GROUPS)}")
+
+    def table_names(self, name: str) -> list[str]:
+        """Of the files in `tables` that hold the result called `name`, less their ending."""
+        return [name, *(f"{name}.{extra}" for extra in self.extra)]
+
+    def settings_in(self, config: object) -> dict[str, Any]:
+        return {key.split(".")[-1]: reduce(getattr, key.split("."), config) for key in self.settings}

@@ -1,0 +1,5 @@
+"""XLM-RoBERTa, which is built as RoBERTa is."""
+
+from nlilab.models.families import roberta
+
+FAMILY = roberta.FAMILY

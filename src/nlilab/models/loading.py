@@ -1,0 +1,95 @@
+"""Load a pretrained model from its folder, in fp32, with its tokenizer."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+
+from nlilab.errors import InputError
+from nlilab.models.family import Family, load_family
+from nlilab.models.hub import has_weights
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    model: Any
+    tokenizer: Any
+    family: Family
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without transformers' reports and bars. The settings are global, and may be a notebook's."""
+    verbosity, bars = transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+        if bars:
+            transformers.logging.enable_progress_bar()
+
+
+def _family(folder: Path) -> Family:
+    return load_family(AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type)
+
+
+def _load(kind: Any, folder: Path, new: Sequence[str] = (), **options: Any) -> Pretrained:
+    """`new` names the parts that may start at random. transformers would only warn about any others."""
+    if not has_weights(folder):
+        raise InputError(f"{folder} has lost its weights. Put them back, or delete the folder to train it again")
+    safely = {"trust_remote_code": False, "weights_only": True}
+    try:
+        with _quietly():
+            model, report = kind.from_pretrained(
+                folder, dtype=torch.float32, output_loading_info=True, **safely, **options
+            )
+    except pickle.UnpicklingError as error:
+        raise InputError(f"the weights in {folder} hold more than tensors, and loading them could run code") from error
+    absent = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
+    if lacking := sorted(key for key in absent if not any(part in key for part in new)):
+        raise InputError(f"{folder} lacks {len(lacking)} of the model's weights, such as {lacking[0]}")
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    # With no vocabulary file, transformers builds a tokenizer of special tokens alone.
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise InputError(f"{folder} holds no tokenizer; save one there with the model")
+    return Pretrained(model, tokenizer, _family(folder))
+
+
+def load_encoder(folder: Path) -> Pretrained:
+    """The bare encoder, with no pooler."""
+    return _load(AutoModel, folder, **_family(folder).load_options)
+
+
+def new_classifier(folder: Path, labels: Sequence[str]) -> Pretrained:
+    """The family's own sequence classifier, with a new output layer even if the checkpoint has one."""
+    loaded = _load(
+        AutoModelForSequenceClassification,
+        folder,
+        new=("classifier.", "pooler."),
+        id2label=dict(enumerate(labels)),
+        label2id={label: index for index, label in enumerate(labels)},
+        ignore_mismatched_sizes=True,
+    )
+    assert loaded.family.top_layers
+    output = loaded.family.top_layers(loaded.model).output
+    torch.nn.init.normal_(output.weight, std=loaded.model.config.initializer_range)
+    torch.nn.init.zeros_(output.bias)
+    return loaded
+
+
+def load_classifier(folder: Path) -> Pretrained:
+    return _load(AutoModelForSequenceClassification, folder)
+
+
+def save(pretrained: Pretrained, folder: Path) -> None:
+    with _quietly():
+        pretrained.model.save_pretrained(folder)
+    pretrained.tokenizer.save_pretrained(folder)

@@ -1,0 +1,146 @@
+"""What analyses take: examples, and the per-example outputs of models, each with the record of how it was made.
+
+The API makes them in memory, and the workflow reads them from a results folder.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nlilab import caveats
+from nlilab.caveats import Kind
+from nlilab.corpora.own.annotations import Turn
+from nlilab.corpora.own.description import Line
+from nlilab.measurements import Measurements
+from nlilab.records import DataRecord, Example, PairRunRecord, RunRecord, SubsetsRecord, SurveyRecord, TidyRow
+from nlilab.scoring.predictions import run_has_collapsed
+
+
+@dataclass(frozen=True)
+class Examples:
+    name: str
+    record: DataRecord
+    examples: Iterable[Example]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What `scoring.text.survey` counts in a training set."""
+
+    record: SurveyRecord
+    statistics: pd.DataFrame
+    words: pd.DataFrame
+
+    def described(self, table: pd.DataFrame, dataset: str | None = None) -> pd.DataFrame:
+        """The table between the data set's name and its caveats."""
+        named = table.assign(dataset=dataset or self.record["dataset"])[["dataset", *table.columns]]
+        return named.assign(caveats=caveats.join(self.record["data"]["caveats"]))
+
+
+@dataclass(frozen=True)
+class Run:
+    """A training, or the scoring of a ready checkpoint."""
+
+    record: RunRecord
+    logits: pd.DataFrame
+    validation: Sequence[Example] = ()
+    """The whole of its own validation set, where the need says so."""
+
+
+@dataclass(frozen=True)
+class Subsets:
+    """The validation examples that a hypothesis-only model gets right, and those that it gets wrong."""
+
+    record: SubsetsRecord
+    easy: pd.DataFrame
+    hard: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """The Label Studio exports among a user's data sets."""
+
+    record: dict[str, Any]
+    turns: Iterable[dict[str, Any]]
+    """Each a `dataset`'s name and its `turns`, with pseudonyms for the annotators."""
+
+    def by_dataset(self) -> dict[str, list[Turn]]:
+        return {
+            one["dataset"]: [Turn(**turn | {"lines": [Line(*line) for line in turn["lines"]]}) for turn in one["turns"]]
+            for one in self.turns
+        }
+
+
+@dataclass(frozen=True)
+class PairRun:
+    """One model's run on one pair set."""
+
+    record: PairRunRecord
+    logits: pd.DataFrame
+    """The model's predictions on MNLI dev matched. A ready checkpoint may have none."""
+
+    @property
+    def identity(self) -> TidyRow:
+        run, pairs = self.record["model"], self.record["pairs"]
+        return {"model": run["model"], "pairs": pairs["name"], "phenomenon": pairs["phenomenon"]}
+
+    def _collapse(self) -> list[str]:
+        wording = f"the {self.identity['model']} model gives nearly every dev matched example the same label."
+        return [Kind.COLLAPSED.says(wording)] if len(self.logits) and run_has_collapsed(self.logits) else []
+
+    def caveats(self, *more: str) -> list[str]:
+        run, pairs = self.record["model"], self.record["pairs"]
+        notes = [*run["training_caveats"], *pairs["caveats"], *more, *self._collapse()]
+        if count := self.record["identical_inputs"]:
+            wording = (
+                f"{count:,} of the {pairs['name']} pairs give the model the same input twice, "
+                f"as when the edit lies beyond its {run['settings']['max_length']} word pieces."
+            )
+            notes.append(Kind.IDENTICAL.says(wording))
+        return notes
+
+    def accuracy_caveats(self) -> list[str]:
+        """The model's accuracy has caveats that its effects don't."""
+        run = self.record["model"]
+        scored = run["data"]["self"]["caveats"] if "self" in run["data"] else []
+        return [*run["training_caveats"], *scored, *self._collapse()]
+
+    def context(self, *more: str) -> TidyRow:
+        """The last columns of its rows."""
+        encoder, count = self.record["model"]["encoder"]["name"], self.record["pairs"]["rows"]
+        return {"encoder": encoder, "pair_count": count, "caveats": caveats.join(self.caveats(*more))}
+
+
+@dataclass(frozen=True)
+class Trace(PairRun):
+    probabilities: pd.DataFrame
+    """For each pair, of entailment: `original`, `edited`, and whether each is the likeliest label."""
+    pairs: pd.DataFrame
+
+    @property
+    def entailed(self) -> np.ndarray:
+        """[pairs, 2], the original input first."""
+        return self.probabilities[["original_entailed", "edited_entailed"]].to_numpy(bool)
+
+
+@dataclass(frozen=True)
+class Layers(PairRun):
+    """Activations or effects."""
+
+    arrays: dict[str, np.ndarray]
+
+    def by_layer(self) -> dict[int, np.ndarray]:
+        """Each [pairs, 2, neurons]."""
+        return {int(name.removeprefix("layer")): values for name, values in self.arrays.items()}
+
+
+@dataclass(frozen=True)
+class PairTexts:
+    record: dict[str, Any]
+    pairs: pd.DataFrame
+
+
+__all__ = ["Annotations", "Examples", "Layers", "Measurements", "PairTexts", "Run", "Subsets", "Survey", "Trace"]

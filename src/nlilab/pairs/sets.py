@@ -1,0 +1,46 @@
+"""Apply a phenomenon to a corpus. A phenomenon is a module with a NAME and an `edit`."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+from nlilab.errors import InputError
+from nlilab.pairs.skips import Skipped
+from nlilab.records import Example
+
+
+def load_phenomenon(name: str) -> ModuleType:
+    """One of ours by its name, or a user's by the path of its file."""
+    if not name.endswith(".py"):
+        return import_module(f"nlilab.pairs.phenomena.{name}")
+    spec = spec_from_file_location("own_phenomenon", Path(name).expanduser())
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    title = getattr(module, "NAME", None)
+    if not (isinstance(title, str) and title.strip() and callable(getattr(module, "edit", None))):
+        raise InputError(f"{name} must define NAME, as text, and edit(example), which returns the edited premise")
+    return module
+
+
+def edited_pairs(examples: Iterable[Example], edit: Callable[[Example], str]) -> tuple[list[Example], Counter[str]]:
+    """The examples that could be edited, each with an `edited_premise`, and why the others were skipped."""
+    pairs = []
+    skipped: Counter[str] = Counter()
+    for example in examples:
+        try:
+            edited = edit(dict(example))
+        except Skipped as reason:
+            skipped[str(reason)] += 1
+            continue
+        if not isinstance(edited, str) or not edited.strip():
+            raise InputError(f"edit returned {edited!r:.40} for example {example['id']}; return text, or raise Skipped")
+        if edited == example["premise"]:
+            skipped["unchanged"] += 1
+        else:
+            pairs.append({**example, "edited_premise": edited})
+    return pairs, skipped

@@ -1,0 +1,114 @@
+"""The records that say how each file of a results folder was made. They are stored as JSON.
+
+A stored record also has the folder's `format`, and the `versions` of the packages that made it.
+"""
+
+from typing import Any, NotRequired, TypedDict
+
+Example = dict[str, Any]
+"""An `id`, and its task's fields: for NLI a `premise`, a `hypothesis` and a `label`."""
+
+TidyRow = dict[str, Any]
+"""One row of a table, by column."""
+
+
+class ModelRecord(TypedDict):
+    name: str
+    """A hub id or a folder, as the user gave it."""
+    revision: str
+    """The hub's commit, or a checksum of the folder."""
+    local: bool
+    folder: str
+
+
+class FileRecord(TypedDict):
+    rows: int
+    sha256: str
+    origin: dict[str, Any] | None
+    """Where it was downloaded from."""
+
+
+class DataRecord(TypedDict):
+    """Of a file of examples. A run's record has one for the part that it used, with its `split`."""
+
+    rows: int
+    files: dict[str, FileRecord]
+    caveats: list[str]
+    title: NotRequired[str]
+    sha256: NotRequired[str]
+    split: NotRequired[str]
+    labels: NotRequired[list[str]]
+    """Of a user's data set."""
+
+
+class SurveyRecord(TypedDict):
+    dataset: str
+    data: DataRecord
+
+
+class RunRecord(TypedDict, total=False):
+    """Of a training, or of the scoring of a ready checkpoint. `training.run` adds its steps and losses."""
+
+    encoder: ModelRecord
+    dataset: str
+    task: str
+    model: str
+    """In the neuron study, in place of `dataset` and `task`."""
+    seed: int | None
+    """Only a training has one."""
+    labels: list[str]
+    """Of a ready checkpoint's outputs."""
+    training_labels: dict[str, int]
+    settings: dict[str, Any]
+    device: str
+    precision: str
+    data: dict[str, DataRecord]
+    """By `train`, `self` (its own validation set) and the names of other evaluation sets."""
+    training_caveats: list[str]
+    intermediate: "RunRecord"
+    """The NLI run that a transfer run starts from."""
+
+
+class SubsetsRecord(TypedDict):
+    encoder: str
+    dataset: str
+    classes: int
+    caveats: list[str]
+    made_from: list[RunRecord]
+
+
+class PairsRecord(TypedDict):
+    name: str
+    phenomenon: str
+    rows: int
+    caveats: list[str]
+    chosen_from: dict[str, Any]
+    """The record of all the pairs, before any cap."""
+
+
+class PairRunRecord(TypedDict):
+    """Of one model's run on one pair set."""
+
+    model: RunRecord
+    pairs: PairsRecord
+    device: str
+    identical_inputs: NotRequired[int]
+    """In the top layers' study."""
+    counts: NotRequired[dict[str, int]]
+    """In the whole-model study: what became of the pairs."""
+
+
+Plan = dict[str, list[str]]
+"""The data sets, models and so on that a table was asked for, by kind, and a line on each that is `not_available`."""
+
+
+class Finding(TypedDict):
+    text: str
+    own: bool
+    """Whether it is about a user's own data or model."""
+
+
+class TableRecord(TypedDict):
+    plan: Plan
+    made_from: list[Any]
+    findings: NotRequired[list[Finding]]

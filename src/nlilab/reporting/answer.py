@@ -1,0 +1,113 @@
+"""What one analysis gave: its tidy tables and their record, and the findings in them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from nlilab import caveats
+from nlilab.caveats import Kind
+from nlilab.corpora.catalogue import DATASETS, NO_TRAINING
+from nlilab.declaration import Analysis
+from nlilab.records import Finding, Plan, TableRecord
+from nlilab.reporting.names import MODELS, model_title
+from nlilab.storage import parse_table, read_record, stamped, table_bytes, write_record
+
+_PAPERS_PAIRS = ("negation", "published")
+_GRAVE = (Kind.SYNTHETIC, Kind.COLLAPSED, Kind.LABEL_ORDER, Kind.IDENTICAL)
+"""A finding that rests on a number with one of these says so."""
+
+
+class Sources(list[Any]):
+    """The records of all the outputs that have passed through `noted`, each once."""
+
+    def noted(self, outputs: Iterable[Any]) -> Iterator[Any]:
+        for output in outputs:
+            if output.record not in self:
+                self.append(output.record)
+            yield output
+
+
+@dataclass(frozen=True)
+class Answer:
+    name: str
+    analysis: Analysis
+    stored: list[bytes]
+    """The files of the tidy table and then of the `extra` ones. So one made in memory is just like one that is read."""
+    record: TableRecord
+
+    @classmethod
+    def computed(
+        cls, name: str, analysis: Analysis, needs: Sequence[Iterable[Any]], settings: Mapping[str, Any], plan: Plan
+    ) -> Self:
+        sources = Sources()
+        tables = analysis.compute(*map(sources.noted, needs), **settings)
+        # Some inputs can't be seen to be unusable until they are read.
+        absent = [*plan["not_available"], *(line for source in sources for line in source.get("not_available", ()))]
+        return cls.of(name, analysis, tables if analysis.extra else [tables], plan | {"not_available": absent}, sources)
+
+    @classmethod
+    def of(cls, name: str, analysis: Analysis, tables: Iterable[pd.DataFrame], plan: Plan, sources: list[Any]) -> Self:
+        record = stamped({"plan": plan, "made_from": sources}, ["pandas", "numpy", "scipy", "scikit-learn"])
+        answer = cls(name, analysis, list(map(table_bytes, tables)), record)
+        if "caveats" not in answer.tidy:
+            raise ValueError(f"the table of {name} has no caveats column")
+        answer.record["findings"] = answer.findings()
+        return answer
+
+    @classmethod
+    def read(cls, name: str, analysis: Analysis, results: Path) -> Self:
+        tables = [(results / f"tables/{one}.tsv").read_bytes() for one in analysis.table_names(name)]
+        return cls(name, analysis, tables, read_record(results / f"tables/{name}.json"))
+
+    def save(self, results: Path) -> None:
+        for name, table in zip(self.analysis.table_names(self.name), self.stored, strict=True):
+            (results / f"tables/{name}.tsv").write_bytes(table)
+        write_record(results / f"tables/{self.name}.json", self.record)
+
+    @cached_property
+    def tables(self) -> list[pd.DataFrame]:
+        return list(map(parse_table, self.stored))
+
+    @property
+    def tidy(self) -> pd.DataFrame:
+        return self.tables[0]
+
+    @property
+    def title(self) -> str:
+        model = f": {model_title(self.tidy['model'].iloc[0])}" if self.analysis.for_each_model else ""
+        return self.analysis.title + model
+
+    def limits(self) -> list[str]:
+        """All its caveats, and what it lacks."""
+        lacking = (Kind.NOT_AVAILABLE.says(f"{line}.") for line in self.record["plan"]["not_available"])
+        return [*lacking, *caveats.split(self.tidy.filter(like="caveats").to_numpy().ravel())]
+
+    def _subjects(self) -> Iterator[tuple[pd.DataFrame, list[bool]]]:
+        """The rows of each data set, or of each model on each pair set, and which of those are the papers'."""
+        columns = ["encoder", "dataset"] if "dataset" in self.tidy else ["model", "pairs"]
+        if columns := [column for column in columns if column in self.tidy]:
+            for _, rows in self.tidy.groupby(columns, sort=False):
+                row = rows.iloc[0]
+                if "dataset" in row:
+                    yield rows, [row["dataset"].removesuffix("_two_class") in (NO_TRAINING, *DATASETS)]
+                else:
+                    yield rows, [row.get("model") in MODELS, row.get("pairs") in _PAPERS_PAIRS]
+
+    def has_own_work(self) -> bool:
+        return any(not all(papers) for _, papers in self._subjects())
+
+    def has_papers_work(self) -> bool:
+        return any(any(papers) for _, papers in self._subjects())
+
+    def findings(self) -> list[Finding]:
+        findings = []
+        for rows, papers in self._subjects():
+            if self.analysis.finding and (text := self.analysis.finding(rows)):
+                kinds = set(map(caveats.kind_of, caveats.split(rows["caveats"])))
+                grave = ", ".join(kind.lower() for kind in _GRAVE if kind in kinds)
+                findings.append(Finding(text=text + f" (Caveat: {grave}.)" * bool(grave), own=not all(papers)))
+        return findings

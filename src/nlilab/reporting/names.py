@@ -1,0 +1,45 @@
+"""What tables and figures call evaluation sets, metrics, models, pair sets, layers, sites and tokens."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+EVALUATIONS = {"self": "Self", "mnli": "MNLI", "diagnostic": "GLUE Diag."}
+METRICS = {"accuracy": "Acc.", "f1": "F1", "f1a": "F1a", "exact_match": "EM"}
+MODELS = {"full_binary": "Full Binary", "binary": "Binary"}
+_PAIRS = ("negation", "published", "quantifier_swap")
+LAYERS = {1: "Layer 1 (pooler output)", 2: "Layer 2 (pooler input)", 3: "Layer 3 (last block's input)"}
+SITES = {"residual": "Residual stream", "feed_forward": "Feed-forward", "head": "Attention heads"}
+TOKENS = {
+    "summary": "Summary token",
+    "premise_before": "Premise before the edit",
+    "edit": "Edited span",
+    "premise_after": "Premise after the edit",
+    "separators": "Separators",
+    "hypothesis": "Hypothesis",
+    "shared": "Shared tokens",
+}
+
+
+def pairs_title(name: str, *, capital: bool = True) -> str:
+    """A user's pair set goes by its name, as they wrote it."""
+    if name not in _PAIRS:
+        return name if name.lower().endswith("pairs") else f"{name} pairs"
+    title = f"{name.replace('_', ' ')} pairs"
+    return title.capitalize() if capital else title
+
+
+def phenomena(names: Iterable[str]) -> str:
+    """What was done to the premises, for a caption."""
+    return " or ".join(dict.fromkeys(names))
+
+
+def model_title(name: str) -> str:
+    """A ready checkpoint goes by its hub id or its folder."""
+    return MODELS.get(name, name)
+
+
+def on_pairs(rows: pd.DataFrame) -> str:
+    """How a finding names the one model and pair set that these tidy rows are of."""
+    model, pairs = rows[["model", "pairs"]].iloc[0]
+    return f"{f'the {MODELS[model]} model' if model in MODELS else model}, on the {pairs_title(pairs, capital=False)}"

@@ -1,0 +1,62 @@
+"""What made a set of tables, gathered from the records beside them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from nlilab.corpora.catalogue import TASKS, title
+from nlilab.records import RunRecord
+
+_STAGES = {"nli": "NLI", "hypothesis_only": "Hypothesis only"} | TASKS
+_SHOWN = ("learning_rate", "batch_size", "epochs", "max_length", "length_rule", "selection")
+
+
+@dataclass(frozen=True)
+class Provenance:
+    encoders: list[tuple[str, str]]
+    """Each with its revision."""
+    files: list[tuple[str, int, str]]
+    """Each with its number of examples and its checksum."""
+    datasets: list[str]
+    pairs: list[tuple[str, int]]
+    trainings: dict[tuple[str, str, str, str], list[int]]
+    """From a job, its encoder, its settings and its device to the seeds."""
+    versions: dict[str, list[str]]
+
+
+def _within(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict):
+        yield value
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _within(inner)
+
+
+def _trainings(runs: list[RunRecord]) -> dict[tuple[str, str, str, str], list[int]]:
+    seeds = defaultdict(set)
+    for run in runs:
+        job = _STAGES[run["task"]] if "task" in run else run["model"]
+        settings = ", ".join(f"{key} {run['settings'][key]}" for key in _SHOWN)
+        seeds[job, run["encoder"]["name"], settings, f"{run['device']}, {run['precision']}"].add(run["seed"] or 0)
+    return {about: sorted(found) for about, found in seeds.items()}
+
+
+def provenance(records: list[Any]) -> Provenance:
+    def having(*keys: str) -> list[Any]:
+        # A user's columns and labels are keys too, but their values are text.
+        return [one for one in parts if all(key in one for key in keys) and not isinstance(one[keys[0]], str)]
+
+    parts = list(_within(records))
+    versions = defaultdict(set)
+    for record in having("versions", "format"):
+        for package, version in record["versions"].items():
+            versions[package].add(version)
+    files = (item for one in having("files", "caveats") for item in one["files"].items())
+    return Provenance(
+        list(dict.fromkeys((one["name"], one["revision"]) for one in having("local", "revision"))),
+        sorted({(name, file["rows"], file["sha256"]) for name, file in files}),
+        list(dict.fromkeys(title(one["dataset"]) for one in having("data", "dataset"))),
+        list(dict.fromkeys((one["name"], one["rows"]) for one in having("chosen_from"))),
+        _trainings([run for run in having("settings", "seed") if run["seed"] is not None]),
+        {package: sorted(found) for package, found in sorted(versions.items())},
+    )

@@ -1,0 +1,56 @@
+"""Checksums of a job's inputs and outputs, remembered for as long as a file is left alone."""
+
+import hashlib
+import json
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from nlilab.files import replacing
+
+_TAIL = 2**20
+_SETTLED_NS = 2 * 10**9
+"""Some file systems keep whole seconds, so a newer file could change again and keep its times."""
+
+
+class Checksums:
+    def __init__(self, store: Path) -> None:
+        self._store = store
+        self._known: dict[str, tuple[list[int], str]] = json.loads(store.read_bytes()) if store.is_file() else {}
+        self._learned = False
+
+    def of(self, path: str | Path) -> str | None:
+        """None for a file that isn't there, and for a model's folder whose weights were deleted or not copied."""
+        path = Path(path)
+        if path.is_dir():
+            if not any(path.glob("model*.safetensors")):
+                return None
+            members = {file.name: self._of_member(file) for file in sorted(path.glob("[!.]*"))}
+            return hashlib.sha256(json.dumps(members).encode()).hexdigest()
+        if not path.exists():
+            return None
+        name, status = str(path.absolute()), path.stat()
+        # Unlike the modification time, ctime can't be set back.
+        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        if name in self._known and self._known[name][0] == stamp:
+            return self._known[name][1]
+        with path.open("rb") as file:
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        if time.time_ns() - status.st_ctime_ns > _SETTLED_NS:
+            self._known[name], self._learned = (stamp, checksum), True
+        return checksum
+
+    def _of_member(self, path: Path) -> str | None:
+        """Reading every saved model would take minutes. Its size and its end tell it from another, or a part."""
+        if path.suffix != ".safetensors":
+            return self.of(path)
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            file.seek(max(0, size - _TAIL))
+            return f"{size}:{hashlib.sha256(file.read()).hexdigest()}"
+
+    def remember(self) -> None:
+        if self._learned and self._store.parent.is_dir():
+            # It only saves time, and the folder may be read-only.
+            with suppress(OSError), replacing(self._store) as file:
+                file.write(json.dumps(self._known).encode())

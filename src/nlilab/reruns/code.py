@@ -1,0 +1,114 @@
+"""Which code a job depends on, and digests of it that ignore comments, docstrings and formatting."""
+
+import ast
+import hashlib
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from nlilab.bundle import PACKAGE, ROOT
+
+# They have no say in what a job computes.
+_BOOKKEEPING = (
+    *("job.py", "nlilab/reruns/", "nlilab/wiring/", "nlilab/__init__.py"),
+    *("nlilab/bundle.py", "nlilab/caveats.py", "nlilab/errors.py", "nlilab/progress.py", "nlilab/records.py"),
+)
+LOADED_BY_NAME = ("nlilab/tasks/", "nlilab/pairs/", "nlilab/models/families/")
+"""No import statement shows which of these a job uses, so its receipt does."""
+
+
+def _is_inert(node: object) -> bool:
+    """A docstring, or the `pass` that stands where one was."""
+    if isinstance(node, ast.Expr):
+        return isinstance(node.value, ast.Constant)
+    return isinstance(node, ast.Pass)
+
+
+def _spelled(node: object) -> str:
+    """Like `ast.dump`, but the same in every version of Python: fields that are empty are left out."""
+    if isinstance(node, list):
+        return f"[{','.join(_spelled(item) for item in node if not _is_inert(item))}]"
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, ast.JoinedStr):  # some versions keep empty pieces
+        return "f" + _spelled([piece for piece in node.values if _spelled(piece) != "''"])
+    if isinstance(node, ast.AST):
+        fields = ((name, _spelled(value)) for name, value in ast.iter_fields(node) if value is not None)
+        return f"{type(node).__name__}({','.join(f'{name}={text}' for name, text in fields if text != '[]')})"
+    return ascii(node)
+
+
+def digest(tree: ast.AST) -> str:
+    return hashlib.sha256(_spelled(tree).encode()).hexdigest()[:16]
+
+
+def _own_file(module: object) -> str | None:
+    # Asking a lazy module for an attribute that it lacks would import more.
+    attributes = getattr(module, "__dict__", {})
+    name = attributes.get("__name__", "")
+    return attributes.get("__file__") if name.startswith("nlilab") or "." not in name else None
+
+
+class Code:
+    """Every file as it was when this was made. A job makes it first, since the code can be edited while it runs.
+
+    A file of the package is named as nlilab/storage.py, and a script of the workflow as train.py.
+    """
+
+    def __init__(self) -> None:
+        modules = (path for path in PACKAGE.rglob("[!.]*.py") if not path.is_relative_to(PACKAGE / "checkout"))
+        paths = {path.relative_to(PACKAGE.parent).as_posix(): path for path in modules}
+        paths |= {path.name: path for path in ROOT.glob("workflow/scripts/[!.]*.py")}
+        self.paths = {name: path for name, path in paths.items() if not name.startswith(_BOOKKEEPING)}
+        self._sources = {name: path.read_bytes() for name, path in self.paths.items()}
+        self.scripts = {
+            step.decode(): name
+            for name, source in self._sources.items()
+            if "/" not in name
+            for step in re.findall(rb"^def ([a-z]\w*)\(\s*job: Job,?\s*\) -> None", source, re.MULTILINE)
+        }
+        """From each step, which is the function that a rule runs, to its script."""
+        self._tree, self._imports = cache(self._parsed), cache(self._import_statements)
+        self.digest = cache(self._digest)
+
+    def _parsed(self, name: str) -> ast.Module:
+        return ast.parse(self._sources[name], str(self.paths[name]))
+
+    def _digest(self, name: str) -> str | None:
+        """None for a file that is gone."""
+        return digest(self._tree(name)) if name in self._sources else None
+
+    def _import_statements(self, name: str, step: str) -> set[str]:
+        """The files of ours that one imports anywhere, but for inside a script's other steps."""
+        others = {other for other, script in self.scripts.items() if script == name and other != step}
+        parts = (part for part in self._tree(name).body if getattr(part, "name", None) not in others)
+        modules = (module for part in parts for node in ast.walk(part) for module in _modules(node))
+        return {module.replace(".", "/") + ".py" for module in modules} & self._sources.keys()
+
+    def imported_by(self, names: Iterable[str], step: str = "") -> set[str]:
+        """These files, and all that their import statements lead to."""
+        reached, waiting = set(), [name for name in names if name in self._sources]
+        while waiting:
+            if (name := waiting.pop()) not in reached:
+                reached.add(name)
+                waiting += self._imports(name, "" if "/" in name else step)
+        return reached
+
+    def behind(self, step: str, loaded: Iterable[str]) -> set[str]:
+        """The files that a step would now run. `loaded` are those that it has been seen to import."""
+        return self.imported_by(
+            [self.scripts[step], *(name for name in loaded if name.startswith(LOADED_BY_NAME))], step
+        )
+
+    def loaded(self) -> set[str]:
+        """The files that this process has imported, directly or not, by name or not."""
+        files = {Path(file).resolve() for module in list(sys.modules.values()) if (file := _own_file(module))}
+        return {name for name, path in self.paths.items() if path in files}
+
+
+def _modules(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        package = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
+        yield from [*package, *(".".join([*package, alias.name]) for alias in node.names)]

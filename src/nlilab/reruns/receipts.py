@@ -1,0 +1,202 @@
+"""A receipt says what a finished job was made from, and what it made. A result is current while all that holds.
+
+Receipts lie in the results folder and compare contents. So they hold through a copy, a new checkout or a touch,
+none of which Snakemake's file times and its records in `.snakemake` survive.
+"""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NotRequired, TypedDict
+
+from nlilab.errors import InputError
+from nlilab.files import replacing
+from nlilab.reruns.checksums import Checksums
+from nlilab.reruns.code import Code
+from nlilab.reruns.releases import changes_to, is_numbered, released
+
+FORMAT = 2
+REMADE = "tables and figures from an earlier version of nlilab, to be remade from the stored outputs"
+_FILES_NAMED = 3
+_MOVED = {f"nlilab/encoders/{name}.py": f"nlilab/models/families/{name}.py" for name in ("bert", "roberta", "xlnet")}
+"""Modules that are loaded by name, and have another path than in format 1."""
+
+
+class Receipt(TypedDict):
+    format: int
+    step: str
+    method: int
+    settings: dict[str, Any]
+    inputs: list[str | None]
+    """Their checksums."""
+    code: dict[str, str | None]
+    """The digest of each file that the job depends on."""
+    edited: list[str]
+    """Those of them that were not as released."""
+    outputs: dict[str, str | None]
+    ran_with: NotRequired[dict[str, str | None]]
+    """For a file whose edit was accepted, the digest of the code that really ran."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the workflow asks of one job."""
+
+    log: str
+    """The path of its log, which names the job."""
+    params: Mapping[str, Any]
+    """The `step` that it runs, and its settings."""
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+
+    @property
+    def step(self) -> str:
+        return self.params["step"]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return json.loads(json.dumps({key: self.params[key] for key in self.params if key != "step"}, default=asdict))
+
+
+@cache
+def _released_in_format_1() -> dict[str, str]:
+    return json.loads(Path(__file__).with_name("format1.json").read_bytes())
+
+
+def read_receipt(path: Path) -> Receipt:
+    """In the present format, whichever it is stored in."""
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise InputError(f"{path} was written by a later version of nlilab. Upgrade, or choose another results_dir")
+    except (KeyError, TypeError, ValueError) as error:
+        advice = "Put it back from a copy, or delete it to run that job again"
+        raise InputError(f"the receipt {path} can't be read ({error!r}). {advice}") from error
+    if stored["format"] == 1:
+        # A script for each step, and no method number. An edit that was accepted was declared harmless.
+        code, ran_with = stored["code"], stored.get("ran_with", {})
+        edited = [
+            name for name in code if _released_in_format_1().get(name, "") not in (code[name], ran_with.get(name))
+        ]
+        stored |= {"format": FORMAT, "step": stored.pop("script").removesuffix(".py"), "method": 1, "edited": edited}
+        stored["code"] |= {_MOVED[name]: None for name in code.keys() & _MOVED.keys()}
+    return stored
+
+
+def write_receipt(path: Path, receipt: Receipt) -> None:
+    with replacing(path) as file:
+        file.write(json.dumps(receipt, indent=1).encode() + b"\n")
+
+
+def recipe(receipt: Receipt) -> str:
+    """Identifies all that decides a job's numbers, and so the state that it may resume from."""
+    edits = {name: receipt["code"][name] for name in receipt["edited"]}
+    parts = [receipt["step"], receipt["method"], receipt["settings"], receipt["inputs"], edits]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+class Ledger:
+    """The receipts of one results folder."""
+
+    def __init__(self, results: Path, code: Code | None = None) -> None:
+        self.results, self._code = results, code
+        self.folder = results / "receipts"
+        self.spares = results / "replaced"
+        """Results whose rerun has not yet finished."""
+        self.checksums = Checksums(self.folder / "checksums.cache")
+        self._as_made: dict[Path, str | None] = {}
+
+    @cached_property
+    def code(self) -> Code:
+        return self._code or Code()
+
+    def name(self, request: Request) -> str:
+        return Path(request.log).relative_to(self.results / "logs").as_posix().removesuffix(".log")
+
+    def path(self, request: Request) -> Path:
+        return self.folder / f"{self.name(request)}.json"
+
+    def _outputs(self, request: Request) -> dict[str, str | None]:
+        return {Path(file).relative_to(self.results).as_posix(): self.checksums.of(file) for file in request.outputs}
+
+    def open(self, request: Request) -> list[str | None]:
+        """Withdraw the job's receipt as it starts, and take the checksums of its inputs."""
+        self.path(request).unlink(missing_ok=True)
+        return [self.checksums.of(file) for file in request.inputs]
+
+    def draft(self, request: Request, inputs: list[str | None]) -> Receipt:
+        """The receipt of a job that is running in this process, as yet with no outputs."""
+        step, loaded, numbered = request.step, self.code.loaded(), is_numbered(self.code, request.step)
+        names = self.code.behind(step, loaded) if numbered else {self.code.scripts[step], *loaded}
+        code = {name: self.code.digest(name) for name in sorted(names)}
+        return Receipt(
+            format=FORMAT,
+            step=step,
+            method=1 + len(changes_to(step, self.name(request))),
+            settings=request.settings,
+            inputs=inputs,
+            code=code,
+            edited=[name for name in code if numbered and code[name] != released().get(name)],
+            outputs={},
+        )
+
+    def close(self, request: Request, inputs: list[str | None]) -> None:
+        write_receipt(self.path(request), {**self.draft(request, inputs), "outputs": self._outputs(request)})
+        shutil.rmtree(self.spares / self.name(request), ignore_errors=True)
+
+    def watched(self, receipt: Receipt) -> set[str]:
+        """The files that must have the digests in the receipt."""
+        if not is_numbered(self.code, receipt["step"]):
+            return set(receipt["code"])
+        behind = self.code.behind(receipt["step"], receipt["code"])
+        return {*receipt["edited"], *(name for name in behind if self.code.digest(name) != released().get(name))}
+
+    def _code_change(self, request: Request, receipt: Receipt) -> str | None:
+        changes = changes_to(request.step, self.name(request))
+        if not is_numbered(self.code, request.step) and self.code.scripts[request.step] not in receipt["code"]:
+            return REMADE
+        if receipt["step"] != request.step or receipt["method"] > 1 + len(changes):
+            return "another version of nlilab computed it differently"
+        if since := changes[receipt["method"] - 1 :]:
+            return f"this version of nlilab computes it differently ({'; '.join(change.why for change in since)})"
+        edited = sorted(name for name in self.watched(receipt) if self.code.digest(name) != receipt["code"].get(name))
+        more = f" and {len(edited) - _FILES_NAMED} more" * (len(edited) > _FILES_NAMED)
+        return f"code changed ({', '.join(edited[:_FILES_NAMED])}{more})" if edited else None
+
+    def reason_to_rerun(self, request: Request) -> str | None:
+        """Why the job must run again, if it must. Ask about the jobs that make its inputs first.
+
+        A file that is merely absent counts as it was made: Snakemake remakes it if a job needs it.
+        """
+        if not self.path(request).is_file():
+            return "no receipt of a finished job"
+        receipt = read_receipt(self.path(request))
+        self._as_made |= {self.results / name: checksum for name, checksum in receipt["outputs"].items()}
+        if change := self._code_change(request, receipt):
+            return change
+        if changed := dict.fromkeys(_differences(receipt["settings"], request.settings)):
+            return f"settings changed ({', '.join(changed)})"
+        if len(receipt["inputs"]) != len(request.inputs):
+            return "it has other inputs"
+        for file, checksum in zip(request.inputs, receipt["inputs"], strict=True):
+            if checksum and checksum != (self.checksums.of(file) or self._as_made.get(Path(file), checksum)):
+                return f"an input changed ({file})"
+        for name, checksum in self._outputs(request).items():
+            if name not in receipt["outputs"]:
+                return "it has a new output"
+            if checksum not in (None, receipt["outputs"][name]):
+                return f"an output was altered ({name})"
+        return None
+
+
+def _differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
+    """The innermost keys under which two JSON values differ."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for inner in {**old, **new}:
+            yield from _differences(old.get(inner), new.get(inner), inner)
+    elif old != new:
+        yield key

@@ -1,0 +1,70 @@
+"""Sentence lengths and word counts of a training set (Bowman et al., Table 2)."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import chain
+
+import pandas as pd
+from nltk.tokenize import NLTKWordTokenizer
+
+from nlilab.records import Example
+
+_TOKENIZER = NLTKWordTokenizer()
+_LAST_SPACE = re.compile(r"(.*) (?=.*[a-z0-9])", re.DOTALL)
+"""The last before the last word. What follows it stays together, since it decides which period is the final one."""
+_PLAIN = {last: re.compile(rf"([a-z0-9]+)({mark}?)") for last, mark in {False: ",", True: r"\."}.items()}
+"""A word and its usual mark, within a sentence and at its end. Most new pieces are such."""
+
+
+@lru_cache(maxsize=2**20)
+def _piece(text: str, first: bool = False, last: bool = False) -> tuple[str, ...]:
+    """The tokens of a piece of a sentence. An "x" stands for the words around it."""
+    plain = _PLAIN[last].fullmatch(text)
+    if plain and not any(rule.search(plain[1] + " ") for rule in _TOKENIZER.CONTRACTIONS2):
+        return tuple(filter(None, plain.groups()))
+    found = _TOKENIZER.tokenize(("" if first else "x ") + text + ("" if last else " x"))
+    return tuple(found[0 if first else 1 : None if last else -1])
+
+
+def tokens(text: str) -> tuple[str, ...]:
+    """NLTK's tokens of the lower-cased text. Its rules are slow and stop at spaces, so the pieces are cached."""
+    text = text.lower()
+    if not (head := _LAST_SPACE.match(text)):
+        return _piece(text, True, True)
+    first, *middle = head[1].split(" ")
+    return (*_piece(first, True), *chain.from_iterable(map(_piece, middle)), *_piece(text[head.end() :], False, True))
+
+
+def survey(examples: Iterable[Example]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Table 2's rows for one data set, and each word's `count` in each label's hypotheses, and its `examples`."""
+    sizes = []
+    words: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    holders: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for example in examples:
+        premise, hypothesis = tokens(example["premise"]), tokens(example["hypothesis"])
+        words[example["label"]].update(hypothesis)
+        holders[example["label"]].update(set(hypothesis))
+        known = set(premise)
+        sizes.append((example["label"], len(premise), len(hypothesis), sum(w not in known for w in hypothesis)))
+    counts = [
+        (word, label, count, holders[label][word]) for label, found in words.items() for word, count in found.items()
+    ]
+    return (
+        _statistics(pd.DataFrame(sizes, columns=["label", "premise", "hypothesis", "unique"])),
+        pd.DataFrame(counts, columns=["word", "label", "count", "examples"]),
+    )
+
+
+def _statistics(sizes: pd.DataFrame) -> pd.DataFrame:
+    def moments(name: str, values: pd.Series) -> dict[str, float]:
+        return {f"{name}_mean": values.mean(), f"{name}_sd": values.std(ddof=1)}
+
+    rows = [{"field": "premise", "label": "all", "examples": len(sizes), **moments("length", sizes["premise"])}]
+    for label in ("entailment", "neutral", "contradiction", "not_entailment"):
+        group = sizes[sizes["label"] == label]
+        if len(group):
+            measures = moments("length", group["hypothesis"]) | moments("unique", group["unique"])
+            rows.append({"field": "hypothesis", "label": label, "examples": len(group), **measures})
+    return pd.DataFrame(rows)

@@ -1,0 +1,116 @@
+"""The file formats of a results folder: JSON records, JSON Lines of examples, tab-separated tables, arrays."""
+
+import csv
+import io
+import json
+import mmap
+import platform
+import shutil
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+
+from nlilab import __version__
+from nlilab.records import Example
+
+FORMAT = 1
+"""The version of the results folder's layout, stored in every record."""
+MODEL_PACKAGES = ("torch", "transformers", "tokenizers", "numpy")
+"""Those whose versions a model job records."""
+
+LOGIT = "logit_"
+"""With a label's name, the column of its logits."""
+
+# Columns that must not be read as numbers or as missing: a word can be "nan", and an id "007".
+_TEXT = (
+    *("id", "word", "premise", "edited_premise", "hypothesis", "label"),
+    *("encoder", "dataset", "model", "pairs", "phenomenon"),
+)
+# From pandas 3.1, numbers read back exactly by default, and the option is deprecated.
+_EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
+
+
+def stamped(record: Mapping[str, Any], packages: Iterable[str] = ()) -> Any:
+    """The record with its format, and the versions of the packages that made it."""
+    versions = {"python": platform.python_version(), "nlilab": __version__, **{one: version(one) for one in packages}}
+    return {"format": FORMAT, **record, "versions": {**record.get("versions", {}), **versions}}
+
+
+def write_record(path: str | Path, record: Mapping[str, Any], packages: Iterable[str] = ()) -> None:
+    text = json.dumps(stamped(record, packages), indent=1, ensure_ascii=False)
+    Path(path).write_text(text + "\n", encoding="utf-8")
+
+
+def read_record(path: str | Path) -> Any:
+    return json.loads(Path(path).read_text(encoding="utf-8"))
+
+
+def record_beside(path: str | Path) -> Any:
+    """The record of how a file of examples, pairs or numbers was made."""
+    return read_record(Path(path).with_suffix(".json"))
+
+
+def write_examples(path: str | Path, examples: Iterable[Example]) -> int:
+    """Save one example a line, and return how many there were."""
+    count = 0
+    with Path(path).open("w", encoding="utf-8", newline="\n") as file:
+        for example in examples:
+            file.write(json.dumps(example, ensure_ascii=False) + "\n")
+            count += 1
+    return count
+
+
+def read_examples(path: str | Path) -> Iterator[Example]:
+    with Path(path).open(encoding="utf-8") as file:
+        yield from map(json.loads, file)
+
+
+def table_bytes(table: pd.DataFrame) -> bytes:
+    # Before Python 3.11.8, minimal quoting leaves a carriage return bare, and it reads back as a new row.
+    texts = (value for column in _TEXT if column in table for value in table[column])
+    quoting = csv.QUOTE_NONNUMERIC if any("\r" in text for text in texts) else csv.QUOTE_MINIMAL
+    return table.to_csv(sep="\t", index=False, lineterminator="\n", quoting=quoting).encode()
+
+
+def write_table(path: str | Path, table: pd.DataFrame) -> None:
+    Path(path).write_bytes(table_bytes(table))
+
+
+def read_table(path: str | Path) -> pd.DataFrame:
+    """Read a table with its text as text and its numbers to the last digit. Empty numbers are NaN."""
+    return parse_table(Path(path).read_bytes())
+
+
+def parse_table(stored: bytes) -> pd.DataFrame:
+    columns = pd.read_csv(io.BytesIO(stored), sep="\t", nrows=0).columns
+    return pd.read_csv(
+        io.BytesIO(stored),
+        sep="\t",
+        dtype=dict.fromkeys(_TEXT, str),
+        keep_default_na=False,
+        na_values={column: [""] for column in columns if column not in _TEXT},
+        **_EXACT_FLOATS,
+    )
+
+
+def write_arrays(path: str | Path | BinaryIO, arrays: Mapping[str, Any]) -> None:
+    """An .npz. Arrays that are mapped from files are copied from those, so that none is loaded."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in arrays.items():
+            # With a fixed date, so that the same numbers give the same file.
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as target:
+                if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):  # and not a part of one
+                    with Path(str(array.filename)).open("rb") as source:
+                        shutil.copyfileobj(source, target)
+                else:
+                    np.save(target, array)
+
+
+def read_arrays(path: str | Path) -> dict[str, np.ndarray]:
+    with np.load(path) as arrays:
+        return dict(arrays)

@@ -1,0 +1,31 @@
+"""COPA: which of two sentences is the cause, or the result, of a premise."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from nlilab.corpora.rows import json_rows
+from nlilab.records import Example
+from nlilab.tasks.metrics import accuracy_only
+from nlilab.tasks.task import Item, Segment, Task
+
+LABELS = ("choice1", "choice2")
+_QUESTIONS = {"cause": "What caused this?", "effect": "What was the result?"}
+
+
+def read(path: Path) -> Iterator[Example]:
+    for row in json_rows(path):
+        yield {
+            "id": str(row.value("idx")),
+            "premise": row.text("premise"),
+            "question": row.label("question", _QUESTIONS),
+            "choices": [row.text(key) for key in LABELS],
+            "label": row.label("label", dict(enumerate(LABELS))),
+        }
+
+
+def items(example: Example) -> list[Item]:
+    endings = [Segment(f"{example['question']} {choice}", whole=True) for choice in example["choices"]]
+    return [Item([[Segment(example["premise"]), ending] for ending in endings], example["label"])]
+
+
+TASK = Task(LABELS, items, accuracy_only, head="choice", read=read)

@@ -1,0 +1,44 @@
+"""MultiRC: which answers to a question about a passage are true. An example is one question."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from nlilab.corpora.rows import json_rows
+from nlilab.records import Example
+from nlilab.tasks.metrics import accuracy, mean_f1
+from nlilab.tasks.task import Item, Segment, Task
+
+LABELS = ("wrong", "right")
+
+
+def read(path: Path) -> Iterator[Example]:
+    for row in json_rows(path):
+        passage = row.child("passage")
+        for question in passage.children("questions"):
+            answers = question.children("answers")
+            if not answers:
+                raise row.error(f"question {question.value('idx')} has no answers")
+            yield {
+                "id": f"{row.value('idx')}-{question.value('idx')}",
+                "passage": passage.text("text"),
+                "question": question.text("question"),
+                "answers": [answer.text("text") for answer in answers],
+                "labels": [answer.label("label", dict(enumerate(LABELS))) for answer in answers],
+            }
+
+
+def items(example: Example) -> list[Item]:
+    passage = Segment(example["passage"])
+    return [
+        Item([[passage, Segment(f"{example['question']} {answer}", whole=True)]], label)
+        for answer, label in zip(example["answers"], example["labels"], strict=True)
+    ]
+
+
+def metrics(examples: Sequence[Example], decisions: Sequence[list[str]]) -> dict[str, float]:
+    gold = [example["labels"] for example in examples]
+    pooled = ([label for question in side for label in question] for side in (gold, decisions))
+    return {"f1a": mean_f1(next(pooled), next(pooled), ["right"]), "exact_match": accuracy(gold, decisions)}
+
+
+TASK = Task(LABELS, items, metrics, read=read)

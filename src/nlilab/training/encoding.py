@@ -1,0 +1,102 @@
+"""From a task's items to word pieces, cut to length without losing a question, an answer or a target span."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from tokenizers import Encoding
+
+from nlilab.errors import InputError
+from nlilab.models.loading import Pretrained
+from nlilab.tasks.task import Item, Segment
+from nlilab.training.settings import LengthRule
+
+_CHUNK = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    ids: np.ndarray
+    types: np.ndarray
+    spans: tuple[np.ndarray, ...]
+    """For each target span, the positions of its pieces."""
+    cut: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    inputs: tuple[Input, ...]
+    """One, or one a choice."""
+    label: str
+
+    def __len__(self) -> int:
+        return max(len(one.ids) for one in self.inputs)
+
+
+def encode(items: Iterable[Item], pretrained: Pretrained, max_length: int, rule: LengthRule) -> list[Encoded]:
+    encoded: list[Encoded] = []
+    remaining = iter(items)
+    while chunk := list(islice(remaining, _CHUNK)):
+        segments = [one for item in chunk for one in item.inputs]
+        texts = [[segment.text.strip() for segment in column] for column in zip(*segments, strict=True)]
+        pieces = pretrained.tokenizer(*texts, truncation=False, verbose=False).encodings
+        inputs = (_fit(*pair, max_length, rule) for pair in zip(pieces, segments, strict=True))
+        encoded += [Encoded(tuple(islice(inputs, len(item.inputs))), item.label) for item in chunk]
+    longest, limit = max(map(len, encoded)), pretrained.family.longest_input(pretrained.model.config)
+    if longest > limit:
+        raise InputError(f"an input has {longest} word pieces and the encoder takes {limit}; lower max_length")
+    return encoded
+
+
+def _fit(pieces: Encoding, segments: Sequence[Segment], max_length: int, rule: LengthRule) -> Input:
+    owner = np.array([-1 if index is None else index for index in pieces.sequence_ids])
+    positions = [np.flatnonzero(owner == index) for index in range(len(segments))]
+    spans = [
+        [_covering(pieces.offsets, own, segment.text, span) for span in segment.spans]
+        for segment, own in zip(segments, positions, strict=True)
+    ]
+    lengths = [len(own) for own in positions]
+    floors = [
+        length if segment.whole else len({position for span in targets for position in span})
+        for segment, length, targets in zip(segments, lengths, spans, strict=True)
+    ]
+    if rule == "segment":
+        # The limit counts two special tokens with each segment.
+        budgets = [max(min(length, max_length - 2), floor) for length, floor in zip(lengths, floors, strict=True)]
+    else:
+        budgets = share_room(lengths, floors, max_length - int((owner == -1).sum()))
+
+    keep = np.ones(len(owner), dtype=bool)
+    for own, targets, budget in zip(positions, spans, budgets, strict=True):
+        if targets:  # keep what is nearest to them, and not the start
+            distance = np.abs(own[:, None] - np.concatenate(targets)).min(axis=1)
+            own = own[np.argsort(distance, kind="stable")]
+        keep[own[budget:]] = False
+    moved = np.cumsum(keep) - 1
+    return Input(
+        np.array(pieces.ids, dtype=np.int32)[keep],
+        np.array(pieces.type_ids, dtype=np.int8)[keep],
+        tuple(moved[span] for targets in spans for span in targets),
+        cut=budgets != lengths,
+    )
+
+
+def _covering(offsets: Sequence[tuple[int, int]], own: np.ndarray, text: str, span: tuple[int, int]) -> np.ndarray:
+    """The positions, among a segment's `own`, of the pieces that overlap the span's characters."""
+    stripped = len(text) - len(text.lstrip())
+    start, end = span[0] - stripped, span[1] - stripped
+    found = [position for position in own if offsets[position][0] < end and offsets[position][1] > start]
+    if not found:
+        raise InputError(f"the tokenizer gives no piece for {text[span[0] : span[1]]!r} in {text!r}")
+    return np.array(found)
+
+
+def share_room(lengths: Sequence[int], floors: Sequence[int], room: int) -> list[int]:
+    """Shorten the longest segment that may be cut until all fit, breaking ties as tokenizers' longest_first does."""
+    budgets = list(lengths)
+    for _ in range(sum(lengths) - room):
+        cuttable = [index for index, budget in enumerate(budgets) if budget > floors[index]]
+        if cuttable:
+            budgets[max(cuttable, key=lambda index: (budgets[index], -lengths[index], -index))] -= 1
+    return budgets

@@ -1,0 +1,86 @@
+"""The saved state of a long job, from which another attempt goes on as though it had never stopped."""
+
+import hashlib
+import logging
+import pickle
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from nlilab.files import PARTIAL, replacing
+
+log = logging.getLogger(__name__)
+State = dict[str, Any]
+_STOPS = (signal.SIGTERM, signal.SIGINT)
+_WORTH_SAVING = 60
+"""Seconds of work that are saved at the end too, since predicting and writing the results can still fail."""
+
+
+@dataclass(frozen=True)
+class Resume:
+    folder: Path
+    recipe: str
+    """Identifies all that the job is made from. The state of another recipe is neither read nor overwritten."""
+    every: float = 600
+    """Seconds between saves."""
+
+    def under(self, *conditions: object) -> "Resume":
+        """The same, for state that is only good under these conditions, such as a kind of device."""
+        return replace(self, recipe=repr((self.recipe, *conditions)))
+
+    def path(self, suffix: str = "pt") -> Path:
+        key = f"{self.recipe} {torch.__version__} {transformers.__version__}"
+        return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.{suffix}"
+
+    def load(self) -> State | None:
+        for leftover in self.folder.glob(f"*{PARTIAL}"):
+            leftover.unlink()
+        if not self.path().exists():
+            if any(self.folder.glob("*.pt")):
+                log.info("Starting afresh: the saved state is of other data, settings, code, packages or devices.")
+            return None
+        try:
+            return torch.load(self.path(), map_location="cpu", weights_only=True)
+        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
+            log.warning("Starting afresh: %s is damaged (%s).", self.path(), error)
+            return None
+
+    def save(self, state: State) -> bool:
+        """Whether it was saved. If not, the state before it is kept, and the job can go on."""
+        try:
+            with replacing(self.path()) as file:
+                torch.save(state, file)
+        except (OSError, RuntimeError) as error:  # torch turns some failed writes into the latter
+            log.warning("Could not save the state in %s: %s. Is the disk full?", self.folder, error)
+            return False
+        return True
+
+    @contextmanager
+    def saving(self, state: Callable[[], State]) -> Iterator[Callable[[], None]]:
+        """Gives a function to call between steps. It saves when that is due, and after a signal it saves and exits."""
+        stops: list[int] = []
+        saved_at = time.monotonic()
+
+        def between_steps(interval: float = self.every) -> None:
+            nonlocal saved_at
+            if stops or time.monotonic() - saved_at >= interval:
+                saved, saved_at = self.save(state()), time.monotonic()
+                if stops:
+                    outcome = "The state is saved" if saved else "Any earlier state is kept"
+                    log.warning("Stopped by %s. %s; run again to resume.", signal.Signals(stops[0]).name, outcome)
+                    raise SystemExit(128 + stops[0])
+
+        before = {stop: signal.signal(stop, lambda number, _: stops.append(number)) for stop in _STOPS}
+        try:
+            yield between_steps
+            between_steps(min(self.every, _WORTH_SAVING))
+        finally:
+            for stop, handler in before.items():
+                signal.signal(stop, handler)

@@ -1,0 +1,53 @@
+"""A number on every resample and restart, with all that limits what can be said from it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from nlilab.caveats import Kind
+
+FEWEST_CLUSTERS = 20
+ONE_RESTART = Kind.ONE_RESTART.says("the interval leaves out the variance between restarts.")
+
+
+class Key(NamedTuple):
+    """As the columns of printed.tsv. A part that doesn't apply is empty."""
+
+    name: str
+    model: str
+    dataset: str
+    item: str
+    metric: str
+
+
+@dataclass(frozen=True)
+class Measured:
+    scores: np.ndarray
+    """[1 + resamples, restarts], in the units of the printed tables. [1, 1] for a count of a whole data set."""
+    departures: list[str] = field(default_factory=list)
+    """From the paper's model, data or settings. With one, it can't be compared with a printed number."""
+    doubts: list[str] = field(default_factory=list)
+    """With one, it decides no claim."""
+    caveats: list[str] = field(default_factory=list)
+
+
+Measures = dict[Key, Measured]
+
+
+def derived(scores: np.ndarray, parts: Sequence[Measured]) -> Measured:
+    """A number that is made from others inherits their limits."""
+    limits = (chain.from_iterable(getattr(part, kind.name) for part in parts) for kind in fields(Measured)[1:])
+    return Measured(scores, *(list(dict.fromkeys(found)) for found in limits))
+
+
+def average(parts: Sequence[Measured]) -> Measured:
+    return derived(np.mean([part.scores for part in parts], axis=0), parts)
+
+
+def too_few(clusters: Iterable[int], what: str) -> list[str]:
+    """The bootstrap's intervals are too narrow for a handful of clusters."""
+    count = len(set(clusters))
+    return [f"only {count} distinct {what}, and an interval needs {FEWEST_CLUSTERS}"] * (count < FEWEST_CLUSTERS)

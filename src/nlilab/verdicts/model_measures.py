@@ -1,0 +1,111 @@
+"""The numbers of Tables 4 to 6, from the saved logits of runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from nlilab.caveats import Kind
+from nlilab.corpora.catalogue import TASKS
+from nlilab.records import Example, RunRecord
+from nlilab.scoring import resampled_metrics
+from nlilab.scoring.data_study import BAD_START, COLLAPSED, classes_of
+from nlilab.scoring.metrics import has_collapsed
+from nlilab.scoring.predictions import logits_of, predicted_labels, run_has_collapsed, select
+from nlilab.tasks.task import load_task
+from nlilab.verdicts import paper_setting
+from nlilab.verdicts.measured import ONE_RESTART, Key, Measured, Measures, average, derived, too_few
+
+ValidationSets = Mapping[str, Sequence[Example]]
+"""The whole validation sets, by their split."""
+_FAILED = "an NLI model gives nearly one label only"
+
+
+def _key(run: RunRecord, item: str, metric: str) -> Key:
+    name = {"nli": "nli_accuracy", "hypothesis_only": "hypothesis_only"}.get(run["task"], "transfer")
+    return Key(name, paper_setting.model_name(run["encoder"]), run["dataset"], item, metric)
+
+
+def _measured(
+    fractions: np.ndarray, run: RunRecord, evaluation: str, doubts: list[str], collapses: list[str]
+) -> Measured:
+    found = run["data"][evaluation]["caveats"]
+    departures = [*paper_setting.of_training(run), *paper_setting.of_data(found)]
+    return Measured(100 * fractions[:, None], departures, doubts, [*run["training_caveats"], *found, *collapses])
+
+
+def _nli_metrics(
+    part: pd.DataFrame, evaluation: str, classes: Sequence[int], clusters: np.ndarray
+) -> Iterator[tuple[str, np.ndarray]]:
+    gold, predicted = part["label"].to_numpy(str), np.array(predicted_labels(part))
+    if evaluation == "diagnostic":
+        if 3 in classes:
+            yield "mcc", resampled_metrics.matthews(list(gold), list(predicted), clusters)
+        return
+    if 3 in classes:
+        yield "accuracy", resampled_metrics.mean(gold == predicted, clusters)
+    if 2 in classes:
+        right = (gold == "entailment") == (predicted == "entailment")
+        yield "two_class_accuracy", resampled_metrics.mean(right, clusters)
+    # CONTRAST's problem, which has another chance level: entailment against contradiction, with nothing neutral.
+    if evaluation == "self" and (decided := gold != "neutral").any():
+        right = (part["logit_entailment"] > part["logit_contradiction"]).to_numpy() == (gold == "entailment")
+        yield "decided_accuracy", resampled_metrics.mean(right[decided], clusters[decided])
+
+
+def nli_measures(run: RunRecord, predictions: pd.DataFrame, examples: ValidationSets) -> Iterator[tuple[Key, Measured]]:
+    """Of one NLI or hypothesis-only run."""
+    for evaluation in predictions["evaluation"].unique():
+        part, whole = select(predictions, evaluation, "selected"), examples[run["data"][evaluation]["split"]]
+        clusters = resampled_metrics.clusters_of([whole[row] for row in part["row"]])
+        collapsed = run_has_collapsed(predictions, evaluation)
+        doubts = too_few(clusters, "premises") + [_FAILED] * collapsed
+        for metric, values in _nli_metrics(part, evaluation, classes_of(run), clusters):
+            yield _key(run, evaluation, metric), _measured(values, run, evaluation, doubts, [COLLAPSED] * collapsed)
+
+
+def transfer_measures(
+    run: RunRecord, predictions: pd.DataFrame, examples: ValidationSets, *, bad_start: bool
+) -> Iterator[tuple[Key, Measured]]:
+    """Of one run. A collapse on a target task is flagged but decides nothing: on WSC it is the usual outcome."""
+    name, part = run["task"], select(predictions, "self", "selected")
+    task, whole = load_task(name), examples[run["data"]["self"]["split"]]
+    scored = [whole[row] for row in part["row"].unique()]
+    decisions, clusters = task.decisions(scored, *logits_of(part)), resampled_metrics.clusters_of(scored)
+    doubts = too_few(clusters, f"texts of {TASKS[name]}") + [_FAILED] * bad_start
+    collapses = [COLLAPSED] * has_collapsed(decisions) + [BAD_START] * bad_start
+    for metric, values in resampled_metrics.task_metrics(name, task, scored, decisions, clusters).items():
+        yield _key(run, name, metric), _measured(values, run, "self", doubts, collapses)
+
+
+def over_restarts(runs: Iterable[tuple[Key, Measured]]) -> Measures:
+    """Every key's runs must come in the same order of seeds, which is what pairs them."""
+    by_key = defaultdict(list)
+    for key, measured in runs:
+        by_key[key].append(measured)
+    found = {}
+    for key, parts in by_key.items():
+        scores, count = np.hstack([part.scores for part in parts]), len(parts)
+        restarts = Measured(scores, paper_setting.of_restarts(count), caveats=[ONE_RESTART] * (count == 1))
+        found[key] = derived(scores, [*parts, restarts])
+    return found
+
+
+def overall_scores(measures: Measures) -> Measures:
+    """The mean of each task's metrics, then of the tasks: `overall`, and `without_wsc`."""
+    rows: defaultdict[Key, defaultdict[str, list[Measured]]] = defaultdict(lambda: defaultdict(list))
+    for key, measured in measures.items():
+        if key.name == "transfer":
+            rows[key._replace(item="", metric="mean")][key.item].append(measured)
+    found = {}
+    for row, by_task in rows.items():
+        for item, wanted in {"overall": list(TASKS), "without_wsc": [task for task in TASKS if task != "wsc"]}.items():
+            if tasks := [average(by_task[task]) for task in wanted if task in by_task]:
+                whole = average(tasks)
+                short = [Kind.PARTIAL.says(f"the average is over {len(tasks)} of {len(wanted)} tasks.")] * (
+                    len(tasks) < len(wanted)
+                )
+                lacks = Measured(whole.scores, paper_setting.of_data(short), caveats=short)
+                found[row._replace(item=item)] = derived(whole.scores, [whole, lacks])
+    return found

@@ -1,0 +1,134 @@
+"""Load a preset, lay the user's values over it, and validate the result."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from nlilab.bundle import ROOT
+from nlilab.corpora.catalogue import TASKS
+from nlilab.errors import InputError
+from nlilab.files import replacing
+from nlilab.wiring.names import check_names, suggest
+from nlilab.wiring.own_schema import OwnDataset, PairSet
+from nlilab.wiring.schema import STAGES, Config, Training
+
+_CAPS = ("max_steps", "max_train_rows", "max_validation_rows", "max_pairs")
+
+
+def load_config(
+    user: Mapping[str, Any], presets: Path = ROOT / "config/presets", *, preset_caps: bool = True
+) -> Config:
+    """A user's own data is run without `preset_caps`: only the caps that they wrote apply to it."""
+    user = _with_nulls(user)
+    name, names = user.get("preset", "demo"), sorted(path.stem for path in presets.glob("*.yaml"))
+    if name not in names:
+        raise InputError(f"unknown preset {name!r}; {suggest(name, names)}")
+    preset = yaml.safe_load((presets / f"{name}.yaml").read_text(encoding="utf-8"))
+    preset = preset if preset_caps else _without_caps(preset)
+    empty: dict[str, Any] = {"figures": {}, "slurm": {}, "datasets": {}, "collection": {}}
+    values = _merge({"preset": name, "results_dir": f"results/{name}", **empty, **preset}, user)
+    _list_own_datasets(values)
+    if user.get("redraw") in (True, "true"):
+        values["data_dir"] = None  # a copied results folder may name one that isn't here
+    try:
+        _spell_out_training(values["data_study"], preset["data_study"], user.get("data_study"))
+        config = Config.model_validate(values)
+    except ValidationError as error:
+        problems = dict.fromkeys(_explain(problem, user) for problem in error.errors())
+        raise InputError("the config is not valid:\n  " + "\n  ".join(problems)) from None
+    check_names(config)
+    return config
+
+
+def save_config(config: Config, path: Path, own: Config | None = None) -> None:
+    """Every value in force, as a file that `--configfile` takes.
+
+    The preset's caps are left out if `own` lifts them. Read back from the file, they would count as the user's.
+    """
+    with replacing(path) as file:
+        values = _common(config.model_dump(), (own or config).model_dump())
+        yaml.safe_dump(values, file, sort_keys=False, allow_unicode=True, encoding="utf-8")
+
+
+def _common(first: Any, second: Any) -> Any:
+    if not isinstance(first, dict):
+        return first
+    return {
+        key: _common(value, second[key]) for key, value in first.items() if key not in _CAPS or value == second[key]
+    }
+
+
+def _without_caps(preset: Any) -> Any:
+    if not isinstance(preset, dict):
+        return preset
+    return {key: _without_caps(value) for key, value in preset.items() if key not in _CAPS}
+
+
+def _list_own_datasets(values: dict[str, Any]) -> None:
+    """A user's data set is in every table, after the others unless the config places it."""
+    own, study = values["datasets"], values["data_study"]
+    if isinstance(own, Mapping) and isinstance(study, dict) and isinstance(study["datasets"], list):
+        study["datasets"] = [*study["datasets"], *(name for name in own if name not in study["datasets"])]
+
+
+def _with_nulls(value: Any) -> Any:
+    """Snakemake passes nested `--config` values as strings, null among them."""
+    if isinstance(value, Mapping):
+        return {key: _with_nulls(inner) for key, inner in value.items()}
+    return None if value in ("null", "None") else value
+
+
+def _merge(base: Any, over: Any) -> Any:
+    if isinstance(base, Mapping) and isinstance(over, Mapping):
+        return {**base, **{key: _merge(base.get(key), value) for key, value in over.items()}}
+    # A section whose keys are all commented out arrives as null.
+    return dict(base) if isinstance(base, Mapping) and over is None else over
+
+
+def _spell_out_training(study: Any, preset: Mapping[str, Any], user: Any) -> None:
+    """Give every kind of job its complete settings. Any value of the user's beats any of the preset's."""
+    user = user or {}
+    if not isinstance(user, Mapping):
+        return
+    general, special = user.get("training") or {}, user.get("training_by_task") or {}
+    if not isinstance(general, Mapping) or not isinstance(special, Mapping):
+        return
+    by_task = {
+        name: {**preset["training"], **preset.get("training_by_task", {}).get(name, {}), **general}
+        for name in (*STAGES, *TASKS)
+    }
+    study["training_by_task"] = _merge(by_task, special)
+
+
+def _keys_at(location: Sequence[Any]) -> list[str]:
+    section: type[BaseModel] = Config
+    for key in location:
+        if entry := {"training_by_task": Training, "datasets": OwnDataset, "pairs": PairSet}.get(key):
+            return list(entry.model_fields)  # type: ignore[attr-defined]
+        section = section.model_fields[key].annotation  # type: ignore[assignment]
+    return list(section.model_fields)
+
+
+def _explain(problem: Any, user: Mapping[str, Any]) -> str:
+    location = [key for key in problem["loc"] if key != "[key]"]
+    if location[1:2] == ["training_by_task"] and len(location) > 3:
+        special = (user["data_study"].get("training_by_task") or {}).get(location[2]) or {}
+        if location[3] not in special:  # copied from the general settings, where the user wrote it
+            location[1:3] = ["training"]
+    if location[1:2] in (["palette"], ["labels"]) and location[0] != "datasets":  # not the branch of its union
+        location = location[: 2 if location[1] == "palette" else 3]
+    name = ".".join(key for key in location if isinstance(key, str))
+    if problem["type"] == "extra_forbidden":
+        return f"unknown key {name}; {suggest(location[-1], _keys_at(location[:-1]))}"
+    if problem["type"] == "literal_error":
+        options = re.findall("'([^']*)'", problem["ctx"]["expected"])
+        return f"{name}: unknown value {problem['input']!r}; {suggest(problem['input'], options)}"
+    if problem["type"] == "missing":
+        return f"{name} is missing"
+    if problem["type"] == "model_type" and location[0] == "datasets":
+        return f"{name}: expected keys, as in {{train: {problem['input'] or 'my.csv'}}}"
+    return f"{name}: {problem['msg'].removeprefix('Value error, ')} (got {problem['input']!r})"

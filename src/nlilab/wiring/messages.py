@@ -1,0 +1,79 @@
+"""What a run says when it starts, when it finds results out of date, and when it ends or fails."""
+
+import json
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+from nlilab.bundle import ROOT
+from nlilab.findings import headline
+from nlilab.wiring import targets
+from nlilab.wiring.grid import Grid
+
+BRIEF = "NLILAB_BRIEF"
+"""`nlilab run` sets this environment variable, to keep Snakemake's job blocks off the console."""
+_CAUSES_SHOWN = 20
+
+
+def _lacking(grid: Grid) -> list[str]:
+    if not grid.not_available():
+        return []
+    if not grid.config.data_dir:
+        return ['corpus is none, so whatever needs the papers\' data is shown as "not available".']
+    return [
+        "\n  ".join(
+            [f'{grid.root} lacks some data. Where these are needed, they are "not available":', *grid.not_available()]
+        )
+    ]
+
+
+def opening(grid: Grid) -> str:
+    if grid.config.redraw:
+        return f"Redrawing from {grid.results / 'tables'}."
+    real = f"the data in {grid.root}" if grid.config.data_dir else "downloaded data"
+    data = "synthetic data" if grid.synthetic else real
+    if grid.sources:
+        data = "your data" if grid.config.corpus == "none" and not grid.config.data_dir else f"your data and {data}"
+    return "\n".join([f"The {grid.config.preset} preset, on {data}, into {grid.results}.", *_lacking(grid)])
+
+
+def outdated(causes: Counter[str]) -> str:
+    """`causes` counts jobs by their rule and the reason."""
+    lines = [f"{count:>5} {cause}" for cause, count in sorted(causes.items(), key=lambda item: (-item[1], item[0]))]
+    more = [f"      and {len(lines) - _CAUSES_SHOWN} more causes"] if len(lines) > _CAUSES_SHOWN else []
+    return "\n".join(["These jobs are to run, with all that depends on them:", *lines[:_CAUSES_SHOWN], *more])
+
+
+def _findings(grid: Grid, files: Collection[Path]) -> list[str]:
+    records = {name: grid.results / f"tables/{name}.json" for name in targets.results(grid)}
+    return headline(
+        (targets.target(grid, name).analysis.group, json.loads(path.read_bytes()).get("findings", []))
+        for name, path in records.items()
+        if path in files and path.is_file()
+    )
+
+
+def closing(grid: Grid, files: Collection[Path]) -> str:
+    """`files` are all that the run's targets are made of, whether or not this run had to make them."""
+    start, in_checkout = (
+        " Start with report.html." * (grid.results / "report.html" in files),
+        (ROOT / "Makefile").is_file(),
+    )
+    lines = ["", *(f"- {finding}" for finding in _findings(grid, files))]
+    lines += [""] * (len(lines) > 1) + [f"The results are in {grid.results}.{start}", *_lacking(grid)]
+    if grid.synthetic and not grid.config.redraw:
+        command = "snakemake --cores all --resources gpu=1" if in_checkout else "nlilab run"
+        subject = "Those that say so" if grid.sources else "They"
+        lines += [
+            f"{subject} come from synthetic data, and say nothing about the papers. For real numbers:",
+            *(["  source .venv/bin/activate"] if in_checkout else []),
+            f"  {command} --config preset=laptop   # a small encoder, on a CPU",
+            f"  {command} --config preset=paper    # the papers' grids, on GPUs",
+        ]
+    return "\n".join(lines)
+
+
+def failure(log: Path) -> str:
+    """The jobs' own errors, which by the end of a run lie far up in Snakemake's log."""
+    lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
+    return "\n".join(["", *dict.fromkeys(line for line in lines if line.startswith("Error: "))])

@@ -1,0 +1,223 @@
+"""What an analysis can ask for: the files of a results folder behind each need, and the rows that it spans."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from nlilab.corpora.catalogue import NO_TRAINING, READY
+from nlilab.records import Plan
+from nlilab.wiring.grid import NEURON_SPLITS, Grid, slug
+from nlilab.wiring.inputs import checkpoint_splits, nli_splits
+
+Item = dict[str, Path | str]
+"""The arguments of one of the classes in `outputs`. A path, within the results folder, stands for its contents."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The part of a grid that one job reads."""
+
+    datasets: list[str]
+    transfer_rows: list[str]
+    ready: list[str]
+    models: list[str]
+    pairs: list[str]
+    about: str | None = None
+    """The one model that the result is about, if there is a result for each."""
+
+
+def whole(grid: Grid) -> Scope:
+    return Scope(grid.datasets, grid.transfer_datasets, list(grid.ready), list(grid.models), grid.pairs)
+
+
+class Span(NamedTuple):
+    asked: Plan
+    """The rows and columns that the config asks for, available or not."""
+    required: dict[str, list[str]]
+    """By kind of data, the lists that must not come out empty."""
+
+
+def _datasets(grid: Grid, scope: Scope) -> Span:
+    asked = [name for name in grid.config.data_study.datasets if name != NO_TRAINING]
+    return Span({"datasets": asked}, {"datasets": scope.datasets})
+
+
+def _evaluations(*names: str, ready: bool = False) -> Callable[[Grid, Scope], Span]:
+    def span(grid: Grid, scope: Scope) -> Span:
+        asked, required = _datasets(grid, scope)
+        only_ready = ready and scope.ready and not scope.datasets
+        return Span(asked | {"evaluations": list(names)}, {"evaluations": grid.evaluations} if only_ready else required)
+
+    return span
+
+
+def _tasks(grid: Grid, scope: Scope) -> Span:
+    asked = {"datasets": grid.transfer_rows, "tasks": grid.config.data_study.tasks}
+    return Span(asked, {"datasets": [*scope.transfer_rows, *scope.ready], "tasks": grid.tasks})
+
+
+def _pairs(grid: Grid, scope: Scope) -> Span:
+    study = grid.config.neuron_study
+    models = [name for name in study.models if scope.about in (None, slug(name))]
+    asked = {"models": models, "pairs": [one.name for one in study.pairs]}
+    return Span(asked, {"models": scope.models, "pairs": scope.pairs})
+
+
+def _pairs_and_accuracy(grid: Grid, scope: Scope) -> Span:
+    asked, required = _pairs(grid, scope)
+    return Span(asked | {"accuracy": [NEURON_SPLITS["validation"]]}, required)
+
+
+def _whole_model(grid: Grid, scope: Scope) -> Span:
+    asked, required = _pairs(grid, scope)
+    skip, kept = grid.config.neuron_study.whole_model.skip, {"models": grid.whole_models, "pairs": grid.whole_pairs}
+    return Span(
+        {kind: [name for name in names if name not in skip] for kind, names in asked.items()},
+        {kind: [name for name in names if name in kept[kind]] for kind, names in required.items()},
+    )
+
+
+def _examples(name: str, split: str) -> Item:
+    return {"name": name, "record": Path(f"data/{split}.json"), "examples": Path(f"data/{split}.jsonl")}
+
+
+def _in(folder: str, **files: str) -> Item:
+    return {role: Path(folder, file) for role, file in files.items()}
+
+
+def _run(folder: str, validation: str | None = None) -> Item:
+    return _in(folder, record="run.json", logits="logits.tsv") | (
+        _in("data", validation=f"{validation}.jsonl") if validation else {}
+    )
+
+
+def _training_sets(grid: Grid, scope: Scope) -> Iterator[Item]:
+    return (_examples(name, grid.catalogue[name].train) for name in scope.datasets)
+
+
+def _evaluation_sets(grid: Grid, scope: Scope) -> Iterator[Item]:
+    splits = [
+        split for name in scope.datasets for part, split in nli_splits(grid, "nli", name).items() if part != "train"
+    ]
+    splits += [NEURON_SPLITS["validation"]] * bool(scope.models and (grid.trained or grid.checkpoint_splits))
+    return (_examples(split, split) for split in dict.fromkeys(splits))
+
+
+def _surveys(grid: Grid, scope: Scope) -> Iterator[Item]:
+    files = {"record": "survey.json", "statistics": "statistics.tsv", "words": "words.tsv"}
+    return (_in(f"artifacts/{name}", **files) for name in scope.datasets)
+
+
+def _trainings(stage: str, validated: bool = False) -> Callable[[Grid, Scope], Iterator[Item]]:
+    def items(grid: Grid, scope: Scope) -> Iterator[Item]:
+        for encoder, name, seed in product(grid.nli_table_encoders, scope.datasets, grid.config.data_study.seeds):
+            yield _run(f"{stage}/{encoder}/{name}/seed{seed}", grid.catalogue[name].validation if validated else None)
+
+    return items
+
+
+def _with_checkpoints(own_sets: bool) -> Callable[[Grid, Scope], Iterator[Item]]:
+    def items(grid: Grid, scope: Scope) -> Iterator[Item]:
+        yield from _trainings("nli")(grid, scope)
+        scored = [name for name in (scope.datasets if own_sets else [READY]) if checkpoint_splits(grid, name)]
+        yield from (_run(f"checkpoints/{encoder}/{name}") for encoder, name in product(scope.ready, scored))
+
+    return items
+
+
+def _subsets(grid: Grid, scope: Scope) -> Iterator[Item]:
+    for encoder, name in product(grid.nli_table_encoders, scope.datasets):
+        yield _in(f"subsets/{encoder}/{name}", record="subsets.json", easy="easy.tsv", hard="hard.tsv")
+
+
+def _transfer_runs(grid: Grid, scope: Scope) -> Iterator[Item]:
+    starts = [*product(grid.encoders, scope.transfer_rows), *product(scope.ready, [READY])]
+    for (encoder, name), seed, task in product(starts, grid.transfer_seeds, grid.tasks):
+        yield _run(f"transfer/{encoder}/{name}/seed{seed}/{task}", f"tasks/{task}.validation")
+
+
+def _transfer_starts(grid: Grid, scope: Scope) -> Iterator[Item]:
+    for encoder, name, seed in product(grid.encoders, scope.transfer_rows, grid.transfer_seeds):
+        if name != NO_TRAINING:
+            yield _run(f"nli/{encoder}/{name}/seed{seed}")
+
+
+def _annotations(grid: Grid, scope: Scope) -> Iterator[Item]:
+    yield _in("private", record="turns.json", turns="turns.jsonl")
+
+
+def _swept(texts: bool = False, **files: str) -> Callable[[Grid, Scope], Iterator[Item]]:
+    def items(grid: Grid, scope: Scope) -> Iterator[Item]:
+        for model, pairs in product(scope.models, scope.pairs):
+            item = _in(f"sweeps/{model}/{pairs}", **files) | _in("models", logits=model)
+            yield item | (_in("pairs", pairs=f"{pairs}.tsv") if texts else {})
+
+    return items
+
+
+def _measured(name: str) -> Callable[[Grid, Scope], Iterator[Item]]:
+    def items(grid: Grid, scope: Scope) -> Iterator[Item]:
+        for model, pairs in product(*_whole_model(grid, scope).required.values()):
+            yield _in(f"whole_model/{model}/{pairs}", rows=f"{name}.tsv", arrays=f"{name}.npz", record=f"{name}.json")
+
+    return items
+
+
+def _patched_pairs(grid: Grid, scope: Scope) -> Iterator[Item]:
+    for _, pairs in product(*_whole_model(grid, scope).required.values()):
+        yield _in("pairs", record=f"{pairs}.json", pairs=f"{pairs}.tsv")
+
+
+class Need(NamedTuple):
+    kind: str
+    """The class in `outputs` of its items."""
+    items: Callable[[Grid, Scope], Iterator[Item]]
+    span: Callable[[Grid, Scope], Span]
+
+
+_traces = _swept(texts=True, record="traces.json", probabilities="probabilities.tsv")
+NEEDS = {
+    "training_sets": Need("Examples", _training_sets, _datasets),
+    "evaluation_sets": Need("Examples", _evaluation_sets, _datasets),
+    "surveys": Need("Survey", _surveys, _datasets),
+    "annotations": Need("Annotations", _annotations, lambda grid, _: Span({}, {"exports": list(grid.exports)})),
+    "nli_runs": Need("Run", _with_checkpoints(own_sets=False), _evaluations("self", "mnli", "diagnostic", ready=True)),
+    "full_runs": Need("Run", _with_checkpoints(own_sets=True), _datasets),
+    "hypothesis_runs": Need("Run", _trainings("hypothesis_only"), _evaluations("self", "mnli")),
+    "hypothesis_validations": Need("Run", _trainings("hypothesis_only", validated=True), _datasets),
+    "subsets": Need("Subsets", _subsets, _datasets),
+    "transfer_runs": Need("Run", _transfer_runs, _tasks),
+    "transfer_starts": Need("Run", _transfer_starts, _tasks),
+    "traces": Need("Trace", _traces, _pairs),
+    "scored_traces": Need("Trace", _traces, _pairs_and_accuracy),
+    "activations": Need("Layers", _swept(record="traces.json", arrays="activations.npz"), _pairs),
+    "effects": Need("Layers", _swept(record="effects.json", arrays="effects.npz"), _pairs),
+    "screens": Need("Measurements", _measured("screen"), _whole_model),
+    "token_patches": Need("Measurements", _measured("tokens"), _whole_model),
+    "singles": Need("Measurements", _measured("singles"), _whole_model),
+    "groups": Need("Measurements", _measured("groups"), _whole_model),
+    "probes": Need("Measurements", _measured("probes"), _whole_model),
+    "patched_pairs": Need("PairTexts", _patched_pairs, _whole_model),
+}
+"""docs/extending.md says what each holds. Those with the same span have their items in the same order."""
+
+
+class Gathered(NamedTuple):
+    """Some needs, as a job is given them."""
+
+    files: list[Path]
+    items: dict[str, tuple[str, list[dict[str, str]]]]
+    """By need: its kind, and its items. The name of a file, within the results folder, starts with ./."""
+
+
+def gather(grid: Grid, scopes: dict[str, Scope]) -> Gathered:
+    items = {name: list(NEEDS[name].items(grid, scope)) for name, scope in scopes.items()}
+    files = (value for some in items.values() for item in some for value in item.values() if isinstance(value, Path))
+
+    def plain(item: Item) -> dict[str, str]:
+        return {role: f"./{value.as_posix()}" if isinstance(value, Path) else value for role, value in item.items()}
+
+    described = {name: (NEEDS[name].kind, list(map(plain, some))) for name, some in items.items()}
+    return Gathered([grid.results / file for file in dict.fromkeys(files)], described)

@@ -1,0 +1,173 @@
+"""Every change that nlilab makes to Snakemake's internals, each for its own rules only, and the checks that they work.
+
+Snakemake has no hook for deciding what is out of date, for starting a script, or for a quiet console with a full log.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import nullcontext, suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import psutil
+import snakemake
+from snakemake.benchmark import benchmarked
+from snakemake.dag import DAG
+from snakemake.io import _IOFile
+from snakemake.jobs import Job
+from snakemake.logging import logger
+from snakemake.persistence import PersistenceBase
+from snakemake.script import PythonScript
+
+from nlilab.errors import InputError
+from nlilab.reruns.receipts import REMADE, Ledger, Request
+from nlilab.reruns.restore import set_aside
+from nlilab.wiring import messages, warm_start
+from nlilab.wiring.grid import Grid
+
+TESTED = "9.27"
+"""As in pyproject.toml."""
+_MUTED_REASONS = ("updated_input", "params_changed", "input_changed", "code_changed", "software_stack_changed")
+_WORTH_A_SERVER = 4
+"""Jobs."""
+
+
+def _unfit(problem: str) -> SystemExit:
+    return SystemExit(
+        f"Error: nlilab can't work with Snakemake {snakemake.__version__}: {problem}. "
+        f"Nothing was run. Install the version that it is tested with: pip install 'snakemake=={TESTED}.*'"
+    )
+
+
+def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
+    """`wrapper` takes Snakemake's own method, and then its arguments."""
+    if not callable(theirs := getattr(owner, name, None)):
+        raise _unfit(f"it has no {owner.__name__}.{name}")
+    setattr(owner, name, lambda *arguments, **options: wrapper(theirs, *arguments, **options))
+
+
+async def _never() -> bool:
+    return False
+
+
+async def _nothing() -> AsyncIterator[str]:
+    for file in list[str]():
+        yield file
+
+
+def _request(job: Any) -> Request:
+    return Request(str(job.log[0]), dict(job.params.items()), [*map(str, job.input)], [*map(str, job.output)])
+
+
+class Patches:
+    """Making one installs them."""
+
+    def __init__(self, workflow: Any, grid: Grid) -> None:
+        self._workflow, self._grid = workflow, grid
+        self._has_planned = self._forks = False
+        _wrap(DAG, "update_needrun", self._plan)
+        _wrap(PythonScript, "execute_script", self._execute)
+        # Marking inputs as ancient, in place of this, would also keep a rerun from reaching what depends on it.
+        self._mute(_IOFile, "is_newer", _never, lambda file, _: file.rule)
+        self._mute(DAG, "check_output_mtime", _never)
+        self._mute(Job, "outputs_older_than_script_or_notebook", _nothing, lambda job: job.rule)
+        for trigger in ("params", "input", "code", "software_stack"):
+            self._mute(PersistenceBase, f"{trigger}_changed", list)
+
+        output = workflow.output_settings
+        if os.environ.get(messages.BRIEF) and workflow.is_main_process and not (output.dryrun or output.verbose):
+            from nlilab.wiring.console import Console  # it needs tqdm, which a Python that only plans can lack
+
+            for handler in (handler for handler in logger.handlers if handler.name == "DefaultStreamHandler"):
+                handler.addFilter(Console(self.finish))
+
+    def _is_ours(self, rule: Any) -> bool:
+        """As a module, nlilab must leave the other workflow's rules to Snakemake."""
+        return rule is not None and any(
+            str(log).startswith(f"{self._grid.results / 'logs'}{os.sep}") for log in rule.log
+        )
+
+    def _mute(
+        self, owner: type, name: str, answer: Callable[[], Any], rule_of: Callable = lambda _, job, *more: job.rule
+    ) -> None:
+        """Make one of Snakemake's own reasons to rerun always give `answer()`."""
+
+        def method(theirs: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+            return answer() if self._is_ours(rule_of(*arguments)) else theirs(*arguments, **options)
+
+        _wrap(owner, name, method)
+
+    async def _plan(self, theirs: Callable[..., Any], dag: Any, **options: Any) -> None:
+        """Snakemake plans the jobs whose files are missing, and then again with those that the receipts add."""
+        await theirs(dag, **options)
+        if dag.workflow is not self._workflow or not self._workflow.is_main_process:
+            return
+        ledger, causes, outdated = Ledger(self._grid.results), Counter[str](), []
+        for job in (job for job in chain.from_iterable(dag.toposorted()) if self._is_ours(job.rule) and job.output):
+            if muted := [name for name in _MUTED_REASONS if getattr(dag.reason(job), name)]:
+                raise _unfit(f"it would rerun {job.rule.name} for a reason of its own ({muted[0]})")
+            if not (dag.needrun(job) or dag.finished(job) or dag.forcefiles.issuperset(job.output)):
+                try:
+                    reason = ledger.reason_to_rerun(_request(job))
+                except InputError as error:
+                    raise SystemExit(f"Error: {error}") from None
+                if reason:
+                    dag.forcefiles.update(job.output)
+                    causes[reason if reason == REMADE else f"{job.rule.name}: {reason}"] += 1
+                    outdated.append(job)
+        ledger.checksums.remember()
+        if causes:
+            logger.warning(messages.outdated(causes))
+            await theirs(dag)
+            if not self._workflow.dag_settings.allowed_rules and not all(map(dag.needrun, outdated)):
+                raise _unfit("it would not rerun the jobs that are out of date")
+        self._has_planned = True
+
+    def start(self, *, alone: bool) -> None:
+        """Just before the first job. `alone` says that nlilab is not a module of another workflow."""
+        workflow = self._workflow
+        if not self._has_planned:
+            raise _unfit("it did not ask which results are out of date")
+        jobs = [job for job in workflow.dag.needrun_jobs() if self._is_ours(job.rule)]
+        ledger = Ledger(self._grid.results)
+        try:
+            for job in (job for job in jobs if job.benchmark):
+                set_aside(ledger, ledger.name(_request(job)))
+        except OSError as error:
+            logger.warning(f"Old results can't be kept while they are remade: {error}")
+
+        # Under a rate limit, each finished job makes Snakemake poll the waiting ones once more a second, for good. That
+        # soon takes a core from the trainings. No option lifts the default of 100 a second, which is never reached.
+        limit = workflow.scheduler.job_rate_limiter
+        if limit and limit.max_jobs / limit.timespan >= 100:
+            workflow.scheduler.job_rate_limiter = None
+
+        # On macOS, a process that has loaded the system's libraries can't be forked safely.
+        plain = alone and workflow.local_exec and not workflow.deployment_settings.deployment_method
+        self._forks = plain and sys.platform == "linux" and len(jobs) >= _WORTH_A_SERVER
+        if self._forks:
+            warm_start.start_server(Path(str(job.rule.conda_env)).stem for job in jobs)
+
+    def _execute(self, theirs: Callable[..., None], script: Any, file: str, **options: Any) -> None:
+        if not self._forks:
+            return theirs(script, file, **options)
+        process = warm_start.start_job(file, script.threads, script.resources.get("tmpdir"))
+        with benchmarked(process.pid, script.bench_record) if script.bench_record else nullcontext():
+            process.join()
+        if process.exitcode:
+            # A signal to the whole group ends the server at once, while the job is still saving its state.
+            with suppress(psutil.NoSuchProcess):
+                job = psutil.Process(process.pid)
+                while job.status() != psutil.STATUS_ZOMBIE:
+                    time.sleep(0.1)
+            raise subprocess.CalledProcessError(process.exitcode, str(script.path.get_filename()))
+        return None
+
+    def finish(self) -> None:
+        files = {Path(file) for job in self._workflow.dag.jobs for file in chain(job.input, job.output)}
+        print(messages.closing(self._grid, files), file=sys.stderr)

@@ -1,0 +1,53 @@
+"""Start local jobs as forks of one process that has already imported the large libraries.
+
+Importing torch and transformers takes longer than most of the demo's jobs do. Each job still has its own process, and
+imports nlilab's code afresh.
+"""
+
+import gc
+import multiprocessing
+import os
+import runpy
+import sys
+from collections.abc import Iterable, Mapping
+from multiprocessing import forkserver
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from unittest.mock import patch
+
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS")
+_TEMPORARY = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
+_LIBRARIES = {
+    "data": ["nltk.tokenize"],
+    "models": [
+        *("torch._dynamo", "transformers.models.auto.modeling_auto", "transformers.models.auto.tokenization_auto"),
+        *("transformers.models.bert.modeling_bert", "transformers.models.roberta.modeling_roberta"),
+    ],
+    "report": ["scipy.stats", "sklearn.metrics", "seaborn", "matplotlib.backends.backend_pdf", "xlsxwriter"],
+}
+"""By the conda environment that a job would have had."""
+
+
+def start_server(environments: Iterable[str]) -> None:
+    """It gets one thread, since a process with more is not safe to fork."""
+    libraries = [library for name in sorted(set(environments)) for library in _LIBRARIES.get(name, ())]
+    forkserver.set_forkserver_preload(["snakemake.cli", "pandas", *libraries])
+    with patch.dict(os.environ, dict.fromkeys([*_THREADS, "PYTHONSAFEPATH"], "1")):
+        forkserver.ensure_running()
+
+
+def _run(script: str, environment: Mapping[str, str]) -> None:
+    gc.freeze()  # or the collector would touch, and so copy, all of the server's memory
+    os.environ.clear()
+    os.environ.update(environment)
+    # As for a script that is run by itself, a file in the user's folder must not stand in for a module.
+    sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != Path.cwd()]
+    runpy.run_path(script, run_name="__main__")
+
+
+def start_job(script: str, threads: int, temporary: str | None) -> BaseProcess:
+    """With the environment that Snakemake would give it."""
+    limits = dict.fromkeys(_THREADS, str(threads)) | (dict.fromkeys(_TEMPORARY, temporary) if temporary else {})
+    process = multiprocessing.get_context("forkserver").Process(target=_run, args=(script, {**os.environ, **limits}))
+    process.start()
+    return process

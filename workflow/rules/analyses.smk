@@ -1,0 +1,113 @@
+# From examples and the outputs of models to tidy tables. Each analysis's rule follows from its declaration.
+
+SUBSETS = RESULTS / "subsets/{encoder}/{dataset}"
+
+
+rule survey:
+    input:
+        lambda wildcards: with_record(grid.catalogue[wildcards.dataset].train),
+    output:
+        statistics=RESULTS / "artifacts/{dataset}/statistics.tsv",
+        words=RESULTS / "artifacts/{dataset}/words.tsv",
+        record=RESULTS / "artifacts/{dataset}/survey.json",
+    log:
+        LOGS / "survey/{dataset}.log",
+    conda:
+        "../../envs/data.yaml"
+    resources:
+        **needs(minutes=60, mem_mb=2000),
+    params:
+        step="survey",
+    script:
+        "../scripts/analyse.py"
+
+
+rule export_subsets:
+    input:
+        logits=expand(RESULTS / "hypothesis_only/{{encoder}}/{{dataset}}/seed{seed}/logits.tsv", seed=STUDY.seeds),
+        records=expand(RESULTS / "hypothesis_only/{{encoder}}/{{dataset}}/seed{seed}/run.json", seed=STUDY.seeds),
+        examples=lambda wildcards: RESULTS / f"data/{grid.catalogue[wildcards.dataset].validation}.jsonl",
+    output:
+        easy=SUBSETS / "easy.tsv",
+        hard=SUBSETS / "hard.tsv",
+        workbook=SUBSETS / "subsets.xlsx",
+        record=SUBSETS / "subsets.json",
+    log:
+        LOGS / "subsets/{encoder}/{dataset}.log",
+    conda:
+        "../../envs/report.yaml"
+    resources:
+        **needs(minutes=10, mem_mb=2000),
+    params:
+        step="export_subsets",
+    script:
+        "../scripts/analyse.py"
+
+
+rule read_annotations:
+    input:
+        exports=list(grid.exports.values()),
+        records=expand(RESULTS / "data/own/{name}.train.json", name=list(grid.exports)),
+    output:
+        turns=RESULTS / "private/turns.jsonl",
+        record=RESULTS / "private/turns.json",
+        key=RESULTS / "private/annotators.tsv",
+    log:
+        LOGS / "read/annotations.log",
+    conda:
+        "../../envs/report.yaml"
+    resources:
+        **needs(minutes=10, mem_mb=2000),
+    params:
+        step="read_annotations",
+        exports=[(name, codec(grid.config.datasets[name].encoding)) for name in grid.exports],
+    script:
+        "../scripts/analyse.py"
+
+
+for rule_name, names in targets.by_rule(grid).items():
+    # A rule of one result has no wildcard, so that it is a target too.
+    stem, analysis = "{name}" if len(names) > 1 else names[0], targets.target(grid, names[0]).analysis
+
+    rule:
+        name:
+            rule_name
+        input:
+            lambda wildcards, only=names[0]: targets.gathered(grid, wildcards.get("name", only)).files,
+        output:
+            [RESULTS / f"tables/{table}.tsv" for table in analysis.table_names(stem)],
+            record=RESULTS / f"tables/{stem}.json",
+        log:
+            LOGS / f"tidy/{stem}.log",
+        wildcard_constraints:
+            name=one_of(names),
+        conda:
+            "../../envs/report.yaml"
+        resources:
+            **needs(minutes=60, mem_mb=4000),
+        params:
+            step="tidy",
+            request=lambda wildcards, only=names[0]: targets.request(grid, wildcards.get("name", only)),
+        script:
+            "../scripts/analyse.py"
+
+
+rule judge:
+    input:
+        lambda wildcards: coverage.evidence(grid).files,
+        PRINTED,
+    output:
+        expand(RESULTS / "tables/{name}.tsv", name=targets.verdicts(grid)),
+        records=expand(RESULTS / "tables/{name}.json", name=targets.verdicts(grid)),
+    log:
+        LOGS / "tidy/verdicts.log",
+    conda:
+        "../../envs/report.yaml"
+    resources:
+        **needs(minutes=60, mem_mb=6000),
+    params:
+        step="judge",
+        needs=lambda wildcards: coverage.evidence(grid).items,
+        absent=coverage.absences(grid),
+    script:
+        "../scripts/analyse.py"

@@ -1,0 +1,110 @@
+"""From examples and the outputs of models to tidy tables. None of these runs a model."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from job import Job, run
+from nlilab import analyses
+from nlilab.storage import (
+    read_arrays,
+    read_examples,
+    read_record,
+    read_table,
+    record_beside,
+    write_examples,
+    write_record,
+    write_table,
+)
+
+
+@cache
+def _all_examples(path: Path) -> list[Any]:
+    return list(read_examples(path))
+
+
+def _contents(role: str, path: Path) -> Any:
+    if path.is_dir():  # a model's
+        return read_table(path / "logits.tsv")
+    examples = _all_examples if role == "validation" else read_examples
+    readers: dict[str, Any] = {".json": read_record, ".tsv": read_table, ".npz": read_arrays, ".jsonl": examples}
+    return readers[path.suffix](path)
+
+
+def _read(job: Job, kind: str, items: list[dict[str, str]]) -> Iterator[Any]:
+    """One need, an item at a time: all the logits of the paper preset would not fit in memory."""
+    from nlilab import outputs
+
+    for item in items:
+        files = {role: job.results / value for role, value in item.items() if value.startswith("./")}
+        yield getattr(outputs, kind)(**item | {role: _contents(role, path) for role, path in files.items()})
+
+
+def tidy(job: Job) -> None:
+    from nlilab.reporting.answer import Answer
+
+    asked, name = job.params.request, Path(job.output.record).stem
+    needs = [_read(job, *need) for need in asked["needs"].values()]
+    Answer.computed(name, analyses.load(asked["module"]), needs, asked["settings"], asked["plan"]).save(job.results)
+
+
+def judge(job: Job) -> None:
+    from nlilab.reporting.answer import Answer, Sources
+    from nlilab.verdicts.evidence import measures
+
+    sources = Sources()
+    numbers = measures(**{name: sources.noted(_read(job, *need)) for name, need in job.params.needs.items()})
+    for name in (Path(record).stem for record in job.output.records):
+        analysis = analyses.load(name)
+        table = analysis.compute(numbers, job.params.absent)
+        Answer.of(name, analysis, [table], {"not_available": []}, sources).save(job.results)
+
+
+def survey(job: Job) -> None:
+    from nlilab.scoring import text
+
+    statistics, words = text.survey(read_examples(job.input[0]))
+    write_table(job.output.statistics, statistics)
+    write_table(job.output.words, words)
+    record = {"dataset": job.wildcards.dataset, "data": record_beside(job.input[0])}
+    write_record(job.output.record, record, ["nltk"])
+
+
+def export_subsets(job: Job) -> None:
+    from nlilab.reporting.spreadsheet import write_workbook
+    from nlilab.scoring.hypothesis_alone import SUBSETS, easy_and_hard
+
+    runs, predictions = list(map(read_record, job.input.records)), list(map(read_table, job.input.logits))
+    table, record = easy_and_hard(runs, predictions, list(read_examples(job.input.examples)))
+    sheets = {subset: table[table["subset"] == subset] for subset in SUBSETS}
+    for subset, part in sheets.items():
+        write_table(job.output[subset], part)
+    write_workbook(job.output.workbook, sheets)
+    write_record(job.output.record, record, ["scipy"])
+
+
+def read_annotations(job: Job) -> None:
+    from nlilab.corpora.own import annotations
+    from nlilab.corpora.own.records import json_items
+
+    exports, key, absent = [], [], []
+    for (name, encoding), path in zip(job.params.exports, job.input.exports, strict=True):
+        items = list(json_items(Path(path).read_text(encoding=encoding)))
+        if not annotations.is_task(items[0][1]):
+            absent.append(f"{name}: not a Label Studio export")
+            continue
+        aliases = annotations.pseudonyms(turns := annotations.turns(items))
+        exports.append(
+            {"dataset": name, "turns": [asdict(replace(turn, annotator=aliases[turn.annotator])) for turn in turns]}
+        )
+        key += [(name, alias, who) for who, alias in aliases.items()]
+    write_examples(job.output.turns, exports)
+    write_record(job.output.record, {"not_available": absent, "made_from": list(map(read_record, job.input.records))})
+    write_table(job.output.key, pd.DataFrame(key, columns=["dataset", "annotator", "label_studio_user"]))
+
+
+run(globals())

@@ -1,0 +1,41 @@
+"""Download data and models, or generate the demo corpus."""
+
+from pathlib import Path
+
+from job import Job, run
+from nlilab.storage import write_record
+
+
+def generate_corpus(job: Job) -> None:
+    from nlilab.corpora.demo.corpus import generate
+
+    generate(Path(job.output[-1]).parent)
+
+
+def download(job: Job) -> None:
+    from nlilab.corpora.download import obtain
+
+    write_record(job.output.origin, obtain(job.params.release, Path(job.output.file), job.cache, job.options["mirror"]))
+
+
+def download_own(job: Job) -> None:
+    from nlilab.corpora.own import hub
+
+    origin = hub.download(**job.params.source, destination=Path(job.output.table), cache_dir=job.cache)
+    write_record(job.output.origin, origin, ["datasets"])
+
+
+def fetch_encoder(job: Job) -> None:
+    from nlilab.models.snapshots import resolve
+
+    patched = job.wildcards.study == "neuron_study"
+    write_record(job.output[0], resolve(job.params.name, job.params.revision, job.cache, patched=patched))
+
+
+def fetch_embedder(job: Job) -> None:
+    from nlilab.collection.embedder import resolve
+
+    write_record(job.output[0], resolve(job.params.name, job.params.revision, job.cache))
+
+
+run(globals())

@@ -1,0 +1,60 @@
+"""Make minimal pairs."""
+
+from functools import partial
+
+import pandas as pd
+
+from job import Job, log, run
+from nlilab.caveats import Kind
+from nlilab.errors import InputError
+from nlilab.files import sha256
+from nlilab.pairs.files import choose, read_pairs, write_pairs
+from nlilab.storage import read_examples, read_record, record_beside, write_examples, write_record, write_table
+
+
+def parse_premises(job: Job) -> None:
+    from nlilab.pairs.spacy_parser import parse
+
+    examples, record = list(read_examples(job.input[0])), record_beside(job.input[0])
+    if unparsed := [example for example in examples if job.params.parser == "spacy" or not example.get("parse")]:
+        trees, parser = parse(list(dict.fromkeys(example["premise"] for example in unparsed)))
+        for example in unparsed:
+            example["parse"] = trees[example["premise"]]
+        caveat = Kind.PARSED.says(
+            f"{len(unparsed):,} of the {len(examples):,} {record['title']} examples, by {parser}."
+        )
+        record |= {"parser": parser, "caveats": [*record["caveats"], caveat]}
+    write_examples(job.output.examples, examples)
+    write_record(job.output.record, {**record, "sha256": sha256(job.output.examples)})
+
+
+def edit_premises(job: Job) -> None:
+    from nlilab.pairs.sets import edited_pairs, load_phenomenon
+
+    phenomenon, options = load_phenomenon(job.params.phenomenon), job.params.options
+    source = record_beside(job.input[0])
+    pairs, skipped = edited_pairs(read_examples(job.input[0]), partial(phenomenon.edit, **options))
+    reasons = ", ".join(f"{reason}: {count:,}" for reason, count in skipped.most_common()) or "none"
+    if not pairs:
+        raise InputError(f"{phenomenon.NAME} applies to no premise of {', '.join(source['files'])} ({reasons})")
+    log.info("Made %s %s pairs. Skipped: %s.", f"{len(pairs):,}", phenomenon.NAME, reasons)
+    write_table(job.output.skipped, pd.DataFrame(skipped.most_common(), columns=["reason", "count"]))
+    about = {"phenomenon": phenomenon.NAME, "definition": {path: sha256(path) for path in job.input.code}, **options}
+    record = {**write_pairs(job.output.pairs, pairs), "data": source, **about}
+    write_record(job.output.record, record, ["nltk", *options.values()])
+
+
+def given_pairs(job: Job) -> None:
+    record = write_pairs(job.output.pairs, read_examples(job.input[0]))
+    write_record(
+        job.output.record, {**record, "data": record_beside(job.input[0]), "phenomenon": job.params.phenomenon}
+    )
+
+
+def choose_pairs(job: Job) -> None:
+    source = read_record(job.input.record)
+    pairs, record = choose(job.wildcards.pairs, read_pairs(job.input.pairs), source, job.params.max_pairs)
+    write_record(job.output.record, {**record, **write_pairs(job.output.pairs, pairs)})
+
+
+run(globals())

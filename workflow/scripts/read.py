@@ -1,0 +1,36 @@
+"""Read release files into examples."""
+
+from pathlib import Path
+
+from job import Job, run
+from nlilab.corpora import intake
+from nlilab.corpora.descriptions import Split
+from nlilab.corpora.intake import Source
+from nlilab.storage import write_record
+from nlilab.tasks.task import load_task
+
+
+def read_split(job: Job) -> None:
+    from nlilab.corpora import readers
+
+    split = job.params.split
+    sources = [
+        Source(name, Path(path), getattr(readers, reader), *official)
+        for (name, reader), path, official in zip(split.files.items(), job.input, job.params.official, strict=True)
+    ]
+    write_record(job.output.record, intake.read_split(split, sources, Path(job.output.examples), job.params.synthetic))
+
+
+def read_task(job: Job) -> None:
+    reader = load_task(job.wildcards.task).read
+    assert reader
+    for index, (name, rows) in enumerate(job.params.official_rows.items()):
+        split, source = (
+            Split(job.params.title, {name: job.wildcards.task}),
+            Source(name, Path(job.input[index]), reader, rows),
+        )
+        record = intake.read_split(split, [source], Path(job.output.examples[index]), job.params.synthetic)
+        write_record(job.output.records[index], record)
+
+
+run(globals())

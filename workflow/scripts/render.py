@@ -1,0 +1,38 @@
+"""From tidy tables alone to tables and figures for a reader, and to the report."""
+
+from pathlib import Path
+
+from job import Job, run
+from nlilab import analyses
+from nlilab.reporting.answer import Answer
+
+
+def render_table(job: Job) -> None:
+    from nlilab.reporting.table_files import save_table
+
+    save_table(Answer.read(job.wildcards.name, analyses.load(job.params.module), job.results), job.results)
+
+
+def render_figure(job: Job) -> None:
+    from nlilab.reporting.figure import draw, encoded
+    from nlilab.reporting.style import Style
+
+    style = Style(**job.params.style)
+    figure = draw(Answer.read(job.wildcards.name, analyses.load(job.params.module), job.results), style)
+    for path in map(Path, job.output):
+        path.write_bytes(encoded(figure, style, path.suffix[1:]))
+
+
+def write_report(job: Job) -> None:
+    from nlilab.reporting.page import About, render
+    from nlilab.verdicts.summary import papers_part
+
+    answers = [Answer.read(name, analyses.load(module), job.results) for name, module in job.params.modules.items()]
+    verdicts = {answer.name: answer for answer in answers if answer.analysis.group == "verdicts"}
+    answers = [answer for answer in answers if answer.name not in verdicts]
+    images = {path.stem: path.read_bytes() for path in map(Path, job.input.figures)}
+    papers = papers_part(answers, verdicts, Path(job.input.deviations).read_text(encoding="utf-8"))
+    Path(job.output[0]).write_text(render(answers, images, About(**job.params.about), papers), encoding="utf-8")
+
+
+run(globals())

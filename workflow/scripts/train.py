@@ -1,0 +1,80 @@
+"""Train a model, and save its logits, its record and perhaps its weights."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+
+from job import Job, run
+from model_job import running
+from nlilab.corpora.caps import read_numbered, take
+from nlilab.experiments.runs import train_and_score, with_labels_of
+from nlilab.models.loading import Pretrained, load_encoder, new_classifier, save
+from nlilab.models.snapshots import folder_of
+from nlilab.records import Example, RunRecord
+from nlilab.storage import MODEL_PACKAGES, read_record, write_record, write_table
+from nlilab.tasks.task import Task, load_task
+from nlilab.training.heads import StockModel, TaskModel
+from nlilab.training.settings import Settings
+
+
+def _train(
+    job: Job,
+    model: torch.nn.Module,
+    pretrained: Pretrained,
+    task: Task,
+    about: RunRecord,
+    folder: Path,
+    prepare: Callable[[list[Example]], list[Example]] = list,
+) -> None:
+    """The job's inputs are its `train` set, its `validation` set (reported as `self`) and any shared sets."""
+    settings = Settings(**job.params.run["settings"])
+    caps = {"train": settings.max_train_rows, "validation": settings.max_validation_rows}
+    data = {
+        "self" if name == "validation" else name: take(
+            prepare(read_numbered(path)),
+            path,
+            caps.get(name, job.params.get("shared_cap")),
+            "trained" if name == "train" else "scored",
+        )
+        for name, path in job.input.items()
+        if path.endswith(".jsonl")
+    }
+    with running(job) as (device, resume):
+        record, logits = train_and_score(model.to(device), pretrained, task, data, settings, about, resume)
+    folder.mkdir(exist_ok=True)
+    write_table(folder / "logits.tsv", logits)
+    write_record(folder / "run.json", record, MODEL_PACKAGES)
+
+
+def train_task(job: Job) -> None:
+    seed, name, encoder = int(job.wildcards.seed), job.params.run["task"], read_record(job.input.encoder)
+    torch.manual_seed(seed)
+    about = RunRecord(encoder=encoder, dataset=job.wildcards.dataset, task=name, seed=seed)
+    if parent := job.input.get("parent"):
+        about["intermediate"] = read_record(parent)
+    task = with_labels_of(job.input.train, load_task(name))
+    pretrained = load_encoder(Path(job.input.start) if parent else folder_of(encoder, job.cache))
+    model = TaskModel(pretrained, task.head, task.labels)
+    _train(job, model, pretrained, task, about, Path(job.output.record).parent)
+    if weights := job.output.get("weights"):
+        save(pretrained, Path(weights))
+        save_file(model.head.state_dict(), Path(weights, "head.safetensors"), {"labels": json.dumps(task.labels)})
+
+
+def train_classifier(job: Job) -> None:
+    from nlilab.tasks.two_way import TASK, relabel
+
+    seed, name, encoder = job.params.run["seed"], job.wildcards.model, read_record(job.input.encoder)
+    torch.manual_seed(seed)
+    pretrained, folder = new_classifier(folder_of(encoder, job.cache), TASK.labels), Path(job.output[0])
+    about = RunRecord(encoder=encoder, model=name, seed=seed)
+    _train(job, StockModel(pretrained), pretrained, TASK, about, folder, partial(relabel, model=name))
+    pretrained.tokenizer.model_max_length = job.params.run["settings"]["max_length"]
+    save(pretrained, folder)
+
+
+run(globals())

@@ -1,0 +1,53 @@
+"""The experiments of the whole-model study."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from job import Job, run
+from model_job import on_pairs
+from nlilab.mediation.aligned_set import AlignedSet, align_set
+from nlilab.storage import read_arrays
+from nlilab.training.resume import Resume
+
+
+@contextmanager
+def _aligned(job: Job) -> Iterator[tuple[AlignedSet, Resume]]:
+    with on_pairs(job) as (pretrained, rows, record, resume):
+        yield align_set(pretrained, rows, record, job.params.max_pairs), resume
+
+
+def screen_neurons(job: Job) -> None:
+    from nlilab.experiments import patching
+
+    with _aligned(job) as (aligned, resume):
+        patching.screen_neurons(aligned, resume).save(job.output[0])
+
+
+def patch_tokens(job: Job) -> None:
+    from nlilab.experiments import patching
+
+    with _aligned(job) as (aligned, resume):
+        patching.patch_tokens(aligned, resume).save(job.output[0])
+
+
+def patch_neurons(job: Job) -> None:
+    from nlilab.experiments import patching
+
+    screened, sizes = read_arrays(job.input.screen[1]), (job.params.verified, job.params.summed)
+    with _aligned(job) as (aligned, resume):
+        singles, groups = patching.patch_neurons(aligned, screened, *sizes, job.params.random_groups, resume)
+    singles.save(job.output.singles[0])
+    groups.save(job.output.groups[0])
+
+
+def probe_neurons(job: Job) -> None:
+    from nlilab.experiments import probing
+
+    screened, sizes = read_arrays(job.input.screen[1]), (job.params.verified, job.params.summed)
+    with _aligned(job) as (aligned, resume):
+        features = probing.read_features(aligned, resume)
+    probes = probing.probe_neurons(aligned, features, screened, *sizes, job.params.largest_probe)
+    probes.save(job.output[0], "scikit-learn", "scipy")
+
+
+run(globals())
