@@ -4,8 +4,10 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: bench bench-gpu demo env release test test-deploy test-gpu
 
+# The demo's models are too small to keep the cores busy, so two run at once, each with a thread for every core.
+demo: CORES = $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 demo: env
-	$(BIN)/snakemake --cores all --resources gpu=1
+	OMP_WAIT_POLICY=passive $(BIN)/nlilab run --cores $$((2 * $(CORES))) --max-threads $(CORES) --resources gpu=2
 
 env: .venv/installed
 

@@ -6,13 +6,15 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from nlilab.mediation.saved_sweep import open_sweep
-
 from measures import Line, timed
-from nlilab.mediation.aligned_set import open_aligned
+from nlilab.mediation.aligned_set import align_set
 from nlilab.mediation.screening import screen
 from nlilab.mediation.sweep import sweep_pairs
-from nlilab.storage import write_layers
+from nlilab.mediation.traces import encode_pairs
+from nlilab.models.loading import load_classifier
+from nlilab.pairs.files import read_pairs
+from nlilab.records import PairRunRecord
+from nlilab.storage import read_record, record_beside, write_arrays
 from nlilab.training.resume import Resume
 from workflow_speed import Workflow, untrained
 
@@ -21,13 +23,15 @@ Job = Callable[[Path, Path, Resume], float]
 
 
 def _sweep(model: Path, pairs: Path, resume: Resume) -> float:
-    sweep, output = open_sweep(model, pairs), resume.folder / "effects.npz"
-    return timed(lambda: write_layers(output, sweep_pairs(sweep.pairs, sweep.pretrained, [1, 2, 3], resume)))[1]
+    pretrained, output = load_classifier(model), resume.folder / "effects.npz"
+    encoded = encode_pairs(read_pairs(pairs), pretrained)
+    return timed(lambda: write_arrays(output, sweep_pairs(encoded, pretrained, [1, 2, 3], resume).effects))[1]
 
 
 def _screen(model: Path, pairs: Path, resume: Resume) -> float:
-    found = open_aligned(model, pairs, None)
-    return timed(lambda: screen(found.stack, found.pairs, found.about["held_out"], resume))[1]
+    record = PairRunRecord(model=read_record(model / "run.json"), pairs=record_beside(pairs), device="cpu")
+    aligned = align_set(load_classifier(model), read_pairs(pairs), record, None)
+    return timed(lambda: screen(aligned.stack, aligned.pairs, aligned.about["held_out"], resume))[1]
 
 
 def _costs(job: Job, model: Path, pairs: Path) -> tuple[float, int]:

@@ -27,7 +27,7 @@ EVERY = 16
 def ours(pairs: Sequence[Encoded], pretrained: Pretrained) -> np.ndarray:
     """The job's own function, from word pieces to effects on disk."""
     with tempfile.TemporaryDirectory() as folder:
-        return np.load(sweep_pairs(pairs, pretrained, [3], Resume(Path(folder), ""))["layer3"])
+        return np.array(sweep_pairs(pairs, pretrained, [3], Resume(Path(folder), "")).effects["layer3"])
 
 
 def patches(pair: Encoded, pretrained: Pretrained) -> list[tuple[Patch, float]]:

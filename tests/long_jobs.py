@@ -68,7 +68,10 @@ def training(folder, resume, settings=SETTINGS, device="cpu"):
 
 def sweep(folder, resume, device="cpu"):
     pretrained = classifier(folder, device)
-    return {name: np.load(path) for name, path in sweep_pairs(pairs(pretrained), pretrained, [1, 3], resume).items()}
+    return {
+        name: np.array(values)
+        for name, values in sweep_pairs(pairs(pretrained), pretrained, [1, 3], resume).effects.items()
+    }
 
 
 def screen(folder, resume, device="cpu"):

@@ -1,5 +1,6 @@
 """Run the real workflow in a scratch folder."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -36,3 +37,22 @@ def jobs(output):
         return {}
     table = output.split("Job stats:")[1].split("total")[0]
     return {rule: int(count) for rule, count in map(str.split, table.strip().splitlines()[2:])}
+
+
+def check_out(folder):
+    """A new copy of the project, which the functions above then run. Its file times are all new."""
+    for name in ("config", "envs", "profiles", "src", "workflow", "docs"):
+        shutil.copytree(
+            ROOT / name, folder / name, copy_function=shutil.copy, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    shutil.copy(ROOT / "Snakefile", folder)
+    return folder
+
+
+def append(path, text="\nEDITED = True\n"):
+    path.write_text(path.read_text(encoding="utf-8") + text, encoding="utf-8")
+
+
+def module(folder, name, *arguments):
+    """Run one of the package's modules, from the copy in `folder`."""
+    subprocess.run([sys.executable, "-m", f"nlilab.{name}", *arguments], cwd=folder / "src", check=True)

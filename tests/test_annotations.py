@@ -5,7 +5,8 @@ import json
 import pytest
 
 from exports import annotation, task, typed
-from nlilab.collection import effort
+from nlilab.analyses.annotation_cost import costs
+from nlilab.analyses.annotator_feedback import feedback
 from nlilab.corpora.own import annotations
 from nlilab.corpora.own.description import Reading
 from nlilab.corpora.own.examples import read
@@ -81,7 +82,7 @@ def test_a_file_that_is_not_a_usable_export_says_why(tmp_path, export, message):
 
 
 def test_costs_are_those_worked_out_by_hand():
-    (found,) = effort.costs(turns(EXPORT))
+    (found,) = costs(turns(EXPORT))
     assert found == {
         **{"protocol": "edit_other", "batch": "main", "annotators": 2, "prompts": 5, "skipped": 1, "skip_rate": 0.2},
         **{"empty_boxes": 3, "unedited_seeds": 1, "examples": 8, "untimed": 1},
@@ -90,9 +91,9 @@ def test_costs_are_those_worked_out_by_hand():
 
 
 def test_feedback_finds_each_annotators_habit_under_a_pseudonym():
-    rows = {(row["annotator"], row["label"]): row for row in effort.feedback(turns(EXPORT))}
-    assert "example.org" not in str(rows)
+    aliases = annotations.pseudonyms(turns(EXPORT))
+    rows = {(aliases[row["annotator"]], row["label"]): row for row in feedback(turns(EXPORT))}
     assert rows["Annotator 1", "contradiction"]["words"] == "never (3/3)"
     assert rows["Annotator 1", "contradiction"]["length_mean"] == pytest.approx((5 + 4 + 5) / 3)
     assert (rows["Annotator 2", "entailment"]["examples"], rows["Annotator 2", "entailment"]["words"]) == (1, "")
-    assert effort.pseudonyms(turns(EXPORT[::-1])) == {ADA["email"]: "Annotator 1", BO["email"]: "Annotator 2"}
+    assert annotations.pseudonyms(turns(EXPORT[::-1])) == {ADA["email"]: "Annotator 1", BO["email"]: "Annotator 2"}

@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
+from nlilab.analyses.word_label_pmi import strongest_associations
 from nlilab.corpora.descriptions import LABELS
 from nlilab.corpora.readers import mnli, protocol
-from nlilab.scoring.pmi import strongest_associations, word_label_pmi
+from nlilab.scoring.pmi import word_label_pmi
 from nlilab.scoring.text import survey, tokens
 
 # Bowman et al. (2020), Table 3.
@@ -23,7 +24,7 @@ PRINTED = {
 
 @pytest.mark.parametrize("dataset", PRINTED)
 def test_the_printed_rows_come_out_on_top(dataset, real_data):
-    _, counts = survey(protocol.read(real_data / f"new-protocols/{dataset}/train.tsv"))
+    _, counts = survey(protocol(real_data / f"new-protocols/{dataset}/train.tsv"))
     top = word_label_pmi(counts).head(4)
     found = {(row.word, row.label[0]): row.pmi for row in top.itertuples()}
     assert found == pytest.approx(PRINTED[dataset], abs=0.004)
@@ -81,5 +82,5 @@ def test_tokens_are_nltks(text):
 
 
 def test_tokens_of_real_text_are_nltks(real_data):
-    texts = {example["premise"] for example in mnli.read(real_data / "multinli_1.0/multinli_1.0_dev_mismatched.jsonl")}
+    texts = {example["premise"] for example in mnli(real_data / "multinli_1.0/multinli_1.0_dev_mismatched.jsonl")}
     assert [list(tokens(text)) for text in texts] == [NLTKWordTokenizer().tokenize(text.lower()) for text in texts]

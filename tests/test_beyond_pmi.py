@@ -6,12 +6,14 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
-from nlilab.artifacts.z_test import z_tests
 from scipy.stats import binomtest, chisquare
 from sklearn.metrics import log_loss
 
+from nlilab.analyses.easy_hard import subset_accuracies
+from nlilab.analyses.usable_information import usable_information
+from nlilab.analyses.word_label_z import z_tests
 from nlilab.corpora.readers import protocol
-from nlilab.scoring.hypothesis_alone import easy_and_hard, subset_accuracies, usable_information
+from nlilab.scoring.hypothesis_alone import easy_and_hard
 from nlilab.scoring.text import survey
 
 LABELS = ["entailment", "neutral", "contradiction"]
@@ -38,7 +40,7 @@ def test_z_counts_a_word_once_a_hypothesis_and_is_the_root_of_chi_squared():
 
 
 def test_z_finds_the_planted_words_and_none_once_the_labels_are_shuffled(corpus):
-    examples = list(protocol.read(corpus / "new-protocols/base/train.tsv"))
+    examples = list(protocol(corpus / "new-protocols/base/train.tsv"))
     found = z_of(examples).query("significant").groupby("label")["word"].agg(set)
     assert "never" in found["contradiction"]
     assert "probably" in found["neutral"]
@@ -46,7 +48,7 @@ def test_z_finds_the_planted_words_and_none_once_the_labels_are_shuffled(corpus)
 
 
 def test_a_rare_label_shuffled_over_real_text_shows_no_artifact(real_data):
-    examples = list(protocol.read(real_data / "new-protocols/base/train.tsv"))
+    examples = list(protocol(real_data / "new-protocols/base/train.tsv"))
     assert z_of(examples).query("significant and word == 'never'")["label"].item() == "contradiction"
     table = z_of(shuffled(examples, 0, ["entailment"] * 8480 + ["contradiction"] * 20))
     assert (table["z"] > table["critical_z"]).any(), "the normal curve alone would report some"

@@ -8,6 +8,7 @@ from scipy.special import expit
 import made_up
 from nlilab.caveats import SYNTHETIC
 from nlilab.corpora.catalogue import TASKS
+from nlilab.outputs import Trace
 from nlilab.verdicts import data_claims, model_measures, neuron_claims, neuron_measures
 from nlilab.verdicts.claims import claims_table
 from nlilab.verdicts.measured import Key, Measured
@@ -116,8 +117,9 @@ def neuron_study(shift=-3, carried=0.0, encodes=0.0):
     indirect = total * np.where(np.arange(16) == 1, carried, 0.01) + rng.normal(0, 0.01, (count, 16))
     model = made_up.record(None, "binary", encoder="bert-base-uncased")
     pairs = {"name": "published", "phenomenon": "negation", "caveats": [], "rows": count}
+    texts = pd.DataFrame({"premise": (np.arange(count) // 3).astype(str)})
     record = {"model": model, "pairs": pairs, "identical_inputs": 0}
-    sweep = neuron_measures.Sweep(record, made_up.predictions(300, 90), probabilities, np.arange(count) // 3)
+    sweep = neuron_measures.Sweep(Trace(record, made_up.predictions(300, 90), probabilities, texts))
     found = [
         *neuron_measures.switches(sweep, made_up.examples(300)),
         *neuron_measures.shares(sweep, dict.fromkeys((1, 2, 3), np.stack([total - indirect, indirect], axis=1))),

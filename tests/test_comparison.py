@@ -6,14 +6,13 @@ import pytest
 
 import made_up
 from nlilab.caveats import SYNTHETIC
-from nlilab.reporting import verdict_tables
 from nlilab.scoring.multi_bootstrap import Interval
-from nlilab.verdicts import model_measures, paper_setting
+from nlilab.verdicts import model_measures, paper_setting, wording
 from nlilab.verdicts.comparison import compare, judge, keys_of, read_printed
 from nlilab.verdicts.measured import Key, Measured
-from running import ROOT, jobs, succeed
+from running import jobs, succeed
 
-PRINTED = read_printed(ROOT / "workflow/scripts/nlilab/verdicts/printed.tsv")
+PRINTED = read_printed()
 BASE_SELF = "name == 'nli_accuracy' and dataset == 'base' and item == 'self'"
 
 
@@ -61,7 +60,7 @@ def test_a_match_needs_the_whole_interval_within_the_tolerance(low, high, verdic
     ("digits", "tolerance", "shown"), [(1, 0.1, "6.32"), (1, 2, "6.3"), (3, 0.01, "6.317"), (0, 0, "6")]
 )
 def test_ours_is_shown_finely_enough_to_bear_out_its_verdict(digits, tolerance, shown):
-    assert verdict_tables.ours({"ours": 6.3174, "digits": digits, "tolerance": tolerance}) == shown
+    assert wording.ours({"ours": 6.3174, "digits": digits, "tolerance": tolerance}) == shown
 
 
 def cell(runs, count=3000, accuracy=84.8, query=BASE_SELF):

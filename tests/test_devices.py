@@ -16,7 +16,6 @@ from nlilab.mediation.sweep import sweep_pairs
 from nlilab.training.devices import claim_device, device_type
 from nlilab.training.heads import StockModel
 from nlilab.training.loop import predict, train
-from nlilab.training.resume import Resume
 from nlilab.wiring import requests
 from nlilab.wiring.config import load_config
 from running import ROOT, succeed
@@ -96,8 +95,7 @@ def test_a_sweep_out_of_memory_takes_fewer_pairs_at_once(encoders, tmp_path):
     def effects(rows):
         pretrained = long_jobs.classifier(encoders["bert"])
         small_memory(pretrained, rows)
-        files = sweep_pairs(long_jobs.pairs(pretrained, 20), pretrained, [3], Resume(tmp_path, str(rows)))
-        return np.load(files["layer3"])
+        return sweep_pairs(long_jobs.pairs(pretrained, 20), pretrained, [3]).effects["layer3"]
 
     np.testing.assert_allclose(effects(2), effects(100), atol=1e-6)
 

@@ -12,7 +12,8 @@ from nlilab.corpora.download import obtain
 from nlilab.corpora.readers import anli, mnli_with_parses, snli
 from nlilab.corpora.sources import RELEASES
 from nlilab.errors import InputError
-from nlilab.storage import read_examples, sha256
+from nlilab.files import sha256
+from nlilab.storage import read_examples
 from nlilab.tasks.task import load_task
 
 
@@ -136,9 +137,9 @@ def as_on_the_hub(name, row):
 
 
 HUB_SETS = {
-    "mnli": ("multinli_1.0/multinli_1.0_dev_matched.jsonl", mnli_with_parses.read),
-    "snli": ("snli_1.0/snli_1.0_train.jsonl", snli.read),
-    "anli": ("anli_v1.0/R1/dev.jsonl", anli.read),
+    "mnli": ("multinli_1.0/multinli_1.0_dev_matched.jsonl", mnli_with_parses),
+    "snli": ("snli_1.0/snli_1.0_train.jsonl", snli),
+    "anli": ("anli_v1.0/R1/dev.jsonl", anli),
     **{task: (task_file(task, "validation"), load_task(task).read) for task in TASKS},
 }
 

@@ -1,5 +1,6 @@
 """What each part may import decides where it can run, and how fast the Snakefile parses."""
 
+import ast
 import os
 import subprocess
 import sys
@@ -7,29 +8,58 @@ from pathlib import Path
 
 import pytest
 
-import nlilab
+from nlilab.bundle import PACKAGE
+
+ORDER = [
+    *("errors", "files", "bundle", "caveats", "records", "progress", "storage", "declaration", "findings"),
+    *("corpora", "pairs", "models", "tasks", "training", "mediation", "measurements", "scoring", "experiments"),
+    *("outputs", "reporting", "verdicts", "analyses", "collection", "reruns", "wiring", "estimating", "api", "command"),
+]
+OTHERS = ["pandas", "sklearn", "scipy", "datasets", "snakemake", "pydantic", "nltk", "matplotlib", "pytest"]
+
+
+def modules(*packages):
+    paths = (path.relative_to(PACKAGE.parent) for name in packages for path in (PACKAGE / name).rglob("[a-z]*.py"))
+    # Each of these needs a package that only its own environment has.
+    return ", ".join(".".join(path.with_suffix("").parts) for path in paths if path.stem not in ("pattern", "console"))
+
+
+def test_imports_run_one_way():
+    backwards = []
+    for path in PACKAGE.rglob("[a-z]*.py"):
+        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "nlilab":
+                others = node.module.split(".")[1:2] or [one.name for one in node.names if one.name != "__version__"]
+                backwards += [(path.name, other) for other in others if ORDER.index(other) > ORDER.index(part)]
+    assert backwards == []
 
 
 @pytest.mark.parametrize(
     ("packages", "forbidden"),
     [
-        (["wiring", "reruns"], {"torch", "transformers", "pandas", "snakemake"}),
-        (["encoders", "training", "mediation"], {"datasets", "snakemake", "matplotlib"}),
-        (["corpora", "artifacts", "pairs", "tasks", "scoring"], {"torch", "transformers", "snakemake", "matplotlib"}),
-        (["reporting"], {"torch", "transformers", "snakemake"}),
+        (["wiring", "reruns"], {"torch", "transformers", "pandas"}),
+        (["corpora", "pairs", "tasks", "scoring"], {"torch", "transformers", "snakemake", "matplotlib"}),
+        (["reporting", "verdicts", "analyses"], {"torch", "transformers", "snakemake"}),
+        (["api"], {"snakemake"}),
     ],
 )
 def test_imports(packages, forbidden):
-    root = Path(nlilab.__file__).parent
-    modules = [f"nlilab.{name}.{path.stem}" for name in packages for path in (root / name).glob("[a-z]*.py")]
-    code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+    code = f"import sys, {modules(*packages)}; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert forbidden & set(imported.split()) == set()
 
 
-def test_the_gpu_tests_need_only_torch_and_transformers():
+def test_the_package_and_its_command_load_nothing_large_until_they_must():
+    code = "import sys, nlilab, nlilab.command; print(*sys.modules); nlilab.audit; print(*sys.modules)"
+    before, after = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    assert {"numpy", "pandas", "pydantic", "torch"} & set(before.split()) == set()
+    assert {"pandas", "torch"} & set(after.split()) == {"pandas"}
+
+
+def test_the_models_code_and_the_gpu_tests_need_only_torch_and_transformers():
     """Run on the CPU here, with every other dependency of ours made impossible to import."""
-    others = ["pandas", "sklearn", "scipy", "datasets", "snakemake", "pydantic", "nltk", "matplotlib", "pytest"]
-    code = f"import sys, unittest; sys.modules.update(dict.fromkeys({others})); unittest.main('gpu.test_accelerator')"
+    code = f"import sys, unittest; sys.modules.update(dict.fromkeys({OTHERS})); "
+    code += f"import {modules('models', 'training', 'mediation')}; unittest.main('gpu.test_accelerator')"
     environment = {**os.environ, "NLILAB_TEST_DEVICE": "cpu"}
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, env=environment, check=True)

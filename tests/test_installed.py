@@ -68,8 +68,10 @@ def test_the_installed_command_runs_in_any_folder(way, work, tmp_path):
         path for name in ("envs", "profiles", "config", "workflow/rules") for path in (ROOT / name).rglob("*")
     ):
         assert (bundled / path.relative_to(ROOT)).exists()
-    imported = call(work, home / "bin/python", "-c", "import nlilab.reruns.code as code; print(code.SCRIPTS)")
-    assert imported.strip() == str(bundled / "workflow/scripts")
+    imported = call(work, home / "bin/python", "-c", "import nlilab.storage as storage; print(storage.__file__)")
+    assert imported.strip() == str(packages / "nlilab/storage.py")
+    assert "never" in call(work, nlilab, "audit", "mine.tsv", "--out", "audited")
+    assert (work / "audited/report.html").is_file()
 
 
 def test_the_command_adds_only_what_the_user_left_out(tmp_path, monkeypatch):
@@ -100,7 +102,7 @@ onstart:
 
 
 def test_as_a_module_it_keeps_its_own_rules_for_reruns_and_leaves_the_hosts_alone(work):
-    (work / "Snakefile").write_text(f"import sys\nsys.path.insert(0, {str(ROOT / 'workflow/scripts')!r})\n{HOST}")
+    (work / "Snakefile").write_text(f"import sys\nsys.path.insert(0, {str(ROOT / 'src')!r})\n{HOST}")
     (work / "title.txt").write_text("First\n")
     snakemake = [sys.executable, "-m", "snakemake", "--cores", "2"]
     call(work, *snakemake)

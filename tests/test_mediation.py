@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 import torch
-from nlilab.mediation.plain_runs import plain_runs
 
 from nlilab.mediation.sweep import sweep_pairs
-from nlilab.mediation.traces import encode_pairs
+from nlilab.mediation.traces import encode_pairs, plain_runs
 from nlilab.models.loading import new_classifier
 from nlilab.training.resume import Resume
 
@@ -76,16 +75,17 @@ def test_effects_equal_those_of_plain_hooks(pretrained, layer, limit, tmp_path):
     pretrained.tokenizer.model_max_length = limit
     expected = np.array([slow_effects(pretrained, pair, layer)[2] for pair in PAIRS])
     assert np.abs(expected[:, 1]).max() > 1e-3
-    found = np.load(
-        sweep_pairs(encode_pairs(PAIRS, pretrained), pretrained, [layer], Resume(tmp_path, ""))[f"layer{layer}"]
-    )
+    found = sweep_pairs(encode_pairs(PAIRS, pretrained), pretrained, [layer], Resume(tmp_path, "")).effects[
+        f"layer{layer}"
+    ]
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("layer", [1, 2])
 def test_plain_runs_are_in_the_order_of_the_pairs(pretrained, layer, tmp_path):
     pretrained.tokenizer.model_max_length = 64
-    files = plain_runs(encode_pairs(PAIRS, pretrained), pretrained, Resume(tmp_path, ""))
+    pairs = encode_pairs(PAIRS, pretrained)
     plain, states, _ = zip(*(slow_effects(pretrained, pair, layer) for pair in PAIRS), strict=True)
-    np.testing.assert_allclose(np.load(files["entailment"]), plain, atol=1e-5)
-    np.testing.assert_allclose(np.load(files[f"layer{layer}"]), states, atol=1e-5)
+    for arrays in (plain_runs(pairs, pretrained, Resume(tmp_path, "")), sweep_pairs(pairs, pretrained, [3]).plain):
+        np.testing.assert_allclose(arrays["entailment"], plain, atol=1e-5)
+        np.testing.assert_allclose(arrays[f"layer{layer}"], states, atol=1e-5)

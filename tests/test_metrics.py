@@ -8,9 +8,10 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from nlilab.analyses.transfer import overall_scores, transfer_rows
 from nlilab.corpora.descriptions import LABELS
 from nlilab.scoring import metrics
-from nlilab.scoring.data_study import BAD_START, COLLAPSED, nli_rows, overall_scores, transfer_rows
+from nlilab.scoring.data_study import BAD_START, COLLAPSED, nli_rows
 from nlilab.tasks.task import load_task
 
 E, N, C = LABELS

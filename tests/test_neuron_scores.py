@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from nlilab.scoring.neuron_study import separating_neurons
-from nlilab.scoring.separability import group_activations, separability
-from nlilab.scoring.switches import switch_rates
 
+from nlilab.analyses.activations import group_activations, separability, separating_neurons
+from nlilab.analyses.negation_switches import switch_rates
+from nlilab.outputs import Layers, Trace
 from nlilab.tasks.two_way import relabel
 
 
@@ -59,7 +59,11 @@ def test_an_empty_group_and_a_collapsed_model_are_reported():
     sweep = {"model": model, "pairs": pairs, "identical_inputs": 0}
     logits = pd.DataFrame({"evaluation": "self", "checkpoint": "selected", "logit_a": [1, 1], "logit_b": 0})
     probabilities = pd.DataFrame({"original_entailed": [True, False], "edited_entailed": False})
-    scores, histograms = separating_neurons(sweep, logits, probabilities, {1: ACTIVATIONS}, "own")
+    trace, activations = (
+        Trace(sweep, logits, probabilities, pd.DataFrame()),
+        Layers(sweep, logits, {"layer1": ACTIVATIONS}),
+    )
+    scores, histograms = separating_neurons(trace, activations, "own")
     assert list(scores["score"]) == [4, 0, 0]
     assert "no negated input counts as entailed" in scores["caveats"][0]
     assert "collapsed" in scores["caveats"][0]

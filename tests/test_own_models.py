@@ -22,7 +22,7 @@ from nlilab.training.loop import predict
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"model_type": "gpt2"}, "'gpt2' are not supported; use one of bert, roberta, xlm-roberta, camembert, xlnet"),
+        ({"model_type": "gpt2"}, "'gpt2' are not supported; use one of bert, camembert, roberta, xlm-roberta, xlnet"),
         ({"auto_map": {"AutoModel": "own.Model"}}, "needs code of its own, which nlilab never runs"),
         ({"attn_implementation": "owner/kernel"}, "needs code of its own"),
     ],

@@ -29,7 +29,7 @@ def own(tmp_path_factory, corpus, encoders):
     folder = tmp_path_factory.mktemp("own work")
     shutil.copytree(encoders["roberta"], folder / "roberta")
     planted.save(folder / "ready", [3], ["LABEL_0", "LABEL_1", "LABEL_2"])
-    table = pd.DataFrame(protocol.read(corpus / "new-protocols/base/train.tsv"))[["premise", "hypothesis", "label"]]
+    table = pd.DataFrame(protocol(corpus / "new-protocols/base/train.tsv"))[["premise", "hypothesis", "label"]]
     table.to_csv(folder / "my $(set).csv", sep=";", index=False)
     labels = table["label"].sample(frac=1, random_state=0).eq("entailment").astype(int).to_numpy()
     table.assign(label=labels, premise=AWKWARD + table["premise"]).to_json(folder / "shuffled.json")

@@ -1,11 +1,11 @@
 import json
 from collections import Counter
-from importlib import import_module
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nlilab.corpora import readers
 from nlilab.corpora.catalogue import SPLITS, task_file
 from nlilab.corpora.intake import Source, read_split
 from nlilab.corpora.readers import anli, contrast, diagnostic, protocol, snli
@@ -22,7 +22,7 @@ def read(name, root, tmp_path):
         Source(
             file,
             root / file,
-            import_module(f"nlilab.corpora.readers.{reader}").read,
+            getattr(readers, reader),
             RELEASES[file].rows,
             CONTENTS.get(file),
         )
@@ -96,7 +96,7 @@ def test_every_real_record_answer_is_one_of_the_entities(real_data):
 
 def test_protocol_files_are_read_as_quoted(real_data):
     from_json = [(r["sentence1"], r["sentence2"]) for r in read_examples(real_data / "formats/contrast_val.jsonl")]
-    found = [(e["premise"], e["hypothesis"]) for e in protocol.read(real_data / "new-protocols/contrast/val.tsv")]
+    found = [(e["premise"], e["hypothesis"]) for e in protocol(real_data / "new-protocols/contrast/val.tsv")]
     assert any('"' in premise for premise, _ in from_json)
     assert found == from_json
 
@@ -105,16 +105,16 @@ def test_the_diagnostic_is_read_as_unquoted(real_data):
     path = real_data / "glue/diagnostic-full.tsv"
     lines = [line.split("\t") for line in path.read_text(encoding="utf-8").splitlines()[1:]]
     assert any('"' in cells[5] for cells in lines)
-    assert [[e["premise"], e["hypothesis"], e["label"]] for e in diagnostic.read(path)] == [c[5:] for c in lines]
+    assert [[e["premise"], e["hypothesis"], e["label"]] for e in diagnostic(path)] == [c[5:] for c in lines]
 
 
 def test_a_quotation_mark_that_opens_a_diagnostic_sentence_is_text(tmp_path):
     (tmp_path / "d.tsv").write_text('Domain\tPremise\tHypothesis\tLabel\nNews\t"Go," he said.\t"Go"\tneutral\n')
-    (example,) = diagnostic.read(tmp_path / "d.tsv")
+    (example,) = diagnostic(tmp_path / "d.tsv")
     assert (example["premise"], example["hypothesis"]) == ('"Go," he said.', '"Go"')
 
 
-@pytest.mark.parametrize(("file", "reader"), [("anli_train", anli.read), ("snli_1.0_train", snli.read)])
+@pytest.mark.parametrize(("file", "reader"), [("anli_train", anli), ("snli_1.0_train", snli)])
 def test_heads_of_the_real_training_files(file, reader, real_data):
     path = real_data / f"formats/{file}.head.jsonl"
     labelled = [row for row in read_examples(path) if row.get("gold_label") != "-"]
@@ -155,12 +155,12 @@ def test_a_file_with_the_right_size_and_other_examples_is_altered(source, save, 
 
 def test_contrast_has_no_neutral_label(corpus):
     with pytest.raises(InputError, match=r"line \d+: unknown gold_label 'neutral'"):
-        list(contrast.read(corpus / "new-protocols/base/train.tsv"))
+        list(contrast(corpus / "new-protocols/base/train.tsv"))
 
 
 FILES = {
-    "new-protocols/base/val.tsv": protocol.read,
-    "anli_v1.0/R1/dev.jsonl": anli.read,
+    "new-protocols/base/val.tsv": protocol,
+    "anli_v1.0/R1/dev.jsonl": anli,
     "superglue/WSC/val.jsonl": load_task("wsc").read,
 }
 
@@ -189,17 +189,17 @@ ROW = {"uid": "a", "context": "A.", "hypothesis": "B.", "label": "e"}
     ("reader", "content", "message"),
     [
         (
-            protocol.read,
+            protocol,
             HEADER + "1\tg\ta\tb\tneutral\n2\tg\ta\tb\tnuetral\n",
             "line 3: unknown gold_label 'nuetral'",
         ),
-        (protocol.read, HEADER + "1\tg\ta\tneutral\n", "line 2: 4 tab-separated fields"),
-        (protocol.read, HEADER + '1\tg\t"a" b\tb\tneutral\n', "line 2: broken quoting"),
-        (protocol.read, HEADER.replace("sentence2", "x") + "1\tg\ta\tb\tneutral\n", "no field 'sentence2'"),
-        (anli.read, json.dumps(ROW) + '\n{"uid": "b", "con', "line 2: not valid JSON"),
-        (anli.read, json.dumps({**ROW, "context": None}), "line 1: 'context' should be text"),
-        (anli.read, "[1, 2]", "line 1: expected an object"),
-        (anli.read, json.dumps(ROW).encode("utf-16"), "not UTF-8"),
+        (protocol, HEADER + "1\tg\ta\tneutral\n", "line 2: 4 tab-separated fields"),
+        (protocol, HEADER + '1\tg\t"a" b\tb\tneutral\n', "line 2: broken quoting"),
+        (protocol, HEADER.replace("sentence2", "x") + "1\tg\ta\tb\tneutral\n", "no field 'sentence2'"),
+        (anli, json.dumps(ROW) + '\n{"uid": "b", "con', "line 2: not valid JSON"),
+        (anli, json.dumps({**ROW, "context": None}), "line 1: 'context' should be text"),
+        (anli, "[1, 2]", "line 1: expected an object"),
+        (anli, json.dumps(ROW).encode("utf-16"), "not UTF-8"),
         (load_task("rte").read, '{"idx": 0, "premise": "A.", "hypothesis": "B."}', "line 1: no field 'label'"),
     ],
 )

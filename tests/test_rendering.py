@@ -6,7 +6,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from nlilab import caveats
-from nlilab.reporting import latex, markdown, model_tables
+from nlilab.analyses import nli_accuracy, transfer
+from nlilab.reporting import latex, markdown
 from nlilab.reporting.table import Cell, Section, Table, annotate, headings
 from nlilab.scoring.data_study import COLLAPSED
 
@@ -78,7 +79,7 @@ def test_transfer_cells_are_medians_and_the_average_is_a_mean_that_shows_a_colla
     rows = [("base", seed, *key, value) for key, by_seed in values.items() for seed, value in enumerate(by_seed)]
     tidy = runs(rows, ["task", "metric", "value"])
     tidy.loc[7, "caveats"] = COLLAPSED
-    table = annotate(model_tables.transfer(tidy, {"datasets": ["base", "anli"], "tasks": ["cb", "rte", "wic"]}), [])
+    table = annotate(transfer.layout(tidy, {"datasets": ["base", "anli"], "tasks": ["cb", "rte", "wic"]}), [])
     # The restarts' overall scores are 50, 40 and 90.
     assert texts(table)[1:] == [
         ["BASE", "60.0 (26.5)\N{DAGGER}", "20.0/40.0", "80.0\N{DAGGER}", "not available"],
@@ -95,7 +96,7 @@ def test_two_class_rows_come_last():
         ("mnli", 1, "diagnostic", "mcc", -0.01),
     ]
     plan = {"datasets": ["contrast", "mnli"], "evaluations": ["self", "diagnostic"]}
-    assert texts(model_tables.nli_accuracy(runs(rows, ["evaluation", "metric", "value"]), plan))[1:] == [
+    assert texts(nli_accuracy.layout(runs(rows, ["evaluation", "metric", "value"]), plan))[1:] == [
         ["MNLI", "2.0", "0.0"],
         ["MNLI (two-class)", "3.0", "\N{EN DASH}"],
         ["CONTRAST (two-class)", "1.0", "\N{EN DASH}"],

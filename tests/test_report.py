@@ -6,8 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from nlilab.reporting.descriptions import describe
 
+from nlilab.analyses import declared
+from nlilab.declaration import GROUPS
 from nlilab.storage import read_table, write_table
 from running import jobs, snakemake, succeed
 from test_workflow import FIGURES, TABLES
@@ -30,12 +31,16 @@ def opened(browser, path, width=1200):
 def test_a_copy_of_the_file_alone_shows_everything_in_order(browser, run, tmp_path, width):
     page = opened(browser, Path(shutil.copy(run.results / "report.html", tmp_path)), width)
     assert page.locator("h2").all_inner_texts() == [
-        *("What was run", "Claims", "The data study", "The neuron study", "The whole model"),
-        *("Example pairs", "Limits", "Provenance"),
+        *("Findings", "What was run", "The papers' claims"),
+        *(GROUPS[group].heading for group in ("artifacts", "data_study", "neuron_study", "whole_model")),
+        *("Limits", "Provenance"),
     ]
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 300).length") == 1 + len(FIGURES)
-    for name in {*TABLES, *FIGURES, "protocols"} - {"pair_examples"}:
-        assert describe(name).text in page.locator(f"#result-{name}").inner_text()
+    for name in {*TABLES, *FIGURES, "protocols"}:
+        assert (
+            declared()[re.sub("activations_.*", "activations", name)].caption
+            in page.locator(f"#result-{name}").inner_text()
+        )
     assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
     assert page.locator(".counts").bounding_box()["width"] < width - 32
     assert "say nothing about the papers" in page.locator(".banner").first.inner_text()
@@ -84,11 +89,14 @@ def test_report_on_limits_it_to_what_needs_no_model_and_it_shows_a_users_own_dat
     status, output = snakemake(tmp_path, {**config, "report_on": ["artefacts"]}, "report")
     assert status != 0
     assert "did you mean 'artifacts'" in output
-    succeed(tmp_path, {**config, "report_on": ["examples"]}, "report")
+    succeed(tmp_path, {**config, "report_on": ["examples", "text_statistics"]}, "report")
     page = opened(browser, tmp_path / "out/report.html", 360)
     assert "</i>" in page.inner_text("#result-examples")
     assert "synthetic" not in page.inner_text("body").lower()
     assert "mine.csv" in page.inner_text("body")
+    assert page.locator("h2").first.inner_text() == "Findings"
+    assert "Over the 54 examples of mine" in page.inner_text(".findings")
+    assert page.locator(".badge, .grid, #claims, .deviations").count() == 0
     assert set(read_table(tmp_path / "out/tables/comparison.tsv")["verdict"]) == {"not run"}
 
 
@@ -96,5 +104,5 @@ def test_snakemakes_own_report_has_captions_and_categories(run, tmp_path):
     succeed(run.folder, run.config, "--report", tmp_path / "snakemake.html")
     text = " ".join(re.sub(r"\\n", " ", (tmp_path / "snakemake.html").read_text(encoding="utf-8")).split())
     for name in ("claims", "transfer", "neuron_effects", "mediation_positions"):
-        category, title, caption = describe(name)
-        assert all(words in text for words in (category, title.split("'")[0], caption[:40]))
+        one = declared()[name]
+        assert all(words.split("'")[0] in text for words in (GROUPS[one.group].heading, one.title, one.caption[:40]))

@@ -13,9 +13,9 @@ import pytest
 from matplotlib.image import imread
 from safetensors import safe_open
 
-from running import ROOT, jobs, snakemake, succeed
+from running import append, check_out, jobs, module, snakemake, succeed
 
-LIBRARY = "workflow/scripts/nlilab"
+LIBRARY = "src/nlilab"
 STUDIES = ("data_study", "neuron_study")
 TABLE_6 = {"tidy_transfer": 1, "render_table": 1}
 NEURON_RESULTS = {
@@ -39,20 +39,13 @@ PROBES = {"probe_neurons": 1, "tidy_whole_model": 2, "render_figure": 1, "render
 def checkout(run, tmp_path):
     skipped = shutil.ignore_patterns(".snakemake", "__pycache__")
     shutil.copytree(run.folder, tmp_path, copy_function=shutil.copy, ignore=skipped, dirs_exist_ok=True)
-    for name in ("config", "envs", "profiles", "workflow", "docs"):
-        shutil.copytree(ROOT / name, tmp_path / name, copy_function=shutil.copy, ignore=skipped)
-    shutil.copy(ROOT / "Snakefile", tmp_path)
-    return tmp_path
+    return check_out(tmp_path)
 
 
 def planned(folder, config, *arguments):
     """By default for both studies, without the verdicts and the report, which follow from nearly any change."""
     found = jobs(succeed(folder, config, *(arguments or STUDIES), "--dry-run"))
     return {rule: count for rule, count in found.items() if rule not in ("all", *STUDIES)}
-
-
-def append(path, text="\nEDITED = True\n"):
-    path.write_text(path.read_text(encoding="utf-8") + text, encoding="utf-8")
 
 
 def with_values(config, values):
@@ -63,9 +56,9 @@ def with_values(config, values):
 
 
 def test_a_fresh_checkout_comments_and_formatting_rerun_nothing(run, checkout):
-    for path in (checkout / "workflow/scripts").rglob("*.py"):
+    for path in (path for part in ("src", "workflow") for path in (checkout / part).rglob("*.py")):
         append(path, '\n# A comment.\n"""A docstring."""\n')
-    format_ = [sys.executable, "-m", "ruff", "format", "--isolated", "--line-length", "60", "workflow"]
+    format_ = [sys.executable, "-m", "ruff", "format", "--isolated", "--line-length", "60", "src", "workflow"]
     subprocess.run(format_, cwd=checkout, check=True)
     assert planned(checkout, run.config, "all") == {}
 
@@ -73,30 +66,18 @@ def test_a_fresh_checkout_comments_and_formatting_rerun_nothing(run, checkout):
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
-        ("reporting/effect_figure.py", {"render_figure": 1}),
+        ("analyses/neuron_effects.py", {"tidy_neuron_effects": 1, "render_figure": 1}),
         ("reporting/latex.py", {"render_table": 11}),
-        (
-            "scoring/metrics.py",
-            {**DATA_STUDY_TABLES, **NEURON_RESULTS, "render_table": 11},
-        ),
         ("tasks/wic.py", {"read_task": 1, "train_transfer": 2, **TABLE_6}),
-        ("scoring/f1.py", {"read_task": 2, "train_transfer": 4, **TABLE_6}),
         ("training/loop.py", {**DATA_STUDY, **DATA_STUDY_TABLES, **NEURON_STUDY, "render_table": 8}),
-        ("encoders/xlnet.py", {}),
-        ("encoders/bert.py", {"fetch_encoder": 1, **NEURON_STUDY}),
+        ("models/families/xlnet.py", {}),
+        ("models/families/bert.py", {"fetch_encoder": 1, **NEURON_STUDY}),
         ("mediation/sweep.py", {"sweep_pairs": 4, "tidy_neuron_effects": 1, "render_figure": 1}),
         ("scoring/probes.py", PROBES),
-        (
-            "scoring/intervals.py",
-            {"tidy_whole_model": 6, "render_figure": 5, "render_table": 11}
-            | {"export_subsets": 2, "tidy_easy_hard": 1, "tidy_usable_information": 1},
-        ),
-        ("artifacts/z_test.py", {"tidy_z_tests": 1, "render_figure": 1}),
         ("pairs/phenomena/quantifier_swap.py", {}),
+        ("caveats.py", {}),
         ("corpora/own/delimited.py", {}),
-        ("corpora/readers/anli.py", {}),
         ("wiring/requests.py", {}),
-        ("../tidy_effects.py", {"tidy_neuron_effects": 1, "render_figure": 1}),
     ],
 )
 def test_an_edit_to_the_code(run, checkout, file, expected):
@@ -108,7 +89,7 @@ def test_an_edit_to_the_code(run, checkout, file, expected):
     ("file", "expected"),
     [
         (f"{LIBRARY}/verdicts/printed.tsv", {"judge": 1, "render_table": 2, "write_report": 1}),
-        ("workflow/report/page.html", {"write_report": 1}),
+        (f"{LIBRARY}/reporting/templates/report.html", {"write_report": 1}),
     ],
 )
 def test_an_edit_to_a_file_that_is_not_code(run, checkout, file, expected):
@@ -116,9 +97,18 @@ def test_an_edit_to_a_file_that_is_not_code(run, checkout, file, expected):
     assert planned(checkout, run.config, "all") == expected
 
 
-def test_a_data_set_added_to_the_catalogue_trains_nothing(run, checkout):
-    append(checkout / LIBRARY / "corpora/catalogue.py", '\nDATASETS["other"] = DATASETS["base"]\n')
-    assert set(planned(checkout, run.config)) <= {*DATA_STUDY_TABLES, "render_figure"}
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("corpora/catalogue.py", 'DATASETS["other"] = DATASETS["base"]'),
+        *((file, "EDITED = True") for file in ("scoring/metrics.py", "scoring/intervals.py", "outputs.py")),
+    ],
+)
+def test_an_edit_to_the_scoring_or_the_catalogue_runs_no_model(run, checkout, file, text):
+    append(checkout / LIBRARY / file, f"\n{text}\n")
+    rules = planned(checkout, run.config)
+    assert "tidy_nli_accuracy" in rules
+    assert [rule for rule in rules if not rule.startswith(("tidy_", "render_", "export_subsets"))] == []
 
 
 @pytest.mark.parametrize(
@@ -189,12 +179,11 @@ def test_deleted_weights_are_remade_only_when_they_are_needed(run, checkout):
 def test_a_harmless_edit_can_be_accepted(run, checkout):
     (checkout / LIBRARY / "training/extra.py").write_text("SIZE = 1\n")
     append(checkout / LIBRARY / "training/loop.py", "\nfrom nlilab.training import extra\n")
-    append(checkout / LIBRARY / "reporting/effect_figure.py")
+    append(checkout / LIBRARY / "analyses/protocols.py")
     assert "train_nli: code changed (nlilab/training/loop.py)" in succeed(checkout, run.config, "--dry-run")
 
-    accept = [sys.executable, "-m", "nlilab.reruns.accept", checkout / "out", "nlilab/training/loop.py"]
-    subprocess.run(accept, cwd=checkout / "workflow/scripts", check=True)
-    assert planned(checkout, run.config) == {"render_figure": 1}
+    module(checkout, "reruns.accept", checkout / "out", "workflow/scripts/nlilab/training/loop.py")
+    assert planned(checkout, run.config) == {"tidy_protocols": 1, "render_figure": 1}
     receipt = json.loads((checkout / "out/receipts/models/binary.json").read_text())
     assert list(receipt["ran_with"]) == ["nlilab/training/loop.py"]
     append(checkout / LIBRARY / "training/extra.py")
@@ -208,16 +197,15 @@ def test_a_rerun_that_did_not_finish_can_be_undone(run, checkout):
     assert snakemake(checkout, diverging, "out/nli/roberta/base/seed1/run.json")[0] != 0
     assert planned(checkout, run.config)["train_nli"] == 1
 
-    restore = [sys.executable, "-m", "nlilab.reruns.restore", checkout / "out"]
-    subprocess.run(restore, cwd=checkout / "workflow/scripts", check=True)
+    module(checkout, "reruns.restore", checkout / "out")
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
     assert planned(checkout, run.config) == {}
 
 
 def test_an_edit_to_a_reader_that_changes_no_example_trains_nothing_after_prepare(run, checkout):
-    append(checkout / LIBRARY / "corpora/readers/diagnostic.py")
+    append(checkout / LIBRARY / "corpora/readers.py")
     assert planned(checkout, run.config)["train_nli"] == 4
-    assert jobs(succeed(checkout, run.config, "prepare")) == {"read_split": 1, "prepare": 1}
+    assert jobs(succeed(checkout, run.config, "prepare")) == {"read_split": 9, "prepare": 1}
     assert planned(checkout, run.config) == {}
 
 

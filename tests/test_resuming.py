@@ -140,7 +140,7 @@ def on_a_full_disk(folder, disk):
     with pytest.raises(OSError) as raised:
         long_jobs.sweep(folder, resume)
     assert raised.value.errno == errno.ENOSPC
-    assert resume.under("cpu").load()["batches"] > 0
+    assert resume.load()["batches"] > 0
     (disk / "filler").unlink()
     assert_same(long_jobs.sweep(folder, resume), long_jobs.sweep(folder, Resume(disk / "unbroken", "a")))
 

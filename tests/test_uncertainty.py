@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from nlilab.scoring.label_order import label_order_caveats
 from scipy.stats import bootstrap
 
+from nlilab.experiments.checkpoints import label_order_caveats
 from nlilab.scoring.intervals import ratio_with_interval
 from nlilab.scoring.probes import problems, sparse_probes, threshold_probes
 from nlilab.scoring.stability import split_half

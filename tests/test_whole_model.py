@@ -10,8 +10,9 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import planted
 from nlilab.errors import InputError
-from nlilab.mediation.aligned_set import open_aligned
+from nlilab.mediation.aligned_set import align_set
 from nlilab.models.checkpoints import load_checkpoint
+from nlilab.models.loading import load_classifier
 from running import jobs, succeed
 
 NEURON = 41
@@ -100,13 +101,11 @@ def test_a_three_label_checkpoint_predicts_its_likeliest_label(study):
     assert study.table("tables/negation_switches")["predicted_entailed"][0] == pytest.approx(expected)
 
 
-def test_no_premise_is_in_both_halves_and_cut_off_edits_are_counted(study, tmp_path):
-    model, file = study.results / "models/one", study.results / "pairs/negation.tsv"
+def test_no_premise_is_in_both_halves_and_cut_off_edits_are_counted(study):
     pairs = study.table("pairs/negation")
     late = pairs[:3].assign(**{key: "the " * 600 + pairs[key] for key in ("premise", "edited_premise")})
-    pd.concat([late, pairs, pairs.assign(hypothesis="red")]).to_csv(tmp_path / file.name, sep="\t", index=False)
-    (tmp_path / "negation.json").write_bytes(file.with_suffix(".json").read_bytes())
-    found = open_aligned(model, tmp_path / file.name, None)
+    rows = pd.concat([late, pairs, pairs.assign(hypothesis="red")]).to_dict("records")
+    found = align_set(load_classifier(study.results / "models/one"), rows, {"model": {"model": "one"}}, None)
     assert (found.record["counts"]["cut_off"], len(found.pairs)) == (3, 2 * len(pairs))
     halves = pd.Series(found.about["held_out"]).groupby(np.tile(pairs["premise"], 2))
     assert set(halves.nunique()) == {1}
@@ -117,7 +116,7 @@ def test_no_premise_is_in_both_halves_and_cut_off_edits_are_counted(study, tmp_p
     ("labels", "message"),
     [
         (None, "the labels of many are LABEL_0, LABEL_1, LABEL_2. Name its outputs"),
-        (["neutral", "entailmnet", "contradiction"], "and the config calls them neutral, entailmnet, contradiction"),
+        (["neutral", "entailmnet", "contradiction"], "and labels calls them neutral, entailmnet, contradiction"),
         (["entailment", "not_entailment"], "gives many 2 labels, and it has 3 outputs"),
     ],
 )

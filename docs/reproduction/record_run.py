@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from nlilab.reporting.provenance import provenance
-from nlilab.storage import Record, read_record
+from nlilab.storage import read_record
 
 TABLES = ("comparison", "claims")
 FIGURES = ("neuron_effects",)
@@ -25,7 +25,7 @@ def job_minutes(results: Path) -> dict[str, float]:
     return {name: round(float(sum(times)) / 60, 1) for name, times in seconds.items()}
 
 
-def describe(results: Path) -> Record:
+def describe(results: Path) -> dict[str, object]:
     made = provenance([read_record(results / "tables/comparison.json")])
     commit = subprocess.check_output(["git", "-C", results, "rev-parse", "--short", "HEAD"], text=True)
     return {

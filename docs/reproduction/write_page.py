@@ -7,10 +7,11 @@ import jinja2
 import pandas as pd
 
 from nlilab.corpora.catalogue import title
-from nlilab.reporting import verdict_tables
+from nlilab.records import TidyRow
 from nlilab.reporting.names import model_title
 from nlilab.reporting.table import number
-from nlilab.storage import Record, read_record, read_table
+from nlilab.storage import read_record, read_table
+from nlilab.verdicts import wording
 from nlilab.verdicts.claims import SETTING
 from nlilab.verdicts.comparison import NOT_RUN, VERDICTS
 from nlilab.verdicts.measured import Key
@@ -21,11 +22,11 @@ PAGE = FOLDER.with_suffix(".md")
 
 @dataclass(frozen=True)
 class Run:
-    about: Record
+    about: TidyRow
     comparison: pd.DataFrame
     claims: pd.DataFrame
 
-    def cell(self, name: str, dataset: str, item: str, metric: str, model: str = "") -> Record:
+    def cell(self, name: str, dataset: str, item: str, metric: str, model: str = "") -> TidyRow:
         """A row of `comparison` that was run. Without a `model`, that of the printed table's first."""
         rows = self.comparison
         rows = rows[(rows[["name", "dataset", "item", "metric"]] == [name, dataset, item, metric]).all(axis=1)]
@@ -34,12 +35,12 @@ class Run:
             raise LookupError(f"{name}, {dataset}, {item}, {metric} was not run: {found['reason']}")
         return found
 
-    def verdicts(self, claims: range) -> list[Record]:
+    def verdicts(self, claims: range) -> list[TidyRow]:
         """Each claim, once for each model and pair set, with the `tests` that were run and the number `not_run`."""
         found = []
         for (_, _, model, pairs), tests in self.claims[self.claims["claim"].isin(claims)].groupby(SETTING, sort=False):
             ran = tests[tests["reason"] != NOT_RUN].to_dict("records")
-            subject = verdict_tables.subject(model, pairs)
+            subject = wording.subject(model, pairs)
             found.append({**tests.iloc[0], "subject": subject, "tests": ran, "not_run": len(tests) - len(ran)})
         return found
 
@@ -59,10 +60,10 @@ def verdict_counts(comparisons: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([counts, counts.sum().to_frame("All").T])
 
 
-def beside(cell: Record) -> str:
+def beside(cell: TidyRow) -> str:
     """Ours, its interval and the paper's value."""
-    interval, expected = verdict_tables.interval(cell, cell["digits"]), number(cell["expected"], cell["digits"])
-    return f"{verdict_tables.ours(cell)} {interval} / {expected}"
+    interval, expected = wording.interval(cell, cell["digits"]), number(cell["expected"], cell["digits"])
+    return f"{wording.ours(cell)} {interval} / {expected}"
 
 
 def page() -> str:
@@ -73,7 +74,7 @@ def page() -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"ours": verdict_tables.ours, "effect": verdict_tables.effect, "beside": beside}
+    environment.filters |= {"ours": wording.ours, "effect": wording.effect, "beside": beside}
     environment.filters |= {"title_of": title, "model_title": model_title}
     counts = verdict_counts([run.comparison for run in runs.values()])
     return environment.get_template("page.md.j2").render(runs=runs, counts=counts)

@@ -22,7 +22,7 @@ def bare_python(tmp_path_factory):
     """Only what parsing the Snakefile needs. The host's packages leak into conda jobs, and would hide a missing one."""
     folder = tmp_path_factory.mktemp("bare")
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([folder / "bin/pip", "install", "--quiet", "snakemake>=9.27,<10", "pydantic"], check=True)
+    subprocess.run([folder / "bin/pip", "install", "--quiet", "snakemake==9.27.*", "pydantic"], check=True)
     return folder / "bin/python"
 
 

@@ -5,8 +5,8 @@ import subprocess
 
 import pandas as pd
 
-from nlilab.wiring.targets import FIGURES, TABLES, VERDICTS
 from running import ROOT
+from test_workflow import FIGURES, TABLES
 
 
 def test_the_demo_runs_under_conda_with_the_pattern_conjugator(bare_python, with_conda, tmp_path):
@@ -17,8 +17,8 @@ def test_the_demo_runs_under_conda_with_the_pattern_conjugator(bare_python, with
     subprocess.run([*line, *config, *with_conda], cwd=tmp_path, check=True)
 
     results = tmp_path / "results/demo"
-    assert {path.stem for path in results.glob("tables/*.tex")} == {*TABLES, *VERDICTS}
-    assert {path.stem for path in results.glob("figures/*.pdf")} == set(FIGURES)
+    assert {path.stem for path in results.glob("tables/*.tex")} == {*TABLES, "comparison", "claims"}
+    assert {path.stem for path in results.glob("figures/*.pdf")} == {*FIGURES, "protocols"}
     assert json.loads((results / "pairs/negation.all.json").read_text())["conjugator"] == "pattern"
     assert pd.read_csv(results / "pairs/negation.tsv", sep="\t")["edited_premise"].str.contains("did not").any()
 

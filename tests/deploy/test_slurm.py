@@ -8,8 +8,8 @@ import time
 import pandas as pd
 import yaml
 
-from nlilab.wiring.targets import FIGURES, TABLES, VERDICTS
 from running import ROOT
+from test_workflow import FIGURES, TABLES
 
 LIMITS = {"max_minutes": 20, "max_mem_mb": 16000}
 CONFIG = {"save_every": 5, "slurm": {"partition": "small", "gpu_partition": "accelerated", **LIMITS}}
@@ -48,8 +48,8 @@ def test_the_demo_runs_on_slurm_and_resumes_a_cancelled_training(cluster, with_c
     cancelled = cancel_a_training(cluster, workflow, results)
     assert workflow.wait() == 0
 
-    assert {path.stem for path in results.glob("tables/*.tex")} == {*TABLES, *VERDICTS}
-    assert {path.stem for path in results.glob("figures/*.pdf")} == set(FIGURES)
+    assert {path.stem for path in results.glob("tables/*.tex")} == {*TABLES, "comparison", "claims"}
+    assert {path.stem for path in results.glob("figures/*.pdf")} == {*FIGURES, "protocols"}
     assert json.loads((results / "models/binary/run.json").read_text())["resumed_at"] != []
     # Receipts that were written on a node hold on the login node.
     assert "Nothing to be done" in subprocess.check_output([*snakemake, "--dry-run"], cwd=tmp_path, text=True)

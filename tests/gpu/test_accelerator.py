@@ -66,7 +66,7 @@ class OnTheDevice(unittest.TestCase):
             singles = Singles(stack, neurons, mean_activations(stack, pairs))
             experiments = TokensAndHeads(stack), singles, Groups(stack, neurons, 1)
             exact = [pair["exact"] for experiment in experiments for pair in measured(experiment, pairs)]
-            return [*exact, *long_jobs.screen(folder, Resume(self.scratch, "unused"), device).values()]
+            return [*exact, *long_jobs.screen(folder, None, device).values()]
 
         for family in ("bert", "roberta"):
             folder = tiny.save(family, self.scratch / family)

@@ -6,15 +6,13 @@ Snakemake has no hook for deciding what is out of date, for starting a script, o
 import os
 import subprocess
 import sys
-import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import psutil
 import snakemake
 from snakemake.benchmark import benchmarked
 from snakemake.dag import DAG
@@ -156,16 +154,12 @@ class Patches:
     def _execute(self, theirs: Callable[..., None], script: Any, file: str, **options: Any) -> None:
         if not self._forks:
             return theirs(script, file, **options)
-        process = warm_start.start_job(file, script.threads, script.resources.get("tmpdir"))
-        with benchmarked(process.pid, script.bench_record) if script.bench_record else nullcontext():
-            process.join()
-        if process.exitcode:
-            # A signal to the whole group ends the server at once, while the job is still saving its state.
-            with suppress(psutil.NoSuchProcess):
-                job = psutil.Process(process.pid)
-                while job.status() != psutil.STATUS_ZOMBIE:
-                    time.sleep(0.1)
-            raise subprocess.CalledProcessError(process.exitcode, str(script.path.get_filename()))
+
+        def watch(pid: int) -> AbstractContextManager:
+            return benchmarked(pid, script.bench_record) if script.bench_record else nullcontext()
+
+        if status := warm_start.run_job(file, script.threads, script.resources.get("tmpdir"), watch):
+            raise subprocess.CalledProcessError(status, str(script.path.get_filename()))
         return None
 
     def finish(self) -> None:

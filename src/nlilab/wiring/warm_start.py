@@ -9,11 +9,15 @@ import multiprocessing
 import os
 import runpy
 import sys
-from collections.abc import Iterable, Mapping
-from multiprocessing import forkserver
-from multiprocessing.process import BaseProcess
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
+from multiprocessing import connection, forkserver
 from pathlib import Path
 from unittest.mock import patch
+
+import psutil
 
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS")
 _TEMPORARY = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
@@ -28,11 +32,18 @@ _LIBRARIES = {
 """By the conda environment that a job would have had."""
 
 
+_KEEP_MEMORY = ":".join(f"glibc.malloc.{limit}_threshold={2**28}" for limit in ("mmap", "trim"))
+"""Otherwise each large tensor is handed back to the system and mapped again, which takes a tenth of a step on a CPU."""
+_CHILDREN = threading.Lock()
+"""Starting a process also reads the exit status of any other, and a status that two threads read is lost."""
+
+
 def start_server(environments: Iterable[str]) -> None:
     """It gets one thread, since a process with more is not safe to fork."""
     libraries = [library for name in sorted(set(environments)) for library in _LIBRARIES.get(name, ())]
     forkserver.set_forkserver_preload(["snakemake.cli", "pandas", *libraries])
-    with patch.dict(os.environ, dict.fromkeys([*_THREADS, "PYTHONSAFEPATH"], "1")):
+    settings = {"GLIBC_TUNABLES": _KEEP_MEMORY, **os.environ, **dict.fromkeys([*_THREADS, "PYTHONSAFEPATH"], "1")}
+    with patch.dict(os.environ, settings):
         forkserver.ensure_running()
 
 
@@ -45,9 +56,18 @@ def _run(script: str, environment: Mapping[str, str]) -> None:
     runpy.run_path(script, run_name="__main__")
 
 
-def start_job(script: str, threads: int, temporary: str | None) -> BaseProcess:
-    """With the environment that Snakemake would give it."""
+def run_job(script: str, threads: int, temporary: str | None, watch: Callable[[int], AbstractContextManager]) -> int:
+    """The exit status of a script that has the environment that Snakemake would give it. `watch` takes its pid."""
     limits = dict.fromkeys(_THREADS, str(threads)) | (dict.fromkeys(_TEMPORARY, temporary) if temporary else {})
     process = multiprocessing.get_context("forkserver").Process(target=_run, args=(script, {**os.environ, **limits}))
-    process.start()
-    return process
+    with _CHILDREN:
+        process.start()
+    with watch(process.pid or 0):
+        connection.wait([process.sentinel])
+    with _CHILDREN:
+        process.join()
+    # A signal to the whole group ends the server at once, while the job is still saving its state.
+    with suppress(psutil.NoSuchProcess):
+        while process.exitcode and psutil.Process(process.pid).status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.1)
+    return process.exitcode or 0
