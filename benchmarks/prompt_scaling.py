@@ -23,9 +23,9 @@ def _sentences(workflow: Workflow) -> list[str]:
     rows = (row for path in sorted(workflow.results.glob("data/**/*.jsonl")) for row in read_examples(path))
     passages = {" ".join(row.get(key, "").split()) for row in rows for key in ("premise", "hypothesis", "passage")}
     texts = {text for passage in passages for text in re.split(r"(?<=[a-z]{2}[.!?]) (?=[A-Z])", passage)}
-    found = sorted(text for text in texts if text[:1].isupper() and ENDING.search(text) and len(text.split()) > 3)
-    random.Random(0).shuffle(found)
-    return found
+    whole = sorted(text for text in texts if text[:1].isupper() and ENDING.search(text) and len(text.split()) > 3)
+    random.Random(0).shuffle(whole)
+    return whole
 
 
 def compare(workflow: Workflow) -> Iterator[Line]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 import transformers
 
+import everyday_speed
 import prompt_scaling
 import screen_quality
 import sweep_scaling
@@ -54,6 +55,8 @@ def main() -> None:
         return training_speed.compare(Path(read_record(record)["folder"]), rows, DEVICE)
 
     parts: dict[str, Callable[[], Iterator[Line]]] = {
+        "demo": everyday_speed.demo,
+        "audit": lambda: everyday_speed.audit(releases / "new-protocols/base/train.tsv"),
         "sweep": lambda: sweep_speed.compare(bert(), some_pairs(sweep_speed.PAIRS), [16, 64]),
         "training": training,
         "scaling": lambda: sweep_scaling.compare(workflow),
@@ -67,7 +70,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     names = parser.parse_args().only
 
-    workflow.run([pairs, examples, record], data_study={"datasets": ["mnli"], "encoders": [BERT]})
+    workflow.run(
+        [pairs, examples, record, workflow.results / "data/base.train.jsonl"],
+        data_study={"datasets": ["mnli"], "encoders": [BERT]},
+    )
     print(f"On {describe(DEVICE)}, torch {torch.__version__}, transformers {transformers.__version__}\n\n{HEADER}")
     for name in names:
         for line in parts[name]():

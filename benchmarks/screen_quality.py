@@ -65,7 +65,7 @@ def accuracy(pretrained: Pretrained, rows: Rows) -> Iterator[Line]:
             {"effect": INDIRECT, "site": RESIDUAL, "block": block, "unit": unit} for unit in range(stack.width(site))
         ]
         sweep = Singles(stack, neurons, {})
-        exact = np.mean([found["exact"] for pair in pairs for found in measured(sweep, [pair])], axis=0)
+        exact = np.mean([effects["exact"] for pair in pairs for effects in measured(sweep, [pair])], axis=0)
         both = np.stack([exact, estimates[site.key(INDIRECT)]])
         for ranking, scores in {
             "toward the total effect": both * np.sign(estimates["total"]),

@@ -79,13 +79,13 @@ def nnsight(tail: Tail, size: int) -> Rival:
 
 def one_at_a_time(pretrained: Pretrained, patch: Patch) -> torch.Tensor:
     """The paper's method: a forward pass of the whole model for each neuron."""
-    found = []
+    probabilities = []
     for row in patch.chosen():
         with pretrained.model.bert.encoder.layer[-1].register_forward_pre_hook(
             lambda _, inputs, row=row: (torch.where(row, patch.donor, inputs[0]), *inputs[1:])
         ):
-            found.append(entailment_probability(pretrained.model(**patch.inputs).logits, pretrained))
-    return torch.cat(found)
+            probabilities.append(entailment_probability(pretrained.model(**patch.inputs).logits, pretrained))
+    return torch.cat(probabilities)
 
 
 def general_tools(pretrained: Pretrained, size: int) -> dict[str, Rival]:

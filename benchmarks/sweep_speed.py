@@ -33,12 +33,12 @@ def ours(pairs: Sequence[Encoded], pretrained: Pretrained) -> np.ndarray:
 def patches(pair: Encoded, pretrained: Pretrained) -> list[tuple[Patch, float]]:
     """For the direct and the indirect effect: the patch of every neuron, and the probability to subtract."""
     (runs,), device = trace([pair], pretrained), pretrained.model.device
-    neurons, found = torch.arange(pretrained.model.config.hidden_size, device=device), []
+    neurons, cases = torch.arange(pretrained.model.config.hidden_size, device=device), []
     for side in (1, 0):
         inputs = collate([replace(pair, inputs=(pair.inputs[side],))], pretrained, device).inputs
         own, donor = (runs[index].states[3][: runs[side].length] for index in (side, 1 - side))
-        found.append((Patch(inputs, own, donor, neurons), runs[0].entailment.item()))
-    return found
+        cases.append((Patch(inputs, own, donor, neurons), runs[0].entailment.item()))
+    return cases
 
 
 @torch.no_grad()
@@ -47,8 +47,8 @@ def seconds_a_pair(rival: Rival, cases: Sequence[tuple[Patch, float]], expected:
     step = expected.shape[1] // count
     some = [(replace(patch, neurons=patch.neurons[::step]), plain) for patch, plain in cases]
     rival(some[0][0])
-    found, seconds = timed(lambda: [rival(patch).cpu().numpy() - plain for patch, plain in some])
-    np.testing.assert_allclose(found, expected[:, ::step], rtol=0, atol=1e-5)
+    effects, seconds = timed(lambda: [rival(patch).cpu().numpy() - plain for patch, plain in some])
+    np.testing.assert_allclose(effects, expected[:, ::step], rtol=0, atol=1e-5)
     return seconds * step / (len(cases) / 2)
 
 

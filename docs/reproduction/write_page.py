@@ -30,19 +30,19 @@ class Run:
         """A row of `comparison` that was run. Without a `model`, that of the printed table's first."""
         rows = self.comparison
         rows = rows[(rows[["name", "dataset", "item", "metric"]] == [name, dataset, item, metric]).all(axis=1)]
-        found = (rows[rows["model"] == model] if model else rows).to_dict("records")[0]
-        if found["verdict"] == NOT_RUN:
-            raise LookupError(f"{name}, {dataset}, {item}, {metric} was not run: {found['reason']}")
-        return found
+        matching = (rows[rows["model"] == model] if model else rows).to_dict("records")[0]
+        if matching["verdict"] == NOT_RUN:
+            raise LookupError(f"{name}, {dataset}, {item}, {metric} was not run: {matching['reason']}")
+        return matching
 
     def verdicts(self, claims: range) -> list[TidyRow]:
         """Each claim, once for each model and pair set, with the `tests` that were run and the number `not_run`."""
-        found = []
+        lines = []
         for (_, _, model, pairs), tests in self.claims[self.claims["claim"].isin(claims)].groupby(SETTING, sort=False):
             ran = tests[tests["reason"] != NOT_RUN].to_dict("records")
             subject = wording.subject(model, pairs)
-            found.append({**tests.iloc[0], "subject": subject, "tests": ran, "not_run": len(tests) - len(ran)})
-        return found
+            lines.append({**tests.iloc[0], "subject": subject, "tests": ran, "not_run": len(tests) - len(ran)})
+        return lines
 
 
 def read_run(folder: Path) -> Run:

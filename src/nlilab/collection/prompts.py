@@ -29,8 +29,8 @@ def draw(
     protocol, rows = PROTOCOLS[name], _share(name, premises, seed)
     prompts: list[Example] = []
     counts = Counter(dict.fromkeys(BATCHES, 0))
-    found = matches(rows) if matches and protocol.needs_a_match else repeat({})
-    for row, match in zip(rows, found, strict=False):
+    candidates = matches(rows) if matches and protocol.needs_a_match else repeat({})
+    for row, match in zip(rows, candidates, strict=False):
         if len(prompts) == pilot + main:
             break
         if isinstance(match, str):

@@ -56,7 +56,7 @@ class Sieve:
             "too long": words > self.max_words[unit],
             "duplicate": (unit, identity(text)) in self._seen,
         }
-        return next((fault for fault, found in faults.items() if found), "kept")
+        return next((fault for fault, applies in faults.items() if applies), "kept")
 
     def _passes(self, unit: str, text: str, sentences: int = 1) -> bool:
         self.counts[unit, outcome := self._outcome(unit, text, sentences)] += 1

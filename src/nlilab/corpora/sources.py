@@ -82,29 +82,29 @@ SUPERGLUE = {
 
 
 def _releases() -> list[Release]:
-    found = [Release(DIAGNOSTIC, 1104, _DIAGNOSTIC), Release(PUBLISHED_PAIRS, 6341, _PAIRS)]
+    releases = [Release(DIAGNOSTIC, 1104, _DIAGNOSTIC), Release(PUBLISHED_PAIRS, 6341, _PAIRS)]
     for path, rows, split in [
         (MNLI_TRAIN, 392_702, "train"),
         (MNLI_MATCHED, 9815, "validation_matched"),
         (MNLI_MISMATCHED, 9832, "validation_mismatched"),
     ]:
-        found.append(Release(path, rows, _MNLI, path, HubCopy("nyu-mll/multi_nli", None, split)))
-    found.append(Release(SNLI_TRAIN, 549_367, _SNLI, SNLI_TRAIN, HubCopy("stanfordnlp/snli", None, "train")))
+        releases.append(Release(path, rows, _MNLI, path, HubCopy("nyu-mll/multi_nli", None, split)))
+    releases.append(Release(SNLI_TRAIN, 549_367, _SNLI, SNLI_TRAIN, HubCopy("stanfordnlp/snli", None, "train")))
     for split, counts in {"train": (16_946, 45_460, 100_459), "dev": (1000, 1000, 1200)}.items():
         for number, rows in enumerate(counts, 1):
             path = f"anli_v1.0/R{number}/{split}.jsonl"
-            found.append(Release(path, rows, _ANLI, path, HubCopy("facebook/anli", None, f"{split}_r{number}")))
+            releases.append(Release(path, rows, _ANLI, path, HubCopy("facebook/anli", None, f"{split}_r{number}")))
     for name, (rows, checksum) in _PROTOCOLS.items():
         download = Download(name.replace("/", "_"), _PROTOCOLS_URL + name, checksum)
-        found.append(Release(f"new-protocols/{name}", rows, download))
+        releases.append(Release(f"new-protocols/{name}", rows, download))
     for name, (train, validation, checksum) in SUPERGLUE.items():
         url = f"https://dl.fbaipublicfiles.com/glue/superglue/data/v2/{name}.zip"
         download = Download(f"{name}.zip", url, checksum)
         for stem, split, rows in [("train", "train", train), ("val", "validation", validation)]:
             member = f"{name}/{stem}.jsonl"
             hub = HubCopy("aps/super_glue", name.lower(), split)
-            found.append(Release(f"superglue/{member}", rows, download, member, hub))
-    return found
+            releases.append(Release(f"superglue/{member}", rows, download, member, hub))
+    return releases
 
 
 RELEASES = {release.path: release for release in _releases()}

@@ -23,11 +23,11 @@ def feature_shapes(stack: Stack) -> dict[str, tuple[int, ...]]:
 def features(stack: Stack, pairs: Sequence[Aligned]) -> Iterator[dict[str, torch.Tensor]]:
     runs = stack.plain(pairs)
     others = runs.shared[:, 1:].repeat_interleave(2, dim=0).float()
-    found = {"logits": runs.logits}
+    read = {"logits": runs.logits}
     for site, (value, _) in runs.states.items():
         if site.kind != HEAD:
-            found[site.key("summary")] = value[:, 0]
+            read[site.key("summary")] = value[:, 0]
             if value.shape[1] > 1:
-                found[site.key("shared")] = torch.einsum("rt,rtw->rw", others / others.sum(1, True), value[:, 1:])
+                read[site.key("shared")] = torch.einsum("rt,rtw->rw", others / others.sum(1, True), value[:, 1:])
     for index in range(len(pairs)):
-        yield {name: values[2 * index : 2 * index + 2] for name, values in found.items()}
+        yield {name: values[2 * index : 2 * index + 2] for name, values in read.items()}

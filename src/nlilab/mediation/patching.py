@@ -62,7 +62,7 @@ class Patches:
         stack, count = self.stack, len(self._first)
         tokens, present = tokens.expand(count, -1), present.expand(count, -1)
         size = max(1, _POSITIONS_AT_ONCE[tokens.device.type] // tokens.shape[1])
-        order, found = np.argsort(self._first, kind="stable"), torch.empty(count, device=tokens.device)
+        order, patched = np.argsort(self._first, kind="stable"), torch.empty(count, device=tokens.device)
         for start in range(0, count, size):
             rows, state = order[start : start + size], None
             for number, site in list(enumerate(stack.sites))[self._first[rows[0]] :]:
@@ -77,8 +77,8 @@ class Patches:
                     state.value[touched] = torch.where(where, values[site], state.value[touched])
                 state = stack.step(site, state, present[active])
             assert state
-            found[rows] = stack.probability(stack.logits(state))
-        return found - stack.probability(runs.logits[side])
+            patched[rows] = stack.probability(stack.logits(state))
+        return patched - stack.probability(runs.logits[side])
 
 
 def _joined(state: State | None, plain: State, side: int, count: int) -> State:

@@ -38,8 +38,8 @@ def mean_activations(stack: Stack, pairs: Sequence[Aligned]) -> dict[Site, torch
 
     sums, size = [], PAIRS_A_BATCH
     for indices in batches_of(pairs):
-        found, size = in_parts(summed, [pairs[index] for index in indices], size)
-        sums += found
+        parts, size = in_parts(summed, [pairs[index] for index in indices], size)
+        sums += parts
     means = torch.stack(sums).sum(dim=0) / sum(int(pair.present[0].sum()) for pair in pairs)
     return dict(zip(sites, means.split([stack.width(site) for site in sites]), strict=True))
 
@@ -52,7 +52,7 @@ def estimate(
         runs = stack.plain(pairs)
         odds = stack.log_odds(runs.logits)
         gradients = torch.autograd.grad(odds.sum(), [state.value for state in runs.states.values()])
-    odds, found = odds.detach(), {}
+    odds, changes = odds.detach(), {}
 
     def effect(
         side: int, gradient: torch.Tensor, change: torch.Tensor, tokens: torch.Tensor, units: int
@@ -64,17 +64,17 @@ def estimate(
     for (site, state), gradient in zip(runs.states.items(), gradients, strict=True):
         original, edited = state.value.detach()[::2], state.value.detach()[1::2]
         units = stack.heads if site.kind == HEAD else stack.width(site)
-        found[site.key(INDIRECT)] = effect(0, gradient, edited - original, runs.shared, units)
+        changes[site.key(INDIRECT)] = effect(0, gradient, edited - original, runs.shared, units)
         if site in means:
-            found[site.key(ABLATION)] = effect(1, gradient, means[site] - edited, runs.inserted, units)
-    return runs, found
+            changes[site.key(ABLATION)] = effect(1, gradient, means[site] - edited, runs.inserted, units)
+    return runs, changes
 
 
 def _estimates(
     stack: Stack, means: Mapping[Site, torch.Tensor], pairs: Sequence[Aligned]
 ) -> list[dict[str, torch.Tensor]]:
-    runs, found = estimate(stack, pairs, means)
-    return [{name: values.cpu() for name, values in {"total": total_effects(stack, runs), **found}.items()}]
+    runs, changes = estimate(stack, pairs, means)
+    return [{name: values.cpu() for name, values in {"total": total_effects(stack, runs), **changes}.items()}]
 
 
 def screen(
@@ -99,5 +99,5 @@ def screen(
             tally["batches"] += 1
             between_batches()
     counts = np.bincount(held_out, minlength=2)
-    found = {name: (values.numpy().T / counts).T for name, values in sums.items()}
-    return {"pairs": counts, **found, **{site.key(MEAN): values.cpu().numpy() for site, values in means.items()}}
+    by_half = {name: (values.numpy().T / counts).T for name, values in sums.items()}
+    return {"pairs": counts, **by_half, **{site.key(MEAN): values.cpu().numpy() for site, values in means.items()}}

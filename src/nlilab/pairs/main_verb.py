@@ -27,10 +27,10 @@ def find_main_verb(text: str, root: Node) -> MainVerb:
 
 
 def _from_tree(root: Node, words: list[Node], spoken: bool) -> MainVerb:
-    found = _search(root)
-    if found is None:
+    located = _search(root)
+    if located is None:
         raise Skipped(Reason.FRAGMENT)
-    main = MainVerb(*found, words, spoken)
+    main = MainVerb(*located, words, spoken)
     if main.imperative:
         _check_imperative(main)
     else:
@@ -49,9 +49,9 @@ def _search(clause: Node) -> _Found | None:
     for child in clause.children:
         if child.label in _CLAUSES:
             # An earlier clause is a first conjunct, a run-on, or a quotation before its reporting clause.
-            found = _search(child)
-            if found and (found[1] or not has_predicate or _is_quoted(child)):
-                return found
+            located = _search(child)
+            if located and (located[1] or not has_predicate or _is_quoted(child)):
+                return located
             subject = subject or child
         elif child.label == "NP" or (child.label == "SBAR" and subject is None):
             subject = child

@@ -38,7 +38,7 @@ def _trainings(runs: list[RunRecord]) -> dict[tuple[str, str, str, str], list[in
         job = _STAGES[run["task"]] if "task" in run else run["model"]
         settings = ", ".join(f"{key} {run['settings'][key]}" for key in _SHOWN)
         seeds[job, run["encoder"]["name"], settings, f"{run['device']}, {run['precision']}"].add(run["seed"] or 0)
-    return {about: sorted(found) for about, found in seeds.items()}
+    return {about: sorted(used) for about, used in seeds.items()}
 
 
 def provenance(records: list[Any]) -> Provenance:
@@ -58,5 +58,5 @@ def provenance(records: list[Any]) -> Provenance:
         list(dict.fromkeys(title(one["dataset"]) for one in having("data", "dataset"))),
         list(dict.fromkeys((one["name"], one["rows"]) for one in having("chosen_from"))),
         _trainings([run for run in having("settings", "seed") if run["seed"] is not None]),
-        {package: sorted(found) for package, found in sorted(versions.items())},
+        {package: sorted(used) for package, used in sorted(versions.items())},
     )

@@ -32,11 +32,11 @@ def multi_bootstrap(
     if len(scores) == 1:
         return Interval(value, value, value)
     picks = np.random.default_rng(1).integers(restarts, size=scores[1:].shape)
-    found = pd.Series(summary(np.take_along_axis(scores[1:], picks, axis=1), axis=1))
-    low, high = found.quantile(list(TAILS))
+    resampled = pd.Series(summary(np.take_along_axis(scores[1:], picks, axis=1), axis=1))
+    low, high = resampled.quantile(list(TAILS))
     between = summary(scores[0][picks], axis=1).var()
     if widened and restarts > 1 and between > 0:
-        variance = found.var() + between / (restarts - 1)
+        variance = resampled.var() + between / (restarts - 1)
         freedom = (restarts - 1) * max(1, variance / (between * restarts / (restarts - 1))) ** 2
         reach = stats.t.ppf(TAILS[1], freedom) * np.sqrt(variance)
         low, high = min(low, value - reach), max(high, value + reach)

@@ -24,8 +24,8 @@ def _piece(text: str, first: bool = False, last: bool = False) -> tuple[str, ...
     plain = _PLAIN[last].fullmatch(text)
     if plain and not any(rule.search(plain[1] + " ") for rule in _TOKENIZER.CONTRACTIONS2):
         return tuple(filter(None, plain.groups()))
-    found = _TOKENIZER.tokenize(("" if first else "x ") + text + ("" if last else " x"))
-    return tuple(found[0 if first else 1 : None if last else -1])
+    padded = _TOKENIZER.tokenize(("" if first else "x ") + text + ("" if last else " x"))
+    return tuple(padded[0 if first else 1 : None if last else -1])
 
 
 def tokens(text: str) -> tuple[str, ...]:
@@ -49,7 +49,7 @@ def survey(examples: Iterable[Example]) -> tuple[pd.DataFrame, pd.DataFrame]:
         known = set(premise)
         sizes.append((example["label"], len(premise), len(hypothesis), sum(w not in known for w in hypothesis)))
     counts = [
-        (word, label, count, holders[label][word]) for label, found in words.items() for word, count in found.items()
+        (word, label, count, holders[label][word]) for label, uses in words.items() for word, count in uses.items()
     ]
     return (
         _statistics(pd.DataFrame(sizes, columns=["label", "premise", "hypothesis", "unique"])),

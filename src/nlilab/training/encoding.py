@@ -86,10 +86,10 @@ def _covering(offsets: Sequence[tuple[int, int]], own: np.ndarray, text: str, sp
     """The positions, among a segment's `own`, of the pieces that overlap the span's characters."""
     stripped = len(text) - len(text.lstrip())
     start, end = span[0] - stripped, span[1] - stripped
-    found = [position for position in own if offsets[position][0] < end and offsets[position][1] > start]
-    if not found:
+    overlapping = [position for position in own if offsets[position][0] < end and offsets[position][1] > start]
+    if not overlapping:
         raise InputError(f"the tokenizer gives no piece for {text[span[0] : span[1]]!r} in {text!r}")
-    return np.array(found)
+    return np.array(overlapping)
 
 
 def share_room(lengths: Sequence[int], floors: Sequence[int], room: int) -> list[int]:

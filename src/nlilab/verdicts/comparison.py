@@ -40,16 +40,16 @@ def tolerance(key: Key) -> float:
     return _BY_TABLE.get(key.name, _BY_METRIC.get(key.metric, _POINTS))
 
 
-def judge(found: Interval, expected: float, allowed: float) -> tuple[str, str]:
+def judge(ours: Interval, expected: float, allowed: float) -> tuple[str, str]:
     """A match needs the whole interval within the tolerance, so a wide one never matches."""
     # A float's last digit must not decide a count, or a value that lies just at the tolerance.
     least, most = expected - allowed - 1e-9, expected + allowed + 1e-9
-    subject = "our value" if found.low == found.high else "the whole interval"
-    if least <= found.low and found.high <= most:
+    subject = "our value" if ours.low == ours.high else "the whole interval"
+    if least <= ours.low and ours.high <= most:
         return MATCHES, f"{subject} is within {allowed:g} of the paper's" if allowed else "the counts are equal"
-    if found.high < least or most < found.low:
+    if ours.high < least or most < ours.low:
         return DIFFERS, f"{subject} is more than {allowed:g} from the paper's" if allowed else "the counts differ"
-    if np.isnan(found.low):
+    if np.isnan(ours.low):
         return INCONCLUSIVE, "our value is undefined"
     return INCONCLUSIVE, f"the interval reaches both within and beyond {allowed:g} of the paper's value"
 
@@ -69,23 +69,25 @@ def _ours(key: Key, measures: Measures, printed_models: list[str]) -> tuple[Key,
 def _interval(key: Key, scores: np.ndarray) -> Interval:
     if key.metric == "sd":
         return deviation(scores[0])
-    found = multi_bootstrap(scores, np.mean if key.item == "overall" else np.median)
+    interval = multi_bootstrap(scores, np.mean if key.item == "overall" else np.median)
     if key.name in ("nli_accuracy", "hypothesis_only", "transfer"):  # widening can pass the ends of the scale
-        return Interval(*np.clip(found, -100 if key.metric == "mcc" else 0, 100))
-    return found
+        return Interval(*np.clip(interval, -100 if key.metric == "mcc" else 0, 100))
+    return interval
 
 
 def _verdict(key: Key, expected: float, run: Key, measured: Measured) -> TidyRow:
-    found = _interval(key, measured.scores)
+    interval = _interval(key, measured.scores)
     departures = list(measured.departures)
     if run.model != key.model:
         departures = list(dict.fromkeys([f"the encoder is {run.model}", *departures]))
-    verdict, reason = (NOT_COMPARABLE, "; ".join(departures)) if departures else judge(found, expected, tolerance(key))
+    verdict, reason = (
+        (NOT_COMPARABLE, "; ".join(departures)) if departures else judge(interval, expected, tolerance(key))
+    )
     if not departures:
         flagged = [one.removesuffix(".") for one in measured.caveats if caveats.kind_of(one) in _FLAGGED]
         reason = "; ".join([reason, *flagged])
     return {
-        **{"ours": found.value, "low": found.low, "high": found.high, "verdict": verdict, "reason": reason},
+        **{"ours": interval.value, "low": interval.low, "high": interval.high, "verdict": verdict, "reason": reason},
         "restarts": measured.scores.shape[1] if key.model else pd.NA,
         "caveats": caveats.join(measured.caveats),
     }

@@ -40,7 +40,7 @@ Measures = dict[Key, Measured]
 def derived(scores: np.ndarray, parts: Sequence[Measured]) -> Measured:
     """A number that is made from others inherits their limits."""
     limits = (chain.from_iterable(getattr(part, kind.name) for part in parts) for kind in fields(Measured)[1:])
-    return Measured(scores, *(list(dict.fromkeys(found)) for found in limits))
+    return Measured(scores, *(list(dict.fromkeys(lines)) for lines in limits))
 
 
 def average(parts: Sequence[Measured]) -> Measured:

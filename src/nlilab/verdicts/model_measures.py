@@ -30,9 +30,9 @@ def _key(run: RunRecord, item: str, metric: str) -> Key:
 def _measured(
     fractions: np.ndarray, run: RunRecord, evaluation: str, doubts: list[str], collapses: list[str]
 ) -> Measured:
-    found = run["data"][evaluation]["caveats"]
-    departures = [*paper_setting.of_training(run), *paper_setting.of_data(found)]
-    return Measured(100 * fractions[:, None], departures, doubts, [*run["training_caveats"], *found, *collapses])
+    of_data = run["data"][evaluation]["caveats"]
+    departures = [*paper_setting.of_training(run), *paper_setting.of_data(of_data)]
+    return Measured(100 * fractions[:, None], departures, doubts, [*run["training_caveats"], *of_data, *collapses])
 
 
 def _nli_metrics(
@@ -84,12 +84,12 @@ def over_restarts(runs: Iterable[tuple[Key, Measured]]) -> Measures:
     by_key = defaultdict(list)
     for key, measured in runs:
         by_key[key].append(measured)
-    found = {}
+    measures = {}
     for key, parts in by_key.items():
         scores, count = np.hstack([part.scores for part in parts]), len(parts)
         restarts = Measured(scores, paper_setting.of_restarts(count), caveats=[ONE_RESTART] * (count == 1))
-        found[key] = derived(scores, [*parts, restarts])
-    return found
+        measures[key] = derived(scores, [*parts, restarts])
+    return measures
 
 
 def overall_scores(measures: Measures) -> Measures:
@@ -98,7 +98,7 @@ def overall_scores(measures: Measures) -> Measures:
     for key, measured in measures.items():
         if key.name == "transfer":
             rows[key._replace(item="", metric="mean")][key.item].append(measured)
-    found = {}
+    overall = {}
     for row, by_task in rows.items():
         for item, wanted in {"overall": list(TASKS), "without_wsc": [task for task in TASKS if task != "wsc"]}.items():
             if tasks := [average(by_task[task]) for task in wanted if task in by_task]:
@@ -107,5 +107,5 @@ def overall_scores(measures: Measures) -> Measures:
                     len(tasks) < len(wanted)
                 )
                 lacks = Measured(whole.scores, paper_setting.of_data(short), caveats=short)
-                found[row._replace(item=item)] = derived(whole.scores, [whole, lacks])
-    return found
+                overall[row._replace(item=item)] = derived(whole.scores, [whole, lacks])
+    return overall

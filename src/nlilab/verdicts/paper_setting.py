@@ -45,11 +45,11 @@ def model_name(encoder: ModelRecord) -> str:
     return f"{encoder['name']} (a folder)" if encoder["local"] else known[encoder["name"].lower()]
 
 
-def of_data(found: Iterable[str]) -> list[str]:
+def of_data(notes: Iterable[str]) -> list[str]:
     """From the caveats of some data."""
     return [
         SYNTHETIC_DATA if caveat == caveats.SYNTHETIC else caveat.removesuffix(".")
-        for caveat in found
+        for caveat in notes
         if caveats.kind_of(caveat) not in _HARMLESS
     ]
 

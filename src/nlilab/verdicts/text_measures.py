@@ -24,8 +24,8 @@ _CHOSEN = Kind.CHOSEN_WORDS.says(
 def _measured(
     scores: np.ndarray, survey: SurveyRecord, doubts: Sequence[str] = (), notes: Sequence[str] = ()
 ) -> Measured:
-    found = survey["data"]["caveats"]
-    return Measured(scores, paper_setting.of_data(found), list(doubts), [*found, *notes])
+    of_data = survey["data"]["caveats"]
+    return Measured(scores, paper_setting.of_data(of_data), list(doubts), [*of_data, *notes])
 
 
 def table_cells(

@@ -41,10 +41,10 @@ def corpus_files(corpus: str) -> dict[str, Path]:
         if path.exists() and path.suffix.lower() not in CORPUS_ENDINGS:
             raise InputError(f"collection.corpus: {corpus} is not a folder, or a file that ends in one of {endings}")
         return {path.name: path} if path.exists() else {}
-    found = {file.relative_to(path).as_posix(): file for file in path.rglob("*") if file.is_file()}
-    visible = [name for name in sorted(found) if "/." not in f"/{name}" and name.lower().endswith(CORPUS_ENDINGS)]
+    files = {file.relative_to(path).as_posix(): file for file in path.rglob("*") if file.is_file()}
+    visible = [name for name in sorted(files) if "/." not in f"/{name}" and name.lower().endswith(CORPUS_ENDINGS)]
     if not visible:
         raise InputError(f"collection.corpus: {corpus} holds no file that ends in one of {endings}")
     if braced := [name for name in visible if set(name) & set("{}")]:
         raise InputError(f"collection.corpus: rename {braced[0]}, since Snakemake reads braces in a path as wildcards")
-    return {name: found[name] for name in visible}
+    return {name: files[name] for name in visible}

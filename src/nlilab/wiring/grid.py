@@ -26,13 +26,13 @@ def slug(encoder: str) -> str:
 
 
 def _by_slug(names: Iterable[str]) -> dict[str, str]:
-    found: dict[str, str] = {}
+    by_slug: dict[str, str] = {}
     for name in names:
-        other = found.setdefault(slug(name), name)
+        other = by_slug.setdefault(slug(name), name)
         if other != name or (slug(name) in TRAINED and name not in TRAINED):
             other = slug(name) if other == name else other
             raise InputError(f"the models {other!r} and {name!r} would share a results folder; rename or drop one")
-    return found
+    return by_slug
 
 
 class Grid:

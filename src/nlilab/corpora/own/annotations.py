@@ -46,8 +46,8 @@ def _boxes(place: str, task: Any, annotation: Any) -> Iterator[Line]:
         yield Line(place, {}, SKIPPED)
         return
     for label in protocol.boxes:
-        found = [result["value"]["text"] for result in annotation["result"] if result.get("from_name") == label]
-        texts = [text for one in found for text in ([one] if isinstance(one, str) else one) if text.strip()]
+        typed = [result["value"]["text"] for result in annotation["result"] if result.get("from_name") == label]
+        texts = [text for one in typed for text in ([one] if isinstance(one, str) else one) if text.strip()]
         if not texts:
             yield Line(f"{place}, {label}", {}, EMPTY)
         for text in texts:
@@ -77,17 +77,17 @@ def _turns(place: str, task: Any) -> Iterator[Turn]:
 
 
 def turns(tasks: Iterable[tuple[str, Any]]) -> list[Turn]:
-    found: list[Turn] = []
+    every: list[Turn] = []
     for place, task in tasks:
         try:
-            found += _turns(place, task)
+            every += _turns(place, task)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{place}: not a task as Label Studio exports one ({error!r})") from error
-    if not found:
+    if not every:
         raise InputError("it holds Label Studio tasks, but no annotations. Export the project, as JSON")
-    if len(protocols := sorted({turn.protocol for turn in found})) > 1:
+    if len(protocols := sorted({turn.protocol for turn in every})) > 1:
         raise InputError(f"it mixes the protocols {' and '.join(protocols)}; give each a project of its own")
-    return sorted(found, key=lambda turn: turn.number)
+    return sorted(every, key=lambda turn: turn.number)
 
 
 def pseudonyms(turns: Iterable[Turn]) -> dict[str, str]:
@@ -95,9 +95,9 @@ def pseudonyms(turns: Iterable[Turn]) -> dict[str, str]:
     return {who: f"Annotator {n}" for n, who in enumerate(dict.fromkeys(turn.annotator for turn in turns), 1)}
 
 
-def lines(found: list[Turn]) -> Iterator[Line]:
+def lines(turns: list[Turn]) -> Iterator[Line]:
     """The pilot is a data set until the main batch has begun, and is then left out, as in the paper."""
-    begun = any(turn.batch != "pilot" for turn in found)
-    for turn in found:
+    begun = any(turn.batch != "pilot" for turn in turns)
+    for turn in turns:
         for line in turn.lines:
             yield line._replace(dropped=PILOT) if begun and turn.batch == "pilot" else line

@@ -44,8 +44,8 @@ def likeness(cells: Sequence[Any], reading: Reading) -> float:
 
 def locate(header: Sequence[Any], reading: Reading) -> dict[str, int]:
     """From our name for each column that is there to its position."""
-    found = {role: _matches(role, header, reading) for role in USUAL}
-    if absent := [role for role in _needed(reading) if not found[role]]:
+    candidates = {role: _matches(role, header, reading) for role in USUAL}
+    if absent := [role for role in _needed(reading) if not candidates[role]]:
         if {"annotator", "lead_time"} <= set(map(str, header)):
             raise InputError("this export from Label Studio leaves out skipped prompts. Export as JSON, not JSON-MIN")
         shown = ", ".join(repr(str(name).strip()[:40]) for name in header[:30] if _plain(name or ""))
@@ -56,13 +56,13 @@ def locate(header: Sequence[Any], reading: Reading) -> dict[str, int]:
         raise InputError(
             f"no column {wanted} among {shown}. Name it in {reading.option('columns')}, as in {{{example}}}"
         )
-    for role, positions in found.items():
+    for role, positions in candidates.items():
         if len(positions) > 1 and role != "id":
             rivals = " and ".join(repr(str(header[position]).strip()) for position in positions)
             raise InputError(
                 f"the columns {rivals} could each be the {role}. Remove one, or choose in {reading.option('columns')}"
             )
-    return {role: positions[0] for role, positions in found.items() if positions}
+    return {role: positions[0] for role, positions in candidates.items() if positions}
 
 
 @dataclass(frozen=True)

@@ -46,13 +46,13 @@ class Labels:
         """Call it once every label has been seen, so that the message has the whole map to write."""
         if not self._unknown:
             return
-        found = list(self._unknown.values())
+        unknown = list(self._unknown.values())
         numbers = all(re.fullmatch(r"-?\d+", key) for key in self._unknown)
         cause = "the labels are numbers with no names, and sets order them differently" if numbers else "unknown label"
-        entries = [f"{json.dumps(text, ensure_ascii=False)}: ..." for text, _ in sorted(found[:_SHOWN])]
-        more = f", and {len(found) - _SHOWN:,} more" if len(found) > _SHOWN else ""
+        entries = [f"{json.dumps(text, ensure_ascii=False)}: ..." for text, _ in sorted(unknown[:_SHOWN])]
+        more = f", and {len(unknown) - _SHOWN:,} more" if len(unknown) > _SHOWN else ""
         raise InputError(
-            f"{found[0][1]}: {cause}{'' if numbers else f' {found[0][0]!r}'}. Set {self._option} to "
+            f"{unknown[0][1]}: {cause}{'' if numbers else f' {unknown[0][0]!r}'}. Set {self._option} to "
             f"{{{', '.join(entries)}}}{more}, with each ... one of entailment, neutral, contradiction or "
             "not_entailment, or null to drop those rows"
         )

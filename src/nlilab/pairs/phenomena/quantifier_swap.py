@@ -49,11 +49,11 @@ def _opens_noun_phrase(quantifier: str, words: list[str]) -> bool:
 def edit(example: dict[str, str]) -> str:
     """The edited premise. `example` has a premise, a hypothesis and a label. Raise Skipped to leave it out."""
     premise = example["premise"]
-    if not (found := _QUANTIFIER.search(premise)):
+    if not (quantifier := _QUANTIFIER.search(premise)):
         raise Skipped("no quantifier")
     if is_negated(premise) or _NEGATIVE.search(premise):
         raise Skipped("already negative")
-    before, word, after = premise[: found.start()], found[1], premise[found.end() :]
+    before, word, after = premise[: quantifier.start()], quantifier[1], premise[quantifier.end() :]
     if _NOT_AFTER.search(before) or _SET_PHRASE.match(after):
         raise Skipped("set phrase, or not a determiner")
     if _PARTITIVE.match(after):
@@ -65,4 +65,4 @@ def edit(example: dict[str, str]) -> str:
     else:
         raise Skipped("no noun follows")
     new = new.upper() if word.isupper() else new.capitalize() if word.istitle() else new
-    return before + new + premise[found.end(1) :]
+    return before + new + premise[quantifier.end(1) :]
