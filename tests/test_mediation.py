@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+import tiny
 from nlilab.mediation.sweep import sweep_pairs
 from nlilab.mediation.traces import encode_pairs, plain_runs
 from nlilab.models.loading import new_classifier
@@ -59,10 +60,12 @@ def slow_effects(pretrained, pair, layer):
     return plain, torch.cat(states).numpy(), np.array(effects)
 
 
-@pytest.fixture(scope="module", params=["bert", "roberta"])
-def pretrained(request, encoders):
-    torch.manual_seed(0)
-    loaded = new_classifier(encoders[request.param], ["not_entailment", "entailment"])
+@pytest.fixture(scope="module", params=[("bert", "gelu"), ("roberta", "gelu"), ("bert", "gelu_new")], ids="-".join)
+def pretrained(request, tmp_path_factory):
+    family, activation = request.param
+    loaded = new_classifier(
+        tiny.save(family, tmp_path_factory.mktemp(family), hidden_act=activation), ["not_entailment", "entailment"]
+    )
     # New models have zero biases, which would hide a forgotten one. Large weights give effects far above 1e-5.
     for name, parameter in loaded.model.named_parameters():
         torch.nn.init.normal_(parameter, 1 if "LayerNorm.weight" in name else 0, 0.25)

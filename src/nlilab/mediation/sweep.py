@@ -14,7 +14,15 @@ from nlilab.training.encoding import Encoded
 from nlilab.training.resume import Resume
 
 
-def _last_block(block: torch.nn.Module, states: torch.Tensor, change: torch.Tensor) -> torch.Tensor:
+def _linear(layer: torch.nn.Linear, values: torch.Tensor, *, gelu: bool = False) -> torch.Tensor:
+    """Four of these are most of a sweep. On some CPUs oneDNN is a third faster than torch's default, in fp32 too."""
+    if values.device.type == "cpu" and torch.backends.mkldnn.is_available():
+        after = ("gelu", [], "none") if gelu else ("none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(values.contiguous(), layer.weight, layer.bias, *after)
+    return torch.nn.functional.gelu(layer(values)) if gelu else layer(values)
+
+
+def _last_block(block: torch.nn.Module, gelu: bool, states: torch.Tensor, change: torch.Tensor) -> torch.Tensor:
     """The summary token's output [neurons, width], with row n for `states` plus column n of `change`.
 
     `states` and `change` are [positions, width], real tokens only. Changing one input dimension adds a
@@ -35,10 +43,12 @@ def _last_block(block: torch.nn.Module, states: torch.Tensor, change: torch.Tens
     scores += (query * key_shift).sum(dim=-1, keepdim=True) * change.T[:, None, :]
     weights = (scores * query.shape[-1] ** -0.5).softmax(dim=-1)
     context = torch.einsum("nht,thd->nhd", weights, by_head(attention.value(states)))
-    context += torch.einsum("nht,tn->nh", weights, change)[..., None] * value_shift
+    context.addcmul_(torch.einsum("nht,tn->nh", weights, change)[..., None], value_shift)
 
-    attended = block.attention.output(context.reshape(width, -1), summary)
-    return block.output(block.intermediate(attended), attended)
+    mixing, expanding, output = block.attention.output, block.intermediate, block.output
+    attended = mixing.LayerNorm(_linear(mixing.dense, context.reshape(width, -1)).add_(summary))
+    hidden = _linear(expanding.dense, attended, gelu=True) if gelu else expanding(attended)
+    return output.LayerNorm(_linear(output.dense, hidden).add_(attended))
 
 
 @torch.inference_mode()
@@ -48,11 +58,12 @@ def patched(pretrained: Pretrained, layer: int, run: Trace, donor: Trace) -> tor
     states, change = run.states[layer], donor.states[layer] - run.states[layer]
     if layer == 3:
         # Positional alignment: where the donor is the shorter input, its padding lands on real tokens.
-        values = _last_block(top.block, states[: run.length], change[: run.length])
+        gelu = pretrained.model.config.hidden_act == "gelu"
+        values = _last_block(top.block, gelu, states[: run.length], change[: run.length])
     else:
         values = states + torch.diag(change)
     if layer > 1:
-        values = torch.tanh(top.pooler(values))
+        values = _linear(top.pooler, values).tanh_()
     return entailment_probability(top.output(values), pretrained)
 
 
