@@ -1,14 +1,22 @@
-"""The pages on a user's own work: each config is followed by a command, and every such command plans its jobs."""
+"""The manual's examples do what it says, and its links lead somewhere."""
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import pandas as pd
 import pytest
+from transformers import ElectraConfig, ElectraModel
 
+import planted
+import tiny
 from nlilab.command import snakemake_arguments
-from running import ROOT, jobs
+from nlilab.corpora.readers import protocol
+from nlilab.wiring.needs import NEEDS
+from running import ROOT, check_out, jobs, snakemake, succeed
 
 EXPECTED = {
     "collecting.md": [{"split_corpus", "embed_sentences", "draw_prompts"}, {"tidy_effort", "tidy_survey"}],
@@ -31,3 +39,72 @@ def test_a_pages_examples_plan_what_it_says(page, tmp_path):
         planned = jobs(subprocess.check_output(line, cwd=tmp_path, text=True, stderr=subprocess.STDOUT))
         assert rules <= set(planned)
         assert "train_nli" not in planned
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_the_examples_of_the_api_run_as_they_stand(corpus, tmp_path, monkeypatch, capsys):
+    """A small model lies in a folder that has the name of the page's hub model."""
+    planted.save(tmp_path / "cross-encoder/nli-MiniLM2-L6-H768", [3])
+    pd.DataFrame(protocol(corpus / "new-protocols/base/train.tsv")).to_csv(tmp_path / "train.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks("api.md", "python")), {})
+    assert 'The clearest is "never"' in capsys.readouterr().out
+    assert (tmp_path / "effects.svg").is_file()
+    for command in blocks("api.md", "sh"):
+        name, *arguments = shlex.split(command)
+        subprocess.run([Path(sys.executable).with_name(name), *arguments], check=True)
+        assert (tmp_path / arguments[-1] / "report.html").is_file()
+
+
+def test_a_table_and_a_family_are_one_file_each_and_make_nothing_out_of_date(run, tmp_path):
+    shutil.copytree(run.folder, tmp_path, ignore=shutil.ignore_patterns(".snakemake"), dirs_exist_ok=True)
+    table, family = blocks("extending.md", "python")
+    (check_out(tmp_path) / "src/nlilab/analyses/label_counts.py").write_text(table)
+    (tmp_path / "src/nlilab/models/families/electra.py").write_text(family)
+    output = succeed(tmp_path, run.config)
+    assert jobs(output) == {"tidy_label_counts": 1, "render_table": 1, "write_report": 1, "all": 1}
+    examples = pd.read_json(tmp_path / "out/data/base.train.jsonl", lines=True)
+    label, count = next(iter(examples["label"].value_counts().items()))
+    assert f"| {label} | {count} |" in (tmp_path / "out/tables/label_counts.md").read_text()
+    assert "by always giving its commonest label" in (tmp_path / "out/report.html").read_text()
+
+    examples.to_csv(tmp_path / "mine.csv")
+    code = "import nlilab; print(nlilab.audit('../mine.csv').findings[-1])"
+    finding = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "src", text=True)
+    assert finding == f"The commonest label of mine.csv is {label}, with {count} examples.\n"
+
+    _, tokenizer = tiny.bert()
+    for part in (tokenizer, ElectraModel(ElectraConfig(vocab_size=len(tokenizer), **tiny.SIZES))):
+        part.save_pretrained(tmp_path / "electra")
+    study = {**run.config["data_study"], "encoders": ["roberta", "electra"]}
+    output = succeed(tmp_path, {**run.config, "data_study": study}, "out/nli/electra/base/seed1/run.json")
+    assert jobs(output) == {"fetch_encoder": 1, "train_nli": 1}
+
+
+def test_a_declaration_that_cannot_be_read_says_what_it_must_be(tmp_path):
+    (table, _), file = blocks("extending.md", "python"), check_out(tmp_path) / "src/nlilab/analyses/mine.py"
+    for old, new, message in [
+        ('"Label counts"', "TITLE", "written out"),
+        ("training_sets", "training", "training_sets"),
+    ]:
+        file.write_text(table.replace(old, new))
+        status, output = snakemake(tmp_path, {}, "--dry-run")
+        assert (status, message in output, "Traceback" in output) == (1, True, False)
+
+
+def test_every_need_is_described():
+    assert [need for need in NEEDS if f"`{need}`" not in (ROOT / "docs/extending.md").read_text(encoding="utf-8")] == []
+
+
+def test_every_link_between_the_pages_leads_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        return {"", *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)}
+
+    for page in (ROOT / "README.md", ROOT / "config/README.md", *ROOT.glob("docs/*.md")):
+        for link, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / link if link else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), (page.name, link, anchor)
