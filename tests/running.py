@@ -43,7 +43,11 @@ def check_out(folder):
     """A new copy of the project, which the functions above then run. Its file times are all new."""
     for name in ("config", "envs", "profiles", "src", "workflow", "docs"):
         shutil.copytree(
-            ROOT / name, folder / name, copy_function=shutil.copy, ignore=shutil.ignore_patterns("__pycache__")
+            ROOT / name,
+            folder / name,
+            copy_function=shutil.copy,
+            dirs_exist_ok=True,
+            ignore=shutil.ignore_patterns("__pycache__"),
         )
     shutil.copy(ROOT / "Snakefile", folder)
     return folder

@@ -44,7 +44,7 @@ def hub(tmp_path, encoders):
             return content
 
         def do_GET(self):
-            state.downloads.append(self.path.rsplit("/", 1)[-1])
+            state.downloads += [self.path.rsplit("/", 1)[-1]] * ("/resolve/" in self.path)
             self.wfile.write(self.do_HEAD())
 
         def log_message(self, *args):

@@ -20,8 +20,9 @@ OTHERS = ["pandas", "sklearn", "scipy", "datasets", "snakemake", "pydantic", "nl
 
 def modules(*packages):
     paths = (path.relative_to(PACKAGE.parent) for name in packages for path in (PACKAGE / name).rglob("[a-z]*.py"))
-    # Each of these needs a package that only its own environment has.
-    return ", ".join(".".join(path.with_suffix("").parts) for path in paths if path.stem not in ("pattern", "console"))
+    # The conjugators' packages bring imports of their own, and one is only in its conda environment.
+    skipped = ("pattern", "lemminflect", "quantifier_swap")
+    return ", ".join(".".join(path.with_suffix("").parts) for path in paths if path.stem not in skipped)
 
 
 def test_imports_run_one_way():

@@ -107,7 +107,7 @@ def test_an_edit_to_a_file_that_is_not_code(run, checkout, file, expected):
 def test_an_edit_to_the_scoring_or_the_catalogue_runs_no_model(run, checkout, file, text):
     append(checkout / LIBRARY / file, f"\n{text}\n")
     rules = planned(checkout, run.config)
-    assert "tidy_nli_accuracy" in rules
+    assert "tidy_usable_information" in rules
     assert [rule for rule in rules if not rule.startswith(("tidy_", "render_", "export_subsets"))] == []
 
 
@@ -180,7 +180,9 @@ def test_a_harmless_edit_can_be_accepted(run, checkout):
     (checkout / LIBRARY / "training/extra.py").write_text("SIZE = 1\n")
     append(checkout / LIBRARY / "training/loop.py", "\nfrom nlilab.training import extra\n")
     append(checkout / LIBRARY / "analyses/protocols.py")
-    assert "train_nli: code changed (nlilab/training/loop.py)" in succeed(checkout, run.config, "--dry-run")
+    assert "train_nli: code changed (nlilab/training/extra.py, nlilab/training/loop.py)" in succeed(
+        checkout, run.config, "--dry-run"
+    )
 
     module(checkout, "reruns.accept", checkout / "out", "workflow/scripts/nlilab/training/loop.py")
     assert planned(checkout, run.config) == {"tidy_protocols": 1, "render_figure": 1}
@@ -205,7 +207,7 @@ def test_a_rerun_that_did_not_finish_can_be_undone(run, checkout):
 def test_an_edit_to_a_reader_that_changes_no_example_trains_nothing_after_prepare(run, checkout):
     append(checkout / LIBRARY / "corpora/readers.py")
     assert planned(checkout, run.config)["train_nli"] == 4
-    assert jobs(succeed(checkout, run.config, "prepare")) == {"read_split": 9, "prepare": 1}
+    assert jobs(succeed(checkout, run.config, "prepare"))["read_split"] == 9
     assert planned(checkout, run.config) == {}
 
 

@@ -14,8 +14,9 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.corpora.own.annotations import Turn
 from nlilab.corpora.own.description import Line
-from nlilab.measurements import Measurements
+from nlilab.measurements import Measurements as Measurements  # the whole-model experiments give these
 from nlilab.records import DataRecord, Example, PairRunRecord, RunRecord, SubsetsRecord, SurveyRecord, TidyRow
+from nlilab.scoring.data_study import classes_of, nli_rows
 from nlilab.scoring.predictions import run_has_collapsed
 
 
@@ -48,6 +49,15 @@ class Run:
     logits: pd.DataFrame
     validation: Sequence[Example] = ()
     """The whole of its own validation set, where the need says so."""
+
+
+def accuracy_table(runs: Iterable[Run]) -> pd.DataFrame:
+    rows = [row for run in runs for row in nli_rows(run.record, run.logits, classes_of(run.record))]
+    return pd.DataFrame(rows).astype({"seed": "Int64", "epochs": "Int64"})  # a ready checkpoint has neither
+
+
+def collapsed_runs(runs: Iterable[Run]) -> list[RunRecord]:
+    return [run.record for run in runs if run_has_collapsed(run.logits)]
 
 
 @dataclass(frozen=True)
@@ -141,6 +151,3 @@ class Layers(PairRun):
 class PairTexts:
     record: dict[str, Any]
     pairs: pd.DataFrame
-
-
-__all__ = ["Annotations", "Examples", "Layers", "Measurements", "PairTexts", "Run", "Subsets", "Survey", "Trace"]

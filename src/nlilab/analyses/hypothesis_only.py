@@ -1,12 +1,10 @@
 """The accuracy of models that never see the premise (Bowman et al., Table 5)."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
 from nlilab.corpora.catalogue import title
 from nlilab.declaration import Analysis
-from nlilab.outputs import Run
+from nlilab.outputs import accuracy_table
 from nlilab.records import Plan
 from nlilab.reporting import run_tables
 from nlilab.reporting.table import (
@@ -15,10 +13,6 @@ from nlilab.reporting.table import (
 from nlilab.scoring.data_study import (
     accuracy_table,
 )
-
-
-def compute(runs: Iterable[Run]) -> pd.DataFrame:
-    return accuracy_table(runs)
 
 
 def finding(runs: pd.DataFrame) -> str:
@@ -45,7 +39,7 @@ ANALYSIS = Analysis(
     group="data_study",
     place=2,
     needs=("hypothesis_runs",),
-    compute=compute,
+    compute=accuracy_table,
     finding=finding,
     layout=layout,
 )

@@ -1,12 +1,10 @@
 """How well a model learns NLI from each data set (Bowman et al., Table 4)."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
 from nlilab.corpora.catalogue import READY, title
 from nlilab.declaration import Analysis
-from nlilab.outputs import Run
+from nlilab.outputs import accuracy_table
 from nlilab.records import Plan
 from nlilab.reporting import run_tables
 from nlilab.reporting.table import (
@@ -15,10 +13,6 @@ from nlilab.reporting.table import (
 from nlilab.scoring.data_study import (
     accuracy_table,
 )
-
-
-def compute(runs: Iterable[Run]) -> pd.DataFrame:
-    return accuracy_table(runs)
 
 
 def finding(runs: pd.DataFrame) -> str | None:
@@ -46,7 +40,7 @@ ANALYSIS = Analysis(
     group="data_study",
     place=1,
     needs=("nli_runs",),
-    compute=compute,
+    compute=accuracy_table,
     finding=finding,
     layout=layout,
 )

@@ -55,7 +55,9 @@ def draw(tidy: pd.DataFrame, style: Style) -> Figure:
                 if len(part := run[(run["site"] == site) & (run["effect"] == effect)]):
                     label = f"{name}: {len(part)} units, \N{GREEK SMALL LETTER RHO} {part['spearman'].iloc[0]:.2f}"
                     panel.hlines(part["estimated"], part["low"], part["high"], [colour], linewidth=0.4, alpha=0.5)
-                    panel.scatter(part["exact"], part["estimated"], 7, [colour], marker, linewidths=0, label=label)
+                    panel.scatter(
+                        part["exact"], part["estimated"], 7, [colour], marker=marker, linewidths=0, label=label
+                    )
             reach = min(*panel.get_xlim(), *panel.get_ylim()), max(*panel.get_xlim(), *panel.get_ylim())
             panel.plot(reach, reach, color="0.8", linewidth=0.5, zorder=0)
             panel.set(title=title, xlabel="Exact change (95% interval)", xlim=reach, ylim=reach)

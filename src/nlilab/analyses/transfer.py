@@ -9,7 +9,7 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.corpora.catalogue import NO_TRAINING, READY, TASKS, title
 from nlilab.declaration import Analysis
-from nlilab.outputs import Run
+from nlilab.outputs import Run, collapsed_runs
 from nlilab.records import Example, Plan, RunRecord, TidyRow
 from nlilab.reporting import run_tables
 from nlilab.reporting.names import (

@@ -51,7 +51,7 @@ class Style:
 
     def applied(self) -> AbstractContextManager[None]:
         try:
-            findfont(FontProperties([self.font]), fallback_to_default=False)
+            findfont(FontProperties(family=[self.font]), fallback_to_default=False)
         except ValueError:
             raise InputError(f"figures.font: matplotlib finds no font named {self.font!r} on this machine") from None
         text = ("font.size", "axes.titlesize", "axes.labelsize", "figure.labelsize")

@@ -1,13 +1,12 @@
 """What the tables of trained models share: the tidy rows of a run, from its saved logits."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import pandas as pd
 
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.corpora.catalogue import DATASETS
-from nlilab.outputs import Run
 from nlilab.records import RunRecord, TidyRow
 from nlilab.scoring import metrics
 from nlilab.scoring.predictions import predicted_labels, run_has_collapsed, select
@@ -64,12 +63,3 @@ def nli_rows(run: RunRecord, predictions: pd.DataFrame, classes: Sequence[int]) 
                 | {"evaluation": evaluation, "metric": name}
                 | scored_row(run, evaluation, values, collapsed)
             )
-
-
-def accuracy_table(runs: Iterable[Run]) -> pd.DataFrame:
-    rows = [row for run in runs for row in nli_rows(run.record, run.logits, classes_of(run.record))]
-    return pd.DataFrame(rows).astype({"seed": "Int64", "epochs": "Int64"})  # a ready checkpoint has neither
-
-
-def collapsed_runs(runs: Iterable[Run]) -> list[RunRecord]:
-    return [run.record for run in runs if run_has_collapsed(run.logits)]

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from nlilab.outputs import Examples, Layers, Run, Survey, Trace
-from nlilab.scoring.data_study import collapsed_runs
+from nlilab.outputs import Examples, Layers, Run, Survey, Trace, collapsed_runs
 from nlilab.verdicts import model_measures, neuron_measures, text_measures
 from nlilab.verdicts.comparison import keys_of, read_printed
 from nlilab.verdicts.measured import Measures

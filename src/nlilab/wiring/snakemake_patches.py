@@ -13,7 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import snakemake
+import snakemake.workflow  # first, since snakemake.dag can't be imported before it
 from snakemake.benchmark import benchmarked
 from snakemake.dag import DAG
 from snakemake.io import _IOFile
