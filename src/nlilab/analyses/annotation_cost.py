@@ -10,13 +10,7 @@ from nlilab.corpora.own.annotations import EMPTY, SKIPPED, UNEDITED, Turn
 from nlilab.declaration import Analysis
 from nlilab.outputs import Annotations
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.table import (
-    Cell,
-    Section,
-    Table,
-    headings,
-    number,
-)
+from nlilab.reporting.table import Cell, Section, Table, headings, number
 
 COSTS = [
     *("dataset", "protocol", "batch", "annotators", "prompts", "skipped", "skip_rate", "empty_boxes", "unedited_seeds"),

@@ -9,14 +9,7 @@ from nlilab.corpora.own.annotations import Turn
 from nlilab.declaration import Analysis
 from nlilab.outputs import Annotations
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.table import (
-    NO_VALUE,
-    Cell,
-    Section,
-    Table,
-    headings,
-    number,
-)
+from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings, number
 from nlilab.scoring.pmi import word_label_pmi
 from nlilab.scoring.text import survey
 

@@ -7,21 +7,11 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.declaration import Analysis
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.table import (
-    Cell,
-    Section,
-    Table,
-    headings,
-)
+from nlilab.reporting.table import Cell, Section, Table, headings
 from nlilab.verdicts import data_claims, neuron_claims
 from nlilab.verdicts.claims import SETTING, claims_table
 from nlilab.verdicts.measured import Measures
-from nlilab.verdicts.wording import (
-    by_kind,
-    effect,
-    footnotes,
-    subject,
-)
+from nlilab.verdicts.wording import by_kind, effect, footnotes, subject
 
 HOW_CLAIMS_ARE_JUDGED = (
     "A test is supported if its 95% interval lies wholly on the expected side, and contradicted if wholly on the "

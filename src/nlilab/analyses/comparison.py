@@ -6,22 +6,10 @@ import pandas as pd
 
 from nlilab.declaration import Analysis
 from nlilab.records import Plan
-from nlilab.reporting.table import (
-    Cell,
-    Section,
-    Table,
-    headings,
-)
+from nlilab.reporting.table import Cell, Section, Table, headings
 from nlilab.verdicts.comparison import compare, read_printed
 from nlilab.verdicts.measured import Measures
-from nlilab.verdicts.wording import (
-    HOW_CELLS_ARE_JUDGED,
-    footnotes,
-    interval,
-    ours,
-    place,
-    printed,
-)
+from nlilab.verdicts.wording import HOW_CELLS_ARE_JUDGED, footnotes, interval, ours, place, printed
 
 
 def compute(measures: Measures, absent: Mapping[str, str]) -> pd.DataFrame:

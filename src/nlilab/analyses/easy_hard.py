@@ -10,12 +10,7 @@ from nlilab.declaration import Analysis
 from nlilab.outputs import Run, Subsets
 from nlilab.records import Plan, RunRecord, SubsetsRecord, TidyRow
 from nlilab.reporting import run_tables
-from nlilab.reporting.table import (
-    NO_VALUE,
-    Cell,
-    Table,
-    headings,
-)
+from nlilab.reporting.table import NO_VALUE, Cell, Table, headings
 from nlilab.scoring.hypothesis_alone import SUBSETS, is_right, run_caveats
 from nlilab.scoring.predictions import logits_of, predicted_labels, select
 

@@ -10,14 +10,7 @@ from nlilab.corpora.samples import sample
 from nlilab.declaration import Analysis
 from nlilab.outputs import Examples
 from nlilab.records import Plan
-from nlilab.reporting.table import (
-    NOT_AVAILABLE,
-    Cell,
-    Section,
-    Table,
-    headings,
-    result,
-)
+from nlilab.reporting.table import NOT_AVAILABLE, Cell, Section, Table, headings, result
 
 
 def compute(sets: Iterable[Examples]) -> pd.DataFrame:

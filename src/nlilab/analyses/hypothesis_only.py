@@ -7,12 +7,7 @@ from nlilab.declaration import Analysis
 from nlilab.outputs import accuracy_table
 from nlilab.records import Plan
 from nlilab.reporting import run_tables
-from nlilab.reporting.table import (
-    Table,
-)
-from nlilab.scoring.data_study import (
-    accuracy_table,
-)
+from nlilab.reporting.table import Table
 
 
 def finding(runs: pd.DataFrame) -> str:

@@ -12,18 +12,11 @@ from nlilab.declaration import Analysis
 from nlilab.measurements import Measurements
 from nlilab.mediation.sites import RESIDUAL
 from nlilab.reporting import run_panels
-from nlilab.reporting.names import (
-    SITES,
-    on_pairs,
-)
+from nlilab.reporting.names import SITES, on_pairs
 from nlilab.reporting.style import Style
 from nlilab.scoring.ranking import NEURON, group_pools, ranking
 from nlilab.scoring.stability import split_half
-from nlilab.scoring.whole_model import (
-    described,
-    has_total_effect,
-    shares,
-)
+from nlilab.scoring.whole_model import described, has_total_effect, shares
 
 
 def _curves(groups: Measurements, singles: Measurements, pool: pd.DataFrame) -> Iterator[pd.DataFrame]:

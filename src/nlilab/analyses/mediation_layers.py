@@ -13,20 +13,12 @@ from nlilab.declaration import Analysis
 from nlilab.measurements import Measurements
 from nlilab.mediation.sites import ABLATION, HEAD, INDIRECT, RESIDUAL, Site
 from nlilab.reporting import run_panels
-from nlilab.reporting.names import (
-    SITES,
-    TOKENS,
-    on_pairs,
-)
+from nlilab.reporting.names import SITES, TOKENS, on_pairs
 from nlilab.reporting.run_panels import SHARE, curve
 from nlilab.reporting.style import Style
 from nlilab.scoring.ranking import scores
 from nlilab.scoring.stability import split_half
-from nlilab.scoring.whole_model import (
-    described,
-    has_total_effect,
-    shares,
-)
+from nlilab.scoring.whole_model import described, has_total_effect, shares
 
 _EFFECTS = {"indirect": ("shared tokens", 0), "ablation": ("edited span, ablated", 1)}
 

@@ -10,21 +10,8 @@ from nlilab import caveats
 from nlilab.declaration import Analysis
 from nlilab.outputs import Trace
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.names import (
-    MODELS,
-    model_title,
-    on_pairs,
-    pairs_title,
-    phenomena,
-)
-from nlilab.reporting.table import (
-    NO_VALUE,
-    NOT_AVAILABLE,
-    Cell,
-    Section,
-    Table,
-    headings,
-)
+from nlilab.reporting.names import MODELS, model_title, on_pairs, pairs_title, phenomena
+from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings
 from nlilab.scoring.predictions import logits_of, predicted_labels, select
 from nlilab.tasks.metrics import accuracy
 

@@ -11,12 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from nlilab.declaration import Analysis
 from nlilab.outputs import Layers
-from nlilab.reporting.names import (
-    LAYERS,
-    model_title,
-    on_pairs,
-    pairs_title,
-)
+from nlilab.reporting.names import LAYERS, model_title, on_pairs, pairs_title
 from nlilab.reporting.style import Style
 
 _EFFECTS = ("indirect", "direct")

@@ -13,20 +13,8 @@ from nlilab.measurements import Measurements
 from nlilab.mediation.sites import INDIRECT, Site
 from nlilab.outputs import PairTexts
 from nlilab.records import Plan
-from nlilab.reporting.names import (
-    SITES,
-    model_title,
-    on_pairs,
-    pairs_title,
-    phenomena,
-)
-from nlilab.reporting.table import (
-    NO_VALUE,
-    Cell,
-    Section,
-    Table,
-    headings,
-)
+from nlilab.reporting.names import SITES, model_title, on_pairs, pairs_title, phenomena
+from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings
 from nlilab.scoring.ranking import NEURON, scores
 from nlilab.scoring.stability import split_half
 from nlilab.scoring.whole_model import (

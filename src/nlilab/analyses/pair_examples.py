@@ -9,17 +9,8 @@ from nlilab.corpora.samples import sample
 from nlilab.declaration import Analysis
 from nlilab.outputs import Trace
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.names import (
-    model_title,
-    pairs_title,
-)
-from nlilab.reporting.table import (
-    Cell,
-    Section,
-    Table,
-    headings,
-    result,
-)
+from nlilab.reporting.names import model_title, pairs_title
+from nlilab.reporting.table import Cell, Section, Table, headings, result
 
 SHOWN = 2
 

@@ -8,15 +8,7 @@ from nlilab.corpora.catalogue import title
 from nlilab.declaration import Analysis
 from nlilab.outputs import Survey
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.table import (
-    MEAN_AND_SD,
-    NO_VALUE,
-    Cell,
-    Table,
-    by_dataset,
-    headings,
-    result,
-)
+from nlilab.reporting.table import MEAN_AND_SD, NO_VALUE, Cell, Table, by_dataset, headings, result
 
 
 def compute(surveys: Iterable[Survey]) -> pd.DataFrame:

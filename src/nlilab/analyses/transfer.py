@@ -12,25 +12,10 @@ from nlilab.declaration import Analysis
 from nlilab.outputs import Run, collapsed_runs
 from nlilab.records import Example, Plan, RunRecord, TidyRow
 from nlilab.reporting import run_tables
-from nlilab.reporting.names import (
-    METRICS,
-)
-from nlilab.reporting.table import (
-    NO_VALUE,
-    NOT_AVAILABLE,
-    Cell,
-    Section,
-    Table,
-    headings,
-)
+from nlilab.reporting.names import METRICS
+from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings
 from nlilab.scoring import metrics
-from nlilab.scoring.data_study import (
-    BAD_START,
-    CHECKPOINTS,
-    collapsed_runs,
-    identity,
-    scored_row,
-)
+from nlilab.scoring.data_study import BAD_START, CHECKPOINTS, identity, scored_row
 from nlilab.scoring.predictions import logits_of, select
 from nlilab.tasks.task import Task, load_task
 

@@ -11,14 +11,8 @@ from nlilab.declaration import Analysis
 from nlilab.outputs import Run
 from nlilab.records import Example, Plan, RunRecord, TidyRow
 from nlilab.reporting import run_tables
-from nlilab.reporting.table import (
-    Cell,
-    Table,
-    headings,
-)
-from nlilab.scoring.data_study import (
-    identity,
-)
+from nlilab.reporting.table import Cell, Table, headings
+from nlilab.scoring.data_study import identity
 from nlilab.scoring.hypothesis_alone import run_caveats, surprisals
 from nlilab.scoring.intervals import ratio_with_interval
 

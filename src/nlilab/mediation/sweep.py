@@ -17,7 +17,7 @@ from nlilab.training.resume import Resume
 def _linear(layer: torch.nn.Linear, values: torch.Tensor, *, gelu: bool = False) -> torch.Tensor:
     """Four of these are most of a sweep. On some CPUs oneDNN is a third faster than torch's default, in fp32 too."""
     if values.device.type == "cpu" and torch.backends.mkldnn.is_available():
-        after = ("gelu", [], "none") if gelu else ("none", [], "")
+        after: tuple = ("gelu", [], "none") if gelu else ("none", [], "")
         return torch.ops.mkldnn._linear_pointwise(values.contiguous(), layer.weight, layer.bias, *after)
     return torch.nn.functional.gelu(layer(values)) if gelu else layer(values)
 

@@ -7,17 +7,8 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.corpora.catalogue import DATASETS, READY, TASKS, title
 from nlilab.records import Plan
-from nlilab.reporting.names import (
-    EVALUATIONS,
-)
-from nlilab.reporting.table import (
-    NO_VALUE,
-    NOT_AVAILABLE,
-    Cell,
-    Section,
-    Table,
-    headings,
-)
+from nlilab.reporting.names import EVALUATIONS
+from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings
 
 
 def medians(runs: pd.DataFrame) -> Cell:
