@@ -9,8 +9,8 @@ import torch
 
 from measures import Line, timed
 from nlilab.mediation.alignment import Aligned, align
-from nlilab.mediation.neuron_patches import Singles
 from nlilab.mediation.passes import batches_of, measured
+from nlilab.mediation.patching import Singles
 from nlilab.mediation.screening import screen
 from nlilab.mediation.sites import INDIRECT, RESIDUAL, Site
 from nlilab.mediation.stack import Stack

@@ -14,8 +14,7 @@ from nlilab.mediation.passes import PAIRS_A_BATCH
 from nlilab.mediation.sweep import sweep_pairs
 from nlilab.mediation.traces import encode_pairs, trace
 from nlilab.models.loading import Pretrained
-from nlilab.training.batching import collate, in_length_order
-from nlilab.training.encoding import Encoded
+from nlilab.training.encoding import Encoded, collate, in_length_order
 from nlilab.training.resume import Resume
 from sweep_rivals import Patch, Rival, general_tools, one_at_a_time
 

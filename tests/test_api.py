@@ -155,7 +155,7 @@ def test_explain_has_the_workflows_numbers(ready, tmp_path):
 
 def test_it_names_the_planted_neuron_on_the_bundled_pairs_and_says_who_wrote_them(explained, tmp_path):
     assert "(feed-forward, block 1, unit 41) carries" in explained.findings[-1]
-    assert "the top feed-forward neuron carries 100%" in explained.findings[-2]
+    assert "The top feed-forward neuron carries 100%" in explained.findings[-2]
     assert explained.tables["negation_switches"]["pair_count"].item() == 200
     assert any(caveat.startswith("Model-written") for caveat in explained.caveats)
     text = explained.save(tmp_path).read_text(encoding="utf-8")

@@ -10,8 +10,7 @@ from nltk.tokenize import NLTKWordTokenizer
 from nlilab.analyses.word_label_pmi import strongest_associations
 from nlilab.corpora.descriptions import LABELS
 from nlilab.corpora.readers import mnli, protocol
-from nlilab.scoring.pmi import word_label_pmi
-from nlilab.scoring.text import survey, tokens
+from nlilab.scoring.text import survey, tokens, word_label_pmi
 
 # Bowman et al. (2020), Table 3.
 PRINTED = {

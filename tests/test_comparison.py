@@ -6,7 +6,7 @@ import pytest
 
 import made_up
 from nlilab.caveats import SYNTHETIC
-from nlilab.scoring.multi_bootstrap import Interval
+from nlilab.scoring.intervals import Interval
 from nlilab.verdicts import model_measures, paper_setting, wording
 from nlilab.verdicts.comparison import compare, judge, keys_of, read_printed
 from nlilab.verdicts.measured import Key, Measured

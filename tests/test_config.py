@@ -6,8 +6,17 @@ import yaml
 
 from nlilab.errors import InputError
 from nlilab.wiring.config import load_config, save_config
-from nlilab.wiring.own_schema import OwnDataset, PairSet
-from nlilab.wiring.schema import Config, DataStudy, Figures, NeuronStudy, Slurm, Training, WholeModel
+from nlilab.wiring.schema import (
+    Config,
+    DataStudy,
+    Figures,
+    NeuronStudy,
+    OwnDataset,
+    PairSet,
+    Slurm,
+    Training,
+    WholeModel,
+)
 
 CONFIG = Path(__file__).parent.parent / "config"
 

@@ -12,8 +12,7 @@ from nlilab.corpora.catalogue import task_file
 from nlilab.errors import InputError
 from nlilab.models.loading import load_encoder
 from nlilab.tasks.task import Item, Segment, load_task
-from nlilab.training.batching import collate, epoch_batches
-from nlilab.training.encoding import encode
+from nlilab.training.encoding import collate, encode, epoch_batches
 from nlilab.training.heads import TaskModel
 
 CPU = torch.device("cpu")

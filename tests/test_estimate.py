@@ -8,8 +8,8 @@ import pytest
 from nlilab.training.settings import Settings
 from nlilab.wiring.config import load_config
 from nlilab.wiring.grid import Grid
-from nlilab.wiring.inventory import trainings
-from nlilab.wiring.workload import workload
+from nlilab.wiring.inputs import trainings
+from nlilab.wiring.requests import workload
 from running import ROOT, jobs, succeed
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from nlilab.analyses.transfer import overall_scores, transfer_rows
 from nlilab.corpora.descriptions import LABELS
-from nlilab.scoring import metrics
+from nlilab.scoring import predictions
 from nlilab.scoring.data_study import BAD_START, COLLAPSED, nli_rows
 from nlilab.tasks.task import load_task
 
@@ -69,7 +69,7 @@ def test_matthews_is_the_correlation_of_one_hot_labels(pairs):
     x, y = (np.array([[one == label for label in LABELS] for one in side], dtype=float) for side in (gold, predicted))
     x, y = x - x.mean(axis=0), y - y.mean(axis=0)
     expected = (x * y).sum() / math.sqrt((x * x).sum() * (y * y).sum())
-    assert metrics.matthews(gold, predicted) == pytest.approx(expected, abs=1e-12)
+    assert predictions.matthews(gold, predicted) == pytest.approx(expected, abs=1e-12)
 
 
 def saved(labels, gold, selected, final, evaluations=("self",)):

@@ -8,8 +8,7 @@ from sklearn.metrics import matthews_corrcoef
 
 from nlilab.corpora.catalogue import TASKS, task_file
 from nlilab.scoring import resampled_metrics
-from nlilab.scoring.intervals import draws, resampled_sums
-from nlilab.scoring.multi_bootstrap import deviation, deviation_ratio, largest, multi_bootstrap
+from nlilab.scoring.intervals import deviation, deviation_ratio, draws, largest, multi_bootstrap, resampled_sums
 from nlilab.tasks.task import load_task
 
 TRIALS = 400

@@ -10,8 +10,7 @@ import transformers as tf
 
 import tiny
 from nlilab.errors import InputError
-from nlilab.models.checkpoints import load_checkpoint
-from nlilab.models.loading import load_encoder
+from nlilab.models.loading import load_checkpoint, load_encoder
 from nlilab.models.snapshots import resolve
 from nlilab.tasks.nli import TASK
 from nlilab.training.encoding import encode

@@ -8,12 +8,10 @@ import torch
 
 from nlilab.mediation.alignment import align
 from nlilab.mediation.features import features
-from nlilab.mediation.neuron_patches import Groups, Singles
-from nlilab.mediation.patching import Patches
+from nlilab.mediation.patching import Groups, Patches, Singles, TokensAndHeads
 from nlilab.mediation.screening import estimate, mean_activations, screen
 from nlilab.mediation.sites import EDIT, TOKENS, Site
 from nlilab.mediation.stack import Stack
-from nlilab.mediation.token_patches import TokensAndHeads
 from nlilab.models.loading import new_classifier
 from nlilab.scoring.ranking import group_pools, ranking
 from nlilab.training.resume import Resume

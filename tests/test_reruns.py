@@ -101,7 +101,7 @@ def test_an_edit_to_a_file_that_is_not_code(run, checkout, file, expected):
     ("file", "text"),
     [
         ("corpora/catalogue.py", 'DATASETS["other"] = DATASETS["base"]'),
-        *((file, "EDITED = True") for file in ("scoring/metrics.py", "scoring/intervals.py", "outputs.py")),
+        *((file, "EDITED = True") for file in ("scoring/predictions.py", "scoring/intervals.py", "outputs.py")),
     ],
 )
 def test_an_edit_to_the_scoring_or_the_catalogue_runs_no_model(run, checkout, file, text):

@@ -16,8 +16,7 @@ from nlilab.errors import InputError
 from nlilab.models.loading import load_encoder, new_classifier
 from nlilab.models.snapshots import resolve
 from nlilab.tasks.task import load_task
-from nlilab.training.batching import collate
-from nlilab.training.encoding import encode
+from nlilab.training.encoding import collate, encode
 from nlilab.training.heads import StockModel, TaskModel
 from nlilab.training.loop import batch_order, train
 from nlilab.training.run import run

@@ -7,7 +7,7 @@ from scipy.stats import bootstrap
 from nlilab.experiments.checkpoints import label_order_caveats
 from nlilab.scoring.intervals import ratio_with_interval
 from nlilab.scoring.probes import problems, sparse_probes, threshold_probes
-from nlilab.scoring.stability import split_half
+from nlilab.scoring.ranking import split_half
 
 
 def test_intervals_against_scipy():

@@ -11,8 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 import planted
 from nlilab.errors import InputError
 from nlilab.mediation.aligned_set import align_set
-from nlilab.models.checkpoints import load_checkpoint
-from nlilab.models.loading import load_classifier
+from nlilab.models.loading import load_checkpoint, load_classifier
 from running import jobs, succeed
 
 NEURON = 41

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from nlilab.reporting.provenance import provenance
+from nlilab.reporting.page import provenance
 from nlilab.storage import read_record
 
 TABLES = ("comparison", "claims")

@@ -51,7 +51,10 @@ class Analysis:
     """Gives the tidy table, which has a `caveats` column; or a tuple of that and the `extra` tables."""
     extra: tuple[str, ...] = ()
     finding: Callable[[Any], str | None] | None = None
-    """From the tidy rows of one data set, or of one model on one pair set, to a plain sentence with its number."""
+    """From the tidy rows of one data set, or of one model on one pair set, to a plain sentence with its number.
+
+    One on a model follows "For the Binary model, on the negation pairs, ", so it starts in lower case.
+    """
     layout: Callable[..., Any] | None = None
     """For a table: from the tidy table and its plan to a `Table`."""
     draw: Callable[..., Any] | None = None

@@ -104,6 +104,8 @@ Plan = dict[str, list[str]]
 
 class Finding(TypedDict):
     text: str
+    about: str
+    """The model and the pair set, which a finding on those leaves unsaid. Otherwise empty."""
     own: bool
     """Whether it is about a user's own data or model."""
 

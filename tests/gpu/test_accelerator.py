@@ -16,11 +16,10 @@ import torch
 import long_jobs
 import tiny
 from nlilab.mediation.alignment import align
-from nlilab.mediation.neuron_patches import Groups, Singles
 from nlilab.mediation.passes import measured
+from nlilab.mediation.patching import Groups, Singles, TokensAndHeads
 from nlilab.mediation.screening import mean_activations
 from nlilab.mediation.stack import Stack
-from nlilab.mediation.token_patches import TokensAndHeads
 from nlilab.training import loop
 from nlilab.training.devices import claim_device, device_type
 from nlilab.training.encoding import Input

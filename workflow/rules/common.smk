@@ -6,12 +6,16 @@ from nlilab.bundle import PACKAGE
 from nlilab.corpora.catalogue import NO_TRAINING, READY, SPLITS, TASKS, task_file
 from nlilab.corpora.sources import CONTENTS, RELEASES, SYNTHETIC_MARKER
 from nlilab.wiring.grid import NEURON_SPLITS, slug
-from nlilab.wiring.own_schema import codec
-from nlilab.wiring.schema import TRAINED
+from nlilab.wiring.schema import STAGES, TRAINED, codec
 
 STUDY, NEURONS = grid.config.data_study, grid.config.neuron_study
 # Reading comes first, so that a bad file stops the run before anything trains.
 BEFORE_TRAINING = 10
+MODEL_AND_PAIRS = {
+    "model": RESULTS / "models/{model}",
+    "pairs": RESULTS / "pairs/{pairs}.tsv",
+    "record": RESULTS / "pairs/{pairs}.json",
+}
 PRINTED = PACKAGE / "verdicts/printed.tsv"
 
 
@@ -60,7 +64,7 @@ def split_records(splits):
 
 
 def kept_weights(stage, run):
-    return {"weights": directory(RESULTS / stage / run / "encoder")} if stage in STUDY.keep_weights else {}
+    return {"weights": directory(RESULTS / stage / run / "encoder")} if stage in ("nli", *STUDY.keep_weights) else {}
 
 
 def run_params(task, dataset=None):
@@ -77,10 +81,6 @@ def intermediate_model(wildcards):
 
 def measurements(name):
     return [f"{RESULTS}/whole_model/{{model}}/{{pairs}}/{name}.{ending}" for ending in ("tsv", "npz", "json")]
-
-
-def whole_model_cap(wildcards):
-    return grid.neurons(wildcards.pairs).whole_model.max_pairs
 
 
 def premises_to_edit(wildcards):

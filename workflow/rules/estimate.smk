@@ -1,7 +1,5 @@
 # What the config will cost, from a few timed steps on the present device.
 
-from nlilab.wiring.inventory import checkpoints, trainings
-
 
 rule estimate:
     input:
@@ -16,8 +14,8 @@ rule estimate:
         **model_needs((60, 12000)),
     params:
         step="estimate",
-        trainings=list(trainings(grid)),
-        checkpoints=list(checkpoints(grid)),
+        trainings=list(inputs.trainings(grid)),
+        checkpoints=list(inputs.checkpoints(grid)),
         pairs={str(RESULTS / f"pairs/{name}.tsv"): grid.neurons(name).whole_model.model_dump() for name in grid.pairs},
         layers=NEURONS.layers,
         side_by_side=side_by_side(),

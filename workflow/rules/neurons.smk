@@ -3,9 +3,7 @@
 
 rule trace_pairs:
     input:
-        model=RESULTS / "models/{model}",
-        pairs=RESULTS / "pairs/{pairs}.tsv",
-        record=RESULTS / "pairs/{pairs}.json",
+        **MODEL_AND_PAIRS,
     output:
         probabilities=RESULTS / "sweeps/{model}/{pairs}/probabilities.tsv",
         activations=RESULTS / "sweeps/{model}/{pairs}/activations.npz",
@@ -25,9 +23,7 @@ rule trace_pairs:
 
 rule sweep_pairs:
     input:
-        model=RESULTS / "models/{model}",
-        pairs=RESULTS / "pairs/{pairs}.tsv",
-        record=RESULTS / "pairs/{pairs}.json",
+        **MODEL_AND_PAIRS,
     output:
         effects=RESULTS / "sweeps/{model}/{pairs}/effects.npz",
         record=RESULTS / "sweeps/{model}/{pairs}/effects.json",

@@ -1,56 +1,34 @@
 # NLI training, on whole examples and on hypotheses alone: the data study's Tables 4 and 5.
 
 
-rule train_nli:
-    input:
-        unpack(lambda wildcards: split_files(inputs.nli_splits(grid, "nli", wildcards.dataset))),
-        lambda wildcards: split_records(inputs.nli_splits(grid, "nli", wildcards.dataset)),
-        encoder=RESULTS / "encoders/data_study/{encoder}.json",
-    output:
-        logits=RESULTS / "nli/{encoder}/{dataset}/seed{seed}/logits.tsv",
-        record=RESULTS / "nli/{encoder}/{dataset}/seed{seed}/run.json",
-        weights=directory(RESULTS / "nli/{encoder}/{dataset}/seed{seed}/encoder"),
-    log:
-        LOGS / "nli/{encoder}/{dataset}/seed{seed}.log",
-    benchmark:
-        TIMINGS / "nli/{encoder}/{dataset}/seed{seed}.tsv"
-    conda:
-        "../../envs/models.yaml"
-    threads: model_threads
-    resources:
-        **nli_needs("nli"),
-    params:
-        step="train_task",
-        run=lambda wildcards: run_params("nli", wildcards.dataset),
-        shared_cap=STUDY.training_by_task["nli"].max_validation_rows,
-    script:
-        "../scripts/train.py"
+for stage in STAGES:
 
-
-rule train_hypothesis_only:
-    input:
-        unpack(lambda wildcards: split_files(inputs.nli_splits(grid, "hypothesis_only", wildcards.dataset))),
-        lambda wildcards: split_records(inputs.nli_splits(grid, "hypothesis_only", wildcards.dataset)),
-        encoder=RESULTS / "encoders/data_study/{encoder}.json",
-    output:
-        **kept_weights("hypothesis_only", "{encoder}/{dataset}/seed{seed}"),
-        logits=RESULTS / "hypothesis_only/{encoder}/{dataset}/seed{seed}/logits.tsv",
-        record=RESULTS / "hypothesis_only/{encoder}/{dataset}/seed{seed}/run.json",
-    log:
-        LOGS / "hypothesis_only/{encoder}/{dataset}/seed{seed}.log",
-    benchmark:
-        TIMINGS / "hypothesis_only/{encoder}/{dataset}/seed{seed}.tsv"
-    conda:
-        "../../envs/models.yaml"
-    threads: model_threads
-    resources:
-        **nli_needs("hypothesis_only"),
-    params:
-        step="train_task",
-        run=lambda wildcards: run_params("hypothesis_only", wildcards.dataset),
-        shared_cap=STUDY.training_by_task["hypothesis_only"].max_validation_rows,
-    script:
-        "../scripts/train.py"
+    rule:
+        name:
+            f"train_{stage}"
+        input:
+            unpack(lambda wildcards, stage=stage: split_files(inputs.nli_splits(grid, stage, wildcards.dataset))),
+            lambda wildcards, stage=stage: split_records(inputs.nli_splits(grid, stage, wildcards.dataset)),
+            encoder=RESULTS / "encoders/data_study/{encoder}.json",
+        output:
+            **kept_weights(stage, "{encoder}/{dataset}/seed{seed}"),
+            logits=RESULTS / stage / "{encoder}/{dataset}/seed{seed}/logits.tsv",
+            record=RESULTS / stage / "{encoder}/{dataset}/seed{seed}/run.json",
+        log:
+            LOGS / stage / "{encoder}/{dataset}/seed{seed}.log",
+        benchmark:
+            TIMINGS / stage / "{encoder}/{dataset}/seed{seed}.tsv"
+        conda:
+            "../../envs/models.yaml"
+        threads: model_threads
+        resources:
+            **nli_needs(stage),
+        params:
+            step="train_task",
+            run=lambda wildcards, stage=stage: run_params(stage, wildcards.dataset),
+            shared_cap=STUDY.training_by_task[stage].max_validation_rows,
+        script:
+            "../scripts/train.py"
 
 
 rule score_checkpoint:

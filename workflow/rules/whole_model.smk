@@ -1,97 +1,35 @@
-# Where negation lives in the whole model: screen every neuron, patch exactly, and probe.
+# Where an edit takes effect in the whole model: screen every neuron, patch exactly, and probe.
 
-WHOLE = NEURONS.whole_model
-MODEL_AND_PAIRS = {
-    "model": RESULTS / "models/{model}",
-    "pairs": RESULTS / "pairs/{pairs}.tsv",
-    "record": RESULTS / "pairs/{pairs}.json",
+# By rule: its log, its outputs, its minutes and megabytes, and its settings. One with settings starts from the screen.
+EXPERIMENTS = {
+    "screen_neurons": ("screen", ["screen"], (30, 6000), set()),
+    "patch_tokens": ("tokens", ["tokens"], (60, 6000), set()),
+    "patch_neurons": ("neurons", ["singles", "groups"], (180, 6000), {"verified", "summed", "random_groups"}),
+    "probe_neurons": ("probes", ["probes"], (60, 8000), {"verified", "summed", "largest_probe"}),
 }
 
+for step, (job_name, made, need, settings) in EXPERIMENTS.items():
 
-rule screen_neurons:
-    input:
-        **MODEL_AND_PAIRS,
-    output:
-        measurements("screen"),
-    log:
-        LOGS / "whole_model/{model}/{pairs}/screen.log",
-    benchmark:
-        TIMINGS / "whole_model/{model}/{pairs}/screen.tsv"
-    conda:
-        "../../envs/models.yaml"
-    threads: model_threads
-    resources:
-        **model_needs((30, 6000)),
-    params:
-        step="screen_neurons",
-        max_pairs=whole_model_cap,
-    script:
-        "../scripts/whole_model.py"
-
-
-rule patch_tokens:
-    input:
-        **MODEL_AND_PAIRS,
-    output:
-        measurements("tokens"),
-    log:
-        LOGS / "whole_model/{model}/{pairs}/tokens.log",
-    benchmark:
-        TIMINGS / "whole_model/{model}/{pairs}/tokens.tsv"
-    conda:
-        "../../envs/models.yaml"
-    threads: model_threads
-    resources:
-        **model_needs((60, 6000)),
-    params:
-        step="patch_tokens",
-        max_pairs=whole_model_cap,
-    script:
-        "../scripts/whole_model.py"
-
-
-rule patch_neurons:
-    input:
-        **MODEL_AND_PAIRS,
-        screen=measurements("screen"),
-    output:
-        singles=measurements("singles"),
-        groups=measurements("groups"),
-    log:
-        LOGS / "whole_model/{model}/{pairs}/neurons.log",
-    benchmark:
-        TIMINGS / "whole_model/{model}/{pairs}/neurons.tsv"
-    conda:
-        "../../envs/models.yaml"
-    threads: model_threads
-    resources:
-        **model_needs((180, 6000)),
-    params:
-        **WHOLE.model_dump(include={"verified", "summed", "random_groups"}),
-        max_pairs=whole_model_cap,
-        step="patch_neurons",
-    script:
-        "../scripts/whole_model.py"
-
-
-rule probe_neurons:
-    input:
-        **MODEL_AND_PAIRS,
-        screen=measurements("screen"),
-    output:
-        measurements("probes"),
-    log:
-        LOGS / "whole_model/{model}/{pairs}/probes.log",
-    benchmark:
-        TIMINGS / "whole_model/{model}/{pairs}/probes.tsv"
-    conda:
-        "../../envs/models.yaml"
-    threads: model_threads
-    resources:
-        **model_needs((60, 8000)),
-    params:
-        **WHOLE.model_dump(include={"verified", "summed", "largest_probe"}),
-        max_pairs=whole_model_cap,
-        step="probe_neurons",
-    script:
-        "../scripts/whole_model.py"
+    rule:
+        name:
+            step
+        input:
+            **MODEL_AND_PAIRS,
+            screen=measurements("screen") if settings else [],
+        output:
+            **{name: measurements(name) for name in made},
+        log:
+            LOGS / f"whole_model/{{model}}/{{pairs}}/{job_name}.log",
+        benchmark:
+            TIMINGS / f"whole_model/{{model}}/{{pairs}}/{job_name}.tsv"
+        conda:
+            "../../envs/models.yaml"
+        threads: model_threads
+        resources:
+            **model_needs(need),
+        params:
+            **NEURONS.whole_model.model_dump(include=settings),
+            step=step,
+            max_pairs=lambda wildcards: grid.neurons(wildcards.pairs).whole_model.max_pairs,
+        script:
+            "../scripts/whole_model.py"

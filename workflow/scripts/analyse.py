@@ -75,7 +75,7 @@ def survey(job: Job) -> None:
 
 
 def export_subsets(job: Job) -> None:
-    from nlilab.reporting.spreadsheet import write_workbook
+    from nlilab.reporting.table_files import write_workbook
     from nlilab.scoring.hypothesis_alone import SUBSETS, easy_and_hard
 
     runs, predictions = list(map(read_record, job.input.records)), list(map(read_table, job.input.logits))

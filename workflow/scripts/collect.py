@@ -42,8 +42,7 @@ def split_corpus(job: Job) -> None:
 
 def embed_sentences(job: Job) -> None:
     from model_job import running
-    from nlilab.collection.embedder import resolve
-    from nlilab.collection.embeddings import embed
+    from nlilab.collection.embeddings import embed, resolve
 
     embedder = read_record(job.input.embedder)
     if not Path(embedder["folder"]).is_dir():  # the cache was emptied

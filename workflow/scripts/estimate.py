@@ -11,13 +11,10 @@ import torch
 from job import STARTED, Job, log, run
 from model_job import running
 from nlilab.errors import InputError
-from nlilab.estimating.costs import Cost, scoring_cost, training_cost
+from nlilab.estimating.costs import Cost, Stopwatch, scoring_cost, summarise, training_cost
 from nlilab.estimating.pair_costs import sweep_costs, whole_model_costs
-from nlilab.estimating.stopwatch import Stopwatch
-from nlilab.estimating.summary import summarise
 from nlilab.experiments.runs import with_labels_of
-from nlilab.models.checkpoints import load_checkpoint
-from nlilab.models.loading import Pretrained, load_encoder, new_classifier
+from nlilab.models.loading import Pretrained, load_checkpoint, load_encoder, new_classifier
 from nlilab.models.snapshots import folder_of
 from nlilab.storage import read_record
 from nlilab.tasks import two_way

@@ -33,7 +33,7 @@ def fetch_encoder(job: Job) -> None:
 
 
 def fetch_embedder(job: Job) -> None:
-    from nlilab.collection.embedder import resolve
+    from nlilab.collection.embeddings import resolve
 
     write_record(job.output[0], resolve(job.params.name, job.params.revision, job.cache))
 

@@ -14,8 +14,7 @@ def render_table(job: Job) -> None:
 
 
 def render_figure(job: Job) -> None:
-    from nlilab.reporting.figure import draw, encoded
-    from nlilab.reporting.style import Style
+    from nlilab.reporting.figure import Style, draw, encoded
 
     style = Style(**job.params.style)
     figure = draw(Answer.read(job.wildcards.name, analyses.load(job.params.module), job.results), style)

@@ -7,8 +7,7 @@ from job import Job, run
 from model_job import running
 from nlilab.corpora.caps import Portion, read_numbered, take
 from nlilab.experiments import checkpoints
-from nlilab.models.checkpoints import load_checkpoint
-from nlilab.models.loading import Pretrained, save
+from nlilab.models.loading import Pretrained, load_checkpoint, save
 from nlilab.models.snapshots import folder_of
 from nlilab.records import RunRecord
 from nlilab.storage import MODEL_PACKAGES, read_record, write_record, write_table

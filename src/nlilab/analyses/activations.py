@@ -18,8 +18,8 @@ from scipy.stats import wasserstein_distance
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
 from nlilab.outputs import Layers, Trace
+from nlilab.reporting.figure import Style
 from nlilab.reporting.names import model_title, pairs_title
-from nlilab.reporting.style import Style
 
 LISTED, PLOTTED = 20, 3
 _BIN_EDGES = np.linspace(-1, 1, 41)

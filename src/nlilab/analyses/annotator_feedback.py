@@ -10,8 +10,7 @@ from nlilab.declaration import Analysis
 from nlilab.outputs import Annotations
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings, number
-from nlilab.scoring.pmi import word_label_pmi
-from nlilab.scoring.text import survey
+from nlilab.scoring.text import survey, word_label_pmi
 
 WORDS_SHOWN = 3
 FEEDBACK = ["dataset", "batch", "annotator", "label", "examples", "length_mean", "length_sd", "words"]

@@ -12,10 +12,9 @@ from nlilab.declaration import Analysis
 from nlilab.measurements import Measurements
 from nlilab.mediation.sites import RESIDUAL
 from nlilab.reporting import run_panels
-from nlilab.reporting.names import SITES, on_pairs
-from nlilab.reporting.style import Style
-from nlilab.scoring.ranking import NEURON, group_pools, ranking
-from nlilab.scoring.stability import split_half
+from nlilab.reporting.figure import Style
+from nlilab.reporting.names import SITES
+from nlilab.scoring.ranking import NEURON, group_pools, ranking, split_half
 from nlilab.scoring.whole_model import described, has_total_effect, shares
 
 
@@ -62,7 +61,7 @@ def finding(rows: pd.DataFrame) -> str | None:
         f"{point['size']:,} feed-forward neurons together carry" if point["size"] > 1 else "feed-forward neuron carries"
     )
     return (
-        f"For {on_pairs(rows)}, the top {neurons} {point['share']:z.0%} of the effect "
+        f"the top {neurons} {point['share']:z.0%} of the effect "
         f"(95% interval {point['low']:z.0%} to {point['high']:z.0%})."
     )
 

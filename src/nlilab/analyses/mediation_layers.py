@@ -13,11 +13,10 @@ from nlilab.declaration import Analysis
 from nlilab.measurements import Measurements
 from nlilab.mediation.sites import ABLATION, HEAD, INDIRECT, RESIDUAL, Site
 from nlilab.reporting import run_panels
-from nlilab.reporting.names import SITES, TOKENS, on_pairs
+from nlilab.reporting.figure import Style
+from nlilab.reporting.names import SITES, TOKENS
 from nlilab.reporting.run_panels import SHARE, curve
-from nlilab.reporting.style import Style
-from nlilab.scoring.ranking import scores
-from nlilab.scoring.stability import split_half
+from nlilab.scoring.ranking import scores, split_half
 from nlilab.scoring.whole_model import described, has_total_effect, shares
 
 _EFFECTS = {"indirect": ("shared tokens", 0), "ablation": ("edited span, ablated", 1)}
@@ -55,7 +54,7 @@ def finding(rows: pd.DataFrame) -> str:
     shared = rows[(rows["mediator"] == "tokens") & (rows["tokens"] == "shared")]
     last = shared.iloc[-1]
     total = (
-        f"For {on_pairs(rows)}, {last['phenomenon']} moves the probability of entailment by {last['total']:+.3f} "
+        f"{last['phenomenon']} moves the probability of entailment by {last['total']:+.3f} "
         f"(95% interval {last['total_low']:+.3f} to {last['total_high']:+.3f})."
     )
     if not has_total_effect(shared):

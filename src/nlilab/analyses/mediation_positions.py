@@ -11,8 +11,8 @@ from nlilab.declaration import Analysis
 from nlilab.measurements import Measurements
 from nlilab.mediation.sites import RESIDUAL
 from nlilab.reporting import run_panels
+from nlilab.reporting.figure import Style
 from nlilab.reporting.names import TOKENS
-from nlilab.reporting.style import Style
 from nlilab.scoring.whole_model import described, shares
 
 _MOST_BLOCKS_WITH_INTERVALS = 12

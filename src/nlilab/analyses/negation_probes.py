@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from nlilab.declaration import Analysis
 from nlilab.measurements import Measurements
 from nlilab.reporting import run_panels
+from nlilab.reporting.figure import Style
 from nlilab.reporting.names import SITES
-from nlilab.reporting.style import Style
 from nlilab.scoring.whole_model import accuracies, balance_caveats, described
 
 _TOKENS = {"summary": "summary token", "shared": "other shared tokens"}

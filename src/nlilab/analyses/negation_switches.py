@@ -10,7 +10,7 @@ from nlilab import caveats
 from nlilab.declaration import Analysis
 from nlilab.outputs import Trace
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.names import MODELS, model_title, on_pairs, pairs_title, phenomena
+from nlilab.reporting.names import MODELS, model_title, pairs_title, phenomena
 from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings
 from nlilab.scoring.predictions import logits_of, predicted_labels, select
 from nlilab.tasks.metrics import accuracy
@@ -57,7 +57,7 @@ def finding(rows: pd.DataFrame) -> str:
         for side, count in sides.items()
         if count
     ]
-    return f"For {on_pairs(rows)}, {row['phenomenon']} changes the prediction on {', and on '.join(parts)}."
+    return f"{row['phenomenon']} changes the prediction on {', and on '.join(parts)}."
 
 
 def _share(value: float) -> str:
@@ -90,7 +90,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     notes = [f"Encoder: {', '.join(tidy['encoder'].unique())}. E is entailed, and C not entailed."]
     if (tidy["labels"] == 3).any():
         notes.append(
-            "For a model with three labels, E is where entailment is the likeliest. Accuracy counts all three."
+            "With three labels, E is where entailment is the likeliest." + " Accuracy counts all three." * has_accuracy
         )
     if tidy[["switch_from_entailed", "switch_from_not_entailed"]].isna().any(axis=None):
         notes.append(f"{NO_VALUE} means that no original input got that prediction.")

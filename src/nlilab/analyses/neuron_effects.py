@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 
 from nlilab.declaration import Analysis
 from nlilab.outputs import Layers
-from nlilab.reporting.names import LAYERS, model_title, on_pairs, pairs_title
-from nlilab.reporting.style import Style
+from nlilab.reporting.figure import Style
+from nlilab.reporting.names import LAYERS, model_title, pairs_title
 
 _EFFECTS = ("indirect", "direct")
 
@@ -33,7 +33,7 @@ def compute(effects: Iterable[Layers]) -> pd.DataFrame:
 def finding(rows: pd.DataFrame) -> str:
     top = rows.loc[rows["indirect"].abs().idxmax()]
     return (
-        f"For {on_pairs(rows)}, the strongest neuron of the top layers (layer {top['layer']}, neuron {top['neuron']}) "
+        f"the strongest neuron of the top layers (layer {top['layer']}, neuron {top['neuron']}) "
         f"moves the probability of entailment by {top['indirect']:+.3f} on its own. With that neuron held fixed, "
         f"{top['phenomenon']} still moves it by {top['direct']:+.3f}."
     )
@@ -75,7 +75,7 @@ ANALYSIS = Analysis(
     question="Does one neuron of the top three layers carry the edit's effect?",
     caption="A neuron's indirect effect is the change in the probability of entailment when it alone takes its value "
     "from the edited input. Its direct effect is the edit's effect when it alone is held fixed. A neuron that "
-    "carried the effect would stand out from the flat lines.",
+    "carried the effect would stand out. Each panel has its own scale.",
     group="neuron_study",
     place=3,
     needs=("effects",),

@@ -13,10 +13,9 @@ from nlilab.measurements import Measurements
 from nlilab.mediation.sites import INDIRECT, Site
 from nlilab.outputs import PairTexts
 from nlilab.records import Plan
-from nlilab.reporting.names import SITES, model_title, on_pairs, pairs_title, phenomena
+from nlilab.reporting.names import SITES, model_title, pairs_title, phenomena
 from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings
-from nlilab.scoring.ranking import NEURON, scores
-from nlilab.scoring.stability import split_half
+from nlilab.scoring.ranking import NEURON, scores, split_half
 from nlilab.scoring.whole_model import (
     accuracies,
     balance_caveats,
@@ -80,9 +79,9 @@ def finding(rows: pd.DataFrame) -> str | None:
     top, count = rows.iloc[0], rows.loc[rows["candidate"], "rank"].nunique()
     neurons = f"{count} neurons are" if count > 1 else f"{'one' if count else 'no'} neuron is"
     return (
-        f"For {on_pairs(rows)}, {neurons} shown both to encode {top['phenomenon']} and to carry {top['min_share']:.0%} "
-        f"of its effect or more. The best ({SITES[top['site']].lower()}, block {top['block']}, unit {top['unit']}) "
-        f"carries {top['share']:z.1%}."
+        f"{neurons} shown both to encode {top['phenomenon']} and to carry {top['min_share']:.0%} "
+        f"of its effect or more. The best on half of the premises ({SITES[top['site']].lower()}, "
+        f"block {top['block']}, unit {top['unit']}) carries {top['share']:z.1%} on the other half."
     )
 
 

@@ -45,7 +45,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         headings("Premise / edited premise", "Hypothesis", "Probability of\nentailment"),
         "ppr",
         sections,
-        ["The sentences are the data sets' own, under their terms."],
+        ["Sentences from a data set are under its terms."],
     )
 
 

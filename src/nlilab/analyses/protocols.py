@@ -14,7 +14,7 @@ from nlilab.corpora.catalogue import title
 from nlilab.corpora.protocols import PROTOCOLS
 from nlilab.declaration import Analysis
 from nlilab.records import TidyRow
-from nlilab.reporting.style import Style
+from nlilab.reporting.figure import Style
 
 _CAVEAT = Kind.ILLUSTRATION.says("these sentences were written for the figure, and are not collected data.")
 _PREMISE = "The ferry crosses the lake twice a day in summer."

@@ -11,9 +11,9 @@ from nlilab.declaration import Analysis
 from nlilab.measurements import Measurements
 from nlilab.mediation.sites import HEAD, INDIRECT, Site
 from nlilab.reporting import run_panels
+from nlilab.reporting.figure import Style
 from nlilab.reporting.names import SITES
-from nlilab.reporting.style import Style
-from nlilab.scoring.stability import rank_correlation
+from nlilab.scoring.ranking import rank_correlation
 from nlilab.scoring.whole_model import described, mean_with_interval
 
 _EFFECTS = {"indirect": ("Indirect effect", "o"), "ablation": ("Ablation", "s")}

@@ -14,9 +14,8 @@ from nlilab.records import Example, Plan, RunRecord, TidyRow
 from nlilab.reporting import run_tables
 from nlilab.reporting.names import METRICS
 from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings
-from nlilab.scoring import metrics
 from nlilab.scoring.data_study import BAD_START, CHECKPOINTS, identity, scored_row
-from nlilab.scoring.predictions import logits_of, select
+from nlilab.scoring.predictions import has_collapsed, logits_of, select
 from nlilab.tasks.task import Task, load_task
 
 
@@ -28,7 +27,7 @@ def transfer_rows(
     scored = [examples[row] for row in parts[0]["row"].unique()]
     decisions = [task.decisions(scored, *logits_of(part)) for part in parts]
     scores = [task.metrics(scored, made) for made in decisions]
-    collapsed = metrics.has_collapsed(decisions[0])
+    collapsed = has_collapsed(decisions[0])
     inherited = [BAD_START] if bad_start else []
     for name in scores[0]:
         values = [score[name] for score in scores]

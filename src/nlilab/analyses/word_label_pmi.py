@@ -9,7 +9,7 @@ from nlilab.declaration import Analysis
 from nlilab.outputs import Survey
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Table, by_dataset, headings, result
-from nlilab.scoring.pmi import merge_neutral, word_label_pmi
+from nlilab.scoring.text import merge_neutral, word_label_pmi
 
 KEPT = 100
 WORDS_SHOWN = 4

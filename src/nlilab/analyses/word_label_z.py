@@ -15,7 +15,7 @@ from scipy.stats import binom, norm
 from nlilab.corpora.catalogue import title
 from nlilab.declaration import Analysis
 from nlilab.outputs import Survey
-from nlilab.reporting.style import Style
+from nlilab.reporting.figure import Style
 
 ALPHA = 0.01
 FEWEST = 20

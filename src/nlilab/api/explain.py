@@ -20,8 +20,7 @@ from nlilab.measurements import Measurements, plain_table
 from nlilab.mediation.aligned_set import AlignedSet, TooFewPremises, align_set
 from nlilab.mediation.sweep import Swept, sweep_pairs
 from nlilab.mediation.traces import encode_pairs, identical_inputs, plain_runs
-from nlilab.models.checkpoints import OutputNames, adopt
-from nlilab.models.loading import Pretrained
+from nlilab.models.loading import OutputNames, Pretrained, adopt
 from nlilab.outputs import Layers, PairTexts, Trace
 from nlilab.pairs.files import COLUMNS, choose
 from nlilab.records import Example, PairRunRecord, RunRecord

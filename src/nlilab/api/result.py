@@ -17,11 +17,11 @@ from nlilab.progress import progress
 from nlilab.records import Plan
 from nlilab.reporting import figure, page
 from nlilab.reporting.answer import Answer
-from nlilab.reporting.style import Style
+from nlilab.reporting.figure import Style
 from nlilab.reporting.table_files import save_table
 from nlilab.storage import write_table
+from nlilab.wiring.config import suggest
 from nlilab.wiring.grid import slug
-from nlilab.wiring.names import suggest
 from nlilab.wiring.schema import Config
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Result:
 
     def __init__(self, about: page.About, answers: Sequence[Answer], remarks: Iterable[Remark]) -> None:
         self._about, self._answers, self._style = about, answers, Style()
-        self.findings: list[str] = page.opening(answers)
+        self.findings: list[str] = page.opening(answers, about)
         """A few plain sentences, each with its number."""
         limits = dict.fromkeys(caveats.sentence(limit) for answer in answers for limit in answer.limits())
         self.caveats: list[str] = [

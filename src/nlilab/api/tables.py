@@ -19,7 +19,7 @@ from nlilab.corpora.own.splits import Opened, described, open_file
 from nlilab.errors import InputError
 from nlilab.records import FileRecord
 from nlilab.wiring.own_data import own_source
-from nlilab.wiring.own_schema import OwnTable
+from nlilab.wiring.schema import OwnTable
 
 Data = Any
 """A DataFrame, a `datasets.Dataset`, the path of a file, or a data set's id on the Hugging Face hub."""

@@ -1,12 +1,39 @@
-"""Sentence embeddings, written to disk as they come."""
+"""Find a sentence-transformers model, in a folder or on the hub, and write its embeddings to disk as they come."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import trange
 
 from nlilab.errors import InputError
+from nlilab.models.hub import Repository
+
+_LAST = "sentence_bert_config.json"
+"""It is fetched after the other settings, so a folder that has it needs no network for those."""
+
+
+def resolve(name: str, revision: str | None, cache_dir: Path) -> dict[str, Any]:
+    folder = Path(name).expanduser().resolve()
+    if repository := None if folder.is_dir() else Repository(name, revision, cache_dir):
+        folder = repository.folder
+        repository.fetch_any(["modules.json"])
+    if not (folder / "modules.json").is_file():
+        raise InputError(f"collection.embedder {name!r} has no modules.json, so it is no sentence-transformers model")
+    modules = json.loads((folder / "modules.json").read_bytes())
+    # Each entry names a class to import.
+    if not all(module["type"].startswith("sentence_transformers.") for module in modules):
+        raise InputError(f"{name} needs code of its own, which nlilab never runs")
+    if repository:
+        parts = [
+            f"{one['path']}/{file}" for one in modules if one["path"] for file in ("config.json", "model.safetensors")
+        ]
+        repository.fetch_any([] if (folder / _LAST).exists() else [*parts, "config_sentence_transformers.json", _LAST])
+        repository.fetch_model()
+    return {"name": name, "revision": repository and folder.name, "local": not repository, "folder": str(folder)}
+
 
 _AT_ONCE = 4096
 

@@ -1,22 +1,81 @@
-"""The time and disk space of trainings, from a few timed steps and the sizes of their data."""
+"""The time and disk space of trainings, from a few timed steps on real batches, and the table of all the costs."""
 
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import torch
 from torch import nn
 
 from nlilab.corpora.samples import sample
-from nlilab.estimating.stopwatch import Stopwatch
 from nlilab.models.loading import Pretrained
 from nlilab.records import Example
 from nlilab.storage import read_examples, record_beside
 from nlilab.tasks.task import Task
-from nlilab.training.encoding import Encoded, encode
-from nlilab.wiring.inventory import Scorings, Trainings
-from nlilab.wiring.workload import capped, workload
+from nlilab.training.devices import uses_bf16
+from nlilab.training.encoding import Encoded, encode, epoch_batches, in_length_order
+from nlilab.training.loop import PREDICTION_BATCH, History, new_optimizer, predict, take_step
+from nlilab.training.settings import Settings
+from nlilab.wiring.inputs import Scorings, Trainings
+from nlilab.wiring.requests import capped, workload
+
+_WARM_UP, _TIMED = 1, 3
+
+
+def seconds(work: Callable[[], object]) -> float:
+    """The median of a few calls. The work must end by reading a result, so that a GPU has finished it."""
+    times = []
+    for _ in range(_WARM_UP + _TIMED):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times[_WARM_UP:]))
+
+
+def _pieces(batch: Sequence[Encoded]) -> int:
+    """With padding."""
+    return sum(len(item.inputs) for item in batch) * max(map(len, batch))
+
+
+class Stopwatch:
+    """For one encoder. It times the batch of typical size, unless it has timed one much like it."""
+
+    def __init__(self) -> None:
+        self._seconds_a_piece: dict[tuple[Any, ...], float] = {}
+
+    def _an_item(self, kind: str, batches: list[list[Encoded]], work: Callable[[list[Encoded]], object]) -> float:
+        pieces = np.array([_pieces(batch) for batch in batches])
+        typical = batches[np.abs(pieces - pieces.mean()).argmin()]
+        key = (kind, round(math.log(_pieces(typical), 1.5)))
+        if key not in self._seconds_a_piece:
+            self._seconds_a_piece[key] = seconds(lambda: work(typical)) / _pieces(typical)
+        return self._seconds_a_piece[key] * pieces.sum() / sum(map(len, batches))
+
+    def training(self, model: nn.Module, pretrained: Pretrained, items: Sequence[Encoded], settings: Settings) -> float:
+        """Seconds an item. It changes the model's weights a little."""
+        device: torch.device = next(model.parameters()).device
+        history = History(0, uses_bf16(settings.precision, device), settings.batch_size)
+        optimizer = new_optimizer(model.train(), settings)
+        for group in optimizer.param_groups:
+            group["lr"] *= 1e-3  # as early in the warm-up: at the full rate, steps on one batch could diverge
+        order = epoch_batches(np.array([len(item) for item in items]), settings.batch_size, 0, 0)
+        return self._an_item(
+            "bf16" if history.bf16 else "fp32",
+            [[items[index] for index in indices] for indices in order],
+            lambda batch: take_step(model, pretrained, optimizer, batch, settings.clip_norm, history),
+        )
+
+    def predicting(self, model: nn.Module, pretrained: Pretrained, items: Sequence[Encoded]) -> float:
+        """Seconds an item."""
+        order = in_length_order(np.array([len(item) for item in items]), PREDICTION_BATCH)
+        batches = [[items[index] for index in indices] for indices in order]
+        return self._an_item("predicting", batches, lambda batch: predict(model, pretrained, batch))
+
 
 _SAMPLE = 1600
 """Items, as many as training sorts by length at once in batches of 32."""
@@ -94,3 +153,40 @@ def training_cost(
     # The weights, Adam's two moments and any best weights; twice, as the old state stays until the new is whole.
     state = 2 * weights * (4 if work.scorings > 1 else 3)
     return Cost(runs.stage, runs.jobs, total, logits + weights * runs.keeps_weights, state)
+
+
+_STAGES = {
+    "nli": "NLI training",
+    "hypothesis_only": "Hypothesis-only training",
+    "checkpoints": "Scoring ready checkpoints",
+    "transfer": "Transfer",
+    "models": "Neuron-study models",
+    "sweeps": "Plain runs and sweeps",
+    "whole_model": "Whole-model study",
+}
+_GB = 1e9
+
+
+def summarise(costs: Sequence[Cost], start_up: float, data_bytes: int, side_by_side: int, device: str) -> str:
+    """`start_up` is the seconds that each job takes to import its code and load its model."""
+
+    def row(part: Sequence[Cost], other_bytes: int = 0) -> dict[str, float]:
+        return {
+            "Jobs": sum(cost.jobs for cost in part),
+            "Hours": sum(cost.jobs * (start_up + cost.seconds) for cost in part) / 3600,
+            "Longest job (h)": (start_up + max(cost.seconds for cost in part)) / 3600,
+            "Kept (GB)": (other_bytes + sum(cost.jobs * cost.kept_bytes for cost in part)) / _GB,
+            "Resume state (GB)": max(cost.resume_bytes for cost in part) / _GB,
+        }
+
+    rows = {name: row(part) for stage, name in _STAGES.items() if (part := [c for c in costs if c.stage == stage])}
+    total = rows["Total, with the data"] = row(costs, data_bytes)
+    peak = total["Kept (GB)"] + side_by_side * total["Resume state (GB)"]
+    lines = [
+        f"\nThe whole config, from the start, on {device}:\n",
+        pd.DataFrame.from_dict(rows, orient="index").to_string(float_format="{:,.2f}".format),
+        "\nResume state is the most that one running job holds, and goes when it ends.",
+        f"With {side_by_side} at a time, allow {peak:,.1f} GB under results_dir.",
+        "Reading the data and making the tables take minutes more.",
+    ]
+    return "\n".join(lines)

@@ -10,16 +10,14 @@ import numpy as np
 import torch
 
 from nlilab.corpora.samples import sample
-from nlilab.estimating.costs import Cost
-from nlilab.estimating.stopwatch import seconds
+from nlilab.estimating.costs import Cost, seconds
 from nlilab.mediation.alignment import align
 from nlilab.mediation.features import feature_shapes, features
-from nlilab.mediation.neuron_patches import Groups, Singles
 from nlilab.mediation.passes import PAIRS_A_BATCH, Measure, Pair, measured
+from nlilab.mediation.patching import Groups, Singles, TokensAndHeads
 from nlilab.mediation.screening import estimate, mean_activations, screen
 from nlilab.mediation.stack import Stack
 from nlilab.mediation.sweep import effects
-from nlilab.mediation.token_patches import TokensAndHeads
 from nlilab.mediation.traces import encode_pairs
 from nlilab.models.loading import Pretrained
 from nlilab.pairs.files import read_pairs

@@ -9,12 +9,10 @@ import torch
 
 from nlilab.measurements import Measurements
 from nlilab.mediation.aligned_set import AlignedSet
-from nlilab.mediation.neuron_patches import Groups, Singles
 from nlilab.mediation.passes import measure_pairs
-from nlilab.mediation.patching import Experiment
+from nlilab.mediation.patching import Experiment, Groups, Singles, TokensAndHeads
 from nlilab.mediation.screening import MEAN, screen
 from nlilab.mediation.sites import sites_under
-from nlilab.mediation.token_patches import TokensAndHeads
 from nlilab.scoring.ranking import group_pools, ranking, to_verify
 from nlilab.training.resume import Resume
 

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 
 from nlilab.progress import progress
-from nlilab.training.batching import in_length_order
 from nlilab.training.devices import within_memory
+from nlilab.training.encoding import in_length_order
 from nlilab.training.resume import Resume, State
 
 log = logging.getLogger(__name__)

@@ -1,5 +1,6 @@
-"""Exact patches of one pair. Each patched run starts from the plain run's state at the first site that it changes."""
+"""Exact patches of tokens, heads and neurons. Each starts from the plain run, at the first site that it changes."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
@@ -7,7 +8,8 @@ import numpy as np
 import torch
 
 from nlilab.mediation.alignment import Aligned
-from nlilab.mediation.sites import Site
+from nlilab.mediation.screening import estimate, total_effects
+from nlilab.mediation.sites import ABLATION, EDIT, HEAD, INDIRECT, RESIDUAL, TOKENS, Site
 from nlilab.mediation.stack import Runs, Stack, State
 
 Patch = Mapping[Site, Sequence[int] | np.ndarray]
@@ -85,3 +87,101 @@ def _joined(state: State | None, plain: State, side: int, count: int) -> State:
     """A new state: this one, and then `count` copies of one of the plain runs."""
     copies = State(*(part[side].expand(count, -1, -1) for part in plain))
     return State(*map(torch.cat, zip(*([state, copies] if state else [copies]), strict=True)))
+
+
+PARTS = (*TOKENS, "shared")
+
+
+class TokensAndHeads:
+    """Measures pairs. `rows` says what each entry of `exact` is."""
+
+    def __init__(self, stack: Stack) -> None:
+        self.stack, self._blocks = stack, range(1, len(stack.blocks) + 1)
+        dimensions = torch.arange(stack.model.config.hidden_size).view(stack.heads, -1).numpy()
+        self._tokens = Patches(stack, [{Site(RESIDUAL, b): dimensions.ravel()} for b in self._blocks for _ in PARTS])
+        self._heads = Patches(stack, [{Site(HEAD, block): head} for block in self._blocks for head in dimensions])
+        self.rows: list[dict[str, object]] = [
+            *({"site": RESIDUAL, "block": block, "tokens": part} for block in self._blocks for part in PARTS),
+            *(
+                {"site": HEAD, "block": block, "tokens": "shared", "unit": head}
+                for block in self._blocks
+                for head in range(stack.heads)
+            ),
+        ]
+
+    @torch.no_grad()
+    def __call__(self, pairs: Sequence[Aligned]) -> Iterator[dict[str, torch.Tensor]]:
+        batch = self.stack.plain(pairs)
+        for index, total in enumerate(total_effects(self.stack, batch)):
+            runs = batch.pair(index)
+            tokens = torch.cat([*(runs.kinds == kind for kind in range(len(TOKENS))), runs.shared])
+            # The edited span counts only if it can be attended to, so its patch brings the edited run's mask.
+            present = runs.present[[int(part == EDIT) for part in range(len(PARTS))]]
+            by_token = self._tokens.indirect(runs, *(rows.repeat(len(self._blocks), 1) for rows in (tokens, present)))
+            yield {"total": total, "exact": torch.cat([by_token, self._heads.indirect(runs)])}
+
+
+Neuron = Mapping[str, Any]
+"""Its `site`, `block` and `unit`."""
+
+
+def _site(neuron: Neuron) -> Site:
+    return Site(neuron["site"], neuron["block"])
+
+
+class Singles:
+    """Measures pairs. `exact` follows `neurons`, each of which names the `effect` to take."""
+
+    def __init__(self, stack: Stack, neurons: Sequence[Neuron], means: Mapping[Site, torch.Tensor]) -> None:
+        self.stack, self.rows, self._means = stack, neurons, means
+        self._places = [[n for n, row in enumerate(neurons) if row["effect"] == name] for name in (INDIRECT, ABLATION)]
+        self._indirect, self._ablation = (
+            Patches(stack, [{_site(neurons[n]): [neurons[n]["unit"]]} for n in places]) for places in self._places
+        )
+
+    @torch.no_grad()
+    def __call__(self, pairs: Sequence[Aligned]) -> Iterator[dict[str, torch.Tensor]]:
+        batch = self.stack.plain(pairs)
+        for index, total in enumerate(total_effects(self.stack, batch)):
+            runs, exact = batch.pair(index), total.new_empty(len(self.rows))
+            exact[self._places[0]] = self._indirect.indirect(runs)
+            exact[self._places[1]] = self._ablation.ablation(runs, self._means)
+            yield {"total": total, "exact": exact}
+
+
+def group_sizes(count: int) -> list[int]:
+    """1, 2, 4 and so on, and then all."""
+    return [*(2**power for power in range((count - 1).bit_length())), count]
+
+
+class Groups:
+    """Measures pairs: the `exact` joint effect of each group in `rows`, and the `estimated` sum of its single effects.
+
+    `ranked` holds each site's neurons, best first. Draw 0 is the top of that ranking. Each other draw swaps every
+    neuron for a random one of the same block.
+    """
+
+    def __init__(self, stack: Stack, ranked: Sequence[Neuron], draws: int) -> None:
+        self.stack = stack
+        self.rows: list[dict[str, object]] = []
+        patches: list[Patch] = []
+        for draw in range(draws + 1):
+            rng = np.random.default_rng(draw)
+            swaps = {site: (rng.permutation if draw else np.arange)(stack.width(site)) for site in stack.sites}
+            for kind in dict.fromkeys(row["site"] for row in ranked):
+                members = [row for row in ranked if row["site"] == kind]
+                for size in group_sizes(len(members)):
+                    patch = defaultdict(list)
+                    for row in members[:size]:
+                        patch[_site(row)].append(int(swaps[_site(row)][row["unit"]]))
+                    patches.append(dict(patch))
+                    self.rows.append({"site": kind, "size": size, "draw": draw})
+        self._patches = Patches(stack, patches)
+
+    @torch.no_grad()
+    def __call__(self, pairs: Sequence[Aligned]) -> Iterator[dict[str, torch.Tensor]]:
+        batch, singles = estimate(self.stack, pairs, {})
+        sums = sum(singles[site.key(INDIRECT)] @ columns.T.float() for site, columns in self._patches.columns.items())
+        assert isinstance(sums, torch.Tensor)
+        for index, total in enumerate(total_effects(self.stack, batch)):
+            yield {"total": total, "exact": self._patches.indirect(batch.pair(index)), "estimated": sums[index]}

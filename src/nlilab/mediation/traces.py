@@ -10,8 +10,7 @@ from nlilab.mediation.passes import measure_pairs
 from nlilab.models.family import TopLayers
 from nlilab.models.loading import Pretrained
 from nlilab.tasks.task import Item, Segment
-from nlilab.training.batching import collate
-from nlilab.training.encoding import Encoded, encode
+from nlilab.training.encoding import Encoded, collate, encode
 from nlilab.training.resume import Resume
 
 

@@ -1,7 +1,8 @@
-"""Load a pretrained model from its folder, in fp32, with its tokenizer."""
+"""Load a model from its folder, in fp32. One that someone else trained gets labels and a length limit like ours."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,3 +94,47 @@ def save(pretrained: Pretrained, folder: Path) -> None:
     with _quietly():
         pretrained.model.save_pretrained(folder)
     pretrained.tokenizer.save_pretrained(folder)
+
+
+OutputNames = Sequence[str] | Mapping[str, str] | None
+"""A model's outputs in order, in the place of its own `id2label`, or a map from its names or indices to ours."""
+
+_LABEL_SETS = (
+    ("entailment", "neutral", "contradiction"),
+    ("entailment", "not_entailment"),
+    ("entailment", "contradiction"),
+)
+
+
+def _spelled(label: str) -> str:
+    return re.sub(r"^no[nt][ _-]?", "not_", label.strip().lower())
+
+
+def load_checkpoint(name: str, folder: Path, labels: OutputNames) -> Pretrained:
+    return adopt(name, load_classifier(folder), labels)
+
+
+def adopt(name: str, pretrained: Pretrained, labels: OutputNames) -> Pretrained:
+    """Changes `pretrained` in place."""
+    config, tokenizer = pretrained.model.config, pretrained.tokenizer
+    own = [label for _, label in sorted(config.id2label.items())]
+    if len(own) not in (2, 3):
+        raise InputError(f"{name} has {len(own)} outputs, and an NLI model has two or three")
+    if isinstance(labels, Mapping):
+        for key in labels.keys() - {*own, *map(str, range(len(own)))}:
+            raise InputError(f"labels maps {key!r} for {name}, whose outputs are {', '.join(own)}")
+        labels = [labels.get(label) or labels.get(str(index), label) for index, label in enumerate(own)]
+    if labels is not None and len(labels) != len(own):
+        raise InputError(f"labels gives {name} {len(labels)} labels, and it has {len(own)} outputs")
+    names = [_spelled(label) for label in labels or own]
+    if sorted(names) not in map(sorted, _LABEL_SETS):
+        # No example to paste: its order would be a guess.
+        choices = ", or ".join(" and ".join(known) for known in _LABEL_SETS if len(known) == len(own))
+        given = f", and labels calls them {', '.join(labels)}" if labels else ""
+        raise InputError(
+            f"the labels of {name} are {', '.join(own)}{given}. Name its outputs with the labels option, "
+            f"using the words {choices}, in the order in which it was trained"
+        )
+    config.id2label, config.label2id = dict(enumerate(names)), {label: index for index, label in enumerate(names)}
+    tokenizer.model_max_length = min(tokenizer.model_max_length, pretrained.family.longest_input(config))
+    return pretrained

@@ -13,7 +13,7 @@ from nlilab.caveats import Kind
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING
 from nlilab.declaration import Analysis
 from nlilab.records import Finding, Plan, TableRecord
-from nlilab.reporting.names import MODELS, model_title
+from nlilab.reporting.names import MODELS, model_title, on_pairs
 from nlilab.storage import parse_table, read_record, stamped, table_bytes, write_record
 
 _PAPERS_PAIRS = ("negation", "published")
@@ -109,5 +109,8 @@ class Answer:
             if self.analysis.finding and (text := self.analysis.finding(rows)):
                 kinds = set(map(caveats.kind_of, caveats.split(rows["caveats"])))
                 grave = ", ".join(kind.lower() for kind in _GRAVE if kind in kinds)
-                findings.append(Finding(text=text + f" (Caveat: {grave}.)" * bool(grave), own=not all(papers)))
+                text += f" (Caveat: {grave}.)" * bool(grave)
+                findings.append(
+                    Finding(text=text, about=on_pairs(rows) if "pairs" in rows else "", own=not all(papers))
+                )
         return findings

@@ -2,19 +2,75 @@
 
 import base64
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from nlilab import caveats
+from nlilab.corpora.catalogue import TASKS, title
 from nlilab.declaration import GROUPS
 from nlilab.findings import headline
+from nlilab.records import RunRecord
 from nlilab.reporting.answer import Answer
 from nlilab.reporting.names import pairs_title
-from nlilab.reporting.provenance import provenance
 from nlilab.reporting.table_files import lay_out
+
+_STAGES = {"nli": "NLI", "hypothesis_only": "Hypothesis only"} | TASKS
+_SHOWN = ("learning_rate", "batch_size", "epochs", "max_length", "length_rule", "selection")
+
+
+@dataclass(frozen=True)
+class Provenance:
+    encoders: list[tuple[str, str]]
+    """Each with its revision."""
+    files: list[tuple[str, int, str]]
+    """Each with its number of examples and its checksum."""
+    datasets: list[str]
+    pairs: list[tuple[str, int]]
+    trainings: dict[tuple[str, str, str, str], list[int]]
+    """From a job, its encoder, its settings and its device to the seeds."""
+    versions: dict[str, list[str]]
+
+
+def _within(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict):
+        yield value
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _within(inner)
+
+
+def _trainings(runs: list[RunRecord]) -> dict[tuple[str, str, str, str], list[int]]:
+    seeds = defaultdict(set)
+    for run in runs:
+        job = _STAGES[run["task"]] if "task" in run else run["model"]
+        settings = ", ".join(f"{key} {run['settings'][key]}" for key in _SHOWN)
+        seeds[job, run["encoder"]["name"], settings, f"{run['device']}, {run['precision']}"].add(run["seed"] or 0)
+    return {about: sorted(used) for about, used in seeds.items()}
+
+
+def provenance(records: list[Any]) -> Provenance:
+    def having(*keys: str) -> list[Any]:
+        # A user's columns and labels are keys too, but their values are text.
+        return [one for one in parts if all(key in one for key in keys) and not isinstance(one[keys[0]], str)]
+
+    parts = list(_within(records))
+    versions = defaultdict(set)
+    for record in having("versions", "format"):
+        for package, version in record["versions"].items():
+            versions[package].add(version)
+    files = (item for one in having("files", "caveats") for item in one["files"].items())
+    return Provenance(
+        list(dict.fromkeys((one["name"], one["revision"]) for one in having("local", "revision"))),
+        sorted({(name, file["rows"], file["sha256"]) for name, file in files}),
+        list(dict.fromkeys(title(one["dataset"]) for one in having("data", "dataset"))),
+        list(dict.fromkeys((one["name"], one["rows"]) for one in having("chosen_from"))),
+        _trainings([run for run in having("settings", "seed") if run["seed"] is not None]),
+        {package: sorted(used) for package, used in sorted(versions.items())},
+    )
+
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -30,13 +86,14 @@ _TEMPLATES.filters |= {"pairs_title": pairs_title, "base64": lambda png: base64.
 class About:
     heading: str = "nlilab report"
     preset: str | None = None
+    """None outside the workflow."""
     redrawn: bool = False
     not_made: Mapping[str, str] = field(default_factory=dict)
     """From a result to the reason."""
 
 
-def opening(answers: Sequence[Answer]) -> list[str]:
-    return headline((answer.analysis.group, answer.findings()) for answer in answers)
+def opening(answers: Sequence[Answer], about: About) -> list[str]:
+    return headline(((answer.analysis.group, answer.findings()) for answer in answers), about_one=not about.preset)
 
 
 def render(
@@ -50,7 +107,7 @@ def render(
             limits[caveats.sentence(caveat)].append(answer.title)
     return _TEMPLATES.get_template(f"{page}.html").render(
         **vars(about),
-        findings=opening(answers),
+        findings=opening(answers, about),
         own_work=any(answer.has_own_work() for answer in answers),
         synthetic=caveats.SYNTHETIC in limits,
         made=provenance([answer.record for answer in answers]),

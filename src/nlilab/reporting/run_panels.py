@@ -10,8 +10,8 @@ from matplotlib.colors import Colormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 
+from nlilab.reporting.figure import Style
 from nlilab.reporting.names import model_title, pairs_title
-from nlilab.reporting.style import Style
 
 SHARE = "Share of the total effect"
 GREY = "0.45"

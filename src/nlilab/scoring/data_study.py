@@ -8,12 +8,18 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.corpora.catalogue import DATASETS
 from nlilab.records import RunRecord, TidyRow
-from nlilab.scoring import metrics
-from nlilab.scoring.predictions import predicted_labels, run_has_collapsed, select
+from nlilab.scoring.predictions import (
+    COLLAPSE_SHARE,
+    matthews,
+    predicted_labels,
+    run_has_collapsed,
+    select,
+    two_class_accuracy,
+)
 from nlilab.tasks.metrics import accuracy
 
 COLLAPSED = Kind.COLLAPSED.says(
-    f"in at least one restart, {metrics.COLLAPSE_SHARE:.0%} or more of the predictions are the same."
+    f"in at least one restart, {COLLAPSE_SHARE:.0%} or more of the predictions are the same."
 )
 BAD_START = Kind.COLLAPSED.says(
     "in at least one restart, the NLI model that transfer starts from gives nearly one label only."
@@ -47,11 +53,11 @@ def classes_of(run: RunRecord) -> tuple[int, ...]:
 
 def nli_rows(run: RunRecord, predictions: pd.DataFrame, classes: Sequence[int]) -> Iterator[TidyRow]:
     """One run's accuracies with each number of `classes`, and its diagnostic score if it is three-way."""
-    by_classes = {3: ("accuracy", accuracy), 2: ("two_class_accuracy", metrics.two_class_accuracy)}
+    by_classes = {3: ("accuracy", accuracy), 2: ("two_class_accuracy", two_class_accuracy)}
     for evaluation in predictions["evaluation"].unique():
         wanted: list[tuple[str, Callable[[Sequence[str], Sequence[str]], float]]]
         if evaluation == "diagnostic":
-            wanted = [("mcc", metrics.matthews)] if 3 in classes else []
+            wanted = [("mcc", matthews)] if 3 in classes else []
         else:
             wanted = [by_classes[count] for count in classes]
         parts = [select(predictions, evaluation, checkpoint) for checkpoint in CHECKPOINTS]

@@ -1,9 +1,17 @@
-"""Bootstrap intervals that resample whole premises or passages, since the examples of one are not independent."""
+"""Bootstrap intervals that resample whole premises or passages, since the examples of one are not independent.
 
+Those over restarts too are the Multi-Bootstrap (Sellam et al. 2022). There `scores` is [1 + resamples, restarts]: each
+restart's score on the examples themselves, then on each resample of them. Two models' scores can be subtracted, which
+pairs both their resamples and their restarts.
+"""
+
+from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 RESAMPLES = 2000
 LEVEL = 0.95
@@ -41,3 +49,57 @@ def ratio_with_interval(numerators: np.ndarray, denominators: np.ndarray, premis
     ratios = pd.DataFrame(ratio(resampled_sums(numerators, premises), resampled_sums(denominators, premises)))
     low, high = ratios[1:].quantile(list(TAILS)).to_numpy()
     return pd.DataFrame({"value": ratios.iloc[0], "low": low, "high": high})
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float = np.nan
+    high: float = np.nan
+
+
+def multi_bootstrap(
+    scores: np.ndarray, summary: Callable[..., np.ndarray] = np.mean, *, widened: bool = True
+) -> Interval:
+    """Of the `summary` over restarts. Scores with no resamples are exact.
+
+    Resampling three restarts understates their variance by a third, and takes it as known. So the percentile interval
+    is `widened` to Student's, with that third put back and Satterthwaite's degrees of freedom.
+    """
+    value, restarts = float(summary(scores[0])), scores.shape[1]
+    if len(scores) == 1:
+        return Interval(value, value, value)
+    picks = np.random.default_rng(1).integers(restarts, size=scores[1:].shape)
+    resampled = pd.Series(summary(np.take_along_axis(scores[1:], picks, axis=1), axis=1))
+    low, high = resampled.quantile(list(TAILS))
+    between = summary(scores[0][picks], axis=1).var()
+    if widened and restarts > 1 and between > 0:
+        variance = resampled.var() + between / (restarts - 1)
+        freedom = (restarts - 1) * max(1, variance / (between * restarts / (restarts - 1))) ** 2
+        reach = stats.t.ppf(TAILS[1], freedom) * np.sqrt(variance)
+        low, high = min(low, value - reach), max(high, value + reach)
+    return Interval(value, float(low), float(high))
+
+
+def largest(scores: np.ndarray) -> Interval:
+    """Of the largest size among the columns of [1 + resamples, columns], from a band that holds for all at once."""
+    reach = pd.Series(np.abs(scores[1:] - scores[0]).max(axis=1)).quantile(LEVEL)
+    value = float(np.abs(scores[0]).max())
+    return Interval(value, max(value - reach, 0), value + reach)
+
+
+def deviation(restarts: np.ndarray) -> Interval:
+    """Of the standard deviation between restarts, taking them as normal. A few can't be resampled for it."""
+    if (freedom := len(restarts) - 1) < 1:
+        return Interval(np.nan)
+    value = float(restarts.std(ddof=1))
+    high, low = value * np.sqrt(freedom / stats.chi2.ppf(TAILS, freedom))
+    return Interval(value, low, high)
+
+
+def deviation_ratio(above: np.ndarray, below: np.ndarray) -> Interval:
+    """The pooled deviation of `above` [groups, restarts] over that of `below` [restarts], likewise."""
+    if (freedom := len(below) - 1) < 1 or not np.ptp(below) or not np.ptp(above, axis=1).any():
+        return Interval(np.nan)
+    value = float(np.sqrt(above.var(axis=1, ddof=1).mean() / below.var(ddof=1)))
+    high, low = value / np.sqrt(stats.f.ppf(TAILS, freedom * len(above), freedom))
+    return Interval(value, low, high)

@@ -16,7 +16,7 @@ import pandas as pd
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from nlilab.scoring.stability import split_half
+from nlilab.scoring.ranking import split_half
 
 _MOST_BANDS, _INPUTS_A_BAND = 5, 40
 Scored = tuple[dict[str, Any], np.ndarray, np.ndarray]

@@ -1,9 +1,12 @@
-"""Which neurons to patch exactly. Only the screen's first half of the premises has a say."""
+"""Which neurons to patch exactly, by the screen's first half of the premises, and whether the second half agrees."""
 
+import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import spearmanr
 
 from nlilab.mediation.sites import ABLATION, FEED_FORWARD, HEAD, INDIRECT, RESIDUAL, Site, sites_under
 
@@ -52,3 +55,21 @@ def to_verify(ranked: pd.DataFrame, verified: int, summed: int) -> pd.DataFrame:
         group_pools(ranked).groupby("site").head(summed),
     ]
     return pd.concat(chosen).drop_duplicates(["effect", *NEURON]).sort_index()[["effect", *NEURON]]
+
+
+STABLE = 0.5
+"""The least rank correlation of a ranking that is shown as stable."""
+TOP = 20
+
+
+def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Spearman's. NaN where either is constant."""
+    return float(spearmanr(first, second).statistic) if np.ptp(first) > 0 and np.ptp(second) > 0 else math.nan
+
+
+def split_half(first: np.ndarray, second: np.ndarray) -> dict[str, Any]:
+    """From each half's scores [units], where higher is better."""
+    correlation, top = rank_correlation(first, second), max(1, min(TOP, len(first) // 4))
+    best = [set(np.argsort(-scores, kind="stable")[:top]) for scores in (first, second)]
+    overlap = math.nan if math.isnan(correlation) else len(best[0] & best[1]) / top
+    return {"stability": correlation, "top_overlap": overlap, "stable": correlation >= STABLE}

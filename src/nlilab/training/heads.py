@@ -5,7 +5,7 @@ from torch import nn
 
 from nlilab.models.loading import Pretrained
 from nlilab.tasks.task import Head
-from nlilab.training.batching import Batch
+from nlilab.training.encoding import Batch
 
 DROPOUT = 0.1
 SPAN_WIDTH = 512

@@ -15,10 +15,9 @@ from torch import nn
 from nlilab.errors import InputError
 from nlilab.models.loading import Pretrained
 from nlilab.progress import progress
-from nlilab.training.batching import collate, epoch_batches, in_length_order
 from nlilab.training.devices import uses_bf16, within_memory
 from nlilab.training.dropout import CpuDropout
-from nlilab.training.encoding import Encoded
+from nlilab.training.encoding import Encoded, collate, epoch_batches, in_length_order
 from nlilab.training.resume import Resume, State
 from nlilab.training.settings import Settings
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nlilab import caveats
 from nlilab.records import TidyRow
-from nlilab.scoring.multi_bootstrap import Interval
+from nlilab.scoring.intervals import Interval
 from nlilab.verdicts.measured import Measured
 from nlilab.verdicts.paper_setting import SYNTHETIC_DATA
 

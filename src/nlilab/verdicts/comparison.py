@@ -9,7 +9,7 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.records import TidyRow
-from nlilab.scoring.multi_bootstrap import Interval, deviation, multi_bootstrap
+from nlilab.scoring.intervals import Interval, deviation, multi_bootstrap
 from nlilab.verdicts.measured import Key, Measured, Measures
 
 MATCHES, DIFFERS, INCONCLUSIVE, NOT_COMPARABLE, NOT_RUN = VERDICTS = (

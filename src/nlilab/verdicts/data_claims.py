@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, title
-from nlilab.scoring.multi_bootstrap import deviation_ratio, multi_bootstrap
+from nlilab.scoring.intervals import deviation_ratio, multi_bootstrap
 from nlilab.verdicts.claims import Check, Claim
 from nlilab.verdicts.measured import Key, Measured, Measures, average, derived
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from nlilab.scoring.multi_bootstrap import largest, multi_bootstrap
+from nlilab.scoring.intervals import largest, multi_bootstrap
 from nlilab.verdicts.claims import Check, Claim
 from nlilab.verdicts.measured import Key, Measured, Measures, derived
 

@@ -9,8 +9,7 @@ from nlilab.corpora.samples import sample
 from nlilab.outputs import Trace
 from nlilab.records import Example
 from nlilab.scoring import resampled_metrics
-from nlilab.scoring.intervals import ratio, resampled_sums
-from nlilab.scoring.multi_bootstrap import multi_bootstrap
+from nlilab.scoring.intervals import multi_bootstrap, ratio, resampled_sums
 from nlilab.scoring.predictions import predicted_labels, select
 from nlilab.scoring.probes import problems, threshold_probes
 from nlilab.verdicts import paper_setting

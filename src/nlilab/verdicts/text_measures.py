@@ -8,9 +8,8 @@ import pandas as pd
 from nlilab.caveats import Kind
 from nlilab.records import Example, SurveyRecord
 from nlilab.scoring.intervals import resampled_sums
-from nlilab.scoring.pmi import merge_neutral, smoothed_pmi, word_label_pmi
 from nlilab.scoring.resampled_metrics import clusters_of
-from nlilab.scoring.text import tokens
+from nlilab.scoring.text import merge_neutral, smoothed_pmi, tokens, word_label_pmi
 from nlilab.verdicts import paper_setting
 from nlilab.verdicts.measured import Key, Measured, too_few
 

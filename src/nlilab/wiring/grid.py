@@ -9,8 +9,7 @@ import yaml
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, Dataset, task_file, title
 from nlilab.corpora.sources import RELEASES, SYNTHETIC_MARKER
 from nlilab.errors import InputError
-from nlilab.wiring.collection import corpus_files
-from nlilab.wiring.own_data import OWN, OwnSource, PairPlan, own_source, pair_plan
+from nlilab.wiring.own_data import OWN, OwnSource, PairPlan, corpus_files, own_source, pair_plan
 from nlilab.wiring.schema import TRAINED, Config, NeuronStudy, Training
 
 EVALUATIONS = {"mnli": "mnli.validation", "diagnostic": "diagnostic.validation"}

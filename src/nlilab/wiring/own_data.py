@@ -8,7 +8,7 @@ from pathlib import Path
 from nlilab.corpora.catalogue import Dataset
 from nlilab.corpora.own.description import ENDINGS, Reading, check_size
 from nlilab.errors import InputError
-from nlilab.wiring.own_schema import PHENOMENA, PUBLISHED, OwnTable, PairSet
+from nlilab.wiring.schema import PHENOMENA, PUBLISHED, OwnTable, PairSet
 
 OWN = "own/"
 """The start of the name of every split that is a user's."""
@@ -81,3 +81,22 @@ def pair_plan(pairs: PairSet, catalogue: Mapping[str, Dataset]) -> PairPlan:
         if not path.is_file():
             raise InputError(f"{key}: there is no file {pairs.phenomenon} in {Path.cwd()}")
     return plan
+
+
+CORPUS_ENDINGS = (".txt", ".jsonl", ".json", ".parquet")
+
+
+def corpus_files(corpus: str) -> dict[str, Path]:
+    """By the name that prompts give as their source. Empty if nothing is at that path."""
+    path, endings = Path(corpus).expanduser(), ", ".join(CORPUS_ENDINGS)
+    if not path.is_dir():
+        if path.exists() and path.suffix.lower() not in CORPUS_ENDINGS:
+            raise InputError(f"collection.corpus: {corpus} is not a folder, or a file that ends in one of {endings}")
+        return {path.name: path} if path.exists() else {}
+    files = {file.relative_to(path).as_posix(): file for file in path.rglob("*") if file.is_file()}
+    visible = [name for name in sorted(files) if "/." not in f"/{name}" and name.lower().endswith(CORPUS_ENDINGS)]
+    if not visible:
+        raise InputError(f"collection.corpus: {corpus} holds no file that ends in one of {endings}")
+    if braced := [name for name in visible if set(name) & set("{}")]:
+        raise InputError(f"collection.corpus: rename {braced[0]}, since Snakemake reads braces in a path as wildcards")
+    return {name: files[name] for name in visible}

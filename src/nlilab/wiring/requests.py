@@ -1,16 +1,42 @@
-"""What each job asks of a cluster: time, memory, a GPU, and a partition. A retry asks for more."""
+"""How much work each job is, and so what it asks of a cluster: time, memory, a GPU and a partition."""
 
 import math
 import os
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from nlilab.corpora.catalogue import SPLITS, task_file
 from nlilab.corpora.sources import RELEASES
 from nlilab.training.settings import Settings
 from nlilab.wiring.schema import Config
-from nlilab.wiring.workload import capped, workload
+
+
+@dataclass(frozen=True)
+class Workload:
+    steps: int
+    trained: float
+    """Items, counted once an epoch."""
+    checked: float
+    """Items predicted to select a checkpoint."""
+    scorings: int
+    """How often the evaluation sets are predicted at the end, at most."""
+
+
+def capped(rows: int, cap: int | None) -> int:
+    return min(rows, cap or rows)
+
+
+def workload(settings: Settings, train_rows: int, validation_rows: int, items_a_row: Sequence[float]) -> Workload:
+    """The rows are before any cap. `items_a_row` is for the training set and for the validation set."""
+    items = capped(train_rows, settings.max_train_rows) * items_a_row[0]
+    an_epoch = math.ceil(items / settings.batch_size)
+    steps = capped(settings.epochs * an_epoch, settings.max_steps)
+    checks = math.ceil(steps / settings.validate_every) if settings.selection == "best" else 0
+    a_check = min(capped(validation_rows, settings.max_validation_rows), settings.selection_rows) * items_a_row[1]
+    return Workload(steps, items * steps / an_epoch, checks * a_check, 2 if checks > 1 else 1)
+
 
 Need = tuple[float, float]
 """Minutes, and megabytes of memory."""

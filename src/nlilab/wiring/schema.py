@@ -1,14 +1,165 @@
 """Every config key, with its type and limits. config/README.md says what each means."""
 
-from typing import Annotated, Literal
+import codecs
+import re
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from nlilab.corpora.catalogue import TASKS
+from nlilab.corpora.own.columns import USUAL
+from nlilab.corpora.own.description import ENDINGS, Reading
+from nlilab.corpora.protocols import PROTOCOLS
 from nlilab.training.settings import Settings
-from nlilab.wiring.collection import Collection
-from nlilab.wiring.own_schema import OwnDataset, PairSet
-from nlilab.wiring.values import ByText, Count, Distinct, Filled, Folder, Inches, Name, Real, Section, Seed, Whole
+
+T = TypeVar("T", bound=Hashable)
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if repeated := [value for index, value in enumerate(values) if value in values[:index]]:
+        raise ValueError(f"{repeated[0]!r} is listed twice")
+    return values
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("expected a number")
+    return value
+
+
+def _no_braces(path: str) -> str:
+    if set(path) & set("{}"):
+        raise ValueError("Snakemake reads braces in a path as wildcards")
+    return path
+
+
+def _fit_for_a_path(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,79}", name):
+        raise ValueError("a name is part of file names: use up to 80 letters, digits, and _ . or - after the first")
+    return name
+
+
+def _text_keys(value: Any) -> Any:
+    return {str(key): inner for key, inner in value.items()} if isinstance(value, Mapping) else value
+
+
+Distinct = Annotated[list[T], AfterValidator(_distinct)]
+Filled = Annotated[Distinct[T], Field(min_length=1)]
+ByText = Annotated[dict[str, T], BeforeValidator(_text_keys)]
+Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Count = Annotated[Whole, Field(ge=1)]
+Real = Annotated[float, BeforeValidator(_not_boolean), Field(allow_inf_nan=False)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
+Inches = Annotated[Real, Field(ge=1, le=50)]
+Folder = Annotated[str, Field(min_length=1), AfterValidator(_no_braces)]
+Name = Annotated[str, AfterValidator(_fit_for_a_path)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+PUBLISHED = "published"
+PHENOMENA = tuple(sorted(path.stem for path in Path(__file__).parents[1].glob("pairs/phenomena/[a-z]*.py")))
+Label = Literal["entailment", "neutral", "contradiction", "not_entailment"]
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError("unknown encoding; some are utf-8, cp1252 and utf-16") from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_text_encoding)]
+
+
+def codec(encoding: str) -> str:
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+
+
+class OwnTable(Section):
+    columns: dict[Literal[tuple(USUAL)], Annotated[str, Field(min_length=1)]] = {}  # type: ignore[valid-type]
+    labels: ByText[Label | None] = {}
+    sheet: str | None = None
+    encoding: Encoding = "utf-8"
+    quoted: bool | None = None
+
+    def reading(self, key: str, *required: str) -> Reading:
+        return Reading(key, required, self.columns, self.labels, self.sheet, codec(self.encoding), self.quoted)
+
+
+class OwnDataset(OwnTable):
+    train: Folder
+    validation: Folder | None = None
+    validation_share: Annotated[Real, Field(gt=0, lt=1)] = 0.1
+    seed: Seed = 1
+
+
+class PairSet(OwnTable):
+    name: Name
+    phenomenon: Folder | None = None
+    dataset: Folder | None = None
+    file: Folder | None = None
+    parser: Literal["auto", "spacy", "none"] = "none"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out(cls, entry: Any) -> Any:
+        if isinstance(entry, str):
+            kind = "name" if entry == PUBLISHED else "file" if Path(entry).suffix.lower() in ENDINGS else "phenomenon"
+            entry = {kind: entry}
+        if not isinstance(entry, Mapping):
+            return entry
+        parts = [entry["file"]] if entry.get("file") else [entry.get("phenomenon"), entry.get("dataset")]
+        name = "_".join(re.sub(r"[^\w.-]+", "_", _stem(str(part))) for part in parts if part).strip(".-")[:80]
+        parser = "auto" if entry.get("phenomenon") == "negation" and not entry.get("file") else "none"
+        return {"name": name or "pairs", "parser": parser, **entry}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.file and self.dataset:
+            raise ValueError("give a file of pairs, or a dataset to apply the phenomenon to, but not both")
+        if self.name == PUBLISHED:
+            if self.file or self.phenomenon or self.dataset:
+                raise ValueError(f"{PUBLISHED} is the authors' pair set; give this one another name")
+        elif not (self.file or self.phenomenon):
+            raise ValueError("give a phenomenon, or a file of pairs")
+        elif self.name in PHENOMENA and (self.file or self.dataset or self.phenomenon != self.name):
+            raise ValueError(f"{self.name} is one of nlilab's pair sets; give this one another name")
+        if self.name.endswith((".all", ".skipped")):
+            raise ValueError("a pair set's name can't end in .all or .skipped, as its files do")
+        return self
+
+
+def _stem(source: str) -> str:
+    path = Path(source)
+    return path.stem if path.suffix.lower() in (*ENDINGS, ".py") else path.name
+
+
+class Collection(Section):
+    corpus: Folder | None = None
+    column: str = "text"
+    encoding: Encoding = "utf-8"
+    max_documents: Count | None = None
+    protocols: Filled[Literal[tuple(PROTOCOLS)]] = list(PROTOCOLS)  # type: ignore[valid-type]
+    pilot: Annotated[Whole, Field(ge=0)] = 100
+    prompts: Annotated[Whole, Field(ge=0)] = 1000
+    seed: Seed = 1
+    min_words: Count = 6
+    max_words: Count = 60
+    max_paragraph_words: Count = 200
+    pipeline: Folder = "en_core_web_sm"
+    embedder: Folder = "sentence-transformers/all-MiniLM-L6-v2"
+    neighbours: Count = 10_000
+
+    @property
+    def needs_matches(self) -> bool:
+        return any(PROTOCOLS[name].needs_a_match for name in self.protocols)
+
 
 STAGES = ("nli", "hypothesis_only")
 TRAINED = ("binary", "full_binary")

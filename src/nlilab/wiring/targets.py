@@ -9,8 +9,8 @@ from nlilab.analyses import declared
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
 from nlilab.wiring import needs
+from nlilab.wiring.config import suggest
 from nlilab.wiring.grid import Grid, slug
-from nlilab.wiring.names import suggest
 from nlilab.wiring.schema import TRAINED
 
 REPORT = "report"
