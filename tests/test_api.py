@@ -155,7 +155,7 @@ def test_explain_has_the_workflows_numbers(ready, tmp_path):
 
 def test_it_names_the_planted_neuron_on_the_bundled_pairs_and_says_who_wrote_them(explained, tmp_path):
     assert "(feed-forward, block 1, unit 41) carries" in explained.findings[-1]
-    assert "The top feed-forward neuron carries 100%" in explained.findings[-2]
+    assert "the top 1 of the 128 feed-forward neurons carries 100%" in explained.findings[-2]
     assert explained.tables["negation_switches"]["pair_count"].item() == 200
     assert any(caveat.startswith("Model-written") for caveat in explained.caveats)
     text = explained.save(tmp_path).read_text(encoding="utf-8")
@@ -194,6 +194,12 @@ def test_it_runs_outside_the_main_thread_and_makes_what_it_can_of_three_pairs(re
     assert "needs 4 premises or more" in results[0].caveats[-1]
 
 
+def test_labels_that_contradict_the_models_own_are_flagged_in_the_finding(ready):
+    orders = ["neutral", "entailment", "contradiction"], ["entailment", "neutral", "contradiction"]
+    same, moved = (nlilab.explain(ready, labels=order, only="negation_switches", max_pairs=20) for order in orders)
+    assert ["label order" in result.findings[0] for result in (same, moved)] == [False, True]
+
+
 def test_models_that_cannot_be_explained(ready, encoders, table):
     model, tokenizer = AutoModelForSequenceClassification.from_pretrained(ready), AutoTokenizer.from_pretrained(ready)
     adapted = copy.deepcopy(model)
@@ -201,6 +207,10 @@ def test_models_that_cannot_be_explained(ready, encoders, table):
     numbered = table.assign(edited_premise="not", label=0)
     for arguments, options, message in [
         ([model], {}, "needs its tokenizer"),
+        ([model], {"tokenizer": AutoTokenizer.from_pretrained(encoders["roberta"])}, "the tokenizer is not that of"),
+        ([encoders["bert"]], {}, "has not been trained to classify"),
+        (["./absent"], {}, "there is no model folder ./absent"),
+        ([ready, table.assign(edited_premise=table["premise"])], {}, "the same as its premise"),
         ([AutoModel.from_pretrained(ready)], {"tokenizer": tokenizer}, "a BertModel can't be explained"),
         ([adapted], {"tokenizer": tokenizer}, "with any adapter merged"),
         ([encoders["xlnet"]], {}, "needs a BERT or a RoBERTa"),

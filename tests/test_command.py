@@ -63,7 +63,7 @@ def test_audit_and_explain_print_their_findings_and_save_a_report(work):
     planted.save(work / "model", [3], ["LABEL_0", "LABEL_1", "LABEL_2"])
     options = ["--labels", "[neutral, entailment, contradiction]", "--only", "negation_switches", "--max-pairs", "50"]
     status, output = nlilab(work, "explain", "model", "--out", "b", *options)
-    assert (status, "Negation changes the prediction" in output) == (0, True)
+    assert (status, "Negation changes whether" in output) == (0, True)
     assert "Capped: 50 of the 200 bundled pairs." in output
     assert (work / "b/report.html").is_file()
 

@@ -20,8 +20,8 @@ OTHERS = ["pandas", "sklearn", "scipy", "datasets", "snakemake", "pydantic", "nl
 
 def modules(*packages):
     paths = (path.relative_to(PACKAGE.parent) for name in packages for path in (PACKAGE / name).rglob("[a-z]*.py"))
-    # The conjugators' packages bring imports of their own, and one is only in its conda environment.
-    skipped = ("pattern", "lemminflect", "quantifier_swap")
+    # Snakemake and the conjugators bring imports of their own, and pattern is only in its conda environment.
+    skipped = ("pattern", "lemminflect", "quantifier_swap", "snakemake_patches")
     return ", ".join(".".join(path.with_suffix("").parts) for path in paths if path.stem not in skipped)
 
 
@@ -39,7 +39,7 @@ def test_imports_run_one_way():
 @pytest.mark.parametrize(
     ("packages", "forbidden"),
     [
-        (["wiring", "reruns"], {"torch", "transformers", "pandas"}),
+        (["wiring", "reruns"], {"torch", "transformers", "pandas", "snakemake"}),
         (["corpora", "pairs", "tasks", "scoring"], {"torch", "transformers", "snakemake", "matplotlib"}),
         (["reporting", "verdicts", "analyses"], {"torch", "transformers", "snakemake"}),
         (["api"], {"snakemake"}),

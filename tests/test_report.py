@@ -97,6 +97,7 @@ def test_report_on_limits_it_to_what_needs_no_model_and_it_shows_a_users_own_dat
     assert page.locator("h2").first.inner_text() == "Findings"
     assert "Over the 54 examples of mine" in page.inner_text(".findings")
     assert page.locator(".badge, .grid, #claims, .deviations").count() == 0
+    assert "not available" not in page.inner_text("body").lower()
     assert set(read_table(tmp_path / "out/tables/comparison.tsv")["verdict"]) == {"not run"}
 
 

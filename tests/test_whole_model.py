@@ -114,7 +114,7 @@ def test_no_premise_is_in_both_halves_and_cut_off_edits_are_counted(study):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (None, "the labels of many are LABEL_0, LABEL_1, LABEL_2. Name its outputs"),
+        (None, "the labels of many are LABEL_0, LABEL_1, LABEL_2. If it is an NLI model, name its outputs"),
         (["neutral", "entailmnet", "contradiction"], "and labels calls them neutral, entailmnet, contradiction"),
         (["entailment", "not_entailment"], "gives many 2 labels, and it has 3 outputs"),
     ],

@@ -53,6 +53,8 @@ def run(script: dict[str, Any]) -> None:
     """`script` is the globals of one. Bad input ends the job with its message and no traceback."""
     given, console = script["snakemake"], logging.StreamHandler()
     console.setLevel(logging.WARNING if given.config["running"]["brief"] else logging.INFO)
+    if given.config["running"]["brief"] and sys.stderr.isatty():  # first wipe the progress bar off the line
+        console.setFormatter(logging.Formatter("\r\x1b[K%(message)s"))
     file = logging.FileHandler(given.log[0], "w", encoding="utf-8")
     logging.basicConfig(format="%(message)s", handlers=[file, console], force=True)
     logging.captureWarnings(True)

@@ -57,12 +57,12 @@ def finding(rows: pd.DataFrame) -> str | None:
     if not has_total_effect(joint):
         return None
     point = next(iter(joint[joint["share"] >= 0.5].to_dict("records")), joint.iloc[-1])
-    neurons = (
-        f"{point['size']:,} feed-forward neurons together carry" if point["size"] > 1 else "feed-forward neuron carries"
-    )
     return (
-        f"the top {neurons} {point['share']:z.0%} of the effect "
+        f"patching the top {point['size']:,} of the {joint['size'].max():,} feed-forward neurons carries "
+        f"{point['share']:z.0%} of the effect on {point['measured_on']:,} held-out pairs "
         f"(95% interval {point['low']:z.0%} to {point['high']:z.0%})."
+        + " Which neurons come top differs between the two halves of the premises."
+        * (not point["stable"])
     )
 
 

@@ -104,7 +104,9 @@ ANALYSIS = Analysis(
     question="At which block does the model first use the edit?",
     caption="By block: the share of the total effect that passes through the edited words and through the tokens that "
     "both inputs share, then through the best single neuron, and through each attention head. The edit is "
-    "first used where the effect leaves the edited words.",
+    "first used where the effect leaves the edited words. "
+    "A neuron of the edited words has no value in the original, so it is ablated: its curve is the share of the effect "
+    "that is lost without it, and not the share that it carries alone.",
     group="whole_model",
     place=1,
     needs=("screens", "token_patches", "singles"),

@@ -57,7 +57,7 @@ def finding(rows: pd.DataFrame) -> str:
         for side, count in sides.items()
         if count
     ]
-    return f"{row['phenomenon']} changes the prediction on {', and on '.join(parts)}."
+    return f"{row['phenomenon']} changes whether the model predicts entailment on {', and on '.join(parts)}."
 
 
 def _share(value: float) -> str:
@@ -101,7 +101,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         headings(
             "Model",
             *["MNLI dev matched\naccuracy"] * has_accuracy,
-            "Positive\npredictions",
+            "Predictions on\nthe originals",
             "Switch from\nentailed",
             "Switch from\nnot entailed",
         ),

@@ -33,7 +33,7 @@ def compute(effects: Iterable[Layers]) -> pd.DataFrame:
 def finding(rows: pd.DataFrame) -> str:
     top = rows.loc[rows["indirect"].abs().idxmax()]
     return (
-        f"the strongest neuron of the top layers (layer {top['layer']}, neuron {top['neuron']}) "
+        f"the strongest neuron of the top layers (neuron {top['neuron']} of layer {top['layer']} from the top) "
         f"moves the probability of entailment by {top['indirect']:+.3f} on its own. With that neuron held fixed, "
         f"{top['phenomenon']} still moves it by {top['direct']:+.3f}."
     )

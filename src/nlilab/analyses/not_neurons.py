@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nlilab import caveats
+from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
 from nlilab.measurements import Measurements
 from nlilab.mediation.sites import INDIRECT, Site
@@ -77,11 +78,14 @@ def finding(rows: pd.DataFrame) -> str | None:
     if not has_total_effect(rows):
         return None
     top, count = rows.iloc[0], rows.loc[rows["candidate"], "rank"].nunique()
+    untested = " Too few inputs were left to test encoding well." * bool(
+        Kind.FEW_INPUTS.among(caveats.split(rows["caveats"]))
+    )
     neurons = f"{count} neurons are" if count > 1 else f"{'one' if count else 'no'} neuron is"
     return (
         f"{neurons} shown both to encode {top['phenomenon']} and to carry {top['min_share']:.0%} "
         f"of its effect or more. The best on half of the premises ({SITES[top['site']].lower()}, "
-        f"block {top['block']}, unit {top['unit']}) carries {top['share']:z.1%} on the other half."
+        f"block {top['block']}, unit {top['unit']}) carries {top['share']:z.1%} on the other half.{untested}"
     )
 
 

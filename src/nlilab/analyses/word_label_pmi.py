@@ -37,7 +37,8 @@ def finding(rows: pd.DataFrame) -> str:
     top = rows.iloc[0]
     return (
         f'In {title(top["dataset"])}, the word that is most bound to a label is "{top["word"]}": '
-        f"{top['count']:,} of its {top['total']:,} uses are in {top['label']} hypotheses (PMI {top['pmi']:.2f})."
+        f"{top['count']:,} of its {top['total']:,} uses are in {top['label']} hypotheses (PMI {top['pmi']:.2f}). "
+        "That is a ranking, and no test against chance."
     )
 
 

@@ -8,19 +8,20 @@ from typing import Any
 import pandas as pd
 import torch
 
-from nlilab.api.models import device_for, open_model
+from nlilab.api.models import device_for, name_outputs, open_model
 from nlilab.api.result import Result, answered, possible
 from nlilab.api.tables import Data, name_of, open_table, reading_for
 from nlilab.bundle import PACKAGE
 from nlilab.caveats import Kind
 from nlilab.corpora.own.description import Reading
+from nlilab.errors import InputError
 from nlilab.experiments import patching, probing
 from nlilab.experiments.checkpoints import score_checkpoint
 from nlilab.measurements import Measurements, plain_table
 from nlilab.mediation.aligned_set import AlignedSet, TooFewPremises, align_set
 from nlilab.mediation.sweep import Swept, sweep_pairs
 from nlilab.mediation.traces import encode_pairs, identical_inputs, plain_runs
-from nlilab.models.loading import OutputNames, Pretrained, adopt
+from nlilab.models.loading import OutputNames, Pretrained
 from nlilab.outputs import Layers, PairTexts, Trace
 from nlilab.pairs.files import COLUMNS, choose
 from nlilab.records import Example, PairRunRecord, RunRecord
@@ -152,6 +153,8 @@ def explain(
         columns, pair_labels, sheet, encoding, quoted: How to read the pairs, as for `audit`.
     """
     chosen, runs_on = possible([*_Study.TOP_LAYERS, *_Study.WHOLE_MODEL], only), device_for(model, device)
+    if max_pairs is not None and max_pairs < 1:
+        raise InputError(f"max_pairs must be 1 or more, not {max_pairs}")
     cap = {} if max_pairs is None else {"max_pairs": max_pairs}
     config = load_config({"preset": "laptop", "neuron_study": {**cap, "whole_model": {**cap, **(whole_model or {})}}})
 
@@ -161,14 +164,18 @@ def explain(
         pairs, phenomenon = pd.read_csv(PACKAGE / "pairs/bundled.tsv", sep="\t"), phenomenon or "negation"
     set_name = "bundled" if bundled else name_of(pairs, "given")
     opened = open_table(pairs, set_name, reading, "pairs")
+    if all(pair["premise"] == pair["edited_premise"] for pair in opened.contents.examples):
+        raise InputError(f"{set_name}: every edited_premise is the same as its premise")
     data = {"files": opened.files, "caveats": [*opened.caveats, *[_BUNDLED] * bundled]}
     source = {"data": data, "phenomenon": phenomenon or "the edit"}
     rows, of_pairs = choose(set_name, opened.contents.examples, source, config.neuron_study.max_pairs)
 
     pretrained, encoder = open_model(model, tokenizer, name, revision)
     name = name or encoder["name"]
-    adopt(name, pretrained, labels).model.to(runs_on)
+    overridden = name_outputs(name, pretrained, labels)
+    pretrained.model.to(runs_on)
     run, logits = score_checkpoint(pretrained, {}, RunRecord(encoder=encoder, model=name))
+    run["training_caveats"] += overridden
     record = stamped(PairRunRecord(model=run, pairs=of_pairs, device=runs_on.type), MODEL_PACKAGES)
 
     study, not_made = _Study(pretrained, rows, record, logits, config.neuron_study), {}

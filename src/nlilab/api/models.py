@@ -8,9 +8,10 @@ from typing import Any
 import torch
 from transformers import AutoModelForSequenceClassification, PreTrainedModel, PreTrainedTokenizerBase
 
+from nlilab.caveats import Kind
 from nlilab.errors import InputError
 from nlilab.models.family import load_family
-from nlilab.models.loading import Pretrained, load_classifier
+from nlilab.models.loading import OutputNames, Pretrained, adopt, load_classifier
 from nlilab.models.snapshots import check_supported, resolve
 from nlilab.records import ModelRecord
 from nlilab.training.devices import device_type
@@ -23,7 +24,12 @@ def _copied(model: Any, tokenizer: Any, name: str) -> Pretrained:
     if not isinstance(model, PreTrainedModel):
         raise InputError(f"a {type(model).__name__} can't be explained. {advice}, a folder or a hub id")
     if not isinstance(tokenizer, PreTrainedTokenizerBase):
-        raise InputError("a loaded model needs its tokenizer: explain(model, tokenizer=tokenizer)")
+        raise InputError("a loaded model needs its tokenizer, loaded too: explain(model, tokenizer=tokenizer)")
+    if len(tokenizer) > model.config.vocab_size or model.config.pad_token_id not in (None, tokenizer.pad_token_id):
+        raise InputError(
+            f"the tokenizer is not that of {name}: it has {len(tokenizer):,} pieces and pads with "
+            f"{tokenizer.pad_token_id}, and the model has {model.config.vocab_size:,} and {model.config.pad_token_id}"
+        )
     check_supported(name, model.config.to_dict(), patched=True)
     with torch.random.fork_rng(devices=[]), torch.device("cpu"):
         copy = AutoModelForSequenceClassification.from_config(deepcopy(model.config), dtype=torch.float32)
@@ -58,3 +64,13 @@ def device_for(model: Any, wanted: str) -> torch.device:
     if kind not in ("auto", "cpu", "cuda", "mps") or not (index or "0").isdigit():
         raise InputError(f"device is {wanted!r}; use auto, cpu, mps, cuda, or one GPU such as cuda:1")
     return torch.device(device_type(kind), int(index) if index else None)
+
+
+def name_outputs(name: str, pretrained: Pretrained, labels: OutputNames) -> list[str]:
+    """Give its outputs nlilab's names. Returns a caveat if `labels` moves the model's own entailment elsewhere."""
+    own = [label.strip().lower() for _, label in sorted(pretrained.model.config.id2label.items())]
+    given = adopt(name, pretrained, labels).model.config.id2label
+    if "entailment" not in own or given[own.index("entailment")] == "entailment":
+        return []
+    wording = f"{name} calls its outputs {', '.join(own)}, but labels has them taken as {', '.join(given.values())}."
+    return [Kind.LABEL_ORDER.says(wording)]

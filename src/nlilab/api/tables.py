@@ -31,7 +31,9 @@ def reading_for(*required: str, **options: Any) -> Reading:
         return OwnTable(**{name: value for name, value in options.items() if value is not None}).reading("", *required)
     except ValidationError as error:
         problems = (f"{one['loc'][0]}: {one['msg']} (got {one['input']!r})" for one in error.errors())
-        raise InputError("; ".join(dict.fromkeys(problems))) from None
+        raise InputError(
+            f"{next(problems)}. The forms are columns={{'premise': 'my column'}} and labels={{'my label': 'neutral'}}"
+        ) from None
 
 
 def name_of(data: Data, otherwise: str) -> str:

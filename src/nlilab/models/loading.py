@@ -56,7 +56,8 @@ def _load(kind: Any, folder: Path, new: Sequence[str] = (), **options: Any) -> P
         raise InputError(f"the weights in {folder} hold more than tensors, and loading them could run code") from error
     absent = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
     if lacking := sorted(key for key in absent if not any(part in key for part in new)):
-        raise InputError(f"{folder} lacks {len(lacking)} of the model's weights, such as {lacking[0]}")
+        bare = ". It is an encoder that has not been trained to classify" * lacking[0].startswith("classifier.")
+        raise InputError(f"{folder} lacks {len(lacking)} of the model's weights, such as {lacking[0]}{bare}")
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     # With no vocabulary file, transformers builds a tokenizer of special tokens alone.
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
@@ -132,7 +133,8 @@ def adopt(name: str, pretrained: Pretrained, labels: OutputNames) -> Pretrained:
         choices = ", or ".join(" and ".join(known) for known in _LABEL_SETS if len(known) == len(own))
         given = f", and labels calls them {', '.join(labels)}" if labels else ""
         raise InputError(
-            f"the labels of {name} are {', '.join(own)}{given}. Name its outputs with the labels option, "
+            f"the labels of {name} are {', '.join(own)}{given}. If it is an NLI model, "
+            "name its outputs with the labels option, "
             f"using the words {choices}, in the order in which it was trained"
         )
     config.id2label, config.label2id = dict(enumerate(names)), {label: index for index, label in enumerate(names)}

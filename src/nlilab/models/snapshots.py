@@ -37,6 +37,8 @@ def resolve(name: str, revision: str | None = None, cache_dir: Path = DEFAULT_CA
     folder = Path(name).expanduser().resolve()
     if (local := folder.is_dir()) and revision:
         raise InputError(f"revisions pins {name!r}, which is a folder; only hub models have revisions")
+    if not local and name.startswith((".", "/", "~")):
+        raise InputError(f"there is no model folder {name} (from {Path.cwd()})")
     repository = None if local else Repository(name, revision, cache_dir)
     try:
         config = json.loads(((repository.folder if repository else folder) / "config.json").read_bytes())

@@ -68,4 +68,5 @@ def absences(grid: Grid) -> dict[str, str]:
 
 
 def about(grid: Grid) -> dict[str, Any]:
-    return {"preset": grid.config.preset, "redrawn": grid.config.redraw, "not_made": not_made(grid)}
+    lacking = {name: why for name, why in not_made(grid).items() if name in targets.reported(grid)}
+    return {"preset": grid.config.preset, "redrawn": grid.config.redraw, "not_made": lacking}

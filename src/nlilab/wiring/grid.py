@@ -42,6 +42,7 @@ class Grid:
         self.cache = Path(config.cache_dir).expanduser()
         self.root = self._data_root()
         self.generated = config.corpus == "generated" and config.data_dir is None
+        self.without_releases = config.corpus == "none" and config.data_dir is None
         self.synthetic = self.generated or (self.root / SYNTHETIC_MARKER).exists()
         if not config.redraw:
             self._protect_real_results()
@@ -133,7 +134,7 @@ class Grid:
     def missing(self, files: Iterable[str]) -> list[str]:
         """Those that data_dir lacks. Without one, every file is downloaded or generated, or none is."""
         if self.config.data_dir is None:
-            return list(files) if self.config.corpus == "none" else []
+            return list(files) if self.without_releases else []
         return [name for name in files if not (self.root / name).is_file()]
 
     def _keep(self, kind: str, needs: dict[str, list[str]]) -> list[str]:

@@ -16,10 +16,8 @@ _CAUSES_SHOWN = 20
 
 
 def _lacking(grid: Grid) -> list[str]:
-    if not grid.not_available():
+    if grid.without_releases or not grid.not_available():
         return []
-    if not grid.config.data_dir:
-        return ['corpus is none, so whatever needs the papers\' data is shown as "not available".']
     return [
         "\n  ".join(
             [f'{grid.root} lacks some data. Where these are needed, they are "not available":', *grid.not_available()]
@@ -33,7 +31,7 @@ def opening(grid: Grid) -> str:
     real = f"the data in {grid.root}" if grid.config.data_dir else "downloaded data"
     data = "synthetic data" if grid.synthetic else real
     if grid.sources:
-        data = "your data" if grid.config.corpus == "none" and not grid.config.data_dir else f"your data and {data}"
+        data = "your data" if grid.without_releases else f"your data and {data}"
     return "\n".join([f"The {grid.config.preset} preset, on {data}, into {grid.results}.", *_lacking(grid)])
 
 

@@ -13,7 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import snakemake.workflow  # first, since snakemake.dag can't be imported before it
+import snakemake.api  # first, since its other modules import one another in a circle
 from snakemake.benchmark import benchmarked
 from snakemake.dag import DAG
 from snakemake.io import _IOFile

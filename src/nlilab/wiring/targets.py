@@ -107,6 +107,9 @@ def gathered(grid: Grid, name: str) -> needs.Gathered:
 def request(grid: Grid, name: str) -> dict[str, Any]:
     """All that the job that computes a result has to know."""
     (module, analysis, _), asked = target(grid, name), _span(grid, name).asked
+    if grid.without_releases:  # the user asked for none of the papers' data, so it is not missing
+        kept = {kind: [one for one in names if one not in grid.lacking.get(kind, ())] for kind, names in asked.items()}
+        asked = {kind: names for kind, names in kept.items() if names or kind != "accuracy"}
     return {
         "module": module,
         "needs": gathered(grid, name).items,
@@ -115,7 +118,7 @@ def request(grid: Grid, name: str) -> dict[str, Any]:
     }
 
 
-def _reported(grid: Grid) -> list[str]:
+def reported(grid: Grid) -> list[str]:
     """The tables and figures that `report_on` names, by themselves or by their groups."""
     choices = groups(grid) | {name: [name] for name in results(grid)}
     for name in grid.config.report_on:
@@ -126,7 +129,7 @@ def _reported(grid: Grid) -> list[str]:
 
 def covered(grid: Grid) -> list[str]:
     """Those of them that can be made."""
-    return [name for name in _reported(grid) if not obstacle(grid, name)]
+    return [name for name in reported(grid) if not obstacle(grid, name)]
 
 
 def _lack(grid: Grid, required: dict[str, list[str]], whole_model: bool = False) -> str | None:
