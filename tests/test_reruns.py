@@ -67,7 +67,7 @@ def test_a_fresh_checkout_comments_and_formatting_rerun_nothing(run, checkout):
     ("file", "expected"),
     [
         ("analyses/neuron_effects.py", {"tidy_neuron_effects": 1, "render_figure": 1}),
-        ("reporting/latex.py", {"render_table": 11}),
+        ("reporting/latex.py", {"render_table": 11, "export_subsets": 2, "tidy_easy_hard": 1}),
         ("tasks/wic.py", {"read_task": 1, "train_transfer": 2, **TABLE_6}),
         ("training/loop.py", {**DATA_STUDY, **DATA_STUDY_TABLES, **NEURON_STUDY, "render_table": 8}),
         ("models/families/xlnet.py", {}),
