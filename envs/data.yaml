@@ -15,4 +15,5 @@ dependencies:
   - scikit-learn=1.9
   - pip
   - pip:
+      - icu4py>=1.1,<2
       - lemminflect==0.2.3 # conda-forge stops at 0.2.2

@@ -13,6 +13,7 @@ dependencies:
   - transformers=5.17
   - pip
   - pip:
+      - peft>=0.18,<1
       - torch==2.13.0 # pip's build has CUDA on Linux and Metal on macOS
 variables:
   # Otherwise pip's torch loads the system's C++ library, which can be too old for conda's scipy.

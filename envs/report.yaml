@@ -12,3 +12,6 @@ dependencies:
   - scipy>=1.13
   - seaborn=0.13
   - xlsxwriter=3.2
+  - pip
+  - pip:
+      - icu4py>=1.1,<2

@@ -21,6 +21,9 @@ class Kind(StrEnum):
     NO_TOTAL_EFFECT = "no total effect"
     FEW_INPUTS = "few inputs"
     LABEL_ORDER = "label order"
+    UNCHECKED = "label order not checked"
+    WEAK = "weak model"
+    TOO_FEW = "too few"
     HELD_OUT = "held out"
     DROPPED = "dropped"
     DUPLICATES = "duplicates"
@@ -39,6 +42,8 @@ class Kind(StrEnum):
         return [caveat for caveat in caveats if kind_of(caveat) is self]
 
 
+COLLAPSE_SHARE = 0.98
+"""Of its predictions: a model that gives one label to so many has collapsed."""
 _KINDS = {kind.value: kind for kind in Kind}
 SYNTHETIC = Kind.SYNTHETIC.says("these numbers say nothing about the papers.")
 _NONE = "none"

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -45,6 +46,21 @@ def snakemake_arguments(given: Sequence[str]) -> list[str]:
     words = [str(ROOT / word) if word in _PROFILES and not Path(word).exists() else word for word in given]
     # `--resources` takes all the words after it, so another option must come before the targets.
     return ["--resources", "gpu=1", *cores, "--snakefile", SNAKEFILE, *words]
+
+
+def _check_config(given: Sequence[str]) -> None:
+    """Snakemake refuses these with a traceback, before it reads the workflow."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--config", "-C", nargs="*", action="extend", default=[])
+    for entry in parser.parse_known_args(given)[0].config:
+        key, equals, value = entry.partition("=")
+        if not equals:
+            raise InputError(f"--config takes KEY=VALUE, and got {entry!r}. Targets must come before --config")
+        if not re.fullmatch(r"[a-zA-Z_][\w-]*\w", key):
+            first, *inner = key.split(".")
+            nested = "".join(f"{{{name}: " for name in inner) + value + "}" * len(inner)
+            advice = f"can't be dotted. Write it as '{first}={nested}'" if inner else "is not a name"
+            raise InputError(f"the --config key {key!r} {advice}")
 
 
 def _yaml(text: str | None) -> Any:
@@ -153,6 +169,7 @@ def run() -> None:
     """
     from nlilab.wiring.messages import BRIEF
 
+    _check_config(sys.argv[2:])
     # A job's progress bar goes under that of the whole run.
     environment = {**os.environ, BRIEF: "1", **({"TQDM_POSITION": "1"} if sys.stderr.isatty() else {})}
     os.execve(
@@ -167,7 +184,10 @@ def list_targets() -> None:
     from nlilab.wiring.config import load_config
     from nlilab.wiring.grid import Grid
 
-    values = (_CONFIG.is_file() and yaml.safe_load(_CONFIG.read_bytes())) or {}
+    try:
+        values = (_CONFIG.is_file() and yaml.safe_load(_CONFIG.read_bytes())) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{_CONFIG} is not valid YAML: {error}") from None
     grid = Grid(load_config({**values, "redraw": True}))  # so that it looks for no data
     members, questions = set(targets.results(grid)), targets.questions(grid)
     names = {name: "  " * (name in members) + name for name in questions}

@@ -5,6 +5,7 @@ The API makes them in memory, and the workflow reads them from a results folder.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,19 @@ from nlilab.caveats import Kind
 from nlilab.corpora.own.annotations import Turn
 from nlilab.corpora.own.description import Line
 from nlilab.measurements import Measurements as Measurements  # the whole-model experiments give these
-from nlilab.records import DataRecord, Example, PairRunRecord, RunRecord, SubsetsRecord, SurveyRecord, TidyRow
-from nlilab.scoring.data_study import classes_of, nli_rows
-from nlilab.scoring.predictions import run_has_collapsed
+from nlilab.records import (
+    DataRecord,
+    Example,
+    PairRunRecord,
+    RunRecord,
+    SubsetsRecord,
+    SurveyRecord,
+    TidyRow,
+    model_caveats,
+)
+from nlilab.scoring.accuracy import beats, nli_rows, with_intervals
+from nlilab.scoring.data_study import identity
+from nlilab.scoring.predictions import majority_is_right, predicted_labels, run_has_collapsed, select
 
 
 @dataclass(frozen=True)
@@ -51,13 +62,20 @@ class Run:
     """The whole of its own validation set, where the need says so."""
 
 
-def accuracy_table(runs: Iterable[Run]) -> pd.DataFrame:
-    rows = [row for run in runs for row in nli_rows(run.record, run.logits, classes_of(run.record))]
-    return pd.DataFrame(rows).astype({"seed": "Int64", "epochs": "Int64"})  # a ready checkpoint has neither
+def accuracy_table(runs: Iterable[Run], sets: Iterable[Examples]) -> pd.DataFrame:
+    """`sets` are those that the runs were scored on."""
+    examples = {one.name.removeprefix("own/"): list(one.examples) for one in sets}
+    scored = (one for run in runs for one in nli_rows(run.record, run.logits, examples))
+    return with_intervals(scored, ["encoder", "dataset", "evaluation", "metric"]).astype({"epochs": "Int64"})
 
 
-def collapsed_runs(runs: Iterable[Run]) -> list[RunRecord]:
-    return [run.record for run in runs if run_has_collapsed(run.logits)]
+def collapsed_runs(runs: Iterable[Run]) -> list[TidyRow]:
+    """The `identity` of each."""
+    return [identity(run.record) for run in runs if run_has_collapsed(run.logits)]
+
+
+def has_bad_start(run: RunRecord, collapsed: list[TidyRow]) -> bool:
+    return "intermediate" in run and identity(run["intermediate"]) in collapsed
 
 
 @dataclass(frozen=True)
@@ -97,17 +115,26 @@ class PairRun:
         run, pairs = self.record["model"], self.record["pairs"]
         return {"model": run["model"], "pairs": pairs["name"], "phenomenon": pairs["phenomenon"]}
 
-    def _collapse(self) -> list[str]:
-        wording = f"the {self.identity['model']} model gives nearly every dev matched example the same label."
-        return [Kind.COLLAPSED.says(wording)] if len(self.logits) and run_has_collapsed(self.logits) else []
+    @cached_property
+    def _failings(self) -> list[str]:
+        scored, model = select(self.logits, "self", "selected"), f"the {self.identity['model']} model"
+        if scored.empty:
+            return []
+        if run_has_collapsed(self.logits):
+            return [Kind.COLLAPSED.says(f"{model} gives nearly every dev matched example the same label.")]
+        right = (scored["label"] == predicted_labels(scored)).to_numpy()
+        weak = not beats(right, majority_is_right(list(scored["label"]), 3), np.arange(len(right)))
+        return [
+            Kind.WEAK.says(f"on dev matched, {model} is not shown to beat always giving the commonest label.")
+        ] * weak
 
     def caveats(self, *more: str) -> list[str]:
         run, pairs = self.record["model"], self.record["pairs"]
-        notes = [*run["training_caveats"], *pairs["caveats"], *more, *self._collapse()]
+        notes = [*model_caveats(run), *pairs["caveats"], *more, *self._failings]
         if count := self.record["identical_inputs"]:
             wording = (
                 f"{count:,} of the {pairs['name']} pairs give the model the same input twice, "
-                f"as when the edit lies beyond its {run['settings']['max_length']} word pieces."
+                f"as when they have no edit, or it lies beyond its {run['settings']['max_length']} word pieces."
             )
             notes.append(Kind.IDENTICAL.says(wording))
         return notes
@@ -116,7 +143,7 @@ class PairRun:
         """The model's accuracy has caveats that its effects don't."""
         run = self.record["model"]
         scored = run["data"]["self"]["caveats"] if "self" in run["data"] else []
-        return [*run["training_caveats"], *scored, *self._collapse()]
+        return [*model_caveats(run), *scored, *self._failings]
 
     def context(self, *more: str) -> TidyRow:
         """The last columns of its rows."""

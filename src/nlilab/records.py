@@ -5,6 +5,8 @@ A stored record also has the folder's `format`, and the `versions` of the packag
 
 from typing import Any, NotRequired, TypedDict
 
+from nlilab.caveats import Kind
+
 Example = dict[str, Any]
 """An `id`, and its task's fields: for NLI a `premise`, a `hypothesis` and a `label`."""
 
@@ -19,6 +21,21 @@ class ModelRecord(TypedDict):
     """The hub's commit, or a checksum of the folder."""
     local: bool
     folder: str
+    """Where it was when it was fetched. `snapshots.folder_of` says where it is."""
+    checksums: NotRequired[dict[str, str]]
+    """Of a folder's files."""
+    base: NotRequired["ModelRecord | None"]
+    """Only an adapter has one. It is None if the base model's weights are in the adapter's own folder."""
+
+
+class Taken(TypedDict):
+    """How a user's table was understood."""
+
+    columns: dict[str, str]
+    """From our name for a column to the table's."""
+    labels: dict[str, dict[str, int]]
+    """For each of our labels, how many rows write it in each way."""
+    sheet: NotRequired[str]
 
 
 class FileRecord(TypedDict):
@@ -26,6 +43,7 @@ class FileRecord(TypedDict):
     sha256: str
     origin: dict[str, Any] | None
     """Where it was downloaded from."""
+    taken: NotRequired[Taken]
 
 
 class DataRecord(TypedDict):
@@ -58,6 +76,8 @@ class RunRecord(TypedDict, total=False):
     """Only a training has one."""
     labels: list[str]
     """Of a ready checkpoint's outputs."""
+    labels_checked: bool
+    """Whether its examples could tell if those are in the right order."""
     training_labels: dict[str, int]
     settings: dict[str, Any]
     device: str
@@ -67,6 +87,19 @@ class RunRecord(TypedDict, total=False):
     training_caveats: list[str]
     intermediate: "RunRecord"
     """The NLI run that a transfer run starts from."""
+
+
+def labels_were_checked(run: RunRecord) -> bool:
+    """A model that was trained here needs no check. Version 0.1 checked any set of 50 examples, and kept no record."""
+    if run.get("seed") is not None:
+        return True
+    return run.get("labels_checked", any(part["rows"] >= 50 for part in run["data"].values()))
+
+
+def model_caveats(run: RunRecord) -> list[str]:
+    """Those that go with every number from this model."""
+    wording = f"no labelled examples could confirm that the outputs of {run['encoder']['name']} are rightly named."
+    return [*run["training_caveats"], *[Kind.UNCHECKED.says(wording)] * (not labels_were_checked(run))]
 
 
 class SubsetsRecord(TypedDict):
@@ -114,3 +147,20 @@ class TableRecord(TypedDict):
     plan: Plan
     made_from: list[Any]
     findings: NotRequired[list[Finding]]
+
+
+def how_read(name: str, file: FileRecord) -> str:
+    """Which columns and labels were taken from a user's table, in a sentence or two."""
+    taken = file["taken"]
+    sheet = f", sheet {taken['sheet']!r}" if "sheet" in taken else ""
+    columns = ", ".join(f"{role} from {column!r}" for role, column in taken["columns"].items())
+    labels = ", ".join(
+        label + f" from {' or '.join(map(repr, ways))}" * (list(ways) != [label]) + f" ({sum(ways.values()):,})"
+        for label, ways in taken["labels"].items()
+    )
+    parts = [
+        f"Read {file['rows']:,} rows of {name}{sheet}.",
+        columns and f"Columns: {columns}.",
+        labels and f"Labels: {labels}.",
+    ]
+    return " ".join(filter(None, parts))

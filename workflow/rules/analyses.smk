@@ -60,7 +60,7 @@ rule read_annotations:
         **needs(minutes=10, mem_mb=2000),
     params:
         step="read_annotations",
-        exports=[(name, codec(grid.config.datasets[name].encoding)) for name in grid.exports],
+        exports=[(name, grid.config.datasets[name].readings("")["train"].encoding) for name in grid.exports],
     script:
         "../scripts/analyse.py"
 

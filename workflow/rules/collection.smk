@@ -51,7 +51,7 @@ rule split_corpus:
 
 rule fetch_embedder:
     input:
-        local_encoder_files(COLLECTION.embedder),
+        local_files(COLLECTION.embedder),
     output:
         RESULTS / "encoders/embedder.json",
     log:
@@ -71,7 +71,7 @@ rule fetch_embedder:
 
 rule embed_sentences:
     input:
-        local_encoder_files(COLLECTION.embedder),
+        local_files(COLLECTION.embedder),
         premises=WORK / "premises.jsonl",
         embedder=RESULTS / "encoders/embedder.json",
     output:

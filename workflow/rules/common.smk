@@ -5,6 +5,7 @@ import re
 from nlilab.bundle import PACKAGE
 from nlilab.corpora.catalogue import NO_TRAINING, READY, SPLITS, TASKS, task_file
 from nlilab.corpora.sources import CONTENTS, RELEASES, SYNTHETIC_MARKER
+from nlilab.models.folders import ADAPTER, local_files
 from nlilab.wiring.grid import NEURON_SPLITS, slug
 from nlilab.wiring.schema import STAGES, TRAINED, codec
 
@@ -47,8 +48,9 @@ def encoder_name(wildcards):
     return grid.checkpoints.get(wildcards.encoder, NEURONS.encoder)
 
 
-def local_encoder_files(name):
-    return sorted(path for path in Path(name).expanduser().glob("[!.]*") if path.is_file())
+def has_adapter(wildcards):
+    """Version 0.1 ignored one, so as a setting it reruns that version's results."""
+    return Path(encoder_name(wildcards), ADAPTER).expanduser().exists() or None
 
 
 def with_record(split):
@@ -97,6 +99,12 @@ def own_dataset_files(wildcards):
     splits = {part: getattr(grid.catalogue[wildcards.name], part) for part in ("train", "validation")}
     files = {part: inputs.own_files(grid, split) for part, split in splits.items() if split in grid.sources}
     return {f"{part}_{key}": path for part in files for key, path in files[part].items()}
+
+
+def own_reading(wildcards, part):
+    """None for a validation file that is read as the training file is."""
+    readings = grid.config.datasets[wildcards.name].readings(f"datasets.{wildcards.name}")
+    return None if part != "train" and readings.get(part) == readings["train"] else readings.get(part)
 
 
 def hub_source(wildcards):

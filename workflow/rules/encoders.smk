@@ -3,7 +3,7 @@
 
 rule fetch_encoder:
     input:
-        lambda wildcards: local_encoder_files(encoder_name(wildcards)),
+        lambda wildcards: local_files(encoder_name(wildcards)),
     output:
         RESULTS / "encoders/{study}/{encoder}.json",
     log:
@@ -19,6 +19,7 @@ rule fetch_encoder:
     params:
         step="fetch_encoder",
         name=encoder_name,
+        adapter=has_adapter,
         revision=lambda wildcards: grid.config.revisions.get(encoder_name(wildcards)),
     script:
         "../scripts/fetch.py"

@@ -40,9 +40,8 @@ rule read_own_dataset:
         **needs(minutes=30, mem_mb=6000),
     params:
         step="read_own_dataset",
-        reading=lambda wildcards: grid.config.datasets[wildcards.name].reading(
-            f"datasets.{wildcards.name}", "premise", "hypothesis", "label"
-        ),
+        reading=lambda wildcards: own_reading(wildcards, "train"),
+        validation_reading=lambda wildcards: own_reading(wildcards, "validation"),
         share=lambda wildcards: grid.config.datasets[wildcards.name].validation_share,
         seed=lambda wildcards: grid.config.datasets[wildcards.name].seed,
     script:

@@ -65,13 +65,13 @@ def judge(job: Job) -> None:
 
 
 def survey(job: Job) -> None:
-    from nlilab.scoring import text
+    from nlilab.scoring import text, words
 
-    statistics, words = text.survey(read_examples(job.input[0]))
+    statistics, counts = text.survey(read_examples(job.input[0]))
     write_table(job.output.statistics, statistics)
-    write_table(job.output.words, words)
+    write_table(job.output.words, counts)
     record = {"dataset": job.wildcards.dataset, "data": record_beside(job.input[0])}
-    write_record(job.output.record, record, ["nltk"])
+    write_record(job.output.record, record, words.PACKAGES)
 
 
 def export_subsets(job: Job) -> None:
@@ -89,11 +89,13 @@ def export_subsets(job: Job) -> None:
 
 def read_annotations(job: Job) -> None:
     from nlilab.corpora.own import annotations
+    from nlilab.corpora.own.description import unpacked
     from nlilab.corpora.own.records import json_items
 
     exports, key, absent = [], [], []
     for (name, encoding), path in zip(job.params.exports, job.input.exports, strict=True):
-        items = list(json_items(Path(path).read_text(encoding=encoding)))
+        with unpacked(Path(path)) as file:
+            items = list(json_items(file.read_text(encoding=encoding)))
         if not annotations.is_task(items[0][1]):
             absent.append(f"{name}: not a Label Studio export")
             continue

@@ -43,13 +43,17 @@ def split_corpus(job: Job) -> None:
 def embed_sentences(job: Job) -> None:
     from model_job import running
     from nlilab.collection.embeddings import embed, resolve
+    from nlilab.models.snapshots import verified
 
     embedder = read_record(job.input.embedder)
-    if not Path(embedder["folder"]).is_dir():  # the cache was emptied
-        embedder = resolve(embedder["name"], embedder["revision"], job.cache)
+    folder = (
+        verified(embedder)
+        if embedder["local"]
+        else resolve(embedder["name"], embedder["revision"], job.cache)["folder"]
+    )
     texts = [premise["text"] for premise in read_examples(job.input.premises) if premise["unit"] == "sentence"]
     with running(job) as (device, _):
-        embed(texts, Path(embedder["folder"]), str(device), Path(job.output.embeddings))
+        embed(texts, Path(folder), str(device), Path(job.output.embeddings))
     write_record(job.output.record, {"embedder": embedder, "device": device.type}, ["sentence-transformers", "torch"])
 
 

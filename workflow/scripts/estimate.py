@@ -14,6 +14,7 @@ from nlilab.errors import InputError
 from nlilab.estimating.costs import Cost, Stopwatch, scoring_cost, summarise, training_cost
 from nlilab.estimating.pair_costs import sweep_costs, whole_model_costs
 from nlilab.experiments.runs import with_labels_of
+from nlilab.models.folders import Source
 from nlilab.models.loading import Pretrained, load_checkpoint, load_encoder, new_classifier
 from nlilab.models.snapshots import folder_of
 from nlilab.storage import read_record
@@ -23,7 +24,7 @@ from nlilab.training.devices import describe
 from nlilab.training.heads import StockModel, TaskModel
 
 
-def _folder(job: Job, record: str) -> Path:
+def _folder(job: Job, record: str) -> Source:
     return folder_of(read_record(record), job.cache)
 
 

@@ -42,7 +42,7 @@ class Job:
     def recipe(self, step: str | None = None) -> str:
         """Identifies the job, with the code that it has loaded so far; or another `step` on the same inputs."""
         request = replace(self._request, params={"step": step}) if step else self._request
-        return recipe(self._ledger.draft(request, self._inputs))
+        return recipe(self._ledger.draft(request, list(map(self._ledger.checksums.meaning, self.input))))
 
     def finish(self) -> None:
         self._ledger.close(self._request, self._inputs)

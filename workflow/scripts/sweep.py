@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from job import Job, log, run
-from model_job import on_pairs
 from nlilab.files import replacing
 from nlilab.measurements import plain_table
 from nlilab.mediation.traces import encode_pairs, identical_inputs, plain_runs
 from nlilab.storage import MODEL_PACKAGES, read_arrays, write_arrays, write_record, write_table
+from pair_job import on_pairs
 
 
 def _handed_over(job: Job) -> Path:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from job import Job, run
-from model_job import on_pairs
 from nlilab.mediation.aligned_set import AlignedSet, align_set
 from nlilab.storage import read_arrays
 from nlilab.training.resume import Resume
+from pair_job import on_pairs
 
 
 @contextmanager

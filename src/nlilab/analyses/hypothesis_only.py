@@ -11,11 +11,11 @@ from nlilab.reporting.table import Table
 
 
 def finding(runs: pd.DataFrame) -> str:
-    encoder, dataset, metric = runs[["encoder", "dataset", "metric"]].iloc[0]
-    return (
-        f"Without seeing the premise, {encoder} gets {run_tables.median_accuracy(runs, 'self'):.1f}% of the validation "
-        f"examples of {title(dataset)} right, choosing among {'three' if metric == 'accuracy' else 'two'} labels."
+    encoder, dataset = runs[["encoder", "dataset"]].iloc[0]
+    score = run_tables.accuracy_in_words(
+        runs[runs["evaluation"] == "self"], f"on the validation examples of {title(dataset)}"
     )
+    return f"Without seeing the premise, {encoder} scores {score}."
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
@@ -33,7 +33,7 @@ ANALYSIS = Analysis(
     "share comes from artifacts in the hypotheses.",
     group="data_study",
     place=2,
-    needs=("hypothesis_runs",),
+    needs=("hypothesis_runs", "scored_sets"),
     compute=accuracy_table,
     finding=finding,
     layout=layout,

@@ -16,8 +16,9 @@ from nlilab.reporting import run_panels
 from nlilab.reporting.figure import Style
 from nlilab.reporting.names import SITES, TOKENS
 from nlilab.reporting.run_panels import SHARE, curve
+from nlilab.scoring.intervals import FEWEST
 from nlilab.scoring.ranking import scores, split_half
-from nlilab.scoring.whole_model import described, has_total_effect, shares
+from nlilab.scoring.whole_model import described, has_interval, has_total_effect, shares
 
 _EFFECTS = {"indirect": ("shared tokens", 0), "ablation": ("edited span, ablated", 1)}
 
@@ -53,10 +54,10 @@ def compute(*measurements: Iterable[Measurements]) -> pd.DataFrame:
 def finding(rows: pd.DataFrame) -> str:
     shared = rows[(rows["mediator"] == "tokens") & (rows["tokens"] == "shared")]
     last = shared.iloc[-1]
-    total = (
-        f"{last['phenomenon']} moves the probability of entailment by {last['total']:+.3f} "
-        f"(95% interval {last['total_low']:+.3f} to {last['total_high']:+.3f})."
-    )
+    total = f"{last['phenomenon']} moves the probability of entailment by {last['total']:+.3f}"
+    if not has_interval(shared):
+        return f"{total}. With fewer than {FEWEST} premises that has no interval, and may be chance."
+    total += f" (95% interval {last['total_low']:+.3f} to {last['total_high']:+.3f})."
     if not has_total_effect(shared):
         return f"{total} That may be no effect at all, so it can't be traced through the model."
     point = next(iter(shared[shared["share"] >= 0.5].to_dict("records")), last)

@@ -43,7 +43,7 @@ def draw(tidy: pd.DataFrame, style: Style) -> Figure:
             x, y = cell.block - 0.5, kinds.index(cell.tokens) + 0.5
             write = partial(panel.text, ha="center", va="center", color="white" if abs(cell.share) > 0.85 else "black")
             write(x, y - 0.16 * roomy, _short(cell.share), size="medium" if roomy else "xx-small")
-            if roomy:
+            if roomy and pd.notna(cell.low):
                 size = "x-small" if blocks <= 8 else "xx-small"
                 write(x, y + 0.24, f"{_short(cell.low)}, {_short(cell.high)}", size=size)
         panel.tick_params(length=0, labelrotation=0)

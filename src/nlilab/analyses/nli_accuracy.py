@@ -13,8 +13,11 @@ from nlilab.reporting.table import Table
 def finding(runs: pd.DataFrame) -> str | None:
     encoder, dataset = runs[["encoder", "dataset"]].iloc[0]
     sets = {"self": "that set's validation examples", "mnli": "MNLI's validation examples"}
-    values = {name: run_tables.median_accuracy(runs, key) for key, name in sets.items()}
-    parts = " and ".join(f"{value:.1f}% on {name}" for name, value in values.items() if pd.notna(value))
+    parts = ", and ".join(
+        run_tables.accuracy_in_words(scored, f"on {sets.get(key, f'the validation examples of {key}')}")
+        for key, scored in runs.groupby("evaluation", sort=False)
+        if key != "diagnostic"
+    )
     subject = f"The ready checkpoint {encoder}" if dataset == READY else f"Trained on {title(dataset)}, {encoder}"
     return f"{subject} scores {parts}." if parts else None
 
@@ -31,10 +34,10 @@ ANALYSIS = Analysis(
     title="NLI accuracy",
     question="How well does a model learn NLI from each data set?",
     caption="Each model is scored on examples like those that it was trained on (Self), and on two sets that all the "
-    "models share.",
+    "models share. A model that doesn't beat the majority baseline has learned nothing that can be shown.",
     group="data_study",
     place=1,
-    needs=("nli_runs",),
+    needs=("nli_runs", "scored_sets"),
     compute=accuracy_table,
     finding=finding,
     layout=layout,

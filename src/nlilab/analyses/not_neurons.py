@@ -15,12 +15,14 @@ from nlilab.mediation.sites import INDIRECT, Site
 from nlilab.outputs import PairTexts
 from nlilab.records import Plan
 from nlilab.reporting.names import SITES, model_title, pairs_title, phenomena
-from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings
+from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings, with_interval
+from nlilab.scoring.intervals import FEWEST
 from nlilab.scoring.ranking import NEURON, scores, split_half
 from nlilab.scoring.whole_model import (
     accuracies,
     balance_caveats,
     described,
+    has_interval,
     has_total_effect,
     mean_with_interval,
     shares,
@@ -75,6 +77,8 @@ def compute(*needs: Iterable[Any], min_share: float, min_accuracy: float) -> pd.
 
 
 def finding(rows: pd.DataFrame) -> str | None:
+    if not has_interval(rows):
+        return f"no neuron can be a candidate, since fewer than {FEWEST} premises are held out to test it on."
     if not has_total_effect(rows):
         return None
     top, count = rows.iloc[0], rows.loc[rows["candidate"], "rank"].nunique()
@@ -89,17 +93,14 @@ def finding(rows: pd.DataFrame) -> str | None:
     )
 
 
-def _interval(value: float, low: float, high: float) -> str:
-    return NO_VALUE if pd.isna(value) else f"{value:z.2f} [{low:z.2f}, {high:z.2f}]"
-
-
 def _rows(neuron: pd.DataFrame) -> Iterator[list[Cell]]:
     """`neuron` has a row for each of the pairs that it moves most."""
     first = neuron.iloc[0]
     stability = NO_VALUE if pd.isna(first["stability"]) else f"{first['stability']:z.2f}"
     numbers = [
-        _interval(*first[["share", "low", "high"]]),
-        _interval(*first[["accuracy", "accuracy_low", "accuracy_high"]]) + " S" * (first["tokens"] == "summary"),
+        with_interval(first["share"], first["low"], first["high"], 2),
+        with_interval(first["accuracy"], first["accuracy_low"], first["accuracy_high"], 2)
+        + " S" * (first["tokens"] == "summary"),
         stability + ("" if first["stable"] else " (unstable)"),
     ]
     start = [Cell(f"{SITES[first['site']]} {first['block']}, unit {first['unit']}")]
@@ -118,7 +119,9 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         count = run.loc[run["candidate"], "rank"].nunique()
         outcome = f"{count} candidate{'s' * (count > 1)}" if count else "no candidates; these are the runners-up"
         if not has_total_effect(run):
-            outcome = "no total effect, so no neuron can be a candidate"
+            outcome = (
+                f"{'no total effect' if has_interval(run) else 'too few premises'}, so no neuron can be a candidate"
+            )
         shown = run[run["rank"] <= (count or _NEAREST)]
         title = f"{model_title(model)}, {run['pair_count'].iloc[0]:,} {pairs_title(pairs, capital=False)}: {outcome}"
         sections.append(Section(Cell(title), [row for _, neuron in shown.groupby("rank") for row in _rows(neuron)]))

@@ -9,7 +9,7 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.corpora.catalogue import NO_TRAINING, READY, TASKS, title
 from nlilab.declaration import Analysis
-from nlilab.outputs import Run, collapsed_runs
+from nlilab.outputs import Run, collapsed_runs, has_bad_start
 from nlilab.records import Example, Plan, RunRecord, TidyRow
 from nlilab.reporting import run_tables
 from nlilab.reporting.names import METRICS
@@ -60,7 +60,7 @@ def overall_scores(transfer: pd.DataFrame) -> pd.DataFrame:
 def compute(runs: Iterable[Run], starts: Iterable[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
     collapsed, rows = collapsed_runs(starts), list[TidyRow]()
     for run in runs:
-        task, bad_start = load_task(run.record["task"]), run.record.get("intermediate") in collapsed
+        task, bad_start = load_task(run.record["task"]), has_bad_start(run.record, collapsed)
         rows.extend(transfer_rows(run.record, run.logits, task, run.validation, bad_start=bad_start))
     table = pd.DataFrame(rows)
     return table, overall_scores(table)

@@ -11,16 +11,17 @@ from nlilab.declaration import Analysis
 from nlilab.outputs import Run
 from nlilab.records import Example, Plan, RunRecord, TidyRow
 from nlilab.reporting import run_tables
-from nlilab.reporting.table import Cell, Table, headings
+from nlilab.reporting.table import NO_VALUE, Cell, Table, headings
 from nlilab.scoring.data_study import identity
 from nlilab.scoring.hypothesis_alone import run_caveats, surprisals
-from nlilab.scoring.intervals import ratio_with_interval
+from nlilab.scoring.intervals import FEWEST, ratio_with_interval, too_few_caveats
+from nlilab.scoring.resampled_metrics import clusters_of
 
 
 def usable_information(run: RunRecord, predictions: pd.DataFrame, examples: Sequence[Example]) -> TidyRow:
     """`examples` is the whole validation set."""
     bits = surprisals(run, predictions)
-    premises = pd.factorize(pd.Series([examples[row]["premise"] for row in bits["row"]]))[0]
+    premises = clusters_of([examples[row] for row in bits["row"]])
     gains = (bits["prior"] - bits["posterior"]).to_numpy()
     return {
         **identity(run),
@@ -28,7 +29,9 @@ def usable_information(run: RunRecord, predictions: pd.DataFrame, examples: Sequ
         "label_entropy": bits["prior"].mean(),
         "conditional_entropy": bits["posterior"].mean(),
         "examples": len(bits),
-        "caveats": caveats.join(run_caveats(run, predictions)),
+        "caveats": caveats.join(
+            run_caveats(run, predictions), too_few_caveats(premises, f"{title(run['dataset'])} is scored on")
+        ),
     }
 
 
@@ -42,6 +45,8 @@ def _middle(runs: pd.DataFrame) -> pd.Series:
 
 def finding(runs: pd.DataFrame) -> str:
     run = _middle(runs)
+    if pd.isna(run["low"]):
+        return f"{title(run['dataset'])} has fewer than {FEWEST} validation premises, too few to measure in bits."
     return (
         f"In {title(run['dataset'])}, the hypothesis alone gives {run['encoder']} {run['value']:z.2f} of the label's "
         f"{run['label_entropy']:.2f} bits (95% interval {run['low']:z.2f} to {run['high']:z.2f})."
@@ -52,6 +57,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     def rows(runs: pd.DataFrame) -> list[list[Cell]]:
         middle = _middle(runs)
         texts = [f"{middle['value']:z.3f}", f"[{middle['low']:z.3f}, {middle['high']:z.3f}]"]
+        texts[1] = NO_VALUE if pd.isna(middle["low"]) else texts[1]
         return [[Cell(text, caveats.split(runs["caveats"])) for text in [*texts, f"{middle['label_entropy']:.3f}"]]]
 
     restarts = tidy["seed"].nunique()

@@ -11,6 +11,7 @@ from nlilab.outputs import Examples, Survey
 from nlilab.progress import progress
 from nlilab.records import DataRecord, SurveyRecord
 from nlilab.reporting.page import About
+from nlilab.scoring import words
 from nlilab.scoring.text import survey
 from nlilab.storage import stamped
 from nlilab.wiring.config import load_config
@@ -50,7 +51,7 @@ def audit(
     counted = survey(progress(examples, len(examples), "counting words"))
     outputs = {
         "training_sets": Examples(name, record, examples),
-        "surveys": Survey(stamped(SurveyRecord(dataset=name, data=record), ["nltk"]), *counted),
+        "surveys": Survey(stamped(SurveyRecord(dataset=name, data=record), words.PACKAGES), *counted),
     }
     answers = answered(possible(outputs), outputs.__getitem__, load_config({}), {"datasets": [name]})
-    return Result(About(f"Audit of {name}"), answers, opened.remarks)
+    return Result(About(f"Audit of {name}"), answers, opened)

@@ -14,9 +14,10 @@ from nlilab.api.tables import Data, name_of, open_table, reading_for
 from nlilab.bundle import PACKAGE
 from nlilab.caveats import Kind
 from nlilab.corpora.own.description import Reading
+from nlilab.corpora.own.splits import unedited
 from nlilab.errors import InputError
 from nlilab.experiments import patching, probing
-from nlilab.experiments.checkpoints import score_checkpoint
+from nlilab.experiments.checkpoints import checked_on_pairs, score_checkpoint
 from nlilab.measurements import Measurements, plain_table
 from nlilab.mediation.aligned_set import AlignedSet, TooFewPremises, align_set
 from nlilab.mediation.sweep import Swept, sweep_pairs
@@ -164,8 +165,7 @@ def explain(
         pairs, phenomenon = pd.read_csv(PACKAGE / "pairs/bundled.tsv", sep="\t"), phenomenon or "negation"
     set_name = "bundled" if bundled else name_of(pairs, "given")
     opened = open_table(pairs, set_name, reading, "pairs")
-    if all(pair["premise"] == pair["edited_premise"] for pair in opened.contents.examples):
-        raise InputError(f"{set_name}: every edited_premise is the same as its premise")
+    opened.caveats[:] = dict.fromkeys([*opened.caveats, *unedited(opened.contents, set_name)])
     data = {"files": opened.files, "caveats": [*opened.caveats, *[_BUNDLED] * bundled]}
     source = {"data": data, "phenomenon": phenomenon or "the edit"}
     rows, of_pairs = choose(set_name, opened.contents.examples, source, config.neuron_study.max_pairs)
@@ -175,6 +175,7 @@ def explain(
     overridden = name_outputs(name, pretrained, labels)
     pretrained.model.to(runs_on)
     run, logits = score_checkpoint(pretrained, {}, RunRecord(encoder=encoder, model=name))
+    run = checked_on_pairs(pretrained, run, rows)
     run["training_caveats"] += overridden
     record = stamped(PairRunRecord(model=run, pairs=of_pairs, device=runs_on.type), MODEL_PACKAGES)
 
@@ -189,4 +190,4 @@ def explain(
             chosen = {module: analysis for module, analysis in chosen.items() if module not in deep}
             not_made = {"whole_model": str(error)}
     answers = answered(chosen, lambda need: getattr(study, need), config, {"models": [name], "pairs": [set_name]})
-    return Result(About(f"The effect of {source['phenomenon']} on {name}", not_made=not_made), answers, opened.remarks)
+    return Result(About(f"The effect of {source['phenomenon']} on {name}", not_made=not_made), answers, opened)

@@ -2,7 +2,6 @@
 
 import os
 from copy import deepcopy
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,9 +9,9 @@ from transformers import AutoModelForSequenceClassification, PreTrainedModel, Pr
 
 from nlilab.caveats import Kind
 from nlilab.errors import InputError
-from nlilab.models.family import load_family
-from nlilab.models.loading import OutputNames, Pretrained, adopt, load_classifier
-from nlilab.models.snapshots import check_supported, resolve
+from nlilab.models.adapters import merge
+from nlilab.models.loading import OutputNames, Pretrained, adopt, load_classifier, with_tokenizer
+from nlilab.models.snapshots import check_supported, folder_of, resolve
 from nlilab.records import ModelRecord
 from nlilab.training.devices import device_type
 from nlilab.training.run import weights_digest
@@ -21,6 +20,8 @@ from nlilab.training.run import weights_digest
 def _copied(model: Any, tokenizer: Any, name: str) -> Pretrained:
     """Built anew from its config and weights: the patching reads those directly, and would miss anything else."""
     advice = "Give a plain model of transformers, as AutoModelForSequenceClassification loads one"
+    if hasattr(model, "peft_config") and not isinstance(model, PreTrainedModel):
+        model = merge(deepcopy(model), name)
     if not isinstance(model, PreTrainedModel):
         raise InputError(f"a {type(model).__name__} can't be explained. {advice}, a folder or a hub id")
     if not isinstance(tokenizer, PreTrainedTokenizerBase):
@@ -38,7 +39,7 @@ def _copied(model: Any, tokenizer: Any, name: str) -> Pretrained:
     if others := sorted(copy.state_dict().keys() ^ model.state_dict().keys()):
         raise InputError(f"{name} is not built as its config says (see {others[0]}). {advice}, with any adapter merged")
     copy.load_state_dict(model.state_dict())
-    return Pretrained(copy.eval(), deepcopy(tokenizer), load_family(model.config.model_type))
+    return with_tokenizer(name, copy.eval(), deepcopy(tokenizer))
 
 
 def open_model(model: Any, tokenizer: Any, name: str | None, revision: str | None) -> tuple[Pretrained, ModelRecord]:
@@ -46,7 +47,7 @@ def open_model(model: Any, tokenizer: Any, name: str | None, revision: str | Non
         if tokenizer is not None:
             raise InputError("tokenizer is only for a loaded model; a folder or a hub id brings its own")
         record = resolve(str(model), revision, patched=True)
-        return load_classifier(Path(record["folder"])), record
+        return load_classifier(folder_of(record)), record
     if revision:
         raise InputError("revision is only for a model that is named by its hub id")
     name = name or getattr(model, "name_or_path", "") or "the model"

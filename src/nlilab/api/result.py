@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from nlilab import analyses, caveats
-from nlilab.corpora.own.examples import Remark
+from nlilab.corpora.own.splits import Opened
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
 from nlilab.progress import progress
@@ -69,7 +69,7 @@ def writable_folder(out: str | os.PathLike[str]) -> Path:
 class Result:
     """The outcome of `audit` or `explain`. In a notebook it shows its findings and figures."""
 
-    def __init__(self, about: page.About, answers: Sequence[Answer], remarks: Iterable[Remark]) -> None:
+    def __init__(self, about: page.About, answers: Sequence[Answer], opened: Opened) -> None:
         self._about, self._answers, self._style = about, answers, Style()
         self.findings: list[str] = page.opening(answers, about)
         """A few plain sentences, each with its number."""
@@ -85,8 +85,10 @@ class Result:
             for name, table in zip(answer.analysis.table_names(answer.name), answer.tables, strict=True)
         }
         """The tidy numbers of every table and figure, with the names and columns that the workflow gives them."""
-        self.remarks = pd.DataFrame(map(asdict, remarks), columns=["file", "place", "finding"])
-        """Where each dropped or repeated row of the input is."""
+        self.remarks = pd.DataFrame(map(asdict, opened.remarks), columns=["file", "place", "finding"])
+        """Where each dropped, repeated or unedited row of the input is."""
+        self.how_read = opened.how_read
+        """Which columns and labels were taken from the input."""
 
     @cached_property
     def figures(self) -> dict[str, "Figure"]:
@@ -116,7 +118,7 @@ class Result:
 
     def __repr__(self) -> str:
         findings = (f"- {finding}" for finding in self.findings)
-        return "\n".join([self._about.heading, *findings, *["", *self.caveats] * bool(self.caveats)])
+        return "\n".join([self._about.heading, self.how_read, "", *findings, *["", *self.caveats] * bool(self.caveats)])
 
     def _repr_html_(self) -> str:
         return page.render(self._answers, self._images("png"), self._about, page="notebook")

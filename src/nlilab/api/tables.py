@@ -17,7 +17,6 @@ from nlilab.corpora.own.description import Reading
 from nlilab.corpora.own.examples import Contents, gather, read
 from nlilab.corpora.own.splits import Opened, described, open_file
 from nlilab.errors import InputError
-from nlilab.records import FileRecord
 from nlilab.wiring.own_data import own_source
 from nlilab.wiring.schema import OwnTable
 
@@ -50,7 +49,7 @@ def _rows(table: pd.DataFrame) -> Iterator[tuple[str, list[Any]]]:
 
 def _in_memory(contents: Contents, name: str, origin: dict[str, Any] | None = None) -> Opened:
     checksum = hashlib.sha256(json.dumps(contents.examples).encode()).hexdigest()
-    return described(contents, name, FileRecord(rows=len(contents.examples), sha256=checksum, origin=origin))
+    return described(contents, name, checksum, origin)
 
 
 def open_table(data: Data, name: str, reading: Reading, argument: str) -> Opened:

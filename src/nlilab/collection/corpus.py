@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from nlilab.corpora.own.description import MOST_CHARACTERS, check_size
+from nlilab.corpora.own.description import MOST_CHARACTERS, unpacked
 from nlilab.corpora.own.records import json_items
 from nlilab.errors import InputError
 from nlilab.records import Example
@@ -42,7 +42,6 @@ def _rows(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:
 
 
 def _documents(path: Path, column: str, encoding: str) -> Iterator[tuple[str, str]]:
-    check_size(path.stat().st_size)
     if path.suffix.lower() == ".txt":
         yield "", path.read_text(encoding=encoding)
         return
@@ -67,8 +66,9 @@ def read_documents(files: Iterable[tuple[str, Path]], column: str, encoding: str
     """The paragraphs of each text file or row, with their `source`. `files` gives each path its name."""
     for name, path in files:
         try:
-            for place, text in _documents(path, column, encoding):
-                yield [{"text": _checked(one, place), "source": name + place} for one in paragraphs_of(text)]
+            with unpacked(path) as file:
+                for place, text in _documents(file, column, encoding):
+                    yield [{"text": _checked(one, place), "source": name + place} for one in paragraphs_of(text)]
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
         except UnicodeError as error:

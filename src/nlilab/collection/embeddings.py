@@ -3,21 +3,22 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from tqdm import trange
 
 from nlilab.errors import InputError
 from nlilab.models.hub import Repository
+from nlilab.models.snapshots import described, is_local
+from nlilab.records import ModelRecord
 
 _LAST = "sentence_bert_config.json"
 """It is fetched after the other settings, so a folder that has it needs no network for those."""
 
 
-def resolve(name: str, revision: str | None, cache_dir: Path) -> dict[str, Any]:
-    folder = Path(name).expanduser().resolve()
-    if repository := None if folder.is_dir() else Repository(name, revision, cache_dir):
+def resolve(name: str, revision: str | None, cache_dir: Path) -> ModelRecord:
+    folder = Path(name).expanduser()
+    if repository := None if is_local(name, revision) else Repository(name, revision, cache_dir):
         folder = repository.folder
         repository.fetch_any(["modules.json"])
     if not (folder / "modules.json").is_file():
@@ -32,7 +33,7 @@ def resolve(name: str, revision: str | None, cache_dir: Path) -> dict[str, Any]:
         ]
         repository.fetch_any([] if (folder / _LAST).exists() else [*parts, "config_sentence_transformers.json", _LAST])
         repository.fetch_model()
-    return {"name": name, "revision": repository and folder.name, "local": not repository, "folder": str(folder)}
+    return described(name, folder, local=not repository)
 
 
 _AT_ONCE = 4096

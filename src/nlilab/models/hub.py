@@ -1,40 +1,40 @@
 """Fetch a model's files from the Hugging Face hub, by name, since some mirrors serve files but no list of them."""
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import EntryNotFoundError, HFValidationError
 
 from nlilab.errors import InputError
+from nlilab.models.folders import ADAPTER, ADAPTER_WEIGHTS, BESIDE_THEM, VOCABULARIES, WEIGHTS, needed_weights, shards
 
 DEFAULT_CACHE = Path("~/.cache/nlilab").expanduser()
-_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
-"""In order of preference. One is enough, and a repository often holds several copies of its weights."""
-_VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "spiece.model", "sentencepiece.bpe.model")
-_BESIDE_THEM = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt")
 
 
-def _shards(index: Path) -> list[str]:
-    return sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
-
-
-def has_weights(folder: Path) -> bool:
-    return any((folder / f"{name}{ending}").is_file() for name in _WEIGHTS for ending in ("", ".index.json"))
+def _holds_weights(folder: Path) -> bool:
+    files = list(needed_weights(folder))
+    return bool(files) and all(map(Path.is_file, files))
 
 
 def is_whole(folder: Path) -> bool:
-    """Whether a download into this snapshot has finished."""
-    indexes = [index for name in _WEIGHTS if (index := folder / f"{name}.index.json").is_file()]
-    sharded = any(all((folder / shard).is_file() for shard in _shards(index)) for index in indexes)
-    files = {path.name for path in folder.iterdir()}
-    return (sharded or not files.isdisjoint(_WEIGHTS)) and not files.isdisjoint(_VOCABULARIES)
+    """Whether a download into this snapshot has finished. An adapter can leave the tokenizer to its base model."""
+    return _holds_weights(folder) and any((folder / name).is_file() for name in (*VOCABULARIES, ADAPTER))
+
+
+def nearest_folder(name: str) -> str:
+    """For a message about a path that may be mistyped."""
+    path = Path(name).expanduser()
+    depth = next(depth for depth, parent in enumerate([*path.parents, Path()], 1) if parent.is_dir())
+    pattern = "/".join(["*"] * depth) + "/*config.json"
+    folders = sorted({str(file.parent) for file in [*path.parents, Path()][depth - 1].glob(pattern)})
+    return "".join(f" Did you mean {near}?" for near in get_close_matches(str(path), folders, n=1, cutoff=0.7))
 
 
 class Repository:
-    """One commit of a model on the hub. Making it fetches only the model's config.json, into `folder`.
+    """One commit of a model on the hub. Making it fetches only the model's or the adapter's config, into `folder`.
 
     A model that either cache holds is used from there: the standard one, or the `hub` folder of `cache_dir`. Any other
     goes to the standard one, unless `cache_dir` was set.
@@ -45,13 +45,21 @@ class Repository:
         own, standard = cache_dir / "hub", Path(constants.HF_HUB_CACHE)
         holding = (cache for cache in (own, standard) if self._is_in(cache))
         self._cache = next(holding, standard if cache_dir == DEFAULT_CACHE else own)
-        self.folder = self.fetch("config.json").parent
+        try:
+            self.folder = self.fetch("config.json").parent
+        except InputError as error:
+            try:
+                self.folder = self.fetch(ADAPTER).parent
+            except InputError:
+                raise InputError(f"{error}{nearest_folder(name)}") from error.__cause__
         self._revision = self.folder.name
 
     def _is_in(self, cache: Path) -> bool:
         with suppress(HFValidationError):  # `fetch` reports it
-            config = try_to_load_from_cache(self.name, "config.json", cache, self._revision)
-            return isinstance(config, str) and has_weights(Path(config).parent)
+            configs = (
+                try_to_load_from_cache(self.name, one, cache, self._revision) for one in ("config.json", ADAPTER)
+            )
+            return any(isinstance(config, str) and any(needed_weights(Path(config).parent)) for config in configs)
         return False
 
     def fetch(self, file: str) -> Path:
@@ -60,7 +68,8 @@ class Repository:
         except Exception as error:  # the hub client's errors have no common base
             version = f" at revision {self._revision}" if self._revision else ""
             problem = f"the model {self.name!r} is not a folder, and its {file} could not be downloaded{version}"
-            raise InputError(f"{problem}: {error}") from error
+            cause = " ".join(str(error).split("\n\n")[0].split())
+            raise InputError(f"{problem} ({cause.removesuffix('.')}).") from error
 
     def fetch_any(self, files: Iterable[str]) -> list[Path]:
         """Those that the repository has. A failed connection is an error, or a tokenizer could lose its settings."""
@@ -79,12 +88,15 @@ class Repository:
     def fetch_model(self) -> Path:
         """The folder, with the tokenizer and the weights in it."""
         if not is_whole(self.folder):
-            self.fetch_any([*_BESIDE_THEM, *_VOCABULARIES])
-            for name in _WEIGHTS:
+            self.fetch_any([*BESIDE_THEM, *VOCABULARIES])
+            adapted = self.fetch_any([ADAPTER])
+            for name in WEIGHTS:
                 if self.fetch_any([name]):
                     break
                 if indexes := self.fetch_any([f"{name}.index.json"]):
-                    for shard in _shards(indexes[0]):
+                    for shard in shards(indexes[0]):
                         self.fetch(shard)
                     break
+            if adapted:  # last, since with these the folder counts as whole
+                any(self.fetch_any([name]) for name in ADAPTER_WEIGHTS)
         return self.folder

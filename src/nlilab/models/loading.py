@@ -10,11 +10,13 @@ from typing import Any
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+from safetensors import SafetensorError
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from nlilab.errors import InputError
+from nlilab.models.adapters import as_one_folder
 from nlilab.models.family import Family, load_family
-from nlilab.models.hub import has_weights
+from nlilab.models.folders import Source, has_weights, read_json
 
 
 @dataclass(frozen=True)
@@ -38,39 +40,68 @@ def _quietly() -> Iterator[None]:
             transformers.logging.enable_progress_bar()
 
 
-def _family(folder: Path) -> Family:
-    return load_family(AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type)
-
-
-def _load(kind: Any, folder: Path, new: Sequence[str] = (), **options: Any) -> Pretrained:
-    """`new` names the parts that may start at random. transformers would only warn about any others."""
-    if not has_weights(folder):
-        raise InputError(f"{folder} has lost its weights. Put them back, or delete the folder to train it again")
-    safely = {"trust_remote_code": False, "weights_only": True}
+def _weights(kind: Any, folder: Path, name: Path, **options: Any) -> tuple[Any, Any]:
+    """The model, and transformers' report on what the files lacked."""
+    safely = {"trust_remote_code": False, "weights_only": True, "ignore_mismatched_sizes": True}
     try:
-        with _quietly():
-            model, report = kind.from_pretrained(
-                folder, dtype=torch.float32, output_loading_info=True, **safely, **options
-            )
-    except pickle.UnpicklingError as error:
-        raise InputError(f"the weights in {folder} hold more than tensors, and loading them could run code") from error
-    absent = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
-    if lacking := sorted(key for key in absent if not any(part in key for part in new)):
-        bare = ". It is an encoder that has not been trained to classify" * lacking[0].startswith("classifier.")
-        raise InputError(f"{folder} lacks {len(lacking)} of the model's weights, such as {lacking[0]}{bare}")
-    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        return kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True, **safely, **options)
+    except (EOFError, OSError, RuntimeError, SafetensorError, pickle.UnpicklingError) as error:
+        if "unsupported global" in str(error).lower():
+            raise InputError(
+                f"the weights in {name} hold more than tensors, and loading them could run code"
+            ) from error
+        cause = str(error).partition("\n")[0][:150]
+        raise InputError(f"the weights in {name} are unreadable, and may be cut off or damaged ({cause})") from error
+
+
+def _tokenizer(folder: Path, name: Path) -> Any:
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except Exception as error:  # that of the tokenizers library has no class of its own
+        raise InputError(f"the tokenizer in {name} can't be loaded: {' '.join(str(error).split())[:300]}") from error
     # With no vocabulary file, transformers builds a tokenizer of special tokens alone.
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
-        raise InputError(f"{folder} holds no tokenizer; save one there with the model")
-    return Pretrained(model, tokenizer, _family(folder))
+        raise InputError(f"{name} holds no tokenizer; save one there with the model")
+    return tokenizer
 
 
-def load_encoder(folder: Path) -> Pretrained:
+def with_tokenizer(name: object, model: Any, tokenizer: Any) -> Pretrained:
+    if not tokenizer.is_fast:
+        raise InputError(
+            f"the tokenizer of {name} is a {type(tokenizer).__name__}, which gives no character offsets. nlilab needs "
+            "those to cut and to align its inputs. Save a fast tokenizer, a tokenizer.json, with the model"
+        )
+    return Pretrained(model, tokenizer, load_family(model.config.model_type))
+
+
+def _load(kind: Any, source: Source, new: Sequence[str] = (), **options: Any) -> Pretrained:
+    """`new` names the parts that may start at random. transformers would only warn about any others."""
+    name = source if isinstance(source, Path) else source.adapter
+    with _quietly(), as_one_folder(source) as folder:
+        if not has_weights(folder):
+            raise InputError(f"{name} has lost its weights. Put them back, or delete the folder to train it again")
+        config, tokenizer = read_json(folder / "config.json"), _tokenizer(folder, name)
+        options |= load_family(config["model_type"]).load_options if kind is AutoModel else {}
+        model, report = _weights(kind, folder, name, **options)
+        # A config with no id2label stands for two labels, however many outputs the weights have.
+        if report["mismatched_keys"] and not new and "id2label" not in config:
+            outputs = min(saved[0] for _, saved, _ in report["mismatched_keys"])
+            model, report = _weights(kind, folder, name, num_labels=outputs, **options)
+    for key, saved, expected in sorted(report["mismatched_keys"]):
+        if not any(part in key for part in new):
+            raise InputError(f"in {name}, {key} has the shape {list(saved)}, and config.json gives it {list(expected)}")
+    if lacking := sorted(key for key in report["missing_keys"] if not any(part in key for part in new)):
+        bare = ". It is an encoder that has not been trained to classify" * lacking[0].startswith("classifier.")
+        raise InputError(f"{name} lacks {len(lacking)} of the model's weights, such as {lacking[0]}{bare}")
+    return with_tokenizer(name, model, tokenizer)
+
+
+def load_encoder(folder: Source) -> Pretrained:
     """The bare encoder, with no pooler."""
-    return _load(AutoModel, folder, **_family(folder).load_options)
+    return _load(AutoModel, folder)
 
 
-def new_classifier(folder: Path, labels: Sequence[str]) -> Pretrained:
+def new_classifier(folder: Source, labels: Sequence[str]) -> Pretrained:
     """The family's own sequence classifier, with a new output layer even if the checkpoint has one."""
     loaded = _load(
         AutoModelForSequenceClassification,
@@ -78,7 +109,6 @@ def new_classifier(folder: Path, labels: Sequence[str]) -> Pretrained:
         new=("classifier.", "pooler."),
         id2label=dict(enumerate(labels)),
         label2id={label: index for index, label in enumerate(labels)},
-        ignore_mismatched_sizes=True,
     )
     assert loaded.family.top_layers
     output = loaded.family.top_layers(loaded.model).output
@@ -87,7 +117,7 @@ def new_classifier(folder: Path, labels: Sequence[str]) -> Pretrained:
     return loaded
 
 
-def load_classifier(folder: Path) -> Pretrained:
+def load_classifier(folder: Source) -> Pretrained:
     return _load(AutoModelForSequenceClassification, folder)
 
 
@@ -111,7 +141,7 @@ def _spelled(label: str) -> str:
     return re.sub(r"^no[nt][ _-]?", "not_", label.strip().lower())
 
 
-def load_checkpoint(name: str, folder: Path, labels: OutputNames) -> Pretrained:
+def load_checkpoint(name: str, folder: Source, labels: OutputNames) -> Pretrained:
     return adopt(name, load_classifier(folder), labels)
 
 

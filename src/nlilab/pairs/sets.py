@@ -20,7 +20,13 @@ def load_phenomenon(name: str) -> ModuleType:
     spec = spec_from_file_location("own_phenomenon", Path(name).expanduser())
     assert spec and spec.loader
     module = sys.modules[spec.name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # It may import files beside it, as a script can. Their bytecode would miss an edit within the same second.
+    sys.path.insert(0, str(Path(name).expanduser().absolute().parent))
+    sys.dont_write_bytecode = True
+    try:
+        spec.loader.exec_module(module)
+    except (ImportError, SyntaxError) as error:
+        raise InputError(f"{name} can't be loaded: {error}") from error
     title = getattr(module, "NAME", None)
     if not (isinstance(title, str) and title.strip() and callable(getattr(module, "edit", None))):
         raise InputError(f"{name} must define NAME, as text, and edit(example), which returns the edited premise")

@@ -17,7 +17,7 @@ from nlilab.reporting.names import MODELS, model_title, on_pairs
 from nlilab.storage import parse_table, read_record, stamped, table_bytes, write_record
 
 _PAPERS_PAIRS = ("negation", "published")
-_GRAVE = (Kind.SYNTHETIC, Kind.COLLAPSED, Kind.LABEL_ORDER, Kind.IDENTICAL)
+_GRAVE = (Kind.SYNTHETIC, Kind.COLLAPSED, Kind.LABEL_ORDER, Kind.UNCHECKED, Kind.IDENTICAL, Kind.WEAK)
 """A finding that rests on a number with one of these says so."""
 
 

@@ -1,10 +1,11 @@
 """The look of the figures, and drawing a result with its notes."""
 
 import io
+import logging
 import textwrap
 import warnings
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,14 +14,16 @@ import matplotlib as mpl
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont
+from matplotlib.text import Text
 
 from nlilab import caveats
 from nlilab.corpora.catalogue import title
 from nlilab.errors import InputError
+from nlilab.reporting import fonts
 from nlilab.reporting.answer import Answer
 from nlilab.reporting.names import model_title, pairs_title
 
+log = logging.getLogger(__name__)
 _COLOURS = 4
 _DESIGN_WIDTH, _DESIGN_POINTS = 7.0, 8.0
 
@@ -57,18 +60,23 @@ class Style:
         """In lines that fit one of the figure's columns."""
         return wrapped(text, self.width / columns, self.font_size)
 
-    def applied(self) -> AbstractContextManager[None]:
-        try:
-            findfont(FontProperties(family=[self.font]), fallback_to_default=False)
-        except ValueError:
-            raise InputError(f"figures.font: matplotlib finds no font named {self.font!r} on this machine") from None
+    @contextmanager
+    def applied(self, families: Sequence[str] = ()) -> Iterator[None]:
         text = ("font.size", "axes.titlesize", "axes.labelsize", "figure.labelsize")
         sizes = dict.fromkeys([*text, "legend.fontsize", "legend.title_fontsize"], self.font_size)
         sizes |= dict.fromkeys(["xtick.labelsize", "ytick.labelsize"], self.font_size * 7 / 8)
         # TrueType fonts, since publishers refuse Type 3; and a dollar sign in a model's name is not mathematics.
-        output = {"font.family": self.font, "pdf.fonttype": 42, "text.parse_math": False, "savefig.dpi": 200}
+        output = {
+            "font.family": list(families) or self.font,
+            "pdf.fonttype": 42,
+            "text.parse_math": False,
+            "savefig.dpi": 200,
+        }
         spines = {"axes.spines.top": False, "axes.spines.right": False}
-        return mpl.rc_context(sns.axes_style("ticks") | sns.plotting_context("paper") | sizes | output | spines)
+        look = sns.axes_style("ticks") | sns.plotting_context("paper") | sizes | output | spines
+        with mpl.rc_context(look), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")  # see `draw`
+            yield
 
 
 _BANNER = "#d55e00"
@@ -88,13 +96,17 @@ def _banner(tidy: pd.DataFrame) -> str:
 
 def draw(answer: Answer, style: Style) -> Figure:
     assert answer.analysis.draw
-    with style.applied():
+    absent = [f"Not available: {line}." for line in answer.record["plan"]["not_available"]]
+    families, lacking = fonts.families(style.font, "".join([*(table.decode() for table in answer.stored), *absent]))
+    with style.applied(families):
         figure = answer.analysis.draw(*answer.tables, style)
-        _finish(figure, answer.name, answer.tidy, answer.record["plan"]["not_available"])
+        if boxes := lacking.intersection("".join(text.get_text() for text in figure.findobj(Text))):
+            log.warning("Warning, for the figure %s: %s", answer.name, fonts.advice(boxes))
+        _finish(figure, answer.name, answer.tidy, [*absent, *([fonts.advice(boxes)] if boxes else [])])
     return figure
 
 
-def _finish(figure: Figure, name: str, tidy: pd.DataFrame, not_available: Sequence[str]) -> None:
+def _finish(figure: Figure, name: str, tidy: pd.DataFrame, more_notes: Sequence[str]) -> None:
     """Lay the figure out, and print the caveats of its numbers on it."""
     # The layout is fixed first: saving widens the page to hold the notes, and would move a legend onto them.
     with warnings.catch_warnings():
@@ -115,8 +127,7 @@ def _finish(figure: Figure, name: str, tidy: pd.DataFrame, not_available: Sequen
         f"{key.capitalize()}: {', '.join(tidy[key].unique())}." for key in ("encoder", "phenomenon") if key in tidy
     ]
     notes += [caveats.sentence(caveat) for caveat in limits if caveat != caveats.SYNTHETIC]
-    notes += [f"Not available: {line}." for line in not_available]
-    text = wrapped(" ".join(notes), figure.get_figwidth(), 0.75 * size)
+    text = wrapped(" ".join([*notes, *more_notes]), figure.get_figwidth(), 0.75 * size)
     figure.text(0.01, -0.005, text, va="top", size=0.75 * size, color="0.25")
 
 

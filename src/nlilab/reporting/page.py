@@ -13,7 +13,7 @@ from nlilab import caveats
 from nlilab.corpora.catalogue import TASKS, title
 from nlilab.declaration import GROUPS
 from nlilab.findings import headline
-from nlilab.records import RunRecord
+from nlilab.records import RunRecord, how_read
 from nlilab.reporting.answer import Answer
 from nlilab.reporting.names import pairs_title
 from nlilab.reporting.table_files import lay_out
@@ -28,6 +28,8 @@ class Provenance:
     """Each with its revision."""
     files: list[tuple[str, int, str]]
     """Each with its number of examples and its checksum."""
+    readings: list[str]
+    """How each of the user's files was understood."""
     datasets: list[str]
     pairs: list[tuple[str, int]]
     trainings: dict[tuple[str, str, str, str], list[int]]
@@ -61,10 +63,11 @@ def provenance(records: list[Any]) -> Provenance:
     for record in having("versions", "format"):
         for package, version in record["versions"].items():
             versions[package].add(version)
-    files = (item for one in having("files", "caveats") for item in one["files"].items())
+    files = [item for one in having("files", "caveats") for item in one["files"].items()]
     return Provenance(
         list(dict.fromkeys((one["name"], one["revision"]) for one in having("local", "revision"))),
         sorted({(name, file["rows"], file["sha256"]) for name, file in files}),
+        list(dict.fromkeys(how_read(name, file) for name, file in files if "taken" in file)),
         list(dict.fromkeys(title(one["dataset"]) for one in having("data", "dataset"))),
         list(dict.fromkeys((one["name"], one["rows"]) for one in having("chosen_from"))),
         _trainings([run for run in having("settings", "seed") if run["seed"] is not None]),

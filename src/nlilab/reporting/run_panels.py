@@ -22,7 +22,13 @@ def _totals(run: pd.DataFrame) -> list[str]:
     if "total_low" not in run:
         return []
     parts = [
-        f"{row.total:+.3f} [{row.total_low:+.3f}, {row.total_high:+.3f}] on "
+        f"{row.total:+.3f} "
+        + (
+            "(too few premises for an interval)"
+            if pd.isna(row.total_low)
+            else f"[{row.total_low:+.3f}, {row.total_high:+.3f}]"
+        )
+        + " on "
         + ("all" if row.measured_on == row.pair_count else f"the {row.measured_on:,} held out")
         + ", which INCLUDES ZERO: its shares mean nothing" * (row.total_low <= 0 <= row.total_high)
         for row in run.drop_duplicates("measured_on").itertuples()

@@ -58,6 +58,10 @@ def number(value: float, digits: int) -> str:
     return NO_VALUE if math.isnan(value) else f"{value:z.{digits}f}"
 
 
+def with_interval(value: float, low: float, high: float, digits: int) -> str:
+    return number(value, digits) + ("" if math.isnan(low) else f" [{number(low, digits)}, {number(high, digits)}]")
+
+
 def headings(*texts: str) -> list[Cell]:
     return [Cell(text) for text in texts]
 

@@ -3,14 +3,32 @@
 import hashlib
 import json
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from nlilab.files import replacing
 
-_TAIL = 2**20
+_TAIL = _LARGEST_RECORD = 2**20
 _SETTLED_NS = 2 * 10**9
 """Some file systems keep whole seconds, so a newer file could change again and keep its times."""
+_PROVENANCE = {"versions", "files", "definition", "folder", "checksums", "labels_checked", "resumed_at", "threads"}
+"""The keys of a record that say where it came from. No job computes anything from them."""
+
+
+def _meant(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _meant(inner) for key, inner in value.items() if key not in _PROVENANCE}
+    return value
+
+
+def _of_weights(path: Path) -> str:
+    """Reading every saved model would take minutes. Its size and its end tell it from another, or a part."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        file.seek(max(0, size - _TAIL))
+        return f"{size}:{hashlib.sha256(file.read()).hexdigest()}"
 
 
 class Checksums:
@@ -19,13 +37,25 @@ class Checksums:
         self._known: dict[str, tuple[list[int], str]] = json.loads(store.read_bytes()) if store.is_file() else {}
         self._learned = False
 
-    def of(self, path: str | Path) -> str | None:
+    def meaning(self, path: str | Path) -> str | None:
+        """A checksum that is the same for two records, or two saved models, that differ only in their provenance."""
+        path = Path(path)
+        if path.suffix == ".json" and path.is_file() and path.stat().st_size < _LARGEST_RECORD:
+            with suppress(ValueError):
+                if isinstance(record := json.loads(path.read_bytes()), dict) and "versions" in record:
+                    return hashlib.sha256(json.dumps(_meant(record), sort_keys=True).encode()).hexdigest()
+        return self.of(path, self.meaning)
+
+    def of(self, path: str | Path, of_member: Callable[[Path], str | None] | None = None) -> str | None:
         """None for a file that isn't there, and for a model's folder whose weights were deleted or not copied."""
         path = Path(path)
         if path.is_dir():
             if not any(path.glob("model*.safetensors")):
                 return None
-            members = {file.name: self._of_member(file) for file in sorted(path.glob("[!.]*"))}
+            members = {
+                file.name: _of_weights(file) if file.suffix == ".safetensors" else (of_member or self.of)(file)
+                for file in sorted(path.glob("[!.]*"))
+            }
             return hashlib.sha256(json.dumps(members).encode()).hexdigest()
         if not path.exists():
             return None
@@ -39,15 +69,6 @@ class Checksums:
         if time.time_ns() - status.st_ctime_ns > _SETTLED_NS:
             self._known[name], self._learned = (stamp, checksum), True
         return checksum
-
-    def _of_member(self, path: Path) -> str | None:
-        """Reading every saved model would take minutes. Its size and its end tell it from another, or a part."""
-        if path.suffix != ".safetensors":
-            return self.of(path)
-        size = path.stat().st_size
-        with path.open("rb") as file:
-            file.seek(max(0, size - _TAIL))
-            return f"{size}:{hashlib.sha256(file.read()).hexdigest()}"
 
     def remember(self) -> None:
         if self._learned and self._store.parent.is_dir():

@@ -5,6 +5,7 @@ import hashlib
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -106,6 +107,20 @@ class Code:
         """The files that this process has imported, directly or not, by name or not."""
         files = {Path(file).resolve() for module in list(sys.modules.values()) if (file := _own_file(module))}
         return {name for name, path in self.paths.items() if path in files}
+
+
+def with_helpers(file: Path) -> list[Path]:
+    """A user's script, and the files beside it that its import statements lead to."""
+    reached = [file]
+    for path in reached:
+        with suppress(SyntaxError, ValueError):  # the job that runs it says what is wrong
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                folder = path.absolute().parents[level - 1] if (level := getattr(node, "level", 0)) else file.parent
+                parts = (module.split(".") for module in _modules(node))
+                stems = (folder.joinpath(*names[:end]) for names in parts for end in range(1, len(names) + 1))
+                for other in (one for stem in stems for one in (stem / "__init__.py", Path(f"{stem}.py"))):
+                    reached += [other] * (other.is_file() and not any(map(other.samefile, reached)))
+    return reached
 
 
 def _modules(node: ast.AST) -> Iterator[str]:

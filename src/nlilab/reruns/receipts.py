@@ -7,7 +7,7 @@ none of which Snakemake's file times and its records in `.snakemake` survive.
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -38,6 +38,8 @@ class Receipt(TypedDict):
     edited: list[str]
     """Those of them that were not as released."""
     outputs: dict[str, str | None]
+    lists_notes: NotRequired[bool]
+    """In format 1, every file in a local model's folder was an input."""
     ran_with: NotRequired[dict[str, str | None]]
     """For a file whose edit was accepted, the digest of the code that really ran."""
 
@@ -83,6 +85,7 @@ def read_receipt(path: Path) -> Receipt:
             name for name in code if _released_in_format_1().get(name, "") not in (code[name], ran_with.get(name))
         ]
         stored |= {"format": FORMAT, "step": stored.pop("script").removesuffix(".py"), "method": 1, "edited": edited}
+        stored["lists_notes"] = stored["step"] in ("fetch_encoder", "fetch_embedder", "embed_sentences")
         stored["code"] |= {_MOVED[name]: None for name in code.keys() & _MOVED.keys()}
     return stored
 
@@ -109,10 +112,24 @@ class Ledger:
         """Results whose rerun has not yet finished."""
         self.checksums = Checksums(self.folder / "checksums.cache")
         self._as_made: dict[Path, str | None] = {}
+        self._former = self.folder / "former.index"
 
     @cached_property
     def code(self) -> Code:
         return self._code or Code()
+
+    @cached_property
+    def _meanings(self) -> dict[str, str]:
+        """From the checksum of each record or model that has been replaced to its `meaning`."""
+        return json.loads(self._former.read_bytes()) if self._former.is_file() else {}
+
+    def note_replaced(self, files: Iterable[str]) -> None:
+        """Before these outputs are remade, so that what was made from them can stay if they come out alike."""
+        both = ((self.checksums.of(file), self.checksums.meaning(file)) for file in files)
+        if new := {checksum: meaning for checksum, meaning in both if checksum and meaning and checksum != meaning}:
+            self._meanings.update(new)
+            with replacing(self._former) as file:
+                file.write(json.dumps(self._meanings, indent=0).encode())
 
     def name(self, request: Request) -> str:
         return Path(request.log).relative_to(self.results / "logs").as_posix().removesuffix(".log")
@@ -146,6 +163,9 @@ class Ledger:
 
     def close(self, request: Request, inputs: list[str | None]) -> None:
         write_receipt(self.path(request), {**self.draft(request, inputs), "outputs": self._outputs(request)})
+        self.drop_spare(request)
+
+    def drop_spare(self, request: Request) -> None:
         shutil.rmtree(self.spares / self.name(request), ignore_errors=True)
 
     def watched(self, receipt: Receipt) -> set[str]:
@@ -167,6 +187,21 @@ class Ledger:
         more = f" and {len(edited) - _FILES_NAMED} more" * (len(edited) > _FILES_NAMED)
         return f"code changed ({', '.join(edited[:_FILES_NAMED])}{more})" if edited else None
 
+    def _input_change(self, request: Request, receipt: Receipt) -> str | None:
+        made_from = receipt["inputs"]
+        if receipt.get("lists_notes"):
+            present = list(map(self.checksums.of, request.inputs))
+            made_from = present if set(present) <= set(made_from) and bool(present) == bool(made_from) else made_from
+        if len(made_from) != len(request.inputs):
+            return "it has other inputs"
+        for file, checksum in zip(request.inputs, made_from, strict=True):
+            if checksum and checksum != (self.checksums.of(file) or self._as_made.get(Path(file), checksum)):
+                # A table lists the provenance of its inputs, and costs little to make again.
+                alike = checksum in self._meanings and self._meanings[checksum] == self.checksums.meaning(file)
+                if not (alike and is_numbered(self.code, request.step)):
+                    return f"an input changed ({file})"
+        return None
+
     def reason_to_rerun(self, request: Request) -> str | None:
         """Why the job must run again, if it must. Ask about the jobs that make its inputs first.
 
@@ -180,11 +215,8 @@ class Ledger:
             return change
         if changed := dict.fromkeys(_differences(receipt["settings"], request.settings)):
             return f"settings changed ({', '.join(changed)})"
-        if len(receipt["inputs"]) != len(request.inputs):
-            return "it has other inputs"
-        for file, checksum in zip(request.inputs, receipt["inputs"], strict=True):
-            if checksum and checksum != (self.checksums.of(file) or self._as_made.get(Path(file), checksum)):
-                return f"an input changed ({file})"
+        if change := self._input_change(request, receipt):
+            return change
         for name, checksum in self._outputs(request).items():
             if name not in receipt["outputs"]:
                 return "it has a new output"

@@ -1,22 +1,11 @@
 """What the tables of trained models share: the tidy rows of a run, from its saved logits."""
 
-from collections.abc import Callable, Iterator, Sequence
-
-import pandas as pd
+from collections.abc import Sequence
 
 from nlilab import caveats
-from nlilab.caveats import Kind
+from nlilab.caveats import COLLAPSE_SHARE, Kind
 from nlilab.corpora.catalogue import DATASETS
-from nlilab.records import RunRecord, TidyRow
-from nlilab.scoring.predictions import (
-    COLLAPSE_SHARE,
-    matthews,
-    predicted_labels,
-    run_has_collapsed,
-    select,
-    two_class_accuracy,
-)
-from nlilab.tasks.metrics import accuracy
+from nlilab.records import RunRecord, TidyRow, model_caveats
 
 COLLAPSED = Kind.COLLAPSED.says(
     f"in at least one restart, {COLLAPSE_SHARE:.0%} or more of the predictions are the same."
@@ -36,7 +25,7 @@ def scored_row(run: RunRecord, evaluation: str, values: Sequence[float], collaps
         "collapsed": collapsed,
         "examples": data["rows"],
         **{key: run["settings"].get(key) for key in ("epochs", "max_length", "length_rule", "selection")},
-        "caveats": caveats.join(run["training_caveats"], data["caveats"], [COLLAPSED] if collapsed else [], more),
+        "caveats": caveats.join(model_caveats(run), data["caveats"], [COLLAPSED] if collapsed else [], more),
     }
 
 
@@ -46,26 +35,6 @@ def identity(run: RunRecord) -> TidyRow:
 
 def classes_of(run: RunRecord) -> tuple[int, ...]:
     """Whether an NLI run is scored with three classes, with two, or both ways. A ready checkpoint has no training."""
-    if run["dataset"] in DATASETS:
-        return DATASETS[run["dataset"]].classes
-    return (len(run["data"]["train"]["labels"] if "train" in run["data"] else run["labels"]),)
-
-
-def nli_rows(run: RunRecord, predictions: pd.DataFrame, classes: Sequence[int]) -> Iterator[TidyRow]:
-    """One run's accuracies with each number of `classes`, and its diagnostic score if it is three-way."""
-    by_classes = {3: ("accuracy", accuracy), 2: ("two_class_accuracy", two_class_accuracy)}
-    for evaluation in predictions["evaluation"].unique():
-        wanted: list[tuple[str, Callable[[Sequence[str], Sequence[str]], float]]]
-        if evaluation == "diagnostic":
-            wanted = [("mcc", matthews)] if 3 in classes else []
-        else:
-            wanted = [by_classes[count] for count in classes]
-        parts = [select(predictions, evaluation, checkpoint) for checkpoint in CHECKPOINTS]
-        collapsed = run_has_collapsed(predictions, evaluation)
-        for name, metric in wanted:
-            values = [metric(list(part["label"]), predicted_labels(part)) for part in parts]
-            yield (
-                identity(run)
-                | {"evaluation": evaluation, "metric": name}
-                | scored_row(run, evaluation, values, collapsed)
-            )
+    if "train" not in run["data"]:
+        return (min(map(len, [run["labels"], *(part["labels"] for part in run["data"].values() if "labels" in part)])),)
+    return DATASETS[run["dataset"]].classes if run["dataset"] in DATASETS else (len(run["data"]["train"]["labels"]),)

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
-from nlilab.records import Example, RunRecord, SubsetsRecord
+from nlilab.records import Example, RunRecord, SubsetsRecord, model_caveats
 from nlilab.scoring.data_study import COLLAPSED, classes_of
-from nlilab.scoring.predictions import logits_of, run_has_collapsed, select
+from nlilab.scoring.predictions import is_right, logits_of, run_has_collapsed, select
 
 SUBSETS = ("easy", "hard")
 
@@ -36,12 +36,7 @@ def surprisals(run: RunRecord, predictions: pd.DataFrame) -> pd.DataFrame:
 
 def run_caveats(run: RunRecord, predictions: pd.DataFrame) -> list[str]:
     collapsed = [COLLAPSED] if run_has_collapsed(predictions) else []
-    return [*run["training_caveats"], *run["data"]["self"]["caveats"], *collapsed]
-
-
-def is_right(gold: Sequence[str], predicted: Sequence[str], classes: int) -> np.ndarray:
-    truth, guess = np.array(gold), np.array(predicted)
-    return truth == guess if classes == 3 else (truth == "entailment") == (guess == "entailment")
+    return [*model_caveats(run), *run["data"]["self"]["caveats"], *collapsed]
 
 
 def easy_and_hard(

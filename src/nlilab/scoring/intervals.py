@@ -3,9 +3,11 @@
 Those over restarts too are the Multi-Bootstrap (Sellam et al. 2022). There `scores` is [1 + resamples, restarts]: each
 restart's score on the examples themselves, then on each resample of them. Two models' scores can be subtracted, which
 pairs both their resamples and their restarts.
+
+With fewer than `FEWEST` premises the resamples are NaN, and so is every interval that is made from them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,10 +15,24 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from nlilab.caveats import Kind
+
 RESAMPLES = 2000
 LEVEL = 0.95
 TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
+FEWEST = 20
+"""Independent units. With fewer, the bootstrap's intervals are too narrow, and with one they have no width."""
 _AT_ONCE = 100
+
+
+def too_few(clusters: Iterable[int], what: str = "premises") -> list[str]:
+    """The reason, if these examples give no interval."""
+    count = len(set(clusters))
+    return [f"only {count} distinct {what}, and an interval needs {FEWEST}"] * (count < FEWEST)
+
+
+def too_few_caveats(clusters: Iterable[int], subject: str, what: str = "premises") -> list[str]:
+    return [Kind.TOO_FEW.says(f"{subject} {reason}.") for reason in too_few(clusters, what)]
 
 
 @lru_cache(maxsize=16)
@@ -33,6 +49,8 @@ def draws(count: int) -> list[np.ndarray]:
 def resampled_sums(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """From [examples] or [examples, columns] to the sums [1 + resamples, columns], the sample's own first."""
     sums = pd.DataFrame(values.reshape(len(clusters), -1), dtype=np.float64).groupby(clusters).sum().to_numpy()
+    if len(sums) < FEWEST:
+        return np.vstack([sums.sum(axis=0), np.full((RESAMPLES, sums.shape[1]), np.nan)])
     return np.vstack([block @ sums for block in draws(len(sums))])
 
 
@@ -41,12 +59,20 @@ def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     return above / np.where(below == 0, np.nan, below)
 
 
+def resampled_ratio(numerators: np.ndarray, denominators: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Of their sums, [1 + resamples, columns]. A cluster that adds nothing to the denominator is no evidence."""
+    ratios = ratio(resampled_sums(numerators, clusters), resampled_sums(denominators, clusters))
+    counted = pd.DataFrame(denominators.reshape(len(clusters), -1) != 0).groupby(clusters).any().sum().to_numpy()
+    ratios[1:] = np.where(counted < FEWEST, np.nan, ratios[1:])
+    return ratios
+
+
 def ratio_with_interval(numerators: np.ndarray, denominators: np.ndarray, premises: np.ndarray) -> pd.DataFrame:
     """The ratio of the sums over pairs, with a percentile interval: `value`, `low` and `high`, a row for each column.
 
     `numerators` is [pairs, columns], and `denominators` that or [pairs].
     """
-    ratios = pd.DataFrame(ratio(resampled_sums(numerators, premises), resampled_sums(denominators, premises)))
+    ratios = pd.DataFrame(resampled_ratio(numerators, denominators, premises))
     low, high = ratios[1:].quantile(list(TAILS)).to_numpy()
     return pd.DataFrame({"value": ratios.iloc[0], "low": low, "high": high})
 
@@ -91,7 +117,8 @@ def deviation(restarts: np.ndarray) -> Interval:
     """Of the standard deviation between restarts, taking them as normal. A few can't be resampled for it."""
     if (freedom := len(restarts) - 1) < 1:
         return Interval(np.nan)
-    value = float(restarts.std(ddof=1))
+    if not (value := float(restarts.std(ddof=1))):
+        return Interval(value)
     high, low = value * np.sqrt(freedom / stats.chi2.ppf(TAILS, freedom))
     return Interval(value, low, high)
 
@@ -103,3 +130,12 @@ def deviation_ratio(above: np.ndarray, below: np.ndarray) -> Interval:
     value = float(np.sqrt(above.var(axis=1, ddof=1).mean() / below.var(ddof=1)))
     high, low = value / np.sqrt(stats.f.ppf(TAILS, freedom * len(above), freedom))
     return Interval(value, low, high)
+
+
+def percent_right(scores: np.ndarray, clusters: int, summary: Callable[..., np.ndarray] = np.median) -> Interval:
+    """Of an accuracy. Where every resample scores the same, as at 100%, it has the exact binomial interval."""
+    value, low, high = multi_bootstrap(scores, summary)
+    if np.isclose(low, high):
+        exact = stats.binomtest(round(value / 100 * clusters), clusters).proportion_ci(LEVEL)
+        low, high = 100 * exact.low, 100 * exact.high
+    return Interval(value, *np.clip([low, high], 0, 100))

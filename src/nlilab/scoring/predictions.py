@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nlilab.caveats import COLLAPSE_SHARE
 from nlilab.storage import LOGIT
-from nlilab.tasks.metrics import accuracy
-
-COLLAPSE_SHARE = 0.98
 
 
-def two_class_accuracy(gold: Sequence[str], predicted: Sequence[str]) -> float:
-    """Accuracy once neutral and contradiction are merged, after the three-way decision."""
-    return accuracy([label == "entailment" for label in gold], [label == "entailment" for label in predicted])
+def is_right(gold: Sequence[str], predicted: Sequence[str], classes: int) -> np.ndarray:
+    """With two classes, neutral and contradiction are merged after the three-way decision."""
+    truth, guess = np.array(gold), np.array(predicted)
+    return truth == guess if classes == 3 else (truth == "entailment") == (guess == "entailment")
+
+
+def majority_is_right(gold: Sequence[str], classes: int) -> np.ndarray:
+    """For the baseline that always gives these examples' commonest label."""
+    answers = (is_right(gold, [label] * len(gold), classes) for label in sorted(set(gold)))
+    return max(answers, key=np.sum, default=np.zeros(0, bool))
 
 
 def matthews(gold: Sequence[str], predicted: Sequence[str]) -> float:

@@ -24,6 +24,10 @@ def mean(values: Any, clusters: np.ndarray) -> np.ndarray:
     return ratio(*resampled_sums(np.column_stack([values, np.ones(len(clusters))]), clusters).T)
 
 
+def _ratio_or_zero(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    return np.where(below == 0, 0, ratio(above, below))
+
+
 def _counts(
     gold: Sequence[list[str]], predicted: Sequence[list[str]], labels: Sequence[str], clusters: np.ndarray
 ) -> np.ndarray:
@@ -41,7 +45,7 @@ def mean_f1(
 ) -> np.ndarray:
     """`gold` and `predicted` have the labels of each example's items."""
     true, given, right = _counts(gold, predicted, labels, clusters)
-    return np.nan_to_num(ratio(2 * right, true + given)).mean(axis=1)
+    return _ratio_or_zero(2 * right, true + given).mean(axis=1)
 
 
 def matthews(gold: Sequence[str], predicted: Sequence[str], clusters: np.ndarray) -> np.ndarray:
@@ -50,7 +54,7 @@ def matthews(gold: Sequence[str], predicted: Sequence[str], clusters: np.ndarray
     count = true.sum(axis=1)
     covariance = right.sum(axis=1) * count - (true * given).sum(axis=1)
     variances = (count**2 - (true**2).sum(axis=1)) * (count**2 - (given**2).sum(axis=1))
-    return np.nan_to_num(ratio(covariance, np.sqrt(variances)))
+    return _ratio_or_zero(covariance, np.sqrt(variances))
 
 
 def task_metrics(

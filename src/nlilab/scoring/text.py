@@ -1,42 +1,14 @@
 """The sentence lengths and word counts of a training set, and each word's pointwise mutual information with a label."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import lru_cache
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from nltk.tokenize import NLTKWordTokenizer
 
 from nlilab.records import Example
-
-_TOKENIZER = NLTKWordTokenizer()
-_LAST_SPACE = re.compile(r"(.*) (?=.*[a-z0-9])", re.DOTALL)
-"""The last before the last word. What follows it stays together, since it decides which period is the final one."""
-_PLAIN = {last: re.compile(rf"([a-z0-9]+)({mark}?)") for last, mark in {False: ",", True: r"\."}.items()}
-"""A word and its usual mark, within a sentence and at its end. Most new pieces are such."""
-
-
-@lru_cache(maxsize=2**20)
-def _piece(text: str, first: bool = False, last: bool = False) -> tuple[str, ...]:
-    """The tokens of a piece of a sentence. An "x" stands for the words around it."""
-    plain = _PLAIN[last].fullmatch(text)
-    if plain and not any(rule.search(plain[1] + " ") for rule in _TOKENIZER.CONTRACTIONS2):
-        return tuple(filter(None, plain.groups()))
-    padded = _TOKENIZER.tokenize(("" if first else "x ") + text + ("" if last else " x"))
-    return tuple(padded[0 if first else 1 : None if last else -1])
-
-
-def tokens(text: str) -> tuple[str, ...]:
-    """NLTK's tokens of the lower-cased text. Its rules are slow and stop at spaces, so the pieces are cached."""
-    text = text.lower()
-    if not (head := _LAST_SPACE.match(text)):
-        return _piece(text, True, True)
-    first, *middle = head[1].split(" ")
-    return (*_piece(first, True), *chain.from_iterable(map(_piece, middle)), *_piece(text[head.end() :], False, True))
+from nlilab.scoring.words import tokens
 
 
 def survey(examples: Iterable[Example]) -> tuple[pd.DataFrame, pd.DataFrame]:

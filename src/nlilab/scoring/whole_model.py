@@ -6,8 +6,8 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.measurements import Measurements
-from nlilab.records import PairsRecord
-from nlilab.scoring.intervals import ratio_with_interval
+from nlilab.records import PairsRecord, model_caveats
+from nlilab.scoring.intervals import ratio_with_interval, too_few_caveats
 from nlilab.scoring.ranking import carried
 
 _FEW = 100
@@ -30,7 +30,13 @@ def shares(measured: Measurements, method: str = "exact") -> pd.DataFrame:
 def described(table: pd.DataFrame, measured: Measurements, *more: str) -> pd.DataFrame:
     """The table between the columns that say which run it is of, and its caveats."""
     run, pairs, counts = measured.record["model"], measured.record["pairs"], measured.record["counts"]
-    notes = [*run["training_caveats"], *pairs["caveats"], *_left_out(run["model"], pairs, counts), *more]
+    notes = [*model_caveats(run), *pairs["caveats"], *_left_out(run["model"], pairs, counts), *more]
+    # The second half of the premises is held out, and is never the larger.
+    halved = too_few_caveats(range(counts["premises"] // 2), f"the held-out half of the {pairs['name']} pairs has")
+    if table["low"].isna().any():
+        notes += too_few_caveats(range(counts["premises"]), f"the {pairs['name']} pairs have") or halved
+    if halved and "stable" in table:
+        table = table.assign(stable=table["stable"].mask(table["stable"].notna(), False))
     if "total" in measured.arrays:
         ((_, low, high),) = mean_with_interval(measured, measured.arrays["total"]).to_numpy()
         if low <= 0 <= high:
@@ -67,6 +73,10 @@ def has_total_effect(rows: pd.DataFrame) -> bool:
     return bool((rows["total_low"] * rows["total_high"] > 0).all())
 
 
+def has_interval(rows: pd.DataFrame) -> bool:
+    return bool(rows["total_low"].notna().all())
+
+
 def accuracies(probes: Measurements) -> pd.DataFrame:
     """`accuracy` and each end of its interval are the lower of those under the two weightings.
 
@@ -75,7 +85,7 @@ def accuracies(probes: Measurements) -> pd.DataFrame:
     weight, premises = probes.arrays["weight"], probes.arrays["premise"]
     balanced = ratio_with_interval(probes.arrays["right"], weight, premises)
     unweighted = ratio_with_interval(probes.arrays["right_unweighted"], np.full(len(weight), 2), premises)
-    lower = balanced.clip(upper=unweighted).rename(columns={"value": "accuracy"})
+    lower = np.minimum(balanced, unweighted).rename(columns={"value": "accuracy"})
     return pd.concat([probes.rows, lower], axis=1).assign(
         balanced_accuracy=balanced["value"],
         unweighted_accuracy=unweighted["value"].where(balanced["value"].notna()),

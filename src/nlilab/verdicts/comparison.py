@@ -50,7 +50,7 @@ def judge(ours: Interval, expected: float, allowed: float) -> tuple[str, str]:
     if ours.high < least or most < ours.low:
         return DIFFERS, f"{subject} is more than {allowed:g} from the paper's" if allowed else "the counts differ"
     if np.isnan(ours.low):
-        return INCONCLUSIVE, "our value is undefined"
+        return INCONCLUSIVE, "our value is undefined" if np.isnan(ours.value) else "our value has no interval"
     return INCONCLUSIVE, f"the interval reaches both within and beyond {allowed:g} of the paper's value"
 
 
@@ -85,7 +85,7 @@ def _verdict(key: Key, expected: float, run: Key, measured: Measured) -> TidyRow
     )
     if not departures:
         flagged = [one.removesuffix(".") for one in measured.caveats if caveats.kind_of(one) in _FLAGGED]
-        reason = "; ".join([reason, *flagged])
+        reason = "; ".join([reason, *flagged, *(measured.doubts if np.isnan(interval.low) else ())])
     return {
         **{"ours": interval.value, "low": interval.low, "high": interval.high, "verdict": verdict, "reason": reason},
         "restarts": measured.scores.shape[1] if key.model else pd.NA,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from nlilab.outputs import Examples, Layers, Run, Survey, Trace, collapsed_runs
+from nlilab.outputs import Examples, Layers, Run, Survey, Trace, collapsed_runs, has_bad_start
 from nlilab.verdicts import model_measures, neuron_measures, text_measures
 from nlilab.verdicts.comparison import keys_of, read_printed
 from nlilab.verdicts.measured import Measures
@@ -28,7 +28,7 @@ def measures(
             yield from model_measures.nli_measures(run.record, run.logits, examples)
         for run in transfer_runs:
             whole = {run.record["data"]["self"]["split"]: run.validation}
-            bad_start = run.record.get("intermediate") in collapsed
+            bad_start = has_bad_start(run.record, collapsed)
             yield from model_measures.transfer_measures(run.record, run.logits, whole, bad_start=bad_start)
 
     numbers = model_measures.over_restarts(of_runs())

@@ -1,6 +1,6 @@
 """A number on every resample and restart, with all that limits what can be said from it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from itertools import chain
 from typing import NamedTuple
@@ -9,7 +9,6 @@ import numpy as np
 
 from nlilab.caveats import Kind
 
-FEWEST_CLUSTERS = 20
 ONE_RESTART = Kind.ONE_RESTART.says("the interval leaves out the variance between restarts.")
 
 
@@ -45,9 +44,3 @@ def derived(scores: np.ndarray, parts: Sequence[Measured]) -> Measured:
 
 def average(parts: Sequence[Measured]) -> Measured:
     return derived(np.mean([part.scores for part in parts], axis=0), parts)
-
-
-def too_few(clusters: Iterable[int], what: str) -> list[str]:
-    """The bootstrap's intervals are too narrow for a handful of clusters."""
-    count = len(set(clusters))
-    return [f"only {count} distinct {what}, and an interval needs {FEWEST_CLUSTERS}"] * (count < FEWEST_CLUSTERS)

@@ -11,10 +11,11 @@ from nlilab.corpora.catalogue import TASKS
 from nlilab.records import Example, RunRecord
 from nlilab.scoring import resampled_metrics
 from nlilab.scoring.data_study import BAD_START, COLLAPSED, classes_of
+from nlilab.scoring.intervals import too_few
 from nlilab.scoring.predictions import has_collapsed, logits_of, predicted_labels, run_has_collapsed, select
 from nlilab.tasks.task import load_task
 from nlilab.verdicts import paper_setting
-from nlilab.verdicts.measured import ONE_RESTART, Key, Measured, Measures, average, derived, too_few
+from nlilab.verdicts.measured import ONE_RESTART, Key, Measured, Measures, average, derived
 
 ValidationSets = Mapping[str, Sequence[Example]]
 """The whole validation sets, by their split."""

@@ -9,11 +9,11 @@ from nlilab.corpora.samples import sample
 from nlilab.outputs import Trace
 from nlilab.records import Example
 from nlilab.scoring import resampled_metrics
-from nlilab.scoring.intervals import multi_bootstrap, ratio, resampled_sums
+from nlilab.scoring.intervals import multi_bootstrap, ratio, resampled_ratio, resampled_sums, too_few
 from nlilab.scoring.predictions import predicted_labels, select
 from nlilab.scoring.probes import problems, threshold_probes
 from nlilab.verdicts import paper_setting
-from nlilab.verdicts.measured import ONE_RESTART, Key, Measured, too_few
+from nlilab.verdicts.measured import ONE_RESTART, Key, Measured
 
 
 class Sweep:
@@ -33,6 +33,7 @@ class Sweep:
         departures = [*paper_setting.of_training(run), *paper_setting.of_data(notes)]
         departures += ["the pairs are not the published ones"] * (on_pairs and not published)
         failed = ["the model gives nearly one label only"] * bool(Kind.COLLAPSED.among(notes))
+        failed += ["the model does no better than the commonest label"] * bool(Kind.WEAK.among(notes))
         notes += [ONE_RESTART] * ("seed" in run)
         return Measured(scores, list(dict.fromkeys(departures)), [*doubts, *failed], notes)
 
@@ -48,13 +49,13 @@ def switches(sweep: Sweep, validation: Sequence[Example]) -> Iterator[tuple[Key,
         "switch_from_not_entailed": (~original & edited, ~original),
     }
     for metric, (counted, among) in rates.items():
-        scores = ratio(resampled_sums(counted, sweep.premises), resampled_sums(among, sweep.premises))
+        scores = resampled_ratio(counted, among, sweep.premises)
         doubts = too_few(sweep.premises[among], "premises behind a rate")
         yield sweep.key("negation_switches", "", metric), sweep.measured(scores, doubts)
     if len(scored := select(sweep.trace.logits, "self", "selected")):
         clusters = resampled_metrics.clusters_of([validation[row] for row in scored["row"]])
         scores = resampled_metrics.mean(scored["label"] == predicted_labels(scored), clusters)[:, None]
-        yield sweep.key("negation_switches", "", "accuracy"), sweep.measured(scores, [], on_pairs=False)
+        yield sweep.key("negation_switches", "", "accuracy"), sweep.measured(scores, too_few(clusters), on_pairs=False)
 
 
 def shares(sweep: Sweep, effects: dict[int, np.ndarray]) -> Iterator[tuple[Key, Measured]]:
@@ -79,8 +80,5 @@ def probe_accuracies(sweep: Sweep, activations: dict[int, np.ndarray]) -> Iterat
     doubts = too_few(premises[weights > 0], "held-out premises")
     for layer, values in activations.items() if held_out.any() else ():
         right = threshold_probes(values.reshape(len(inputs), -1), problem)[0][inputs]
-        scores = [
-            ratio(resampled_sums(right * weighting[:, None], premises), resampled_sums(weighting, premises))
-            for weighting in (weights, np.ones(len(weights)))
-        ]
+        scores = [resampled_ratio(right * one[:, None], one, premises) for one in (weights, np.ones(len(weights)))]
         yield sweep.key("activations", str(layer), "accuracy"), sweep.measured(np.minimum(*scores), doubts)

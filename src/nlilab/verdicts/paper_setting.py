@@ -27,7 +27,7 @@ _BY_TASK: dict[str, dict[str, int]] = {
 _NEURON_STUDY = {"learning_rate": 5e-5, "batch_size": 10, "epochs": 3, "max_length": 70, "selection": "final"}
 _LOST_SAMPLES = ("mnli_8.5k", "mnli_gov_8.5k", "anli_8.5k")
 # Any other caveat, a new kind too, means that the data is not the paper's.
-_HARMLESS = (Kind.COLLAPSED, Kind.IDENTICAL)
+_HARMLESS = (Kind.COLLAPSED, Kind.IDENTICAL, Kind.WEAK)
 
 
 def settings(task: str | None) -> dict[str, object]:

@@ -7,11 +7,12 @@ import pandas as pd
 
 from nlilab.caveats import Kind
 from nlilab.records import Example, SurveyRecord
-from nlilab.scoring.intervals import resampled_sums
+from nlilab.scoring.intervals import resampled_sums, too_few
 from nlilab.scoring.resampled_metrics import clusters_of
-from nlilab.scoring.text import merge_neutral, smoothed_pmi, tokens, word_label_pmi
+from nlilab.scoring.text import merge_neutral, smoothed_pmi, word_label_pmi
+from nlilab.scoring.words import tokens
 from nlilab.verdicts import paper_setting
-from nlilab.verdicts.measured import Key, Measured, too_few
+from nlilab.verdicts.measured import Key, Measured
 
 STRONGEST = 4
 """As many words as Table 3 prints."""

@@ -14,7 +14,7 @@ from nlilab.bundle import ROOT
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, READY, TASKS
 from nlilab.errors import InputError
 from nlilab.files import replacing
-from nlilab.wiring.schema import PHENOMENA, PUBLISHED, STAGES, TRAINED, Config, OwnDataset, PairSet, Training
+from nlilab.wiring.schema import PHENOMENA, PUBLISHED, STAGES, TRAINED, Config, OwnDataset, OwnFile, PairSet, Training
 
 _CAPS = ("max_steps", "max_train_rows", "max_validation_rows", "max_pairs")
 
@@ -106,6 +106,8 @@ def _spell_out_training(study: Any, preset: Mapping[str, Any], user: Any) -> Non
 
 def _keys_at(location: Sequence[Any]) -> list[str]:
     section: type[BaseModel] = Config
+    if list(location[::2]) in (["datasets", "train"], ["datasets", "validation"]):
+        return list(OwnFile.model_fields)
     for key in location:
         if entry := {"training_by_task": Training, "datasets": OwnDataset, "pairs": PairSet}.get(key):
             return list(entry.model_fields)  # type: ignore[attr-defined]
@@ -114,7 +116,7 @@ def _keys_at(location: Sequence[Any]) -> list[str]:
 
 
 def _explain(problem: Any, user: Mapping[str, Any]) -> str:
-    location = [key for key in problem["loc"] if key != "[key]"]
+    location = [key for key in problem["loc"] if not str(key).startswith("[")]
     if location[1:2] == ["training_by_task"] and len(location) > 3:
         special = (user["data_study"].get("training_by_task") or {}).get(location[2]) or {}
         if location[3] not in special:  # copied from the general settings, where the user wrote it
@@ -182,7 +184,7 @@ def _check_pairs(config: Config) -> None:
 def _check_models(config: Config) -> None:
     study, neurons = config.data_study, config.neuron_study
     checkpoints = [*study.checkpoints, *neurons.checkpoints]
-    sources = [source for own in config.datasets.values() for source in (own.train, own.validation)]
+    sources: list[str | None] = [source for own in config.datasets.values() for source in own.files.values()]
     sources += [source for pairs in neurons.pairs for source in (pairs.file, pairs.dataset)]
     sources += [config.collection.corpus, config.collection.embedder]
     pinnable = [*study.encoders, neurons.encoder, *checkpoints, *(name.split(":")[0] for name in sources if name)]

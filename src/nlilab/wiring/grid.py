@@ -7,6 +7,7 @@ from pathlib import Path
 import yaml
 
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, Dataset, task_file, title
+from nlilab.corpora.own.description import ending
 from nlilab.corpora.sources import RELEASES, SYNTHETIC_MARKER
 from nlilab.errors import InputError
 from nlilab.wiring.own_data import OWN, OwnSource, PairPlan, corpus_files, own_source, pair_plan
@@ -86,10 +87,9 @@ class Grid:
 
     def _find_own_data(self) -> None:
         for name, dataset in self.config.datasets.items():
-            for part, source in {"train": dataset.train, "validation": dataset.validation}.items():
-                if source:
-                    self.sources[f"{OWN}{name}.{part}"] = own_source(source, f"datasets.{name}.{part}", part)
-            if (path := self.sources[f"{OWN}{name}.train"].path) and path.suffix.lower() == ".json":
+            for part, source in dataset.files.items():
+                self.sources[f"{OWN}{name}.{part}"] = own_source(source, f"datasets.{name}.{part}", part)
+            if (path := self.sources[f"{OWN}{name}.train"].path) and ending(path) == ".json":
                 self.exports[name] = path
         if corpus := self.config.collection.corpus:
             self.corpus = corpus_files(corpus)

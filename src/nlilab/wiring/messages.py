@@ -2,12 +2,13 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from nlilab.bundle import ROOT
 from nlilab.findings import headline
 from nlilab.wiring import targets
+from nlilab.wiring.config import suggest
 from nlilab.wiring.grid import Grid
 
 BRIEF = "NLILAB_BRIEF"
@@ -39,7 +40,13 @@ def outdated(causes: Counter[str]) -> str:
     """`causes` counts jobs by their rule and the reason."""
     lines = [f"{count:>5} {cause}" for cause, count in sorted(causes.items(), key=lambda item: (-item[1], item[0]))]
     more = [f"      and {len(lines) - _CAUSES_SHOWN} more causes"] if len(lines) > _CAUSES_SHOWN else []
-    return "\n".join(["These jobs are to run, with all that depends on them:", *lines[:_CAUSES_SHOWN], *more])
+    return "\n".join(
+        [
+            "These jobs are to run. So is all that depends on them, unless their results come out the same:",
+            *lines[:_CAUSES_SHOWN],
+            *more,
+        ]
+    )
 
 
 def _findings(grid: Grid, files: Collection[Path]) -> list[str]:
@@ -51,14 +58,43 @@ def _findings(grid: Grid, files: Collection[Path]) -> list[str]:
     )
 
 
-def closing(grid: Grid, files: Collection[Path]) -> str:
-    """`files` are all that the run's targets are made of, whether or not this run had to make them."""
+def unknown_target(grid: Grid, name: str) -> str:
+    if "/" in name:
+        return f"no rule makes the file {name}. With this config, the results are in {grid.results}"
+    nearest = suggest(name, targets.questions(grid)).partition(" The choices")[0]
+    return f"there is no target {name!r}; {nearest} `nlilab list` shows them all"
+
+
+def _read_by_version_1(grid: Grid, files: Collection[Path]) -> list[str]:
+    """Reading those files again unasked could stop an upgrade, or plan days of training."""
+    records = (path for path in files if path.suffix == ".json" and path.is_relative_to(grid.results / "data/own"))
+    read = (json.loads(path.read_bytes())["files"] for path in records if path.is_file())
+    names = sorted({name for tables in read for name, table in tables.items() if "taken" not in table})
+    advice = (
+        f"An earlier version read {', '.join(names)}, and could miss a rival column, a stray comma, merged cells or a "
+        "spreadsheet's errors. To check, add --forcerun read_own_dataset read_own_pairs. That trains nothing again "
+        "unless the examples differ."
+    )
+    return [advice] * bool(names)
+
+
+def closing(grid: Grid, files: Collection[Path], stale: Sequence[str], spared: int) -> str:
+    """`files` are all that the run's targets are made of, whether or not this run had to make them.
+
+    `stale` are the other targets that are out of date, and `spared` counts the planned jobs that were not needed.
+    """
     start, in_checkout = (
         " Start with report.html." * (grid.results / "report.html" in files),
         (ROOT / "Makefile").is_file(),
     )
     lines = ["", *(f"- {finding}" for finding in _findings(grid, files))]
     lines += [""] * (len(lines) > 1) + [f"The results are in {grid.results}.{start}", *_lacking(grid)]
+    lines += _read_by_version_1(grid, files)
+    if spared:
+        lines.append(f"{spared:,} of the planned jobs did not have to run, since their inputs came out the same.")
+    if stale:
+        names = ", ".join("report.html" if name == targets.REPORT else name for name in stale)
+        lines.append(f"These are now out of date, and were not remade: {names}. Name them, or run with no target.")
     if grid.synthetic and not grid.config.redraw:
         command = "snakemake --cores all --resources gpu=1" if in_checkout else "nlilab run"
         subject = "Those that say so" if grid.sources else "They"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nlilab.corpora.catalogue import NO_TRAINING, READY
 from nlilab.records import Plan
-from nlilab.wiring.grid import NEURON_SPLITS, Grid, slug
+from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, Grid, slug
 from nlilab.wiring.inputs import checkpoint_splits, nli_splits
 
 Item = dict[str, Path | str]
@@ -105,6 +105,14 @@ def _evaluation_sets(grid: Grid, scope: Scope) -> Iterator[Item]:
     return (_examples(split, split) for split in dict.fromkeys(splits))
 
 
+def _scored_sets(grid: Grid, scope: Scope) -> Iterator[Item]:
+    """Those of the data study alone."""
+    splits = [grid.catalogue[name].validation for name in scope.datasets] + [
+        EVALUATIONS[name] for name in grid.evaluations
+    ]
+    return (_examples(split, split) for split in dict.fromkeys(splits))
+
+
 def _surveys(grid: Grid, scope: Scope) -> Iterator[Item]:
     files = {"record": "survey.json", "statistics": "statistics.tsv", "words": "words.tsv"}
     return (_in(f"artifacts/{name}", **files) for name in scope.datasets)
@@ -118,10 +126,13 @@ def _trainings(stage: str, validated: bool = False) -> Callable[[Grid, Scope], I
     return items
 
 
-def _with_checkpoints(own_sets: bool) -> Callable[[Grid, Scope], Iterator[Item]]:
+def _with_checkpoints(every_set: bool) -> Callable[[Grid, Scope], Iterator[Item]]:
     def items(grid: Grid, scope: Scope) -> Iterator[Item]:
         yield from _trainings("nli")(grid, scope)
-        scored = [name for name in (scope.datasets if own_sets else [READY]) if checkpoint_splits(grid, name)]
+        names = (
+            scope.datasets if every_set else [READY, *(name for name in scope.datasets if name in grid.config.datasets)]
+        )
+        scored = [name for name in names if checkpoint_splits(grid, name)]
         yield from (_run(f"checkpoints/{encoder}/{name}") for encoder, name in product(scope.ready, scored))
 
     return items
@@ -181,10 +192,11 @@ _traces = _swept(texts=True, record="traces.json", probabilities="probabilities.
 NEEDS = {
     "training_sets": Need("Examples", _training_sets, _datasets),
     "evaluation_sets": Need("Examples", _evaluation_sets, _datasets),
+    "scored_sets": Need("Examples", _scored_sets, lambda *_: Span({}, {})),
     "surveys": Need("Survey", _surveys, _datasets),
     "annotations": Need("Annotations", _annotations, lambda grid, _: Span({}, {"exports": list(grid.exports)})),
-    "nli_runs": Need("Run", _with_checkpoints(own_sets=False), _evaluations("self", "mnli", "diagnostic", ready=True)),
-    "full_runs": Need("Run", _with_checkpoints(own_sets=True), _datasets),
+    "nli_runs": Need("Run", _with_checkpoints(every_set=False), _evaluations("self", "mnli", "diagnostic", ready=True)),
+    "full_runs": Need("Run", _with_checkpoints(every_set=True), _datasets),
     "hypothesis_runs": Need("Run", _trainings("hypothesis_only"), _evaluations("self", "mnli")),
     "hypothesis_validations": Need("Run", _trainings("hypothesis_only", validated=True), _datasets),
     "subsets": Need("Subsets", _subsets, _datasets),

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nlilab.corpora.catalogue import Dataset
-from nlilab.corpora.own.description import ENDINGS, Reading, check_size
+from nlilab.corpora.own.description import ENDINGS, Reading, check_size, ending
 from nlilab.errors import InputError
-from nlilab.wiring.schema import PHENOMENA, PUBLISHED, OwnTable, PairSet
+from nlilab.reruns.code import with_helpers
+from nlilab.wiring.schema import PUBLISHED, OwnTable, PairSet
 
 OWN = "own/"
 """The start of the name of every split that is a user's."""
@@ -26,7 +27,7 @@ class OwnSource:
 
 
 def own_source(name: str, key: str, split: str) -> OwnSource:
-    path, is_table = Path(name).expanduser(), Path(name).suffix.lower() in ENDINGS
+    path, is_table = Path(name).expanduser(), ending(name) in ENDINGS
     if path.is_file() and is_table:
         try:
             check_size(path.stat().st_size)
@@ -34,7 +35,7 @@ def own_source(name: str, key: str, split: str) -> OwnSource:
             raise InputError(f"{key}: {name}: {error}") from None
         return OwnSource(name, path, split)
     if path.exists():
-        raise InputError(f"{key}: {name} is not a file that ends in one of {', '.join(ENDINGS)}")
+        raise InputError(f"{key}: {name} is not a file that ends in one of {', '.join(ENDINGS)}, or in that and .gz")
     if is_table or not _HUB_ID.fullmatch(name):
         hub = "" if is_table else ", and that is not a hub id such as owner/name:split"
         raise InputError(f"{key}: there is no file {name} in {Path.cwd()}{hub}")
@@ -54,8 +55,10 @@ class PairPlan:
 
     @property
     def code(self) -> list[Path]:
-        """The user's own definition of the phenomenon, if it is one."""
-        return [Path(self.phenomenon).expanduser()] if self.edits and self.phenomenon not in PHENOMENA else []
+        """The user's own definition of the phenomenon, if it is one, and its helpers."""
+        return (
+            with_helpers(Path(self.phenomenon).expanduser()) if self.edits and self.phenomenon.endswith(".py") else []
+        )
 
 
 def pair_plan(pairs: PairSet, catalogue: Mapping[str, Dataset]) -> PairPlan:
@@ -77,9 +80,8 @@ def pair_plan(pairs: PairSet, catalogue: Mapping[str, Dataset]) -> PairPlan:
         split = catalogue[pairs.dataset].validation if pairs.dataset else "mnli_matched.validation"
         parsed = pairs.parser == "auto" and split.startswith("mnli")
         plan = PairPlan(split, pairs.phenomenon or "", True, "none" if parsed else pairs.parser)
-    for path in plan.code:
-        if not path.is_file():
-            raise InputError(f"{key}: there is no file {pairs.phenomenon} in {Path.cwd()}")
+    if plan.phenomenon.endswith(".py") and not Path(plan.phenomenon).expanduser().is_file():
+        raise InputError(f"{key}: there is no file {pairs.phenomenon} in {Path.cwd()}")
     return plan
 
 
@@ -90,11 +92,11 @@ def corpus_files(corpus: str) -> dict[str, Path]:
     """By the name that prompts give as their source. Empty if nothing is at that path."""
     path, endings = Path(corpus).expanduser(), ", ".join(CORPUS_ENDINGS)
     if not path.is_dir():
-        if path.exists() and path.suffix.lower() not in CORPUS_ENDINGS:
+        if path.exists() and ending(path) not in CORPUS_ENDINGS:
             raise InputError(f"collection.corpus: {corpus} is not a folder, or a file that ends in one of {endings}")
         return {path.name: path} if path.exists() else {}
     files = {file.relative_to(path).as_posix(): file for file in path.rglob("*") if file.is_file()}
-    visible = [name for name in sorted(files) if "/." not in f"/{name}" and name.lower().endswith(CORPUS_ENDINGS)]
+    visible = [name for name in sorted(files) if "/." not in f"/{name}" and ending(name) in CORPUS_ENDINGS]
     if not visible:
         raise InputError(f"collection.corpus: {corpus} holds no file that ends in one of {endings}")
     if braced := [name for name in visible if set(name) & set("{}")]:

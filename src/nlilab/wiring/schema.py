@@ -6,11 +6,11 @@ from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from nlilab.corpora.catalogue import TASKS
 from nlilab.corpora.own.columns import USUAL
-from nlilab.corpora.own.description import ENDINGS, Reading
+from nlilab.corpora.own.description import ENDINGS, Reading, ending, packed_name
 from nlilab.corpora.protocols import PROTOCOLS
 from nlilab.training.settings import Settings
 
@@ -92,11 +92,42 @@ class OwnTable(Section):
         return Reading(key, required, self.columns, self.labels, self.sheet, codec(self.encoding), self.quoted)
 
 
+class OwnFile(OwnTable):
+    """One of a data set's two files, with options of its own."""
+
+    file: Folder
+    encoding: Encoding | None = None  # type: ignore[assignment]
+
+
+Source = Annotated[
+    Annotated[Folder, Tag("[path]")] | Annotated[OwnFile, Tag("[options]")],
+    Discriminator(lambda value: "[options]" if isinstance(value, Mapping | OwnFile) else "[path]"),
+]
+
+
 class OwnDataset(OwnTable):
-    train: Folder
-    validation: Folder | None = None
+    train: Source
+    validation: Source | None = None
     validation_share: Annotated[Real, Field(gt=0, lt=1)] = 0.1
     seed: Seed = 1
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The path or hub id of the `train` set, and of any `validation` set."""
+        parts = {"train": self.train, "validation": self.validation}
+        return {part: one.file if isinstance(one, OwnFile) else one for part, one in parts.items() if one}
+
+    def readings(self, key: str) -> dict[str, Reading]:
+        """Of each of those. A file's own options beat the data set's, and their maps are merged."""
+        readings = {}
+        for part in self.files:
+            table, place, source = self, key, getattr(self, part)
+            if isinstance(source, OwnFile):
+                own = source.model_dump(exclude={"file"}, exclude_none=True)
+                maps = {"columns": self.columns | source.columns, "labels": self.labels | source.labels}
+                table, place = self.model_copy(update=own | maps), f"{key}.{part}"
+            readings[part] = table.reading(place, "premise", "hypothesis", "label")
+        return readings
 
 
 class PairSet(OwnTable):
@@ -110,7 +141,7 @@ class PairSet(OwnTable):
     @classmethod
     def _spell_out(cls, entry: Any) -> Any:
         if isinstance(entry, str):
-            kind = "name" if entry == PUBLISHED else "file" if Path(entry).suffix.lower() in ENDINGS else "phenomenon"
+            kind = "name" if entry == PUBLISHED else "file" if ending(entry) in ENDINGS else "phenomenon"
             entry = {kind: entry}
         if not isinstance(entry, Mapping):
             return entry
@@ -136,7 +167,7 @@ class PairSet(OwnTable):
 
 
 def _stem(source: str) -> str:
-    path = Path(source)
+    path = packed_name(source)
     return path.stem if path.suffix.lower() in (*ENDINGS, ".py") else path.name
 
 

@@ -16,6 +16,7 @@ from typing import Any
 import snakemake.api  # first, since its other modules import one another in a circle
 from snakemake.benchmark import benchmarked
 from snakemake.dag import DAG
+from snakemake.exceptions import InputFunctionException, MissingRuleException
 from snakemake.io import _IOFile
 from snakemake.jobs import Job
 from snakemake.logging import logger
@@ -25,7 +26,7 @@ from snakemake.script import PythonScript
 from nlilab.errors import InputError
 from nlilab.reruns.receipts import REMADE, Ledger, Request
 from nlilab.reruns.restore import set_aside
-from nlilab.wiring import messages, warm_start
+from nlilab.wiring import messages, targets, warm_start
 from nlilab.wiring.grid import Grid
 
 TESTED = "9.27"
@@ -68,6 +69,12 @@ class Patches:
     def __init__(self, workflow: Any, grid: Grid) -> None:
         self._workflow, self._grid = workflow, grid
         self._has_planned = self._forks = False
+        self._outdated: set[Any] = set()
+        self._ledger: Ledger | None = None
+        """While jobs are running."""
+        self._spared = 0
+        _wrap(DAG, "init", self._build)
+        _wrap(DAG, "finish", self._finish_job)
         _wrap(DAG, "update_needrun", self._plan)
         _wrap(PythonScript, "execute_script", self._execute)
         # Marking inputs as ancient, in place of this, would also keep a rerun from reaching what depends on it.
@@ -100,6 +107,19 @@ class Patches:
 
         _wrap(owner, name, method)
 
+    async def _build(self, theirs: Callable[..., Any], dag: Any, **options: Any) -> None:
+        try:
+            await theirs(dag, **options)
+        except MissingRuleException:
+            made = self._workflow.dag.output_index.match_producers
+            for target in (file for file in dag.targetfiles if not made(file)):
+                raise SystemExit(f"Error: {messages.unknown_target(self._grid, target)}") from None
+            raise
+        except InputFunctionException as error:
+            if isinstance(error.__context__, InputError):
+                raise SystemExit(f"Error: {error.__context__}") from None
+            raise
+
     async def _plan(self, theirs: Callable[..., Any], dag: Any, **options: Any) -> None:
         """Snakemake plans the jobs whose files are missing, and then again with those that the receipts add."""
         await theirs(dag, **options)
@@ -124,7 +144,45 @@ class Patches:
             await theirs(dag)
             if not self._workflow.dag_settings.allowed_rules and not all(map(dag.needrun, outdated)):
                 raise _unfit("it would not rerun the jobs that are out of date")
+        self._outdated.update(outdated)
         self._has_planned = True
+
+    def _stays_current(self, dag: Any, job: Any) -> bool:
+        """For a job that was planned, and whose inputs have now been made."""
+        if not (self._ledger and job in dag.ready_jobs and self._is_ours(job.rule) and job.output):
+            return False
+        forced = not dag.forcefiles.isdisjoint(job.output) and job not in self._outdated
+        if forced or job.rule in dag.forcerules:
+            return False
+        wanted = job.output if job in dag.targetjobs else chain.from_iterable(dag.depending[job].values())
+        there = all(Path(file).exists() for file in chain(job.input, wanted))
+        return there and not self._ledger.reason_to_rerun(_request(job))
+
+    async def _finish_job(self, theirs: Callable[..., Any], dag: Any, job: Any, **options: Any) -> bool:
+        """Snakemake would run all that depends on a job, even if its outputs have come out the same."""
+        has_ready_jobs, waiting = await theirs(dag, job, **options), list(dag.depending.get(job, ()))
+        while waiting and self._ledger and dag.workflow is self._workflow:
+            if self._stays_current(dag, job := waiting.pop()):
+                dag.register_running({job})
+                await theirs(dag, job, **options)
+                waiting += dag.depending[job]
+                self._ledger.drop_spare(_request(job))
+                logger.debug(f"{job.rule.name} stays current: {job.output[0]}")
+                self._spared += 1
+                self._workflow.scheduler.finished_jobs += 1
+                self._workflow.scheduler.progress()
+        return has_ready_jobs
+
+    async def _is_stale(self, ledger: Ledger, file: str, known: dict[Any, bool]) -> bool:
+        """Whether a run that asked for this file would remake it."""
+        try:
+            job, *_ = await self._workflow.dag.file2jobs(file)
+        except MissingRuleException:  # one of the user's, or of the package's
+            return False
+        if job not in known:
+            behind = [await self._is_stale(ledger, one, known) for one in job.input]
+            known[job] = any(behind) or (self._is_ours(job.rule) and bool(ledger.reason_to_rerun(_request(job))))
+        return known[job]
 
     def start(self, *, alone: bool) -> None:
         """Just before the first job. `alone` says that nlilab is not a module of another workflow."""
@@ -132,7 +190,8 @@ class Patches:
         if not self._has_planned:
             raise _unfit("it did not ask which results are out of date")
         jobs = [job for job in workflow.dag.needrun_jobs() if self._is_ours(job.rule)]
-        ledger = Ledger(self._grid.results)
+        self._ledger = ledger = Ledger(self._grid.results)
+        ledger.note_replaced(file for job in jobs for file in job.output if file.endswith(".json") or file.is_directory)
         try:
             for job in (job for job in jobs if job.benchmark):
                 set_aside(ledger, ledger.name(_request(job)))
@@ -164,4 +223,15 @@ class Patches:
 
     def finish(self) -> None:
         files = {Path(file) for job in self._workflow.dag.jobs for file in chain(job.input, job.output)}
-        print(messages.closing(self._grid, files), file=sys.stderr)
+        ledger, known = Ledger(self._grid.results), dict[Any, bool]()
+        try:
+            stale = [
+                name
+                for name, earlier in targets.left_over(self._grid, files).items()
+                if targets.obstacle(self._grid, name)
+                or any(self._workflow.async_run(self._is_stale(ledger, str(file), known)) for file in earlier)
+            ]
+        except InputError as error:  # a damaged receipt of a job that this run had no use for
+            logger.warning(f"Other results may be out of date: {error}")
+            stale = []
+        print(messages.closing(self._grid, files, stale, self._spared), file=sys.stderr)

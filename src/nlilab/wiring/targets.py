@@ -1,5 +1,6 @@
 """The targets, which follow from the analyses' declarations: which of them a grid can make, and their files."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -137,7 +138,8 @@ def _lack(grid: Grid, required: dict[str, list[str]], whole_model: bool = False)
         if kind == "exports":
             return "no entry of datasets is a .json file, as a Label Studio export is"
         if files := dict.fromkeys(file for lacking in grid.lacking[kind].values() for file in lacking):
-            return f"{grid.root if grid.config.data_dir else 'corpus is none, so it'} has no {', '.join(files)}"
+            named = ", ".join(list(files)[:4]) + f" or {len(files) - 4} more files" * (len(files) > 4)
+            return f"{grid.root if grid.config.data_dir else 'corpus is none, so it'} has no {named}"
         if whole_model and (skipped := grid.config.neuron_study.whole_model.skip):
             return f"neuron_study.whole_model.skip is {skipped}, which leaves no {kind}"
         return f"the config's {kind} include none that it needs"
@@ -160,9 +162,7 @@ def obstacle(grid: Grid, name: str) -> str | None:
     return _lack(grid, _span(grid, name).required, target(grid, name).analysis.group == "whole_model")
 
 
-def outputs(grid: Grid, name: str) -> list[Path]:
-    if reason := obstacle(grid, name):
-        raise InputError(f"{name} can't be made: {reason}")
+def _files(grid: Grid, name: str) -> list[Path]:
     if name == REPORT:
         return [grid.results / "report.html"]
     if name == "prompts":
@@ -171,6 +171,19 @@ def outputs(grid: Grid, name: str) -> list[Path]:
         return [grid.results / f"pairs/{pairs}.all.tsv" for pairs in grid.pairs]
     folder, suffixes = ("figures", ("png", "pdf")) if name in figures(grid) else ("tables", ("md", "tex"))
     return [grid.results / f"tables/{name}.tsv", *(grid.results / f"{folder}/{name}.{s}" for s in suffixes)]
+
+
+def outputs(grid: Grid, name: str) -> list[Path]:
+    if reason := obstacle(grid, name):
+        raise InputError(f"{name} can't be made: {reason}")
+    return _files(grid, name)
+
+
+def left_over(grid: Grid, used: Collection[Path]) -> dict[str, list[Path]]:
+    """By target, the files of earlier runs that are not among those that this one `used`."""
+    names = [REPORT, *results(grid), *verdicts(grid), *([] if grid.config.redraw else ["pairs", "prompts"])]
+    files = {name: [file for file in _files(grid, name) if file not in used and file.exists()] for name in names}
+    return {name: some for name, some in files.items() if some}
 
 
 def group_outputs(grid: Grid, group: str) -> list[Path]:

@@ -1,8 +1,9 @@
 """Find a table's header, and which of its columns is which."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 from nlilab.corpora.own.description import Line, Reading
@@ -16,6 +17,8 @@ USUAL = {
     "parse": ("parse", "premise_parse", "sentence1_parse"),
     "id": ("id", "pair_id", "uid", "guid", "idx"),
 }
+_NO_RIVAL = re.compile("orig|^old|old$(?<!gold)|parse|token|control|model|pred|annotator|writer|vote")
+"""In the name of an earlier version of a column, of something derived from it, or of one opinion among several."""
 HEADER_WITHIN = 50
 """Rows, from the top of the file."""
 
@@ -42,8 +45,37 @@ def likeness(cells: Sequence[Any], reading: Reading) -> float:
     return sum(bool(_matches(role, cells, reading)) for role in _needed(reading)) / len(_needed(reading))
 
 
-def locate(header: Sequence[Any], reading: Reading) -> dict[str, int]:
-    """From our name for each column that is there to its position."""
+@dataclass(frozen=True)
+class Layout:
+    """Where in a row the columns of a `Line` are."""
+
+    positions: Mapping[str, int]
+    names: Mapping[str, str]
+    rivals: Mapping[tuple[str, str], int]
+
+    def line(self, place: str, cells: Sequence[Any]) -> Line:
+        values, rivals = (
+            {key: cells[position] if position < len(cells) else None for key, position in positions.items()}
+            for positions in (self.positions, self.rivals)
+        )
+        return Line(place, values, None, self.names, rivals)  # type: ignore[arg-type]
+
+
+def _rivals(header: Sequence[Any], taken: Mapping[str, int], reading: Reading) -> dict[tuple[str, str], int]:
+    """A column that the user chose has none. Only their values can tell whether they are real rivals."""
+    used = {position for role, position in taken.items() if role != "edited_premise" or role in _needed(reading)}
+    others = {position: _plain(name or "") for position, name in enumerate(header) if position not in used}
+    numbered = "label1" in others.values()  # each annotator's vote, as in MNLI
+    return {
+        (role, str(header[position]).strip()): position
+        for role in reading.required
+        for position, name in others.items()
+        if role not in reading.columns and any(_plain(usual) in name for usual in USUAL[role])
+        if not (_NO_RIVAL.search(name) or (numbered and re.fullmatch(r"label\d+", name)))
+    }
+
+
+def locate(header: Sequence[Any], reading: Reading) -> Layout:
     candidates = {role: _matches(role, header, reading) for role in USUAL}
     if absent := [role for role in _needed(reading) if not candidates[role]]:
         if {"annotator", "lead_time"} <= set(map(str, header)):
@@ -62,7 +94,12 @@ def locate(header: Sequence[Any], reading: Reading) -> dict[str, int]:
             raise InputError(
                 f"the columns {rivals} could each be the {role}. Remove one, or choose in {reading.option('columns')}"
             )
-    return {role: positions[0] for role, positions in candidates.items() if positions}
+    taken = {role: positions[0] for role, positions in candidates.items() if positions}
+    names = {role: str(header[position]).strip() for role, position in taken.items()}
+    for first, second in combinations(reading.required, 2):
+        if taken[first] == taken[second]:
+            raise InputError(f"the column {names[first]!r} is given as both the {first} and the {second}")
+    return Layout(taken, names, _rivals(header, taken, reading))
 
 
 @dataclass(frozen=True)
@@ -83,9 +120,9 @@ def is_blank(cells: Sequence[Any]) -> bool:
 
 def under(header: Header, rows: Iterable[tuple[str, Sequence[Any]]], reading: Reading) -> Iterator[Line]:
     """`rows` are those below the header, each with its place. Blank ones and repeats of the header hold no data."""
-    positions = locate(header.cells, reading)
-    names = {role: str(header.cells[position]).strip() for role, position in positions.items()}
+    layout = locate(header.cells, reading)
     for place, cells in rows:
-        values = {role: cells[position] if position < len(cells) else None for role, position in positions.items()}
-        if not is_blank(cells) and any(str(values[role]).strip("\ufeff ") != names[role] for role in names):
-            yield Line(place, values)
+        line = layout.line(place, cells)
+        is_header = all(str(line.values[role]).strip("\ufeff ") == name for role, name in layout.names.items())
+        if not (is_header or is_blank(cells)):
+            yield line

@@ -27,7 +27,7 @@ def read(path: Path, reading: Reading) -> Iterator[Line]:
     if all(is_blank(header.cells) for header, _ in candidates):
         raise InputError(f"no header in its first {HEADER_WITHIN} lines")
     header, separator = max(candidates, key=lambda candidate: candidate[0].rank(reading))
-    needed = 1 + max(locate(header.cells, reading).values())
+    needed = 1 + max(locate(header.cells, reading).positions.values())
 
     def rows(quoted: bool) -> Rows:
         return [_checked(*row, header, needed) for row in _parse(lines, header.row + 1, separator, quoted)]
@@ -81,12 +81,10 @@ def _parse(lines: Sequence[str], start: int, separator: str, quoted: bool) -> It
 
 
 def _checked(place: str, cells: list[str], header: Header, needed: int) -> tuple[str, list[str]]:
-    """A row of another width has lost or gained a separator, unless the difference is only padding."""
-    named = 1 + max(index for index, name in enumerate(header.cells) if name.strip())
-    too_many = len(cells) > len(header.cells) and not is_blank(cells[named:])
-    if too_many or (len(cells) < needed and not is_blank(cells)):
+    """A row that is too wide has gained a separator. An empty last field is no sign of padding: all may have moved."""
+    if not (needed <= len(cells) <= len(header.cells) or is_blank(cells)):
         raise InputError(
-            f"{place}: {len(cells)} field{'s' * (len(cells) > 1)}, but the header has {named}. "
+            f"{place}: {len(cells)} field{'s' * (len(cells) > 1)}, but the header has {len(header.cells)}. "
             "A field that holds a separator or a line break needs quotes around it"
         )
     return place, cells

@@ -1,7 +1,12 @@
 """A user's own table of examples: where it is, how to read it, and how large it may be."""
 
-from collections.abc import Mapping
+import gzip
+import tempfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from nlilab.errors import InputError
@@ -27,6 +32,16 @@ class Reading:
         return f"{self.key}.{name}" if self.key else f"the {name} option"
 
 
+class Named(NamedTuple):
+    """An integer label whose file says what it stands for."""
+
+    number: int
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.number} ({self.name})"
+
+
 class Line(NamedTuple):
     place: str
     """Where a person would look for it: "line 7", "row 7" or "item 7"."""
@@ -34,8 +49,41 @@ class Line(NamedTuple):
     """By our name for the column."""
     dropped: str | None = None
     """What it has that makes it no example, if its reader can tell."""
+    columns: Mapping[str, str] = {}
+    """The file's name for each column that is taken."""
+    rivals: Mapping[tuple[str, str], Any] = {}
+    """The values of columns that are not taken but are named like one that is: by our name for that, and their own."""
+    sheet: str | None = None
 
 
 def check_size(size: int, what: str = "it holds") -> None:
     if size > MOST_BYTES:
         raise InputError(f"{what} {size / 1e9:.1f} GB, and the limit is {MOST_BYTES / 1e9:g} GB; drop unused columns")
+
+
+def packed_name(path: str | Path) -> Path:
+    """Without any .gz."""
+    return Path(path).with_suffix("") if Path(path).suffix.lower() == ".gz" else Path(path)
+
+
+def ending(path: str | Path) -> str:
+    """The one that gives a file's format."""
+    return packed_name(path).suffix.lower()
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[Path]:
+    """The file itself, or a temporary copy of what a .gz holds."""
+    check_size(path.stat().st_size)
+    if packed_name(path) == path:
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, packed_name(path).name)
+        try:
+            with gzip.open(path) as source, copy.open("wb") as target:
+                while target.write(source.read(2**24)):
+                    check_size(target.tell(), "unpacked, it holds at least")
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"not a readable .gz file ({error})") from error
+        yield copy

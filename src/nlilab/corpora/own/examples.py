@@ -1,67 +1,18 @@
-"""Read a user's file into examples, whatever its format. The order of integer labels is never guessed."""
+"""Read a user's file into examples, whatever its format."""
 
-import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from nlilab.corpora.own import delimited, records, workbooks
-from nlilab.corpora.own.description import MOST_CHARACTERS, Line, Reading, check_size
+from nlilab.corpora.own.description import MOST_CHARACTERS, Line, Reading, ending, unpacked
+from nlilab.corpora.own.labels import Labels
+from nlilab.corpora.own.rivals import Rivals
 from nlilab.errors import InputError
-from nlilab.records import Example
-
-USUAL = {
-    "entailment": ("entailment", "entail", "entails", "entailed", "e"),
-    "neutral": ("neutral", "n"),
-    "contradiction": ("contradiction", "contradict", "contradicts", "contradicted", "contradictory", "c"),
-    "not_entailment": ("not entailment", "non entailment", "no entailment", "not entailed", "non entailed"),
-    None: ("", "-"),
-}
-# YAML reads an unquoted yes or no in the config as true or false.
-_TRUTH = {"yes": "true", "no": "false"}
-_SHOWN = 8
-
-
-def _plain(label: Any) -> str:
-    text = "" if label is None or label != label else str(label).strip().casefold()  # NaN is not itself
-    text = re.sub(r"(?<=\d)\.0+$", "", text)
-    return _TRUTH.get(text) or re.sub(r"(?<=[a-z])[\s_-]+", "", text)
-
-
-class Labels:
-    def __init__(self, reading: Reading) -> None:
-        self._option = reading.option("labels")
-        usual = {_plain(spelling): name for name, spellings in USUAL.items() for spelling in spellings}
-        self._names: Mapping[str, str | None] = usual | {_plain(own): name for own, name in reading.labels.items()}
-        self._unknown: dict[str, tuple[str, str]] = {}
-
-    def name(self, value: Any, place: str) -> str | None:
-        """None for an example with no label. `value` can be a number with the name that its file gives it."""
-        forms = value if isinstance(value, tuple) else (value,)
-        for form in map(_plain, forms):
-            if form in self._names:
-                return self._names[form]
-        self._unknown.setdefault(_plain(forms[-1]), (str(forms[-1]).strip()[:40], place))
-        return None
-
-    def check(self) -> None:
-        """Call it once every label has been seen, so that the message has the whole map to write."""
-        if not self._unknown:
-            return
-        unknown = list(self._unknown.values())
-        numbers = all(re.fullmatch(r"-?\d+", key) for key in self._unknown)
-        cause = "the labels are numbers with no names, and sets order them differently" if numbers else "unknown label"
-        entries = [f"{json.dumps(text, ensure_ascii=False)}: ..." for text, _ in sorted(unknown[:_SHOWN])]
-        more = f", and {len(unknown) - _SHOWN:,} more" if len(unknown) > _SHOWN else ""
-        raise InputError(
-            f"{unknown[0][1]}: {cause}{'' if numbers else f' {unknown[0][0]!r}'}. Set {self._option} to "
-            f"{{{', '.join(entries)}}}{more}, with each ... one of entailment, neutral, contradiction or "
-            "not_entailment, or null to drop those rows"
-        )
-
+from nlilab.records import Example, Taken
 
 _READERS: dict[str, Callable[[Path, Reading], Iterator[Line]]] = {
     **dict.fromkeys([".csv", ".tsv", ".txt"], delimited.read),
@@ -69,7 +20,12 @@ _READERS: dict[str, Callable[[Path, Reading], Iterator[Line]]] = {
     ".parquet": records.read_parquet,
     ".xlsx": workbooks.read,
 }
-_SPREADSHEET_ERROR = re.compile(r"#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|ERROR!)|Err:\d+")
+_SPREADSHEET_ERROR = re.compile(
+    r"#[\u00a1\u00bf]?([\w.]+(/[\w.]+[!?]?|[!?])|\w+_\w+|NV|YOK|HI\u00c1NYZIK|NEDOSTUPN\u00dd)|###+"
+)
+"""In capitals. Excel translates them: #N/A is #NV in German, and #VALUE! is #WERT!."""
+_NUMBERED_ERROR = re.compile(r"[^\W\d]{3,7} ?:5\d\d")
+"""LibreOffice's, such as Err:502."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +43,7 @@ class Contents:
     examples: list[Example]
     places: list[str]
     dropped: list[Remark]
+    taken: Taken = field(default_factory=lambda: Taken(columns={}, labels={}))
 
     def part(self, chosen: list[bool]) -> "Contents":
         kept = [index for index, keep in enumerate(chosen) if keep]
@@ -97,8 +54,8 @@ def read(path: Path, reading: Reading, name: str | None = None) -> Contents:
     """`name` is what messages call the file, if not by its path."""
     name = name or str(path)
     try:
-        check_size(path.stat().st_size)
-        return gather(name, _READERS[path.suffix.lower()](path, reading), reading)
+        with unpacked(path) as file:
+            return gather(name, _READERS[ending(path)](file, reading), reading)
     except InputError as error:
         raise InputError(f"{name}{',' if re.match(r'(line|row|item) [0-9]', str(error)) else ':'} {error}") from error
     except UnicodeError as error:
@@ -110,10 +67,16 @@ def read(path: Path, reading: Reading, name: str | None = None) -> Contents:
 
 def gather(name: str, lines: Iterator[Line], reading: Reading) -> Contents:
     contents, labels = Contents(name, [], [], []), Labels(reading)
-    for number, (place, values, dropped) in enumerate(lines, 1):
-        if dropped:
-            contents.dropped.append(Remark(name, place, dropped))
+    rivals = Rivals(reading, labels)
+    for number, line in enumerate(lines, 1):
+        place, values = line.place, line.values
+        if line.dropped:
+            contents.dropped.append(Remark(name, place, line.dropped))
             continue
+        rivals.compare(line)
+        contents.taken["columns"].update(line.columns)
+        if line.sheet:
+            contents.taken["sheet"] = line.sheet
         example = {role: _text(value, role, place) for role, value in values.items() if role != "label"}
         example["label"] = labels.name(values.get("label"), place) or ""
         if empty := [role for role in reading.required if not example[role]]:
@@ -121,7 +84,9 @@ def gather(name: str, lines: Iterator[Line], reading: Reading) -> Contents:
         else:
             contents.examples.append({**example, "id": example.get("id") or str(number)})
             contents.places.append(place)
+    rivals.check()
     labels.check()
+    contents.taken["labels"] = labels.taken()
     if not contents.examples:
         why = f" ({contents.dropped[0].place} has {contents.dropped[0].finding})" if contents.dropped else ""
         raise InputError(f"it holds no examples{why}")
@@ -134,8 +99,11 @@ def _text(value: Any, role: str, place: str) -> str:
     text = "" if value is None or value != value else str(value)  # NaN is not itself
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"{place}: the {role} has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}")
-    if _SPREADSHEET_ERROR.fullmatch(text):
-        raise InputError(f"{place}: the {role} is {text}: a spreadsheet took it for a formula. Retype it as text")
     if re.search("[\ud800-\udfff]", text):
         raise InputError(f"{place}: the {role} holds half of a character's escape sequence")
-    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text).strip())
+    text = unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text).strip())
+    if role != "id" and (
+        (_SPREADSHEET_ERROR.fullmatch(text) and text == text.upper()) or _NUMBERED_ERROR.fullmatch(text)
+    ):
+        raise InputError(f"{place}: the {role} is {text}, which is a spreadsheet's error. Retype it as text")
+    return text

@@ -2,30 +2,27 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from nlilab.corpora.own import annotations
 from nlilab.corpora.own.columns import locate
-from nlilab.corpora.own.description import Line, Reading, check_size
+from nlilab.corpora.own.description import Line, Named, Reading, check_size
 from nlilab.errors import InputError
 
 
 def named_lines(objects: Iterable[tuple[str, Any]], reading: Reading) -> Iterator[Line]:
-    @cache
-    def keys_among(keys: tuple[str, ...]) -> dict[str, str]:
-        return {role: keys[position] for role, position in locate(keys, reading).items()}
-
+    layout_of = cache(partial(locate, reading=reading))
     for place, fields in objects:
         if not isinstance(fields, dict):
             raise InputError(f"{place}: expected an object with named fields, not {fields!r:.40}")
         try:
-            keys = keys_among(tuple(fields))
+            layout = layout_of(tuple(fields))
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
-        yield Line(place, {role: fields[key] for role, key in keys.items()})
+        yield layout.line(place, list(fields.values()))
 
 
 def _objects(text: str) -> Iterator[tuple[str, Any]]:
@@ -78,7 +75,7 @@ def read_json(path: Path, reading: Reading) -> Iterator[Line]:
 
 
 def read_parquet(path: Path, reading: Reading) -> Iterator[Line]:
-    """A file from the `datasets` library names its integer labels. Each such value comes as a pair: number and name."""
+    """A file from the `datasets` library names its integer labels."""
     import pyarrow.parquet  # slow to import, and needed by no other format
     from datasets import ClassLabel, Features
 
@@ -87,14 +84,15 @@ def read_parquet(path: Path, reading: Reading) -> Iterator[Line]:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         check_size(sum(group.total_byte_size for group in groups), "unpacked, it holds")
         header = file.schema_arrow.names
-        keys = {role: header[position] for role, position in locate(header, reading).items()}
-        feature = Features.from_arrow_schema(file.schema_arrow).get(keys.get("label"))
+        layout = locate(header, reading)
+        feature = Features.from_arrow_schema(file.schema_arrow).get(layout.names.get("label"))
         names = {-1: "-", **dict(enumerate(feature.names))} if isinstance(feature, ClassLabel) else {}
-        rows = (row for batch in file.iter_batches(1000, columns=list(keys.values())) for row in batch.to_pylist())
+        wanted = [header[position] for position in {*layout.positions.values(), *layout.rivals.values()}]
+        rows = (row for batch in file.iter_batches(1000, columns=wanted) for row in batch.to_pylist())
         for number, row in enumerate(rows, 1):
-            values = {role: row[key] for role, key in keys.items()}
-            if names and values["label"] in names:
-                values["label"] = (values["label"], names[values["label"]])
-            yield Line(f"row {number}", values)
+            line = layout.line(f"row {number}", list(map(row.get, header)))
+            if names and line.values["label"] in names:
+                line.values["label"] = Named(line.values["label"], names[line.values["label"]])
+            yield line
     except pyarrow.ArrowException as error:
         raise InputError(f"not a readable Parquet file ({error})") from error

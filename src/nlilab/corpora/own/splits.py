@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -15,7 +16,7 @@ from nlilab.corpora.own.examples import Contents, Remark, read
 from nlilab.corpora.sources import SYNTHETIC_MARKER
 from nlilab.errors import InputError
 from nlilab.files import sha256
-from nlilab.records import Example, FileRecord
+from nlilab.records import Example, FileRecord, how_read
 from nlilab.storage import read_record, write_examples, write_record, write_table
 
 
@@ -37,6 +38,16 @@ def duplicates(contents: Contents) -> list[Remark]:
             remarks.append(Remark(contents.file, place, f"an earlier example's text and {label} label"))
         first.setdefault(texts, example["label"])
     return remarks
+
+
+def identical(contents: Contents) -> list[Remark]:
+    """Rows whose two texts should differ: the premise and its edit, or else the premise and the hypothesis."""
+    other = "edited_premise" if "edited_premise" in contents.taken["columns"] else "hypothesis"
+    return [
+        Remark(contents.file, place, f"the same premise and {other}")
+        for example, place in zip(contents.examples, contents.places, strict=True)
+        if example["premise"] == example.get(other)
+    ]
 
 
 def overlap(train: Contents, validation: Contents) -> list[Remark]:
@@ -68,6 +79,10 @@ class Opened:
     caveats: list[str]
     remarks: list[Remark]
 
+    @property
+    def how_read(self) -> str:
+        return how_read(self.contents.file, self.files[self.contents.file])
+
 
 def open_file(path: Path, reading: Reading, subject: str, origin: Path | None = None) -> Opened:
     """`subject` is what caveats call it, and `origin` the record of its download from the hub."""
@@ -75,17 +90,27 @@ def open_file(path: Path, reading: Reading, subject: str, origin: Path | None = 
     contents = read(path, reading, source["name"] if source else None)
     # The demo's own files are not a user's data, whichever key names them.
     synthetic = any((folder / SYNTHETIC_MARKER).is_file() for folder in path.resolve().parents[:3])
-    return described(
-        contents, subject, FileRecord(rows=len(contents.examples), sha256=sha256(path), origin=source), synthetic
-    )
+    return described(contents, subject, sha256(path), source, synthetic)
 
 
-def described(contents: Contents, subject: str, file: FileRecord, synthetic: bool = False) -> Opened:
-    repeats = duplicates(contents)
+def described(
+    contents: Contents, subject: str, checksum: str, origin: dict[str, Any] | None, synthetic: bool = False
+) -> Opened:
+    file = FileRecord(rows=len(contents.examples), sha256=checksum, origin=origin, taken=contents.taken)
+    repeats, same = duplicates(contents), identical(contents)
     notes = [*summary(subject, Kind.DROPPED, contents.dropped), *summary(subject, Kind.DUPLICATES, repeats)]
+    # Crowdworkers copy a premise now and then. That most rows do is a sign of a wrong column.
+    notes += summary(subject, Kind.IDENTICAL, same) * (2 * len(same) > len(contents.examples))
     return Opened(
-        contents, {contents.file: file}, [caveats.SYNTHETIC] * synthetic + notes, [*contents.dropped, *repeats]
+        contents, {contents.file: file}, [caveats.SYNTHETIC] * synthetic + notes, [*contents.dropped, *repeats, *same]
     )
+
+
+def unedited(pairs: Contents, subject: str) -> list[str]:
+    """A warning, if some of these pairs have no edit."""
+    if len(same := identical(pairs)) == len(pairs.examples):
+        raise InputError(f"{pairs.file}: every edited_premise is the same as its premise")
+    return summary(subject, Kind.IDENTICAL, same)
 
 
 def hold_out(contents: Contents, share: float, seed: int) -> tuple[Contents, Contents]:

@@ -1,31 +1,66 @@
-"""Excel workbooks: find the sheet and its header."""
+"""Excel workbooks: find the sheet and its header, and read the cells as they look."""
 
 import datetime
+import re
 import zipfile
-from collections.abc import Iterator
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from openpyxl import load_workbook
+from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 
 from nlilab.corpora.own.columns import HEADER_WITHIN, Header, is_blank, likeness, under
 from nlilab.corpora.own.description import Line, Reading, check_size
 from nlilab.errors import InputError
 
+# Broken XML is a SyntaxError.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    NotImplementedError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+)
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+
 
 def read(path: Path, reading: Reading) -> Iterator[Line]:
     try:
         with zipfile.ZipFile(path) as archive:
             check_size(sum(member.file_size for member in archive.infolist()), "unpacked, it holds")
-        with closing(load_workbook(path, read_only=True, data_only=True)) as book:
-            sheet, header = _choose({sheet.title: sheet for sheet in book.worksheets}, reading)
-            rows = enumerate(sheet.iter_rows(min_row=header.row + 2, values_only=True), header.row + 2)
-            for line in under(header, ((f"row {number}", cells) for number, cells in rows), reading):
-                yield Line(line.place, {role: _value(line.place, role, value) for role, value in line.values.items()})
-    except (zipfile.BadZipFile, KeyError, SyntaxError) as error:  # broken XML is a SyntaxError
-        raise InputError(f"not a readable .xlsx workbook ({error})") from error
+            with closing(load_workbook(path, read_only=True, data_only=True)) as book:
+                sheet, header = _choose({sheet.title: sheet for sheet in book.worksheets}, reading)
+                # openpyxl tells which cells are merged only if it holds the whole workbook in memory.
+                merged = map(bytes.decode, _MERGED.findall(archive.read(sheet._worksheet_path)))
+                rows = _filled(sheet.iter_rows(values_only=True), merged)
+                below = ((f"row {number}", cells) for number, cells in rows if number > header.row + 1)
+                for line in under(header, below, reading):
+                    values = {role: _value(line.place, role, value) for role, value in line.values.items()}
+                    yield line._replace(values=values, sheet=sheet.title)
+    except _DAMAGE as error:
+        raise InputError(f"not a readable workbook ({error})") from error
+
+
+def _filled(rows: Iterable[Sequence[Any]], merged: Iterable[str]) -> Iterator[tuple[int, list[Any]]]:
+    """Each row with its number. A merged cell counts in all its rows, but only in its first column."""
+    starts = defaultdict(list)
+    for left, top, _, bottom in map(range_boundaries, merged):
+        starts[top].append((left - 1, bottom))
+    above: list[tuple[int, int, Any]] = []
+    for number, row in enumerate(rows, 1):
+        cells, above = dict(enumerate(row)), [span for span in above if span[1] >= number]
+        # A row with nothing of its own only makes the merged cells taller.
+        cells |= {} if is_blank(row) else {column: value for column, _, value in above}
+        above += [(column, bottom, cells.get(column)) for column, bottom in starts.pop(number, ())]
+        yield number, [cells.get(column) for column in range(1 + max(cells, default=-1))]
 
 
 def _choose(sheets: dict[str, Any], reading: Reading) -> tuple[Any, Header]:

@@ -1,0 +1,43 @@
+"""Split text into words: by NLTK's rules, as Bowman et al. did, and by ICU's in scripts that those don't cover."""
+
+import re
+from functools import lru_cache
+from itertools import chain
+
+from icu4py.breakers import WordBreaker
+from nltk.tokenize import NLTKWordTokenizer
+
+PACKAGES = ("nltk", "icu4py")
+_TOKENIZER = NLTKWordTokenizer()
+_APOSTROPHES = re.compile("[\u2018\u2019\u02bc\uff07]")
+_LAST_WORD = re.compile(r"[\W_]*+[^ ]++(?= )")
+"""In reversed text. It stays together with what follows it, since that decides which period is the final one."""
+_PLAIN = {last: re.compile(rf"([a-z0-9]+)({mark}?)") for last, mark in {False: ",", True: r"\."}.items()}
+"""A word and its usual mark, within a sentence and at its end. Most new pieces are such."""
+_FOR_ICU = re.compile("[^\0-\u036f\u1e00-\u1eff\u2000-\u218f]|[\u00a1\u00bf\u200b]")
+"""Neither the Latin script nor the punctuation and symbols of English."""
+
+
+@lru_cache(maxsize=2**20)
+def _piece(text: str, first: bool = False, last: bool = False) -> tuple[str, ...]:
+    """The tokens of a piece of a sentence. An "x" stands for the words around it."""
+    plain = _PLAIN[last].fullmatch(text)
+    if plain and not any(rule.search(plain[1] + " ") for rule in _TOKENIZER.CONTRACTIONS2):
+        return tuple(filter(None, plain.groups()))
+    padded = _TOKENIZER.tokenize(("" if first else "x ") + text + ("" if last else " x"))
+    return tuple(
+        word
+        for token in padded[0 if first else 1 : None if last else -1]
+        for word in (WordBreaker(token, "und") if _FOR_ICU.search(token) else [token])
+        if word != "\u200b"
+    )
+
+
+def tokens(text: str) -> tuple[str, ...]:
+    """Of the lower-cased text. NLTK's rules are slow and stop at spaces, so the pieces between spaces are cached."""
+    text = _APOSTROPHES.sub("'", text.lower())
+    if not (last := _LAST_WORD.match(text[::-1])):
+        return _piece(text, True, True)
+    first, *middle = text[: -last.end() - 1].split(" ")
+    ending = _piece(text[-last.end() :], False, True)
+    return (*_piece(first, True), *chain.from_iterable(map(_piece, middle)), *ending)

@@ -1,0 +1,26 @@
+"""What the entry points that run a model on minimal pairs share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from job import Job
+from model_job import running
+from nlilab.experiments.checkpoints import checked_on_pairs
+from nlilab.models.loading import Pretrained, load_classifier
+from nlilab.pairs.files import read_pairs
+from nlilab.records import Example, PairRunRecord
+from nlilab.storage import read_record
+from nlilab.training.resume import Resume
+
+
+@contextmanager
+def on_pairs(job: Job) -> Iterator[tuple[Pretrained, list[Example], PairRunRecord, Resume]]:
+    """For a job whose inputs are one of the neuron study's models and a pair set."""
+    pretrained, model = load_classifier(Path(job.input.model)), read_record(Path(job.input.model, "run.json"))
+    with running(job) as (device, resume):
+        pretrained.model.to(device)
+        pairs = read_pairs(job.input.pairs)
+        model = checked_on_pairs(pretrained, model, pairs)
+        record = PairRunRecord(model=model, pairs=read_record(job.input.record), device=device.type)
+        yield pretrained, pairs, record, resume
