@@ -23,7 +23,7 @@ def record(task, dataset, seed=1, encoder="FacebookAI/roberta-large", **settings
         "seed": seed,
         "settings": training.model_dump() | settings,
         "training_caveats": [],
-        "data": {"self": data("validation")},
+        "data": {"train": data("train"), "self": data("validation")},
     }
 
 

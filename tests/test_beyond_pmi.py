@@ -60,7 +60,7 @@ def run_of(gold, probabilities):
     predictions = predictions.assign(evaluation="self", checkpoint="selected", row=range(len(gold)), label=gold)
     run = {"encoder": {"name": "e"}, "dataset": "base", "seed": 1, "training_caveats": []}
     counts = dict(zip(LABELS, [4999, 2999, 1999], strict=True))
-    return {**run, "training_labels": counts, "data": {"self": {"caveats": []}}}, predictions
+    return {**run, "training_labels": counts, "data": {"train": {}, "self": {"caveats": []}}}, predictions
 
 
 def examples_of(gold):
@@ -85,5 +85,5 @@ def test_restarts_split_a_set_together_and_a_full_model_is_scored_on_each_part()
     subsets, record = easy_and_hard(*zip(one, two, strict=True), examples_of(gold))
     assert list(subsets["subset"]) == ["easy", "easy", "hard"]
     assert subsets["pvi"][0] == pytest.approx((math.log2(0.8) + math.log2(0.3)) / 2 - math.log2(0.5), abs=1e-5)
-    rows = subset_accuracies(subsets, record, *two)
+    rows = [one.row for one in subset_accuracies(subsets, record, *two)]
     assert [(row["subset"], row["value"], row["examples"]) for row in rows] == [("easy", 50, 2), ("hard", 100, 1)]

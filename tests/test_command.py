@@ -45,7 +45,7 @@ def test_a_failed_run_ends_with_its_cause(work):
     append(work / "mine.tsv", "too\tfew\n")
     status, output = nlilab(work, "run", "artifacts")
     assert (status, len(output.splitlines()) < 20) == (1, True)
-    assert "A read_own_dataset job failed. Its log is results/laptop/logs/read/own/mine.log" in output
+    assert "A job of read_own_dataset failed. Its log is results/laptop/logs/read/own/mine.log" in output
     assert "Error: mine.tsv, line 1202: 2 fields" in output
 
 

@@ -15,7 +15,19 @@ ORDER = [
     *("corpora", "pairs", "models", "tasks", "training", "mediation", "measurements", "scoring", "experiments"),
     *("outputs", "reporting", "verdicts", "analyses", "collection", "reruns", "wiring", "estimating", "api", "command"),
 ]
-OTHERS = ["pandas", "sklearn", "scipy", "datasets", "snakemake", "pydantic", "nltk", "matplotlib", "pytest"]
+OTHERS = [
+    "peft",
+    "icu4py",
+    "pandas",
+    "sklearn",
+    "scipy",
+    "datasets",
+    "snakemake",
+    "pydantic",
+    "nltk",
+    "matplotlib",
+    "pytest",
+]
 
 
 def modules(*packages):

@@ -8,10 +8,12 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from made_up import examples
 from nlilab.analyses.transfer import overall_scores, transfer_rows
 from nlilab.corpora.descriptions import LABELS
 from nlilab.scoring import predictions
-from nlilab.scoring.data_study import BAD_START, COLLAPSED, nli_rows
+from nlilab.scoring.accuracy import nli_rows
+from nlilab.scoring.data_study import BAD_START, COLLAPSED
 from nlilab.tasks.task import load_task
 
 E, N, C = LABELS
@@ -81,7 +83,7 @@ def saved(labels, gold, selected, final, evaluations=("self",)):
         "seed": 1,
         "settings": dict.fromkeys(["epochs", "max_length", "length_rule", "selection"]),
         "training_caveats": [],
-        "data": {name: {"rows": len(gold), "caveats": []} for name in evaluations},
+        "data": {name: {"split": "dev", "rows": len(gold), "caveats": []} for name in ("train", *evaluations)},
     }
     parts = [
         pd.DataFrame(logits, columns=[f"logit_{label}" for label in labels]).assign(
@@ -97,7 +99,8 @@ def test_two_class_rows_merge_after_the_three_way_decision():
     # Columns are found by name. In the first row, the other two labels together outweigh entailment.
     logits = [[0.9, 0.9, 1], [1, 0, 0], [0, 1, 0], [0, 1, 0]]
     run, predictions = saved([C, N, E], [E, N, N, E], logits, [[0, 0, 1]] * 4, ["self", "diagnostic"])
-    found = {(r["evaluation"], r["metric"]): (r["value"], r["final_value"]) for r in nli_rows(run, predictions, (3, 2))}
+    rows = [one.row for one in nli_rows(run | {"dataset": "mnli_8.5k"}, predictions, {"dev": examples(4)})]
+    found = {(row["evaluation"], row["metric"]): (row["value"], row["final_value"]) for row in rows}
     assert found.pop(("diagnostic", "mcc")) == pytest.approx((100 * 2 / math.sqrt(80), 0))
     assert found == {("self", "accuracy"): (50, 50), ("self", "two_class_accuracy"): (75, 50)}
 

@@ -198,7 +198,7 @@ def test_rows_with_nothing_to_use_are_dropped_and_listed(saved):
         ('[{"premise": ["A."], "hypothesis": "B.", "label": "e"}]', "json", ", item 1: the premise should be text"),
         ('[{"premise": "\\ud83d", "hypothesis": "B.", "label": "e"}]', "json", ", item 1: the premise holds half"),
         ("[" * 100_000, "json", ", line 1: not usable JSON"),
-        (CLEAN, "xlsx", ": not a readable .xlsx"),
+        (CLEAN, "xlsx", ": not a readable workbook"),
         (CLEAN, "parquet", ": not a readable Parquet"),
     ],
     ids=lambda value: value[-30:],

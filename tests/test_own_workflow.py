@@ -64,7 +64,7 @@ def own(tmp_path_factory, corpus, encoders):
 
 def test_own_data_is_neither_synthetic_nor_capped_but_scores_on_the_demos_data_are_marked(own):
     table = own.table("tables/nli_accuracy")
-    assert list(table["caveats"].str.contains(SYNTHETIC)) == list(table["evaluation"] != "self")
+    assert list(table["caveats"].str.contains(SYNTHETIC)) == list(table["evaluation"].isin(["mnli", "diagnostic"]))
     assert "come from synthetic data" in own.text("nli_accuracy.md")
     for name in ("word_label_pmi", "word_label_z", "usable_information", "easy_hard", "negation_switches"):
         assert not own.table(f"tables/{name}")["caveats"].str.contains("Synthetic|capped").any()
@@ -105,7 +105,9 @@ def test_a_two_class_set_is_scored_with_two_classes(own):
 
 def test_a_ready_checkpoint_is_a_row_of_tables_4_and_6_with_no_nli_training(own):
     assert (jobs(own.output)["train_nli"], jobs(own.output)["train_transfer"]) == (2, 1)
-    assert set(own.table("tables/nli_accuracy").query("dataset == 'ready'")["evaluation"]) == {"mnli", "diagnostic"}
+    assert set(own.table("tables/nli_accuracy").query("dataset == 'ready'")["evaluation"]) == {
+        *("mnli", "diagnostic", "marked", "shuffled")
+    }
     assert set(own.table("tables/transfer")["encoder"]) == {"ready"}
     for name in ("nli_accuracy.md", "transfer.md"):
         assert "a ready checkpoint" in own.text(name)

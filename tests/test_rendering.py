@@ -96,8 +96,9 @@ def test_two_class_rows_come_last():
         ("mnli", 1, "diagnostic", "mcc", -0.01),
     ]
     plan = {"datasets": ["contrast", "mnli"], "evaluations": ["self", "diagnostic"]}
-    assert texts(nli_accuracy.layout(runs(rows, ["evaluation", "metric", "value"]), plan))[1:] == [
-        ["MNLI", "2.0", "0.0"],
-        ["MNLI (two-class)", "3.0", "\N{EN DASH}"],
-        ["CONTRAST (two-class)", "1.0", "\N{EN DASH}"],
+    tidy = runs(rows, ["evaluation", "metric", "value"]).assign(median_low=-1, median_high=4, majority=50)
+    assert texts(nli_accuracy.layout(tidy, plan))[1:] == [
+        ["MNLI", "2.0 [-1.0, 4.0]", "50.0", "0.0 [-1.0, 4.0]"],
+        ["MNLI (two-class)", "3.0 [-1.0, 4.0]", "50.0", "\N{EN DASH}"],
+        ["CONTRAST (two-class)", "1.0 [-1.0, 4.0]", "50.0", "\N{EN DASH}"],
     ]

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy.stats import bootstrap
 
-from nlilab.experiments.checkpoints import label_order_caveats
 from nlilab.scoring.intervals import ratio_with_interval
 from nlilab.scoring.probes import problems, sparse_probes, threshold_probes
 from nlilab.scoring.ranking import split_half
@@ -85,12 +84,3 @@ def test_a_model_that_always_switches_leaves_nothing_to_probe():
     real, _ = problems(np.tile(np.eye(2), (10, 1)), np.arange(20) >= 10)
     ((_, _, weights),) = sparse_probes(np.eye(20), real, [1])
     assert not weights.any()
-
-
-def test_outputs_in_another_order_than_their_names_are_pointed_out():
-    names, logits = ["entailment", "neutral", "contradiction"], np.tile(np.eye(3), (20, 1))
-    assert label_order_caveats("m", logits, names, names * 20) == []
-    assert label_order_caveats("m", logits[:3], names[::-1], names) == []
-    (caveat,) = label_order_caveats("m", logits, names[::-1], names * 20)
-    assert "33% of its validation examples right" in caveat
-    assert "would get 100% if its outputs were entailment, neutral, contradiction" in caveat

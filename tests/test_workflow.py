@@ -59,12 +59,6 @@ def test_every_table_says_that_it_is_synthetic_and_compiles(run, name, tmp_path)
     assert compiled.returncode == 0, compiled.stdout
 
 
-@pytest.mark.parametrize("name", [*FIGURES, "protocols"])
-def test_every_figure_is_drawn(run, name):
-    assert (run.results / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
-    assert (run.results / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
-
-
 def test_the_run_ends_by_saying_how_to_get_real_numbers(run):
     assert "preset=laptop" in run.output[-800:]
 

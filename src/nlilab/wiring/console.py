@@ -43,7 +43,9 @@ class Console(logging.Filter):
             self._advance(fields["done"], fields["total"])
         elif event == "job_error":
             self._running.pop(fields["jobid"], None)
-            self._bar.write(f"A job of {fields['rule_name']} failed. Its log is {', '.join(fields['log'])}.", sys.stderr)
+            self._bar.write(
+                f"A job of {fields['rule_name']} failed. Its log is {', '.join(fields['log'])}.", sys.stderr
+            )
         elif text.startswith("Nothing to be done"):
             print("Everything is up to date.", file=sys.stderr)
             self._when_idle()

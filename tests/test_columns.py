@@ -1,0 +1,166 @@
+"""Which columns, labels and cells of a user's file are taken, and when nlilab asks."""
+
+import gzip
+import json
+import zipfile
+
+import pandas as pd
+import pytest
+from openpyxl import load_workbook
+
+import nlilab
+from nlilab.corpora.own import description
+from nlilab.corpora.own.description import Reading
+from nlilab.corpora.own.examples import read
+from nlilab.corpora.own.splits import open_file, unedited
+from nlilab.errors import InputError
+from test_own_files import CLEAN, HEADER, JSON, ROWS, rows_of, workbook
+
+TABLE = pd.DataFrame(
+    {
+        "sentence1": ["The man owns a dog.", "The girl saw a rose.", "A cook made soup."],
+        "sentence2": ["The man owns a pet.", "The girl saw a plant.", "A cook made bread."],
+        "gold_label": ["E", "entailment", "neutral"],
+    }
+)
+EDITED = ["The man does not own a dog.", "The girl did not see a rose.", "No cook made soup."]
+PAIRS = Reading("pairs", ("premise", "edited_premise", "hypothesis"))
+WRITERS = {
+    "csv": lambda table, path: table.to_csv(path, index=False),
+    "jsonl": lambda table, path: table.to_json(path, orient="records", lines=True),
+    "parquet": lambda table, path: table.to_parquet(path),
+    "xlsx": lambda table, path: table.to_excel(path, index=False),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(table, ending="csv"):
+        WRITERS[ending](table, path := tmp_path / f"mine.{ending}")
+        return path
+
+    return save
+
+
+def test_the_result_and_its_record_say_what_was_taken(tmp_path):
+    result = nlilab.audit(TABLE, name="mine")
+    sentence = (
+        "Read 3 rows of mine. Columns: premise from 'sentence1', hypothesis from 'sentence2', label from 'gold_label'. "
+        "Labels: entailment from 'E' or 'entailment' (2), neutral (1)."
+    )
+    assert sentence == result.how_read in str(result)
+    assert "hypothesis from &#39;sentence2&#39;" in result.save(tmp_path).read_text(encoding="utf-8")
+    (source,) = json.loads((tmp_path / "tables/word_label_pmi.json").read_text())["made_from"]
+    assert source["data"]["files"]["mine"]["taken"]["labels"]["entailment"] == {"E": 1, "entailment": 1}
+
+
+@pytest.mark.parametrize("ending", WRITERS)
+@pytest.mark.parametrize(
+    ("column", "values", "role"),
+    [
+        ("sentence1_edited", EDITED, "premise"),
+        ("New Hypothesis", EDITED, "hypothesis"),
+        ("gold_label_edited", ["neutral"] * 3, "label"),
+    ],
+)
+def test_a_rival_column_is_a_question_that_columns_answers(saved, ending, column, values, role):
+    path = saved(TABLE.assign(**{column: values}), ending)
+    with pytest.raises(InputError, match=rf"'{column}' may be the {role} in place of .*datasets\.mine\.columns"):
+        rows_of(path)
+    assert [row[HEADER.index(role)] for row in rows_of(path, columns={role: column})] == values
+    assert rows_of(path, columns={role: TABLE.columns[HEADER.index(role)]}) == rows_of(saved(TABLE))
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"sentence1_binary_parse": ["( The man )"] * 3, "label1": "neutral", "label2": "contradiction"},
+        {"premise_id": [1, 2, 3], "premise_source": "wiki", "hypothesis_length": 5, "label_confidence": 0.5},
+        {"sentence1_copy": TABLE["sentence1"].str.upper(), "label_name": ["entailment", "entailment", "n"]},
+        {"original_sentence2": EDITED, "model_label": "contradiction"},
+    ],
+)
+def test_facts_about_a_column_and_copies_of_it_are_no_rivals(saved, more):
+    assert rows_of(saved(TABLE.assign(**more), "jsonl")) == rows_of(saved(TABLE))
+
+
+def test_an_edit_to_the_hypothesis_is_not_ignored(saved):
+    pairs = TABLE.assign(edited_premise=EDITED)
+    assert len(read(saved(pairs), PAIRS).examples) == 3
+    with pytest.raises(InputError, match=r"'edited_hypothesis' may be .* an edit to it would be ignored"):
+        read(saved(pairs.assign(edited_hypothesis=EDITED)), PAIRS)
+
+
+def test_identical_texts_are_pointed_out(saved):
+    contents = read(saved(TABLE.assign(edited_premise=[*EDITED[:2], TABLE["sentence1"][2]])), PAIRS)
+    assert unedited(contents, "it") == ["identical: it has 1 row with the same premise and edited_premise."]
+    (caveat,) = open_file(saved(TABLE.assign(sentence2=TABLE["sentence1"])), Reading(""), "it").caveats
+    assert caveat == "identical: it has 3 rows with the same premise and hypothesis."
+    with pytest.raises(InputError, match="'sentence1' is given as both the premise and the hypothesis"):
+        rows_of(saved(TABLE), columns={"hypothesis": "sentence1"})
+
+
+def test_a_stray_comma_is_an_error_though_the_last_field_is_empty(tmp_path):
+    (path := tmp_path / "a.csv").write_text("label,premise,hypothesis,notes\ne,A.,B.,\ne,Well, a.,B.,\n")
+    with pytest.raises(InputError, match="line 3: 5 fields, but the header has 4"):
+        rows_of(path)
+
+
+@pytest.mark.parametrize("votes", [[0.2, 0.8, 0], {"e": 3, "n": 1}])
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet"])
+def test_a_label_that_is_a_list_is_said_to_be_one(saved, votes, ending):
+    with pytest.raises(InputError, match="the label is a list"):
+        rows_of(saved(TABLE.assign(gold_label=[votes] * 3), ending))
+
+
+ERRORS = "#N/A #SPILL! #WERT! #NV #¡VALOR! #¿NOMBRE? #ЗНАЧ! #Н/Д #DIV/0! #GETTING_DATA ##### Err:502 Fehler:509"
+
+
+@pytest.mark.parametrize("error", ERRORS.split())
+def test_a_spreadsheets_error_is_no_sentence(saved, error):
+    for ending in ("csv", "xlsx"):
+        with pytest.raises(InputError, match=r"the hypothesis is .*a spreadsheet's error"):
+            rows_of(saved(TABLE.assign(sentence2=error), ending))
+
+
+@pytest.mark.parametrize("text", ["#metoo", "#BLM", "#blessed!", "#1 is best!", "N/A", "John 3:16"])
+def test_a_hashtag_is_one(saved, text):
+    assert rows_of(saved(TABLE.assign(sentence2=text)))[0][1] == text
+
+
+def test_merged_cells_are_read_as_they_look(tmp_path):
+    rows = [HEADER, ["A.", "B.", "e"], [None, "C.", "n"], [None, "D.", None], [None, "E.", "c"], ["F.", "G.", "e"], []]
+    book = load_workbook(path := workbook(tmp_path / "a.xlsx", data=rows))
+    for cells in ("A2:A4", "C3:C4", "A6:A7", "B6:B7", "C6:C7"):
+        book["data"].merge_cells(cells)
+    book.save(path)
+    expected = [
+        ["A.", "B.", "entailment"],
+        ["A.", "C.", "neutral"],
+        ["A.", "D.", "neutral"],
+        ["F.", "G.", "entailment"],
+    ]
+    assert rows_of(path) == expected
+
+
+def test_a_workbook_that_is_damaged_inside_is_refused(tmp_path):
+    content = bytearray((path := workbook(tmp_path / "a.xlsx", data=[HEADER, *ROWS])).read_bytes())
+    with zipfile.ZipFile(path) as archive:
+        start = archive.getinfo("xl/worksheets/sheet2.xml").header_offset + 60
+    content[start : start + 40] = b"\xff" * 40
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="not a readable workbook"):
+        rows_of(path)
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.csv.gz", CLEAN), ("a.JSONL.GZ", JSON["lines"])], ids=["csv", "jsonl"])
+def test_a_gz_file_is_read_as_what_it_holds(tmp_path, monkeypatch, name, text):
+    (path := tmp_path / name).write_bytes(packed := gzip.compress(text.encode()))
+    assert rows_of(path) == ROWS
+    path.write_bytes(packed[:-12])
+    with pytest.raises(InputError, match=r"not a readable \.gz file"):
+        rows_of(path)
+    path.write_bytes(gzip.compress(b"0" * 10**6))
+    monkeypatch.setattr(description, "MOST_BYTES", 10**5)
+    with pytest.raises(InputError, match="unpacked, it holds"):
+        rows_of(path)
