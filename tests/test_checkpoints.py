@@ -93,7 +93,7 @@ def test_explain_takes_a_loaded_adapter_and_leaves_it_unmerged(base):
     (adapted := adapt(base)).save_pretrained(adapter := base.with_name("adapter"))
     tokenizer, before = tf.AutoTokenizer.from_pretrained(base), list(adapted.state_dict())
     saved, loaded = (
-        nlilab.explain(model, PAIRS, only="pair_examples", **more).tables["pair_examples"]["edited"]
+        nlilab.explain(model, PAIRS, only="pair_examples", name="mine", **more).tables["pair_examples"]["edited"]
         for model, more in [(adapter, {}), (adapted, {"tokenizer": tokenizer})]
     )
     assert list(loaded) == pytest.approx(list(saved), abs=1e-5)

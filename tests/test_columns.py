@@ -93,9 +93,11 @@ def test_an_edit_to_the_hypothesis_is_not_ignored(saved):
 
 def test_identical_texts_are_pointed_out(saved):
     contents = read(saved(TABLE.assign(edited_premise=[*EDITED[:2], TABLE["sentence1"][2]])), PAIRS)
-    assert unedited(contents, "it") == ["identical: it has 1 row with the same premise and edited_premise."]
+    assert unedited(contents, "it") == [
+        "identical: it has 1 row with the same premise and edited_premise, kept as they are."
+    ]
     (caveat,) = open_file(saved(TABLE.assign(sentence2=TABLE["sentence1"])), Reading(""), "it").caveats
-    assert caveat == "identical: it has 3 rows with the same premise and hypothesis."
+    assert caveat == "identical: it has 3 rows with the same premise and hypothesis, kept as they are."
     with pytest.raises(InputError, match="'sentence1' is given as both the premise and the hypothesis"):
         rows_of(saved(TABLE), columns={"hypothesis": "sentence1"})
 

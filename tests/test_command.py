@@ -59,7 +59,8 @@ def test_list_has_a_line_for_each_target_that_snakemake_has(work):
 
 def test_audit_and_explain_print_their_findings_and_save_a_report(work):
     status, output = nlilab(work, "audit", "mine.tsv", "--out", "a", "--labels", "{neutral: contradiction}")
-    assert (status, "neutral" in output, "The report is a/report.html" in output) == (0, False, True)
+    assert (status, output.count("neutral"), "The report is a/report.html" in output) == (0, 1, True)
+    assert "Labels: contradiction from " in output
     planted.save(work / "model", [3], ["LABEL_0", "LABEL_1", "LABEL_2"])
     options = ["--labels", "[neutral, entailment, contradiction]", "--only", "negation_switches", "--max-pairs", "50"]
     status, output = nlilab(work, "explain", "model", "--out", "b", *options)

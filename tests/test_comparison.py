@@ -97,7 +97,13 @@ def with_(runs, **values):
         (restarts(2), "2 restarts, not 3"),
         (with_(restarts(), training_caveats=["capped: training stopped after 5 steps."]), "stopped after 5 steps"),
         (with_(restarts(), training_caveats=["a new kind: of caveat."]), "a new kind"),
-        (with_(restarts(), data={"self": made_up.data("validation", ["altered: val.tsv."])}), "altered"),
+        (
+            with_(
+                restarts(),
+                data={"train": made_up.data("train"), "self": made_up.data("validation", ["altered: val.tsv."])},
+            ),
+            "altered",
+        ),
         (with_(restarts(), training_caveats=[SYNTHETIC]), "the data is synthetic"),
         (with_(restarts(), intermediate=made_up.record("nli", "base", batch_size=8)), "(batch_size)"),
     ],

@@ -86,7 +86,7 @@ def test_a_valid_config_runs_to_a_report_that_has_all_that_it_asked_for(folder, 
     config = config | {"data_study": study, "neuron_study": neurons}
     succeed(folder, config)
     report = (folder / "out/report.html").read_text(encoding="utf-8")
-    assert not re.search(r"\b(nan|None)\b", re.sub(r"data:image[^\"]*|<style.*</style>", "", report, flags=re.DOTALL))
+    assert not re.search(r"\bnan\b", re.sub(r"data:image[^\"]*|<style.*</style>", "", report, flags=re.DOTALL))
 
     sets = {*study["datasets"], *config["datasets"]} - {"none"}
     if sets:

@@ -74,7 +74,7 @@ GOLD = np.random.default_rng(0).choice(LABELS, 300, p=[0.5, 0.3, 0.2]).tolist()
 
 
 def right_on(share, seed=1):
-    return np.random.default_rng(seed).permutation(300) < 300 * share
+    return np.random.default_rng(seed).permutation(300) < round(300 * share)
 
 
 def accuracies(*runs, premises=None):

@@ -54,7 +54,7 @@ def test_groupings(grouping, value):
 
 
 def test_an_empty_group_and_a_collapsed_model_are_reported():
-    model = {"model": "binary", "encoder": {"name": "tiny"}, "training_caveats": []}
+    model = {"model": "binary", "encoder": {"name": "tiny"}, "seed": 1, "training_caveats": []}
     pairs = {"name": "negation", "phenomenon": "negation", "rows": 2, "caveats": []}
     sweep = {"model": model, "pairs": pairs, "identical_inputs": 0}
     logits = pd.DataFrame({"evaluation": "self", "checkpoint": "selected", "logit_a": [1, 1], "logit_b": 0})

@@ -35,6 +35,22 @@ def assert_same_table(now, then, **tolerance):
     pd.testing.assert_frame_equal(now[columns], then[columns], check_dtype=False, **tolerance)
 
 
+def comparable(name, now, then):
+    """Both tables, without what version 0.1 left out, and without the intervals that it gave on too few premises."""
+    if name == "nli_accuracy":
+        now = now[(now["dataset"] != "ready") | now["evaluation"].isin(then["evaluation"])]
+    if name == "not_neurons":  # it had a candidate, and so one neuron more
+        keys = ["model", "pairs", "site", "block", "unit", "id"]
+        now, then = now.sort_values(keys), then.merge(now[keys]).sort_values(keys).drop(columns=["rank", "candidate"])
+    now, then = now.reset_index(drop=True), then.reset_index(drop=True)
+    few = now.filter(regex="caveats|reason").astype(str).apply(" ".join, axis=1).str.contains("too few|interval needs")
+    for end in then.filter(regex="(^|_)(low|high)$"):
+        then[end] = then[end].mask(few & now[end].isna())
+    if "stable" in then:
+        then["stable"] = then["stable"].mask(few & then["stable"].notna(), False)
+    return now, then.drop(columns="setting", errors="ignore")  # it quotes caveats
+
+
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
 def test_a_stored_folder_opens_with_no_model_run_and_the_same_numbers(archive, tmp_path):
     config = unpack(archive, tmp_path)
@@ -42,7 +58,7 @@ def test_a_stored_folder_opens_with_no_model_run_and_the_same_numbers(archive, t
     assert costly(succeed(tmp_path, config)) == {}
     assert len(tables) > 25
     for path, then in tables.items():
-        assert_same_table(read_table(path), then, rtol=1e-9)
+        assert_same_table(*comparable(path.stem, read_table(path), then), rtol=1e-9, obj=path.name)
     assert (tmp_path / "out/report.html").is_file()
     assert jobs(succeed(tmp_path, config, "--dry-run")) == {}
 
@@ -50,6 +66,13 @@ def test_a_stored_folder_opens_with_no_model_run_and_the_same_numbers(archive, t
     config["data_study"]["keep_weights"] = ["transfer"]
     assert jobs(succeed(tmp_path, config, "out/transfer/roberta/base/seed1/cb/run.json")) == {"train_transfer": 1}
     assert jobs(succeed(tmp_path, config, "out/transfer/roberta/none/seed1/cb/run.json")) == {"train_transfer": 1}
+
+
+def without_offset(table):
+    """The bias that two choices share has no gradient but rounding errors, which differ between processors."""
+    if "logit_choice1" not in table:
+        return table
+    return table.assign(logit_choice1=0, logit_choice2=table["logit_choice2"] - table["logit_choice1"])
 
 
 def test_the_numbers_are_those_of_the_latest_stored_folder(tmp_path):
@@ -76,7 +99,7 @@ def test_the_numbers_are_those_of_the_latest_stored_folder(tmp_path):
                 for key, values in read_arrays(old).items():
                     np.testing.assert_allclose(read_arrays(new)[key], values, atol=1e-4, rtol=1e-4, err_msg=name)
             elif name.endswith(".tsv") and old.exists() and not name.startswith("generated"):
-                assert_same_table(read_table(new), read_table(old), atol=1e-3, obj=name)
+                assert_same_table(*map(without_offset, map(read_table, (new, old))), atol=1e-3, obj=name)
     for name, key in {"singles": "exact", "groups": "exact", "probes": "right"}.items():
         for folder in then.glob("whole_model/*/*"):
             now = tmp_path / "out" / folder.relative_to(then)

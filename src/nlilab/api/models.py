@@ -50,7 +50,8 @@ def open_model(model: Any, tokenizer: Any, name: str | None, revision: str | Non
         return load_classifier(folder_of(record)), record
     if revision:
         raise InputError("revision is only for a model that is named by its hub id")
-    name = name or getattr(model, "name_or_path", "") or "the model"
+    adapted = " with an adapter" * hasattr(model, "peft_config")
+    name = name or (getattr(model, "name_or_path", "") or "the model") + adapted
     pretrained = _copied(model, tokenizer, name)
     return pretrained, ModelRecord(
         name=name, revision=f"sha256:{weights_digest(pretrained.model)}", local=True, folder=""

@@ -42,7 +42,8 @@ def beats(right: np.ndarray, other: np.ndarray, clusters: np.ndarray) -> bool:
 def _interval(restarts: Sequence[Scored]) -> Interval:
     scores = np.column_stack([one.scores for one in restarts])
     if restarts[0].row["metric"] == "mcc":
-        return Interval(*np.clip(multi_bootstrap(scores, np.median), -100, 100))
+        value, low, high = np.clip(multi_bootstrap(scores, np.median), -100, 100)
+        return Interval(value) if low == high else Interval(value, low, high)  # as when a model gives one label
     return percent_right(scores, restarts[0].premises)
 
 
