@@ -197,7 +197,7 @@ def test_it_runs_outside_the_main_thread_and_makes_what_it_can_of_three_pairs(re
 def test_labels_that_contradict_the_models_own_are_flagged_in_the_finding(ready):
     orders = ["neutral", "entailment", "contradiction"], ["entailment", "neutral", "contradiction"]
     same, moved = (nlilab.explain(ready, labels=order, only="negation_switches", max_pairs=5) for order in orders)
-    assert ["label order)" in result.findings[0] for result in (same, moved)] == [False, True]
+    assert ["Caveat: label order," in result.findings[0] for result in (same, moved)] == [False, True]
 
 
 def test_models_that_cannot_be_explained(ready, encoders, table):

@@ -1,4 +1,5 @@
 import math
+import re
 import statistics
 from collections import Counter
 
@@ -78,7 +79,7 @@ PIECES += ["A", "\xe9", "3", "x", "n't", "'s", "'tis", "cannot", "wanna", "more'
 @settings(max_examples=1000)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_tokens_are_nltks(text):
-    assert list(tokens(text)) == NLTKWordTokenizer().tokenize(text.lower().replace("\u2019", "'"))
+    assert list(tokens(text)) == NLTKWordTokenizer().tokenize(re.sub(r"\u2019|\b`\b", "'", text.lower()))
 
 
 def test_tokens_of_real_text_are_nltks(real_data):

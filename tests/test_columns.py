@@ -60,6 +60,8 @@ def test_the_result_and_its_record_say_what_was_taken(tmp_path):
     [
         ("sentence1_edited", EDITED, "premise"),
         ("New Hypothesis", EDITED, "hypothesis"),
+        ("hyp_model_edited", ["她去了公园", "The girl saw a plant?", "No"], "hypothesis"),
+        ("annotator_majority_label", ["neutral"] * 3, "label"),
         ("gold_label_edited", ["neutral"] * 3, "label"),
     ],
 )
@@ -78,6 +80,7 @@ def test_a_rival_column_is_a_question_that_columns_answers(saved, ending, column
         {"premise_id": [1, 2, 3], "premise_source": "wiki", "hypothesis_length": 5, "label_confidence": 0.5},
         {"sentence1_copy": TABLE["sentence1"].str.upper(), "label_name": ["entailment", "entailment", "n"]},
         {"original_sentence2": EDITED, "model_label": "contradiction"},
+        {"roberta_label": "contradiction", "rater1_label": "neutral", "label_edited": True, "premise_edited": False},
     ],
 )
 def test_facts_about_a_column_and_copies_of_it_are_no_rivals(saved, more):
@@ -87,6 +90,8 @@ def test_facts_about_a_column_and_copies_of_it_are_no_rivals(saved, more):
 def test_an_edit_to_the_hypothesis_is_not_ignored(saved):
     pairs = TABLE.assign(edited_premise=EDITED)
     assert len(read(saved(pairs), PAIRS).examples) == 3
+    chosen = Reading("pairs", PAIRS.required, {"edited_premise": "edited_premise_v2"})
+    assert read(saved(pairs.assign(edited_premise_v2="No.")), chosen).examples[0]["edited_premise"] == "No."
     with pytest.raises(InputError, match=r"'edited_hypothesis' may be .* an edit to it would be ignored"):
         read(saved(pairs.assign(edited_hypothesis=EDITED)), PAIRS)
 
@@ -98,8 +103,10 @@ def test_identical_texts_are_pointed_out(saved):
     ]
     (caveat,) = open_file(saved(TABLE.assign(sentence2=TABLE["sentence1"])), Reading(""), "it").caveats
     assert caveat == "identical: it has 3 rows with the same premise and hypothesis, kept as they are."
+    one_copied = pd.concat([*[TABLE] * 9, TABLE[:1].assign(sentence2=TABLE["sentence1"])])
+    assert nlilab.audit(one_copied).how_read.endswith("In 1 of them the premise and the hypothesis are identical.")
     with pytest.raises(InputError, match="'sentence1' is given as both the premise and the hypothesis"):
-        rows_of(saved(TABLE), columns={"hypothesis": "sentence1"})
+        rows_of(saved(TABLE), columns={"premise": "sentence1", "hypothesis": "sentence1"})
 
 
 def test_a_stray_comma_is_an_error_though_the_last_field_is_empty(tmp_path):

@@ -83,14 +83,15 @@ def test_a_valid_config_runs_to_a_report_that_has_all_that_it_asked_for(folder, 
     training = {"max_steps": 2, "precision": "fp32"}
     study = {"skip_transfer": [], "training": training, **config["data_study"]}
     neurons = {"encoder": "bert", "training": training, "whole_model": SIZES, **config["neuron_study"]}
-    config = config | {"data_study": study, "neuron_study": neurons}
+    results = folder / config["corpus"]  # synthetic results may not replace real ones
+    config = config | {"data_study": study, "neuron_study": neurons, "results_dir": results.name}
     succeed(folder, config)
-    report = (folder / "out/report.html").read_text(encoding="utf-8")
+    report = (results / "report.html").read_text(encoding="utf-8")
     assert not re.search(r"\bnan\b", re.sub(r"data:image[^\"]*|<style.*</style>", "", report, flags=re.DOTALL))
 
     sets = {*study["datasets"], *config["datasets"]} - {"none"}
     if sets:
-        scored = read_table(folder / "out/tables/nli_accuracy.tsv")
+        scored = read_table(results / "tables/nli_accuracy.tsv")
         assert set(scored["encoder"]) == {*study["encoders"], *study["checkpoints"]}
         assert set(scored["dataset"]) - {"ready"} == sets
         assert 'id="result-easy_hard"' in report

@@ -43,7 +43,8 @@ def comparable(name, now, then):
         keys = ["model", "pairs", "site", "block", "unit", "id"]
         now, then = now.sort_values(keys), then.merge(now[keys]).sort_values(keys).drop(columns=["rank", "candidate"])
     now, then = now.reset_index(drop=True), then.reset_index(drop=True)
-    few = now.filter(regex="caveats|reason").astype(str).apply(" ".join, axis=1).str.contains("too few|interval needs")
+    # A claim gives only its first reason, which is that the data is synthetic.
+    few = now["caveats"].str.contains("too few") | (name == "claims") if "caveats" in now else False
     for end in then.filter(regex="(^|_)(low|high)$"):
         then[end] = then[end].mask(few & now[end].isna())
     if "stable" in then:

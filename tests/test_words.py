@@ -22,6 +22,7 @@ from nlilab.scoring.words import tokens
         ("वह नहीं गया।", "वह नहीं गया ।"),
         ("هل ذهب؟ لا، أبدا.", "هل ذهب ؟ لا ، أبدا ."),
         ("Никогда, НЕТ.", "никогда , нет ."),
+        ("他doesn't。ＮＯＴ ne\xadver", "他 does n't 。 not never"),
         ("¿No vino?", "¿ no vino ?"),
         ("Bob没有iPhone, he doesn't.", "bob 没有 iphone , he does n't ."),
     ],
@@ -30,9 +31,9 @@ def test_a_sentence_is_split_into_its_words(text, expected):
     assert tokens(text) == tuple(expected.split())
 
 
-@pytest.mark.parametrize("apostrophe", "\u2019\u2018\u02bc\uff07")
+@pytest.mark.parametrize("apostrophe", "\u2019\u2018\u02bc\uff07\u00b4`")
 def test_every_apostrophe_gives_the_tokens_of_a_straight_one(apostrophe):
-    text = "Ann's dog doesn't, and the dogs' owner can't."
+    text = "Ann's dog doesn't, and its owner can't."
     assert tokens(text.replace("'", apostrophe)) == tokens(text)
     assert tokens(text).count("n't") == 2
 

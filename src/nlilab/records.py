@@ -36,6 +36,8 @@ class Taken(TypedDict):
     labels: dict[str, dict[str, int]]
     """For each of our labels, how many rows write it in each way."""
     sheet: NotRequired[str]
+    identical: NotRequired[int]
+    """Rows whose premise is the same as its edit, or else as the hypothesis."""
 
 
 class FileRecord(TypedDict):
@@ -158,9 +160,12 @@ def how_read(name: str, file: FileRecord) -> str:
         label + f" from {' or '.join(map(repr, ways))}" * (list(ways) != [label]) + f" ({sum(ways.values()):,})"
         for label, ways in taken["labels"].items()
     )
+    other = "edited_premise" if "edited_premise" in taken["columns"] else "hypothesis"
+    same = taken.get("identical", 0)
     parts = [
-        f"Read {file['rows']:,} rows of {name}{sheet}.",
+        f"Read {file['rows']:,} row{'s' * (file['rows'] != 1)} of {name}{sheet}.",
         columns and f"Columns: {columns}.",
         labels and f"Labels: {labels}.",
+        f"In {same:,} of them the premise and the {other} are identical." * bool(same),
     ]
     return " ".join(filter(None, parts))

@@ -29,9 +29,11 @@ def reading_for(*required: str, **options: Any) -> Reading:
     try:
         return OwnTable(**{name: value for name, value in options.items() if value is not None}).reading("", *required)
     except ValidationError as error:
-        problems = (f"{one['loc'][0]}: {one['msg']} (got {one['input']!r})" for one in error.errors())
+        problem = error.errors()[0]
+        option, cause = problem["loc"][0], problem["msg"].removeprefix("Value error, ")
+        forms = ". The forms are columns={'premise': 'my column'} and labels={'my label': 'neutral'}"
         raise InputError(
-            f"{next(problems)}. The forms are columns={{'premise': 'my column'}} and labels={{'my label': 'neutral'}}"
+            f"{option}: {cause} (got {problem['input']!r}){forms * (option in ('columns', 'labels'))}"
         ) from None
 
 

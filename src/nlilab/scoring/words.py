@@ -1,6 +1,8 @@
 """Split text into words: by NLTK's rules, as Bowman et al. did, and by ICU's in scripts that those don't cover."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 
@@ -9,13 +11,25 @@ from nltk.tokenize import NLTKWordTokenizer
 
 PACKAGES = ("nltk", "icu4py")
 _TOKENIZER = NLTKWordTokenizer()
-_APOSTROPHES = re.compile("[\u2018\u2019\u02bc\uff07]")
+_APOSTROPHES = re.compile(r"[\u2018\u2019\u02bc]|(?<=\w)[`\u00b4\u2032](?=\w)")
+_UNSEEN = re.compile("[\u00ad\u200e\u200f\u2060\ufeff]")
+"""Soft hyphens, marks of direction and the like."""
+_OTHER_WIDTH = re.compile("[\uff01-\uffef]+")
 _LAST_WORD = re.compile(r"[\W_]*+[^ ]++(?= )")
 """In reversed text. It stays together with what follows it, since that decides which period is the final one."""
 _PLAIN = {last: re.compile(rf"([a-z0-9]+)({mark}?)") for last, mark in {False: ",", True: r"\."}.items()}
 """A word and its usual mark, within a sentence and at its end. Most new pieces are such."""
 _FOR_ICU = re.compile("[^\0-\u036f\u1e00-\u1eff\u2000-\u218f]|[\u00a1\u00bf\u200b]")
 """Neither the Latin script nor the punctuation and symbols of English."""
+
+
+def _words(token: str) -> Iterator[str]:
+    """ICU's, with any Latin ones among them split as they are elsewhere."""
+    if not _FOR_ICU.search(token):
+        yield token
+        return
+    for word in (word for word in WordBreaker(token, "und") if word != "\u200b"):
+        yield from [word] if _FOR_ICU.search(word) else _piece(word)
 
 
 @lru_cache(maxsize=2**20)
@@ -25,17 +39,15 @@ def _piece(text: str, first: bool = False, last: bool = False) -> tuple[str, ...
     if plain and not any(rule.search(plain[1] + " ") for rule in _TOKENIZER.CONTRACTIONS2):
         return tuple(filter(None, plain.groups()))
     padded = _TOKENIZER.tokenize(("" if first else "x ") + text + ("" if last else " x"))
-    return tuple(
-        word
-        for token in padded[0 if first else 1 : None if last else -1]
-        for word in (WordBreaker(token, "und") if _FOR_ICU.search(token) else [token])
-        if word != "\u200b"
-    )
+    return tuple(chain.from_iterable(map(_words, padded[0 if first else 1 : None if last else -1])))
 
 
 def tokens(text: str) -> tuple[str, ...]:
     """Of the lower-cased text. NLTK's rules are slow and stop at spaces, so the pieces between spaces are cached."""
-    text = _APOSTROPHES.sub("'", text.lower())
+    text = text.lower()
+    if not text.isascii() or "`" in text:
+        text = _OTHER_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+        text = _APOSTROPHES.sub("'", _UNSEEN.sub("", text))
     if not (last := _LAST_WORD.match(text[::-1])):
         return _piece(text, True, True)
     first, *middle = text[: -last.end() - 1].split(" ")

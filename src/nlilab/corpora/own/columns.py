@@ -17,8 +17,12 @@ USUAL = {
     "parse": ("parse", "premise_parse", "sentence1_parse"),
     "id": ("id", "pair_id", "uid", "guid", "idx"),
 }
-_NO_RIVAL = re.compile("orig|^old|old$(?<!gold)|parse|token|control|model|pred|annotator|writer|vote")
-"""In the name of an earlier version of a column, of something derived from it, or of one opinion among several."""
+_SHORT = {"premise": ("prem",), "hypothesis": ("hyp",)}
+_CHANGED = re.compile(r"edited|new(?!s)|revis|rewrit|fixed|corrected|final|modified|negated|swapped|majority|consensus")
+"""In the name of a later version of a column."""
+_EARLIER = re.compile("orig|^old|old$(?<!gold)|control|parse")
+_ABOUT = re.compile("token|count|correct|conf|score|model|pred|bert|gpt|llm|annotator|writer|worker|rater|vote")
+"""In the name of something derived from a column, or of one opinion among several."""
 HEADER_WITHIN = 50
 """Rows, from the top of the file."""
 
@@ -61,18 +65,25 @@ class Layout:
         return Line(place, values, None, self.names, rivals)  # type: ignore[arg-type]
 
 
+def is_named_as_changed(column: str) -> bool:
+    return bool(_CHANGED.search(_plain(column)))
+
+
 def _rivals(header: Sequence[Any], taken: Mapping[str, int], reading: Reading) -> dict[tuple[str, str], int]:
     """A column that the user chose has none. Only their values can tell whether they are real rivals."""
     used = {position for role, position in taken.items() if role != "edited_premise" or role in _needed(reading)}
     others = {position: _plain(name or "") for position, name in enumerate(header) if position not in used}
-    numbered = "label1" in others.values()  # each annotator's vote, as in MNLI
-    return {
-        (role, str(header[position]).strip()): position
-        for role in reading.required
-        for position, name in others.items()
-        if role not in reading.columns and any(_plain(usual) in name for usual in USUAL[role])
-        if not (_NO_RIVAL.search(name) or (numbered and re.fullmatch(r"label\d+", name)))
-    }
+    numbered = {"label1", "label2"} <= set(others.values())  # each annotator's vote, as in MNLI
+    rivals = {}
+    for position, name in others.items():
+        exempt = _ABOUT.search(name) or (numbered and re.fullmatch(r"label\d+", name))
+        if _EARLIER.search(name) or (exempt and not is_named_as_changed(name)):
+            continue
+        like = [one for one in reading.required if any(_plain(n) in name for n in USUAL[one] + _SHORT.get(one, ()))]
+        for role in ["edited_premise"] if "edited_premise" in like else like:
+            if role not in reading.columns:
+                rivals[role, str(header[position]).strip()] = position
+    return rivals
 
 
 def locate(header: Sequence[Any], reading: Reading) -> Layout:

@@ -21,7 +21,7 @@ _READERS: dict[str, Callable[[Path, Reading], Iterator[Line]]] = {
     ".xlsx": workbooks.read,
 }
 _SPREADSHEET_ERROR = re.compile(
-    r"#[\u00a1\u00bf]?([\w.]+(/[\w.]+[!?]?|[!?])|\w+_\w+|NV|YOK|HI\u00c1NYZIK|NEDOSTUPN\u00dd)|###+"
+    r"#[\u00a1\u00bf]?([\w.]+(/[\w.]+[!?]?|[!?])|\w+_\w+|NV|N/A .+|PUUTTUU|YOK|HI\u00c1NYZIK|NEDOSTUPN\u00dd)|###+"
 )
 """In capitals. Excel translates them: #N/A is #NV in German, and #VALUE! is #WERT!."""
 _NUMBERED_ERROR = re.compile(r"[^\W\d]{3,7} ?:5\d\d")

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from difflib import SequenceMatcher
 from typing import Any
 
+from nlilab.corpora.own.columns import is_named_as_changed
 from nlilab.corpora.own.description import Line, Reading
 from nlilab.corpora.own.labels import Labels
 from nlilab.errors import InputError
@@ -18,10 +19,12 @@ def _letters(text: Any) -> str:
     return re.sub(r"[\W_]+", "", str(text).casefold())
 
 
-def _is_a_version(other: str, text: str) -> bool:
+def _is_a_version(other: str, text: str, changed: bool) -> bool:
     """Another sentence, and not a fact about this one, such as its source, its author, or a list of its words."""
     if other.startswith(("(", "[", "{")) or not any(map(str.isalpha, other)):
         return False
+    if changed:
+        return other.lower() not in ("true", "false", "yes", "no")
     return bool(_SENTENCE_END.search(other)) or SequenceMatcher(None, other[:200], text[:200]).ratio() > 0.5
 
 
@@ -31,17 +34,24 @@ class Rivals:
         self._votes: defaultdict[tuple[str, str, str], Counter[bool]] = defaultdict(Counter)
         self._places: dict[tuple[str, str, str], str] = {}
 
+    def _vote(self, role: str, changed: bool, other: Any, value: Any) -> bool | None:
+        """Whether one row shows the other column to be a rival. None if it is empty there, or says the same."""
+        same = str.split if changed else _letters
+        if not _letters(other) or same(str(other)) == same(str(value)):
+            return None
+        if role != "label":
+            return isinstance(other, str) and _is_a_version(other.strip(), str(value), changed)
+        if (label := self._labels.known(other)) == self._labels.known(value):
+            return None
+        return any(label) or (changed and str(other).lower() not in ("true", "false"))
+
     def compare(self, line: Line) -> None:
         for (role, column), other in line.rivals.items():
             key, value = (role, line.columns[role], column), line.values[role]
-            if other is None or self._votes[key].total() >= _ENOUGH or _letters(other) in ("", _letters(value)):
+            if other is None or other != other or self._votes[key].total() >= _ENOUGH:  # NaN is not itself
                 continue
-            if role != "label":
-                vote = isinstance(other, str) and _is_a_version(other.strip(), str(value))
-            elif (label := self._labels.known(other)) == self._labels.known(value):
+            if (vote := self._vote(role, is_named_as_changed(column), other, value)) is None:
                 continue
-            else:
-                vote = any(label)
             self._votes[key][vote] += 1
             self._places.setdefault(key, line.place)
 

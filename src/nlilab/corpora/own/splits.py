@@ -16,7 +16,7 @@ from nlilab.corpora.own.examples import Contents, Remark, read
 from nlilab.corpora.sources import SYNTHETIC_MARKER
 from nlilab.errors import InputError
 from nlilab.files import sha256
-from nlilab.records import Example, FileRecord, how_read
+from nlilab.records import Example, FileRecord, Taken, how_read
 from nlilab.storage import read_record, write_examples, write_record, write_table
 
 
@@ -96,11 +96,12 @@ def open_file(path: Path, reading: Reading, subject: str, origin: Path | None = 
 def described(
     contents: Contents, subject: str, checksum: str, origin: dict[str, Any] | None, synthetic: bool = False
 ) -> Opened:
-    file = FileRecord(rows=len(contents.examples), sha256=checksum, origin=origin, taken=contents.taken)
     repeats, same = duplicates(contents), identical(contents)
+    taken: Taken = {**contents.taken, "identical": len(same)}
+    file = FileRecord(rows=len(contents.examples), sha256=checksum, origin=origin, taken=taken)
     notes = [*summary(subject, Kind.DROPPED, contents.dropped), *summary(subject, Kind.DUPLICATES, repeats)]
-    # Crowdworkers copy a premise now and then. That most rows do is a sign of a wrong column.
-    notes += summary(subject, Kind.IDENTICAL, same) * (2 * len(same) > len(contents.examples))
+    # Crowdworkers copy a premise now and then. That many rows do is a sign of a fault.
+    notes += summary(subject, Kind.IDENTICAL, same) * (10 * len(same) > len(contents.examples))
     return Opened(
         contents, {contents.file: file}, [caveats.SYNTHETIC] * synthetic + notes, [*contents.dropped, *repeats, *same]
     )
