@@ -38,9 +38,11 @@ def configs(draw):
     corpus = draw(st.sampled_from(["none", "generated"]))
     own, papers = draw(some(*DATASETS)), draw(some("none", "base", "contrast", "mnli_8.5k")) * (corpus != "none")
     trained = ["binary"] * (corpus != "none")
+    models = draw(some(*trained, "three_way", "two_way", most=1))
+    own = own or ["held"] * (not models and set(papers) <= {"none"})  # or there would be nothing to make
     return {
         "corpus": corpus,
-        "datasets": {name: DATASETS[name] for name in own or ["held"] * (corpus == "none")},
+        "datasets": {name: DATASETS[name] for name in own},
         "data_study": {
             "datasets": papers,
             "encoders": [draw(st.sampled_from(["bert", "xlnet"]))],
@@ -49,7 +51,7 @@ def configs(draw):
             "seeds": draw(st.sampled_from([[1], [1, 2]])),
         },
         "neuron_study": {
-            "models": draw(some(*trained, "three_way", "two_way", most=1)),
+            "models": models,
             "pairs": [draw(st.sampled_from(PAIRS + ["negation"] * len(trained)))],
             "layers": draw(st.sampled_from([[1], [1, 2, 3]])),
         },
