@@ -111,7 +111,7 @@ def test_few_premises_give_a_value_and_the_reason_for_no_interval():
     bits = usable_information.usable_information(run.record, run.logits, examples_of(GOLD, 1))
     for row in (bits, accuracies(run, premises=1).iloc[0]):
         assert (np.isfinite(row["value"]), np.isnan(row["low"])) == (True, True)
-        assert "only 1 distinct premises, and an interval needs 20" in row["caveats"]
+        assert "only 1 of the 20 distinct premises that an interval or a verdict needs" in row["caveats"]
     assert "too few" in usable_information.finding(pd.DataFrame([bits]))
 
 

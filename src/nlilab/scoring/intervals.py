@@ -28,7 +28,7 @@ _AT_ONCE = 100
 def too_few(clusters: Iterable[int], what: str = "premises") -> list[str]:
     """The reason, if these examples give no interval."""
     count = len(set(clusters))
-    return [f"only {count} distinct {what}, and an interval needs {FEWEST}"] * (count < FEWEST)
+    return [f"only {count} of the {FEWEST} distinct {what} that an interval or a verdict needs"] * (count < FEWEST)
 
 
 def too_few_caveats(clusters: Iterable[int], subject: str, what: str = "premises") -> list[str]:

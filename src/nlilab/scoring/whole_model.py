@@ -33,7 +33,7 @@ def described(table: pd.DataFrame, measured: Measurements, *more: str) -> pd.Dat
     notes = [*model_caveats(run), *pairs["caveats"], *_left_out(run["model"], pairs, counts), *more]
     # The second half of the premises is held out, and is never the larger.
     halved = too_few_caveats(range(counts["premises"] // 2), f"the held-out half of the {pairs['name']} pairs has")
-    if table["low"].isna().any():
+    if table["low"].isna().any() or "stable" in table:
         notes += too_few_caveats(range(counts["premises"]), f"the {pairs['name']} pairs have") or halved
     if halved and "stable" in table:
         table = table.assign(stable=table["stable"].mask(table["stable"].notna(), False))
