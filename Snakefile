@@ -32,7 +32,7 @@ if IS_MAIN:
 try:
     config.pop("running", None)  # a module is parsed again for each `use rule`
     grid = Grid(*(load_config(config, preset_caps=caps) for caps in (True, False)))
-    COVERED = targets.covered(grid)
+    COVERED, OPENING = targets.covered(grid), messages.opening(grid)
 except InputError as error:
     sys.exit(f"Error: {error}")
 
@@ -47,7 +47,7 @@ config["running"] = {
 patches = Patches(workflow, grid)
 
 if workflow.is_main_process:
-    logger.warning(messages.opening(grid))
+    logger.warning(OPENING)
 
 
 include: "workflow/rules/common.smk"

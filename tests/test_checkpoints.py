@@ -130,6 +130,12 @@ def slow_tokenizer(folder):
     (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "BertJapaneseTokenizer"}')
 
 
+def add_a_token(folder):
+    tokenizer = tf.AutoTokenizer.from_pretrained(folder)
+    tokenizer.add_tokens(["covfefe"])
+    tokenizer.save_pretrained(folder)
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -141,6 +147,9 @@ def slow_tokenizer(folder):
         (lambda folder: edit_json(folder / "config.json", "model_type"), 'lacks the key "model_type"'),
         (lambda folder: edit_json(folder / "config.json", intermediate_size=9), r"config\.json gives it \[9"),
         (lambda folder: (folder / "tokenizer.json").write_text("{"), "the tokenizer in .* can't be loaded"),
+        (lambda folder: edit_json(folder / "config.json", num_hidden_layers=1), r"no place .*encoder\.layer\.1"),
+        (lambda folder: (folder / "adapter_model.safetensors").touch(), "weights but no adapter_config.json"),
+        (add_a_token, "tokens, and the model has embeddings for"),
         (slow_tokenizer, "gives no character offsets"),
         (lambda folder: folder.rename(folder.with_name("modle")), "there is no model folder .* Did you mean .*modle"),
     ],

@@ -127,3 +127,12 @@ def test_the_gap_between_easy_and_hard_is_a_finding_only_if_both_models_have_lea
         [100 * part["label"].value_counts(normalize=True).max() for part in (subsets.easy, subsets.hard)]
     )
     assert (table["low"] < table["value"]).all()
+
+
+def test_a_collapsed_hypothesis_only_model_is_not_held_against_the_full_one():
+    partial = run_of(GOLD, right_on(1), "hypothesis_only")
+    rows, record = easy_and_hard([partial.record], [partial.logits.assign(logit_neutral=9)], examples_of(GOLD))
+    subsets = Subsets(record, *(rows[rows["subset"] == name] for name in ("easy", "hard")))
+    notes = split(easy_hard.compute([subsets], [run_of(GOLD, right_on(0.9))])["caveats"])
+    assert Kind.COLLAPSED.among(notes) == []
+    assert "the hypothesis-only model gives nearly one label only" in " ".join(Kind.WEAK.among(notes))

@@ -78,6 +78,15 @@ def test_a_copy_trains_on_its_own_encoder_and_a_moved_project_works(project, tmp
     assert start(copy.rename(tmp_path / "moved"), 3) == (own, False)
 
 
+def test_a_copy_says_that_its_adapter_still_takes_the_originals_base(original, project):
+    (project / "lora").mkdir()
+    for folder in (original, project):
+        adapter = {"base_model_name_or_path": str(folder / "ready")}
+        (project / "lora/adapter_config.json").write_text(json.dumps(adapter))
+        output = succeed(project, CONFIG | {"data_study": {"checkpoints": ["lora"]}}, "nli_accuracy", "--dry-run")
+        assert (f"takes its base model from {folder / 'ready'}" in output) == (folder == original)
+
+
 def test_changes_that_change_nothing_run_no_model_and_the_report_has_the_new_file(project):
     (project / "mine.csv").write_bytes((project / "mine.csv").read_bytes().replace(b"\r\n", b"\n"))
     append(project / "insert.py", "# A comment.\n")

@@ -159,6 +159,7 @@ def test_a_result_of_code_that_was_edited_back_then_is_not_taken_for_the_release
 @pytest.mark.parametrize(("text", "message"), [('{"format": 99}', "a later version of nlilab"), ("{", "can't be read")])
 def test_a_receipt_that_cannot_be_used_names_itself_and_nothing_runs(tmp_path, text, message):
     config = unpack(ARCHIVES[0], tmp_path)
+    (tmp_path / "out/receipts/checksums.cache").write_text("{")  # only a cache, so it is no obstacle
     (tmp_path / "out/receipts/models/binary.json").write_text(text)
     status, output = snakemake(tmp_path, config)
     assert (status, message in output, "receipts/models/binary.json" in output) == (1, True, True)

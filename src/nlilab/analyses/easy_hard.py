@@ -19,6 +19,8 @@ from nlilab.scoring.intervals import resampled_ratio, too_few_caveats
 from nlilab.scoring.predictions import is_right, logits_of, majority_is_right, predicted_labels, select
 from nlilab.scoring.resampled_metrics import clusters_of
 
+_ONE_LABEL = Kind.WEAK.says("in at least one restart, the hypothesis-only model gives nearly one label only.")
+
 
 def subset_accuracies(
     subsets: pd.DataFrame, record: SubsetsRecord, run: RunRecord, predictions: pd.DataFrame
@@ -37,6 +39,8 @@ def subset_accuracies(
         "hold any artifact.": (alone, majority),
     }
     weak = [Kind.WEAK.says(wording) for wording, both in failings.items() if not beats(*both, clusters)]
+    # That the hypothesis-only model has collapsed must not be read as said of the full one.
+    of_subsets = [_ONE_LABEL if caveats.kind_of(one) is Kind.COLLAPSED else one for one in record["caveats"]]
     for subset in SUBSETS:
         chosen = (scored["subset"] == subset).to_numpy()
         scores = 100 * resampled_ratio(right & chosen, chosen, clusters)[:, 0]
@@ -45,7 +49,7 @@ def subset_accuracies(
             **{"encoder": record["encoder"], "dataset": record["dataset"], "model": run["encoder"]["name"]},
             **{"seed": run["seed"], "subset": subset, "metric": METRICS[classes], "value": scores[0]},
             "examples": int(chosen.sum()),
-            "caveats": caveats.join(record["caveats"], run_caveats(run, predictions), weak, few),
+            "caveats": caveats.join(of_subsets, run_caveats(run, predictions), weak, few),
             "majority": 100 * pd.Series(majority_is_right(list(scored["label"][chosen]), classes)).mean(),
             "overall": 100 * right.mean(),
             "hypothesis_only": 100 * alone.mean(),

@@ -61,6 +61,8 @@ def needed_weights(folder: Path) -> Iterator[Path]:
 
 
 def check_files(name: str, folder: Path) -> None:
+    if not (folder / ADAPTER).exists() and any((folder / one).exists() for one in ADAPTER_WEIGHTS):
+        raise InputError(f"the model {name!r} has an adapter's weights but no {ADAPTER}. Put it back, or remove them")
     for file in [*needed_weights(folder), *filter(Path.is_file, (folder / one for one in VOCABULARIES))]:
         if not file.is_file():
             raise InputError(f"the model {name!r} lacks {file.name}, which holds some of its weights")
@@ -79,6 +81,12 @@ def base_name(name: str, folder: Path) -> str | None:
     if not base:
         raise InputError(f"{name} is an adapter, and its {ADAPTER} has no base_model_name_or_path")
     return base
+
+
+def outside_base(name: str) -> str | None:
+    """The base of an adapter in the project, if a copy of the project would still take it from where it is now."""
+    base = None if Path(name).expanduser().is_absolute() else base_name(name, Path(name))
+    return base if base and Path(base).is_absolute() and not Path(base).is_relative_to(Path.cwd()) else None
 
 
 def local_files(name: str) -> list[Path]:

@@ -71,6 +71,13 @@ def with_tokenizer(name: object, model: Any, tokenizer: Any) -> Pretrained:
             f"the tokenizer of {name} is a {type(tokenizer).__name__}, which gives no character offsets. nlilab needs "
             "those to cut and to align its inputs. Save a fast tokenizer, a tokenizer.json, with the model"
         )
+    # Some published tokenizers have spare special tokens past the end of the embeddings, which no text gives.
+    used = {*tokenizer.get_vocab().values()} - {*tokenizer.all_special_ids} | {tokenizer.pad_token_id or 0}
+    if max(used) >= model.config.vocab_size:
+        raise InputError(
+            f"the tokenizer of {name} has {max(used) + 1:,} tokens, and the model has embeddings for "
+            f"{model.config.vocab_size:,}. Use the model's own tokenizer, or resize its embeddings"
+        )
     return Pretrained(model, tokenizer, load_family(model.config.model_type))
 
 
@@ -93,6 +100,8 @@ def _load(kind: Any, source: Source, new: Sequence[str] = (), **options: Any) ->
     if lacking := sorted(key for key in report["missing_keys"] if not any(part in key for part in new)):
         bare = ". It is an encoder that has not been trained to classify" * lacking[0].startswith("classifier.")
         raise InputError(f"{name} lacks {len(lacking)} of the model's weights, such as {lacking[0]}{bare}")
+    if unused := sorted(key for key in report["unexpected_keys"] if re.search(r"\blayer\.\d", key)):
+        raise InputError(f"config.json has no place for {len(unused)} of the weights in {name}, such as {unused[0]}")
     return with_tokenizer(name, model, tokenizer)
 
 

@@ -87,8 +87,8 @@ class Answer:
         return [*lacking, *caveats.split(self.tidy.filter(like="caveats").to_numpy().ravel())]
 
     def _subjects(self) -> Iterator[tuple[pd.DataFrame, list[bool]]]:
-        """The rows of each data set, or of each model on each pair set, and which of those are the papers'."""
-        columns = ["encoder", "dataset"] if "dataset" in self.tidy else ["model", "pairs"]
+        """The rows of each model on each data set or pair set, and which of those are the papers'."""
+        columns = ["encoder", "dataset", "model"] if "dataset" in self.tidy else ["model", "pairs"]
         if columns := [column for column in columns if column in self.tidy]:
             for _, rows in self.tidy.groupby(columns, sort=False):
                 row = rows.iloc[0]

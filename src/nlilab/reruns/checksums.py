@@ -34,7 +34,9 @@ def _of_weights(path: Path) -> str:
 class Checksums:
     def __init__(self, store: Path) -> None:
         self._store = store
-        self._known: dict[str, tuple[list[int], str]] = json.loads(store.read_bytes()) if store.is_file() else {}
+        self._known: dict[str, tuple[list[int], str]] = {}
+        with suppress(OSError, ValueError):  # it only saves time
+            self._known = json.loads(store.read_bytes())
         self._learned = False
 
     def meaning(self, path: str | Path) -> str | None:

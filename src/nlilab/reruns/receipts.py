@@ -121,7 +121,11 @@ class Ledger:
     @cached_property
     def _meanings(self) -> dict[str, str]:
         """From the checksum of each record or model that has been replaced to its `meaning`."""
-        return json.loads(self._former.read_bytes()) if self._former.is_file() else {}
+        try:
+            return json.loads(self._former.read_bytes()) if self._former.is_file() else {}
+        except ValueError as error:
+            advice = "Put it back from a copy, or delete it, after which some jobs may run again"
+            raise InputError(f"{self._former} can't be read ({error!r}). {advice}") from error
 
     def note_replaced(self, files: Iterable[str]) -> None:
         """Before these outputs are remade, so that what was made from them can stay if they come out alike."""

@@ -178,5 +178,7 @@ def predict(model: nn.Module, pretrained: Pretrained, items: Sequence[Encoded]) 
     for indices in progress(batches, len(batches), "predicting"):
         _, size = within_memory(partial(fill, indices), size)
     if not np.isfinite(logits).all():
-        raise InputError("the model's logits are not finite; try a lower learning_rate")
+        raise InputError(
+            "the model's logits are not finite. Its weights are damaged, or its learning_rate was too high"
+        )
     return logits

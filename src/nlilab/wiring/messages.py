@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nlilab.bundle import ROOT
 from nlilab.findings import headline
+from nlilab.models.folders import outside_base
 from nlilab.wiring import targets
 from nlilab.wiring.config import suggest
 from nlilab.wiring.grid import Grid
@@ -33,7 +34,12 @@ def opening(grid: Grid) -> str:
     data = "synthetic data" if grid.synthetic else real
     if grid.sources:
         data = "your data" if grid.without_releases else f"your data and {data}"
-    return "\n".join([f"The {grid.config.preset} preset, on {data}, into {grid.results}.", *_lacking(grid)])
+    bases = [
+        f"Note: the adapter {name} takes its base model from {base}, which is outside this project."
+        for name in (grid.starts | grid.neuron_encoders).values()
+        if (base := outside_base(name))
+    ]
+    return "\n".join([f"The {grid.config.preset} preset, on {data}, into {grid.results}.", *_lacking(grid), *bases])
 
 
 def outdated(causes: Counter[str]) -> str:

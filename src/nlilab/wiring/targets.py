@@ -142,7 +142,8 @@ def _lack(grid: Grid, required: dict[str, list[str]], whole_model: bool = False)
             return f"{grid.root if grid.config.data_dir else 'corpus is none, so it'} has no {named}"
         if whole_model and (skipped := grid.config.neuron_study.whole_model.skip):
             return f"neuron_study.whole_model.skip is {skipped}, which leaves no {kind}"
-        return f"the config's {kind} include none that it needs"
+        key = f" (see neuron_study.{kind})" * (kind in ("models", "pairs"))
+        return f"the config's {kind} include none that it needs{key}"
     return None
 
 
