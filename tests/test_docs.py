@@ -74,7 +74,7 @@ def test_a_table_and_a_family_are_one_file_each_and_make_nothing_out_of_date(run
     examples.to_csv(tmp_path / "mine.csv")
     code = "import nlilab; print(nlilab.audit('../mine.csv').findings[-1])"
     finding = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "src", text=True)
-    assert finding.startswith(f"The commonest label of mine.csv is {label}, with {count} examples.")
+    assert finding == f"The commonest label of mine.csv is {label}, with {count} examples. (Caveat: identical.)\n"
 
     _, tokenizer = tiny.bert()
     for part in (tokenizer, ElectraModel(ElectraConfig(vocab_size=len(tokenizer), **tiny.SIZES))):
