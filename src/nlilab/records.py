@@ -151,6 +151,11 @@ class TableRecord(TypedDict):
     findings: NotRequired[list[Finding]]
 
 
+def counterpart(taken: Taken) -> str:
+    """The column that should differ from the premise: its edit, or else the hypothesis."""
+    return "edited_premise" if "edited_premise" in taken["columns"] else "hypothesis"
+
+
 def how_read(name: str, file: FileRecord) -> str:
     """Which columns and labels were taken from a user's table, in a sentence or two."""
     taken = file["taken"]
@@ -160,8 +165,7 @@ def how_read(name: str, file: FileRecord) -> str:
         label + f" from {' or '.join(map(repr, ways))}" * (list(ways) != [label]) + f" ({sum(ways.values()):,})"
         for label, ways in taken["labels"].items()
     )
-    other = "edited_premise" if "edited_premise" in taken["columns"] else "hypothesis"
-    same = taken.get("identical", 0)
+    other, same = counterpart(taken), taken.get("identical", 0)
     parts = [
         f"Read {file['rows']:,} row{'s' * (file['rows'] != 1)} of {name}{sheet}.",
         columns and f"Columns: {columns}.",

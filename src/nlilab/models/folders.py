@@ -46,14 +46,19 @@ def shards(index: Path) -> list[str]:
     return sorted(set(read_json(index).get("weight_map", {}).values()))
 
 
+def _weights_file(folder: Path) -> Path | None:
+    """The one that transformers would start from: the weights themselves, or the index of their shards."""
+    choices = (folder / f"{name}{ending}" for name in WEIGHTS for ending in ("", ".index.json"))
+    return next(filter(Path.is_file, choices), None)
+
+
 def has_weights(folder: Path) -> bool:
-    return any((folder / f"{name}{ending}").is_file() for name in WEIGHTS for ending in ("", ".index.json"))
+    return _weights_file(folder) is not None
 
 
 def needed_weights(folder: Path) -> Iterator[Path]:
     """The files that transformers and peft would read, whether or not they are all there."""
-    choices = [folder / f"{name}{ending}" for name in WEIGHTS for ending in ("", ".index.json")]
-    for file in [path for path in choices if path.is_file()][:1]:
+    if file := _weights_file(folder):
         yield from (folder / shard for shard in shards(file)) if file.suffix == ".json" else [file]
     if (folder / ADAPTER).is_file():
         choices = [folder / name for name in ADAPTER_WEIGHTS]

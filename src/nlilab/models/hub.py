@@ -27,9 +27,9 @@ def is_whole(folder: Path) -> bool:
 def nearest_folder(name: str) -> str:
     """For a message about a path that may be mistyped."""
     path = Path(name).expanduser()
-    depth = next(depth for depth, parent in enumerate([*path.parents, Path()], 1) if parent.is_dir())
+    depth, start = next((depth, parent) for depth, parent in enumerate([*path.parents, Path()], 1) if parent.is_dir())
     pattern = "/".join(["*"] * depth) + "/*config.json"
-    folders = sorted({str(file.parent) for file in [*path.parents, Path()][depth - 1].glob(pattern)})
+    folders = sorted({str(file.parent) for file in start.glob(pattern)})
     return "".join(f" Did you mean {near}?" for near in get_close_matches(str(path), folders, n=1, cutoff=0.7))
 
 

@@ -66,9 +66,8 @@ def _base(name: str, folder: Path, cache_dir: Path, *, patched: bool) -> ModelRe
     except InputError as error:
         advice = f"Put it there, or correct base_model_name_or_path in {folder / ADAPTER}"
         problem = f"{name} is an adapter, and its base model {base!r} is not to be found, or can't be used"
-        raise InputError(
-            f"{problem}: {str(error).removesuffix('.')}{'.' * (str(error)[-1] != '?')} {advice}"
-        ) from error
+        cause = str(error) if str(error).endswith((".", "?")) else f"{error}."
+        raise InputError(f"{problem}: {cause} {advice}") from error
     return record
 
 

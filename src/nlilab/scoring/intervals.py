@@ -31,8 +31,8 @@ def too_few(clusters: Iterable[int], what: str = "premises") -> list[str]:
     return [f"only {count} of the {FEWEST} distinct {what} that an interval or a verdict needs"] * (count < FEWEST)
 
 
-def too_few_caveats(clusters: Iterable[int], subject: str, what: str = "premises") -> list[str]:
-    return [Kind.TOO_FEW.says(f"{subject} {reason}.") for reason in too_few(clusters, what)]
+def too_few_caveats(clusters: Iterable[int], subject: str) -> list[str]:
+    return [Kind.TOO_FEW.says(f"{subject} {reason}.") for reason in too_few(clusters)]
 
 
 @lru_cache(maxsize=16)
@@ -132,9 +132,9 @@ def deviation_ratio(above: np.ndarray, below: np.ndarray) -> Interval:
     return Interval(value, low, high)
 
 
-def percent_right(scores: np.ndarray, clusters: int, summary: Callable[..., np.ndarray] = np.median) -> Interval:
-    """Of an accuracy. Where every resample scores the same, as at 100%, it has the exact binomial interval."""
-    value, low, high = multi_bootstrap(scores, summary)
+def percent_right(scores: np.ndarray, clusters: int) -> Interval:
+    """Of a median accuracy. Where every resample scores the same, as at 100%, it has the exact binomial interval."""
+    value, low, high = multi_bootstrap(scores, np.median)
     if np.isclose(low, high):
         exact = stats.binomtest(round(value / 100 * clusters), clusters).proportion_ci(LEVEL)
         low, high = 100 * exact.low, 100 * exact.high

@@ -10,9 +10,10 @@ from nlilab.caveats import Kind
 from nlilab.corpora.catalogue import TASKS
 from nlilab.records import Example, RunRecord
 from nlilab.scoring import resampled_metrics
+from nlilab.scoring.accuracy import METRICS
 from nlilab.scoring.data_study import BAD_START, COLLAPSED, classes_of
 from nlilab.scoring.intervals import too_few
-from nlilab.scoring.predictions import has_collapsed, logits_of, predicted_labels, run_has_collapsed, select
+from nlilab.scoring.predictions import has_collapsed, is_right, logits_of, predicted_labels, run_has_collapsed, select
 from nlilab.tasks.task import load_task
 from nlilab.verdicts import paper_setting
 from nlilab.verdicts.measured import ONE_RESTART, Key, Measured, Measures, average, derived
@@ -38,16 +39,14 @@ def _measured(
 def _nli_metrics(
     part: pd.DataFrame, evaluation: str, classes: Sequence[int], clusters: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray]]:
-    gold, predicted = part["label"].to_numpy(str), np.array(predicted_labels(part))
+    gold, predicted = part["label"].to_numpy(str), predicted_labels(part)
     if evaluation == "diagnostic":
         if 3 in classes:
-            yield "mcc", resampled_metrics.matthews(list(gold), list(predicted), clusters)
+            yield "mcc", resampled_metrics.matthews(list(gold), predicted, clusters)
         return
-    if 3 in classes:
-        yield "accuracy", resampled_metrics.mean(gold == predicted, clusters)
-    if 2 in classes:
-        right = (gold == "entailment") == (predicted == "entailment")
-        yield "two_class_accuracy", resampled_metrics.mean(right, clusters)
+    for count, metric in METRICS.items():
+        if count in classes:
+            yield metric, resampled_metrics.mean(is_right(list(gold), predicted, count), clusters)
     # CONTRAST's problem, which has another chance level: entailment against contradiction, with nothing neutral.
     if evaluation == "self" and (decided := gold != "neutral").any():
         right = (part["logit_entailment"] > part["logit_contradiction"]).to_numpy() == (gold == "entailment")

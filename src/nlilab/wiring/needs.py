@@ -107,9 +107,8 @@ def _evaluation_sets(grid: Grid, scope: Scope) -> Iterator[Item]:
 
 def _scored_sets(grid: Grid, scope: Scope) -> Iterator[Item]:
     """Those of the data study alone."""
-    splits = [grid.catalogue[name].validation for name in scope.datasets] + [
-        EVALUATIONS[name] for name in grid.evaluations
-    ]
+    splits = [grid.catalogue[name].validation for name in scope.datasets]
+    splits += [EVALUATIONS[name] for name in grid.evaluations]
     return (_examples(split, split) for split in dict.fromkeys(splits))
 
 

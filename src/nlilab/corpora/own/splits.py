@@ -16,7 +16,7 @@ from nlilab.corpora.own.examples import Contents, Remark, read
 from nlilab.corpora.sources import SYNTHETIC_MARKER
 from nlilab.errors import InputError
 from nlilab.files import sha256
-from nlilab.records import Example, FileRecord, Taken, how_read
+from nlilab.records import Example, FileRecord, Taken, counterpart, how_read
 from nlilab.storage import read_record, write_examples, write_record, write_table
 
 
@@ -41,8 +41,7 @@ def duplicates(contents: Contents) -> list[Remark]:
 
 
 def identical(contents: Contents) -> list[Remark]:
-    """Rows whose two texts should differ: the premise and its edit, or else the premise and the hypothesis."""
-    other = "edited_premise" if "edited_premise" in contents.taken["columns"] else "hypothesis"
+    other = counterpart(contents.taken)
     return [
         Remark(contents.file, place, f"the same premise and {other}")
         for example, place in zip(contents.examples, contents.places, strict=True)
