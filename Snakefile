@@ -65,6 +65,7 @@ if not grid.config.redraw:
     include: "workflow/rules/nli.smk"
     include: "workflow/rules/transfer.smk"
     include: "workflow/rules/evaluation.smk"
+    include: "workflow/rules/audit.smk"
     include: "workflow/rules/pairs.smk"
     include: "workflow/rules/models.smk"
     include: "workflow/rules/neurons.smk"
@@ -96,7 +97,7 @@ rule prepare:
         inputs.prepared(grid),
 
 
-for target in (*targets.groups(grid)["all"], "pairs", "prompts"):
+for target in (*targets.groups(grid)["all"], "pairs", "prompts", targets.HANDOUTS):
 
     rule:
         name:

@@ -1,4 +1,4 @@
-# Downloading, reading and editing premises.
+# Downloading, reading, auditing, and editing premises.
 channels:
   - conda-forge
 dependencies:
@@ -13,6 +13,7 @@ dependencies:
   - pooch=1.9
   - requests>=2.31
   - scikit-learn=1.9
+  - xlsxwriter=3.2
   - pip
   - pip:
       - icu4py>=1.1,<2

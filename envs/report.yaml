@@ -7,6 +7,7 @@ dependencies:
   - markdown-it-py=4
   - nltk=3.10
   - numpy=2.4
+  - openpyxl=3.1
   - pandas=3.0
   - scikit-learn=1.9
   - scipy>=1.13
@@ -14,4 +15,5 @@ dependencies:
   - xlsxwriter=3.2
   - pip
   - pip:
+      - cleanlab>=2.8,<3
       - icu4py>=1.1,<2

@@ -12,7 +12,8 @@ from nlilab.bundle import PACKAGE
 
 ORDER = [
     *("errors", "files", "bundle", "caveats", "records", "progress", "scripts", "storage", "declaration", "findings"),
-    *("corpora", "pairs", "models", "tasks", "training", "mediation", "measurements", "scoring", "experiments"),
+    *("corpora", "pairs", "models", "tasks", "training", "mediation", "measurements", "scoring", "auditing"),
+    "experiments",
     *("outputs", "reporting", "verdicts", "analyses", "collection", "reruns", "wiring", "estimating"),
     *("doctor", "api", "command"),
 ]
@@ -53,7 +54,7 @@ def test_imports_run_one_way():
     ("packages", "forbidden"),
     [
         (["wiring", "reruns"], {"torch", "transformers", "pandas", "snakemake"}),
-        (["corpora", "pairs", "tasks", "scoring"], {"torch", "transformers", "snakemake", "matplotlib"}),
+        (["corpora", "pairs", "tasks", "scoring", "auditing"], {"torch", "transformers", "snakemake", "matplotlib"}),
         (["reporting", "verdicts", "analyses"], {"torch", "transformers", "snakemake"}),
         (["api"], {"snakemake"}),
     ],

@@ -22,6 +22,10 @@ data_study:
     record: {epochs: 2, validate_every: 10000}
     wsc: {epochs: 10, validate_every: 70}
 
+# An audit of these two would take longer than all the other tables together.
+audit:
+  skip: [mnli, anli]
+
 neuron_study:
   encoder: google-bert/bert-base-uncased
   models: [binary, full_binary]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nlilab.api.audit import audit
+    from nlilab.api.cleaning import apply_review, z_filter
     from nlilab.api.direction import Direction
     from nlilab.api.evaluate import evaluate
     from nlilab.api.explain import explain
@@ -12,10 +13,11 @@ if TYPE_CHECKING:
     from nlilab.errors import InputError
 
 __version__ = "0.2.0"
-__all__ = ["Direction", "InputError", "Result", "audit", "evaluate", "explain"]
+__all__ = ["Direction", "InputError", "Result", "apply_review", "audit", "evaluate", "explain", "z_filter"]
 
 # Importing pandas and torch takes seconds, and a job or a command may need neither.
 _MODULES = {name: f"api.{name}" for name in ("audit", "evaluate", "explain")} | {
+    **dict.fromkeys(["apply_review", "z_filter"], "api.cleaning"),
     "Direction": "api.direction",
     "Result": "api.result",
     "InputError": "errors",

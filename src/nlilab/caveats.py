@@ -40,6 +40,9 @@ class Kind(StrEnum):
     UNUSED_LABEL = "unused label"
     BY_ORDER = "matched by order"
     QUOTES = "quotation marks"
+    SEEN = "ready model"
+    VOTES = "unused votes"
+    FILTERED = "filtered"
 
     def says(self, wording: str) -> str:
         return f"{self}: {wording}"
@@ -52,6 +55,8 @@ COLLAPSE_SHARE = 0.98
 """Of its predictions: a model that gives one label to so many has collapsed."""
 _KINDS = {kind.value: kind for kind in Kind}
 SYNTHETIC = Kind.SYNTHETIC.says("these numbers say nothing about the papers.")
+DITTO = "as in the first row"
+"""In a table that has a line for each row of a data set, where the caveats would be most of the file."""
 _NONE = "none"
 _SEPARATOR = " | "
 
@@ -69,7 +74,9 @@ def join(*groups: Iterable[str]) -> str:
 
 def split(values: Iterable[str]) -> list[str]:
     """The distinct caveats in some values of a `caveats` column."""
-    caveats = (caveat for value in dict.fromkeys(values) if value != _NONE for caveat in value.split(_SEPARATOR))
+    caveats = (
+        caveat for value in dict.fromkeys(values) if value not in (_NONE, DITTO) for caveat in value.split(_SEPARATOR)
+    )
     return list(dict.fromkeys(caveats))
 
 

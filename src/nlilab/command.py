@@ -6,8 +6,9 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 import yaml
@@ -32,6 +33,19 @@ app = typer.Typer(
 
 Out = Annotated[Path, Option(help="The folder for report.html, tables and figures.", show_default=False)]
 Columns = Annotated[str | None, Option(help="Its column names, if unusual: '{premise: passage, hypothesis: claim}'.")]
+AuditedColumns = Annotated[
+    str | None, Option(help="Its column names, if unusual: '{premise: passage, annotator: who, votes: [a, b, c]}'.")
+]
+Files = Annotated[
+    list[str],
+    Argument(
+        help="Tables with a label and one or two texts, or a data set's hub id. A file whose name has train, val, dev "
+        "or test in it is of that split; or write SPLIT=FILE."
+    ),
+]
+Name = Annotated[str | None, Option(help="What the results call it.")]
+Nli = Annotated[bool | None, Option(help="Whether the set is NLI. By default its columns and labels tell.")]
+R = TypeVar("R", bound="nlilab.Result")
 Labels = Annotated[str | None, Option(help="Its labels, if numbers or unusual: '{0: entailment, 1: neutral}'.")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
 Encoding = Annotated[str | None, Option(help="The encoding of a text file that is not UTF-8.")]
@@ -77,12 +91,13 @@ def _yaml(text: str | None) -> Any:
     return value
 
 
-def _report(out: Path, work: Callable[[], "nlilab.Result"]) -> None:
+def _report(out: Path, work: Callable[[], R]) -> R:
     from nlilab.api.result import writable_folder
 
     writable_folder(out)  # before minutes of work
     result = work()
     print(f"{result}\n\nThe report is {result.save(out)}")
+    return result
 
 
 def _version(asked: bool) -> None:
@@ -98,20 +113,106 @@ def _options(
     pass
 
 
+def _files(given: Sequence[str]) -> Any:
+    """Each by itself, or as SPLIT=FILE."""
+    named = [_entry(one, "file") for one in given]
+    if all(isinstance(one, str) for one in named):
+        return named[0] if len(named) == 1 else named
+    splits: dict[str | None, list[str]] = {}
+    for one in named:
+        splits.setdefault(None if isinstance(one, str) else one.get("name"), []).append(
+            one if isinstance(one, str) else one.get("file")
+        )
+    return splits
+
+
+def _reading(given: dict[str, Any]) -> dict[str, Any]:
+    """From a command's `locals` to the options that say how to read its files."""
+    plain = {option: given[option] for option in ("name", "nli", "sheet", "encoding", "quoted") if option in given}
+    return plain | {option: _yaml(given[option]) for option in ("columns", "labels")}
+
+
+def _limits(text: str) -> Any:
+    with suppress(ValueError):
+        return float(text.removesuffix("%"))
+    return _yaml(text)
+
+
 @app.command()
 def audit(
-    file: Annotated[str, Argument(help="A table with a premise, a hypothesis and a label, or a data set's hub id.")],
+    files: Files,
     out: Out,
-    name: Annotated[str | None, Option(help="What the results call it.")] = None,
-    columns: Columns = None,
+    model: Annotated[
+        str | None, Option(help="Ranks the suspect labels: a classifier, or another model as for evaluate.")
+    ] = None,
+    review: Annotated[int, Option(min=1, help="How many rows go into the review sheet.")] = 200,
+    fail_above: Annotated[
+        str | None,
+        Option(help="Exit with status 3 if a check is above this percentage: 10, or '{leakage: 0, hypothesis: 10}'."),
+    ] = None,
+    name: Name = None,
+    nli: Nli = None,
+    device: Device = "auto",
+    columns: AuditedColumns = None,
     labels: Labels = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
     quoted: Quoted = None,
 ) -> None:
-    """Find what gives away a data set's labels."""
-    reading: dict[str, Any] = {"columns": _yaml(columns), "sheet": sheet, "encoding": encoding, "quoted": quoted}
-    _report(out, lambda: nlilab.audit(file, name=name, labels=_yaml(labels), **reading))
+    """Find what is wrong with a data set: shortcuts, repeats, leakage and suspect labels."""
+    from nlilab.api.audit import check_limits
+
+    options: dict[str, Any] = _reading(locals()) | {
+        "model": model and _entry(model, "model"),
+        "review": review,
+        "device": device,
+    }
+    limits = check_limits(_limits(fail_above)) if fail_above else {}
+    result = _report(out, lambda: nlilab.audit(_files(files), **options))
+    if limits and (failures := result.failures(limits)):
+        print("\n".join(["", *failures]), file=sys.stderr)
+        raise typer.Exit(3)
+
+
+@app.command("filter")
+def z_filter(
+    files: Files,
+    out: Annotated[Path, Option(help="The folder for the filtered files, and the audits before and after.")],
+    top: Annotated[int, Option(min=1, help="How many features of each label to filter on. More keep fewer rows.")] = 20,
+    seed: Annotated[int, Option(min=0, help="Of the order in which rows are taken.")] = 1,
+    name: Name = None,
+    nli: Nli = None,
+    columns: AuditedColumns = None,
+    labels: Labels = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    quoted: Quoted = None,
+) -> None:
+    """Make a training set with fewer shortcuts, in the format of your files."""
+    options = _reading(locals())
+    _report(out, lambda: nlilab.z_filter(_files(files), top=top, seed=seed, **options))
+    print(f"The filtered files are in {out / 'data'}")
+
+
+@app.command()
+def apply(
+    review: Annotated[
+        Path, Argument(help="An audit's review.xlsx with its decisions, or Label Studio's export of it.")
+    ],
+    files: Files,
+    out: Annotated[Path, Option(help="The folder for the corrected copies of the files.")],
+    nli: Nli = None,
+    columns: AuditedColumns = None,
+    labels: Labels = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    quoted: Quoted = None,
+) -> None:
+    """Write copies of a data set's files with the corrections of a review."""
+    options = _reading(locals())
+    corrected = nlilab.apply_review(review, _files(files), **options)
+    corrected.save(out)
+    print(f"{corrected}\n\nThe corrected files, and changes.tsv, are in {out}")
 
 
 def _prompt(prompt: str | None) -> Any:

@@ -10,17 +10,48 @@ class Group(NamedTuple):
     heading: str
     """In the report."""
     question: str
-    within: str | None = None
-    """A wider group, whose target makes this one's results too."""
+    within: tuple[str, ...] = ()
+    """Wider groups, whose targets make this one's results too."""
+
+
+class Check(NamedTuple):
+    """One thing that an audit looked for in one data set."""
+
+    name: str
+    """One of the `CHECKS`."""
+    value: float
+    """The percentage of the rows in question that it affects. It is 0 if nothing was found beyond chance."""
+    text: str
+    advice: str = ""
+    """What to do about it, if it was found."""
+
+
+CHECKS = {
+    "hypothesis": "the label from the hypothesis alone",
+    "premise": "the label from the premise alone",
+    "overlap": "the label from overlap and length",
+    "length": "the label from length",
+    "words": "words that go with a label",
+    "annotators": "writers who stand out",
+    "duplicates": "duplicates",
+    "conflicts": "one text under two labels",
+    "leakage": "leakage between splits",
+    "shared_premises": "premises that splits share",
+    "contested": "contested rows",
+    "suspects": "suspect labels",
+}
 
 
 GROUPS = {
-    "artifacts": Group("Artifacts in the data", "What do a data set's words give away? Needs no model.", "data_study"),
+    "artifacts": Group(
+        "What is in the data", "What is wrong with a data set? Trains nothing.", ("data_study", "audit")
+    ),
+    "audit": Group("Training on the audited data", "Those, and which rows are hard to learn, and does filtering help?"),
     "data_study": Group("Collection, training and transfer", "How does the data affect what a model learns?"),
     "annotation": Group("The annotators' work", "What did your annotation cost, and what habits do the writers have?"),
     "evaluation": Group("Models on test sets", "What do the models under `evaluation` get right and wrong?"),
     "neuron_study": Group("The edit's effect, and the top layers", "What does an edit do to a model, and where?"),
-    "whole_model": Group("The whole model", "Which blocks, tokens and neurons carry the effect?", "neuron_study"),
+    "whole_model": Group("The whole model", "Which blocks, tokens and neurons carry the effect?", ("neuron_study",)),
     "verdicts": Group("Verdicts", "Did the two papers reproduce?"),
 }
 """In the order of the report."""
@@ -38,7 +69,9 @@ class Analysis:
     """What it answers, for `nlilab list`."""
     caption: str
     """How to read it."""
-    group: Literal["artifacts", "data_study", "annotation", "evaluation", "neuron_study", "whole_model", "verdicts"]
+    group: Literal[
+        "artifacts", "audit", "data_study", "annotation", "evaluation", "neuron_study", "whole_model", "verdicts"
+    ]
     place: int = 100
     """Within its group, lower ones come first."""
     needs: tuple[str, ...]
@@ -58,6 +91,12 @@ class Analysis:
     """
     overview: Callable[[Any], Iterable[str | None]] | None = None
     """In place of that, for a result that compares models: from the whole tidy table to its sentences."""
+    checks: Callable[[Any], Iterable[Check]] | None = None
+    """For an audit: from the tidy rows of one data set to what was looked for there."""
+    searched: tuple[str, ...] = ()
+    """Columns of the tidy table. With any, the report lets a reader search and sort all its rows."""
+    lacks: str | None = None
+    """Why the tidy table can be empty, as in "no row has two votes". `audit` then leaves the result out."""
     text_columns: Callable[[Any], Iterable[str]] | None = None
     """From the tidy table to those of its columns that hold a user's text, beyond the usual ones."""
     layout: Callable[..., Any] | None = None

@@ -14,6 +14,7 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.corpora.own.annotations import Turn
+from nlilab.corpora.own.audited import described
 from nlilab.corpora.own.description import Line
 from nlilab.measurements import Measurements as Measurements  # the whole-model experiments give these
 from nlilab.records import (
@@ -21,6 +22,7 @@ from nlilab.records import (
     Example,
     PairRunRecord,
     RunRecord,
+    SetKind,
     SubsetsRecord,
     SurveyRecord,
     TidyRow,
@@ -51,7 +53,47 @@ class Survey:
     def described(self, table: pd.DataFrame, dataset: str | None = None) -> pd.DataFrame:
         """The table between the data set's name and its caveats."""
         named = table.assign(dataset=dataset or self.record["dataset"])[["dataset", *table.columns]]
-        return named.assign(caveats=caveats.join(self.record["data"]["caveats"]))
+        kind = self.record["data"].get("kind", "nli")
+        return named.assign(
+            **{"kind": kind} if kind != "nli" else {}, caveats=caveats.join(self.record["data"]["caveats"])
+        )
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What `auditing.study` works out for a data set."""
+
+    record: SurveyRecord
+    rows: pd.DataFrame
+    phrases: pd.DataFrame
+    habits: pd.DataFrame
+
+    @property
+    def kind(self) -> SetKind:
+        return self.record["data"].get("kind", "nli")
+
+    @property
+    def labelled(self) -> pd.DataFrame:
+        return self.rows[self.rows["label"] != ""]
+
+    @property
+    def measured(self) -> pd.DataFrame:
+        """The rows on which shortcuts are measured."""
+        return self.rows[described(self.rows)]
+
+    def described(self, table: pd.DataFrame, *more: str) -> pd.DataFrame:
+        """The table between the data set's name, and its kind and caveats."""
+        named = table.assign(dataset=self.record["dataset"])[["dataset", *table.columns]]
+        return named.assign(kind=self.kind, caveats=caveats.join(self.record["data"]["caveats"], more))
+
+
+@dataclass(frozen=True)
+class LabelScores:
+    """A model's probabilities for the labelled rows of an audited set, or after each epoch of a training on it."""
+
+    dataset: str
+    record: Any
+    rows: pd.DataFrame
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,17 @@
 A stored record also has the folder's `format`, and the `versions` of the packages that made it.
 """
 
+from collections import Counter
 from collections.abc import Mapping
-from typing import Any, NotRequired, TypedDict
+from pathlib import PurePath
+from typing import Any, Literal, NotRequired, TypedDict
 
 from nlilab.caveats import Kind
 
 Example = dict[str, Any]
 """An `id`, and its task's fields: for NLI a `premise`, a `hypothesis` and a `label`."""
+SetKind = Literal["nli", "pair", "text"]
+"""Another task's first text is stored as the premise. Its second, or its only one, is stored as the hypothesis."""
 
 
 def both_inputs(pair: Mapping[str, str]) -> list[tuple[str, str]]:
@@ -67,6 +71,12 @@ class DataRecord(TypedDict):
     split: NotRequired[str]
     labels: NotRequired[list[str]]
     """Of a user's data set."""
+    kind: NotRequired[SetKind]
+    """Without it, the set is NLI's."""
+    on_votes: NotRequired[list[str]]
+    """Caveats that go only with what is made from an audited set's votes."""
+    filtered: NotRequired[dict[str, Any]]
+    """Of a set that was made by filtering: its `source`, its `role` (filtered or random), and the filter's settings."""
 
 
 class SetRecord(DataRecord):
@@ -196,6 +206,11 @@ class Finding(TypedDict):
     """The model and the pair set, which a finding on those leaves unsaid. Otherwise empty."""
     own: bool
     """Whether it is about a user's own data or model."""
+    dataset: NotRequired[str]
+    """An audit's finding has this and the rest, which `declaration.Check` describes."""
+    check: NotRequired[str]
+    value: NotRequired[float]
+    advice: NotRequired[str]
 
 
 class TableRecord(TypedDict):
@@ -210,6 +225,27 @@ def compared(taken: Taken) -> tuple[str, str]:
     """Two columns that should differ: a text and its edit, or else the premise and the hypothesis."""
     edits = ((role, f"edited_{role}") for role in ("premise", "hypothesis", "text"))
     return next((both for both in edits if both[1] in taken["columns"]), ("premise", "hypothesis"))
+
+
+def readings(files: Mapping[str, FileRecord]) -> list[str]:
+    """`how_read` for each of a set's own tables. Three or more that have the same columns are told together."""
+    alike: dict[str, list[str]] = {}
+    for name in (name for name, file in files.items() if "taken" in file):
+        alike.setdefault(repr((files[name]["taken"]["columns"], files[name]["taken"].get("sheet"))), []).append(name)
+    lines = []
+    for names in alike.values():
+        if len(names) < 3:
+            lines += [how_read(name, files[name]) for name in names]
+            continue
+        taken, labels = [files[name]["taken"] for name in names], dict[str, Any]()
+        for label, ways in (item for one in taken for item in one["labels"].items()):
+            labels.setdefault(label, Counter()).update(ways)
+        whole: Taken = {**taken[0], "labels": labels, "identical": sum(one.get("identical", 0) for one in taken)}
+        file: FileRecord = {**files[names[0]], "rows": sum(files[name]["rows"] for name in names), "taken": whole}
+        lines.append(
+            how_read(f"{len(names)} files, from {PurePath(names[0]).name} to {PurePath(names[-1]).name}", file)
+        )
+    return lines
 
 
 def how_read(name: str, file: FileRecord) -> str:

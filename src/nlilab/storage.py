@@ -33,6 +33,7 @@ _TEXT = (
     *("id", "word", "premise", "edited_premise", "hypothesis", "label"),
     *("edited_hypothesis", "control_premise", "control_hypothesis", "target", "vector"),
     *("encoder", "dataset", "model", "pairs", "phenomenon"),
+    *("split", "annotator", "votes", "suggested", "phrase"),
 )
 # From pandas 3.1, numbers read back exactly by default, and the option is deprecated.
 _EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}

@@ -21,6 +21,7 @@ MODEL_AND_PAIRS = {
     "record": RESULTS / "pairs/{pairs}.json",
 }
 EVALUATED = {plan.key: plan for plan in grid.evaluated}
+FETCHED = inputs.fetched_for_evaluation(grid)
 PRINTED = PACKAGE / "verdicts/printed.tsv"
 
 
@@ -50,12 +51,12 @@ def encoder_name(wildcards):
     if wildcards.study == "data_study":
         return grid.starts[wildcards.encoder]
     if wildcards.study == "evaluation":
-        return EVALUATED[wildcards.encoder].entry.model
+        return FETCHED[wildcards.encoder].entry.model
     return grid.checkpoints.get(wildcards.encoder, NEURONS.encoder)
 
 
 def revision(wildcards):
-    own = wildcards.study == "evaluation" and EVALUATED[wildcards.encoder].entry.revision
+    own = wildcards.study == "evaluation" and FETCHED[wildcards.encoder].entry.revision
     return own or grid.config.revisions.get(encoder_name(wildcards))
 
 
@@ -133,6 +134,26 @@ def own_reading(wildcards, part):
     """None for a validation file that is read as the training file is."""
     readings = grid.config.datasets[wildcards.name].readings(f"datasets.{wildcards.name}")
     return None if part != "train" and readings.get(part) == readings["train"] else readings.get(part)
+
+
+def both_splits(wildcards):
+    dataset = grid.catalogue[wildcards.name]
+    return {"train": dataset.train, "validation": dataset.validation}
+
+
+def audit_inputs(wildcards):
+    """A user's own files are read again, since their writers and votes are no part of the training examples."""
+    own = (
+        own_dataset_files(wildcards) if wildcards.name in grid.config.datasets else split_files(both_splits(wildcards))
+    )
+    return {**own, "records": split_records(both_splits(wildcards))}
+
+
+def audit_reading(wildcards):
+    if not (own := grid.config.datasets.get(wildcards.name)):
+        return None
+    readings = own.readings(f"datasets.{wildcards.name}", audit=True)
+    return {"readings": readings, "share": own.validation_share, "seed": own.seed}
 
 
 def hub_source(wildcards):

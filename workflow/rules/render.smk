@@ -64,7 +64,7 @@ rule write_report:
     input:
         [file for name in SHOWN for file in tidy_files(name)],
         figures=expand(RESULTS / "figures/{name}.png", name=[name for name in COVERED if name in FIGURES]),
-        templates=sorted(PACKAGE.glob("reporting/templates/*.html")),
+        templates=sorted(PACKAGE.glob("reporting/templates/*")),
         deviations=ROOT / "docs/deviations.md",
         printed=PRINTED,
     output:

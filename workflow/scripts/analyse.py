@@ -99,7 +99,8 @@ def read_annotations(job: Job) -> None:
         if not annotations.is_task(items[0][1]):
             absent.append(f"{name}: not a Label Studio export")
             continue
-        aliases = annotations.pseudonyms(turns := annotations.turns(items))
+        turns = annotations.turns(items)
+        aliases = annotations.pseudonyms(turn.annotator for turn in turns)
         exports.append(
             {"dataset": name, "turns": [asdict(replace(turn, annotator=aliases[turn.annotator])) for turn in turns]}
         )

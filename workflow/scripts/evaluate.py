@@ -40,6 +40,26 @@ def evaluate_model(job: Job) -> None:
     _run_and_save(job, scorer_of(encoder["name"], pretrained, entry, prompt), ScoringRecord(encoder=encoder))
 
 
+def score_audited(job: Job) -> None:
+    from model_job import running
+    from nlilab.corpora.own.audited import plain_rows
+    from nlilab.experiments.model_predictors import model_predictor, scorer_of
+    from nlilab.models.loading import load_for_scoring
+    from nlilab.models.prompts import prompt_of
+    from nlilab.models.snapshots import folder_of
+
+    encoder, entry, data = read_record(job.input.encoder), job.params.entry, read_record(job.input.records[0])
+    rows = plain_rows({split: read_examples(job.input[split]) for split in ("train", "validation")})
+    pretrained = load_for_scoring(folder_of(encoder, job.cache), "fp32")
+    scorer = scorer_of(encoder["name"], pretrained, entry, prompt_of(entry.get("prompt")), "kind" not in data)
+    with running(job) as (device, resume):
+        scorer.model.to(device)
+        with model_predictor(scorer, ScoringRecord(encoder=encoder), "fp32", resume) as predictor:
+            record, table = predictor.on_audited(encoder["name"], data, rows)
+    write_table(job.output.scores, table)
+    write_record(job.output.record, record, MODEL_PACKAGES)
+
+
 def evaluate_trained(job: Job) -> None:
     from nlilab.experiments.model_predictors import trained_scorer
 

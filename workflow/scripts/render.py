@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from job import Job, run
+from job import Job, log, run
 from nlilab import analyses
 from nlilab.reporting.answer import Answer
 
@@ -20,6 +20,21 @@ def render_figure(job: Job) -> None:
     figure = draw(Answer.read(job.wildcards.name, analyses.load(job.params.module), job.results), style)
     for path in map(Path, job.output):
         path.write_bytes(encoded(figure, style, path.suffix[1:]))
+
+
+def write_card(job: Job) -> None:
+    from nlilab.collection.review import save_review
+    from nlilab.reporting import card
+    from nlilab.storage import write_table
+
+    answers = {name: Answer.read(name, analyses.load(name), job.results) for name in job.params.results}
+    Path(job.output.card).write_text(card.render(list(answers.values())), encoding="utf-8")
+    write_table(job.output.checks, card.checks_table(list(answers.values())))
+    for name, suspects in answers["suspect_labels"].tidy.groupby("dataset"):
+        if name in job.params.reviewed and not save_review(
+            folder := job.results / "review" / name, suspects, job.params.review
+        ):
+            log.warning("Note: %s has been written in, and was left as it is.", folder / "review.xlsx")
 
 
 def write_report(job: Job) -> None:

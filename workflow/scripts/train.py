@@ -88,6 +88,29 @@ def train_task(job: Job) -> None:
         save_file(model.head.state_dict(), Path(weights, "head.safetensors"), {"labels": json.dumps(task.labels)})
 
 
+def encode_mapped(job: Job) -> None:
+    from nlilab.experiments.data_map import task_of
+
+    _encode(job, task_of(job.input.train))
+
+
+def train_mapped(job: Job) -> None:
+    from nlilab.experiments.data_map import follow, task_of
+
+    settings, seed, encoder = job.params.settings, job.params.seed, read_record(job.input.encoder)
+    torch.manual_seed(seed)
+    task, pretrained = task_of(job.input.train), load_encoder(folder_of(encoder, job.cache))
+    model, about = (
+        TaskModel(pretrained, task.head, task.labels),
+        RunRecord(encoder=encoder, dataset=job.wildcards.name, seed=seed),
+    )
+    data, items = _data(job, settings, list)["train"], load_pieces(job.input.pieces)["train"]
+    with running(job) as (device, resume):
+        record, table = follow(model.to(device), pretrained, data, items, Settings(**settings), about, resume)
+    write_table(job.output.epochs, table)
+    write_record(job.output.record, record, MODEL_PACKAGES)
+
+
 def encode_classifier(job: Job) -> None:
     from nlilab.tasks.two_way import TASK, relabel
 

@@ -9,7 +9,7 @@ from typing import Any
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
 
-_FUNCTIONS = ("compute", "finding", "overview", "text_columns", "layout", "draw")
+_FUNCTIONS = ("compute", "finding", "overview", "checks", "text_columns", "layout", "draw")
 
 
 def _not_loaded(*arguments: object) -> None:

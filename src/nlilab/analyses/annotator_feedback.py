@@ -5,15 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 import pandas as pd
 
 from nlilab import caveats
+from nlilab.auditing.writers import writers
 from nlilab.corpora.own.annotations import Turn
 from nlilab.declaration import Analysis
-from nlilab.outputs import Annotations
+from nlilab.outputs import Annotations, Audit
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings, number
+from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings, number, with_interval
 from nlilab.scoring.text import survey, word_label_pmi
 
 WORDS_SHOWN = 3
 FEEDBACK = ["dataset", "batch", "annotator", "label", "examples", "length_mean", "length_sd", "words"]
+_AUDITED = ("value", "low", "high", "majority")
 
 
 def _bound_words(pmi: pd.DataFrame, label: str) -> str:
@@ -36,10 +38,29 @@ def feedback(turns: Sequence[Turn]) -> Iterator[TidyRow]:
                 yield {"batch": batch, "annotator": who, **row, "words": _bound_words(pmi, row["label"])}
 
 
-def compute(exports: Iterable[Annotations]) -> pd.DataFrame:
+def compute(exports: Iterable[Annotations], audits: Iterable[Audit] = ()) -> pd.DataFrame:
+    """The audit's `value`, with its interval and `majority`, is for the batch that is the data set."""
     by_name = {name: turns for export in exports for name, turns in export.by_dataset().items()}
     rows = [{"dataset": name, **row} for name, turns in by_name.items() for row in feedback(turns)]
-    return pd.DataFrame(rows, columns=FEEDBACK).assign(caveats=caveats.join())
+    audited = {
+        (name, row["annotator"]): {column: row[column] for column in _AUDITED}
+        for one in audits
+        if (name := one.record["dataset"]) in by_name
+        for row in writers(one.measured, one.habits, nli=True).to_dict("records")
+    }
+    for row in rows:
+        if row["batch"] != "pilot" or all(turn.batch == "pilot" for turn in by_name[row["dataset"]]):
+            row |= audited.get((row["dataset"], row["annotator"]), {})
+    return pd.DataFrame(rows, columns=[*FEEDBACK, *_AUDITED]).assign(caveats=caveats.join())
+
+
+def _heading(about: Sequence[str], first: pd.Series) -> Cell:
+    if pd.isna(first.get("low")):
+        return Cell(", ".join(about))
+    guessed = with_interval(*first[["value", "low", "high"]], 0)
+    return Cell(
+        f"{', '.join(about)}: the hypothesis alone gives {guessed}% of the labels, against {first['majority']:.0f}%"
+    )
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
@@ -52,7 +73,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         "Each annotator's hypotheses: their length in tokens, and the words most bound to a label, by smoothed PMI.",
         headings("Label", "Examples", "Length\n\u03bc (\u03c3)", "Words (with this label / in all)"),
         "lrrp",
-        [Section(Cell(", ".join(about)), list(map(cells, part.to_dict("records")))) for about, part in groups],
+        [Section(_heading(about, part.iloc[0]), list(map(cells, part.to_dict("records")))) for about, part in groups],
         ["In a small pilot, a word can be listed by chance."],
         long=len(tidy) > 40,
     )
@@ -64,7 +85,7 @@ ANALYSIS = Analysis(
     caption="Habits that would become artifacts.",
     group="annotation",
     place=2,
-    needs=("annotations",),
+    needs=("annotations", "export_audits"),
     compute=compute,
     layout=layout,
     rule="tidy_effort",

@@ -1,57 +1,156 @@
 """What is wrong with this data set?"""
 
+import logging
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from nlilab.api.entries import entries, in_memory
+from nlilab.api.predictors import open_predictor, open_prompt
 from nlilab.api.result import Result, answered, possible
-from nlilab.api.tables import Data, name_of, open_table, reading_for
-from nlilab.corpora.catalogue import title
+from nlilab.api.sets import open_data
+from nlilab.api.tables import Data, checked, open_table
+from nlilab.auditing import study
+from nlilab.caveats import sentence
+from nlilab.collection.review import save_review
+from nlilab.corpora.own.audited import AuditedSet, described
+from nlilab.declaration import CHECKS
 from nlilab.errors import InputError
-from nlilab.outputs import Examples, Survey
+from nlilab.models.snapshots import resolve
+from nlilab.outputs import Audit, Examples, LabelScores, Survey
 from nlilab.progress import progress
-from nlilab.records import DataRecord, SurveyRecord
+from nlilab.records import DataRecord, SurveyRecord, readings
+from nlilab.reporting import card
 from nlilab.reporting.page import About
 from nlilab.scoring import words
 from nlilab.scoring.text import survey
-from nlilab.storage import stamped
-from nlilab.wiring.config import load_config
+from nlilab.storage import stamped, write_table
+from nlilab.wiring.config import load_config, suggest
+from nlilab.wiring.evaluation import model_plan
+from nlilab.wiring.schema import Auditing, EvaluatedModel
+
+log = logging.getLogger(__name__)
+Limits = float | Mapping[str, float]
+
+
+def check_limits(limits: Any) -> Limits:
+    for name, limit in limits.items() if isinstance(limits, Mapping) else [("words", limits)]:
+        if name not in CHECKS:
+            raise InputError(f"there is no check {name!r}; {suggest(name, CHECKS)}")
+        if isinstance(limit, bool) or not isinstance(limit, int | float) or not 0 <= limit < 100:
+            raise InputError(f"a limit is a percentage from 0 to under 100, and not {limit!r}")
+    if isinstance(limits, Mapping) and not limits:
+        raise InputError("the limits name no check")
+    return limits
+
+
+def studied(name: str, record: DataRecord, rows: pd.DataFrame) -> Audit:
+    about = stamped(SurveyRecord(dataset=name, data=record), study.PACKAGES)
+    return Audit(about, *study.study(rows, record["kind"]))
+
+
+class AuditResult(Result):
+    """A `Result` that also has the checks, the review sheet and the data card."""
+
+    def __init__(self, data: AuditedSet, outputs: Audit, scores: list[LabelScores], review: int) -> None:
+        name, nli, self._review = data.record["title"], outputs.kind == "nli", review
+        examples = data.rows.loc[described(data.rows), ["id", "premise", "hypothesis", "label"]].to_dict("records")
+        counted = survey(progress(examples, len(examples), "counting words"))
+        surveys = [Survey(stamped(SurveyRecord(dataset=name, data=data.record), words.PACKAGES), *counted)]
+        needs: dict[str, list[Any]] = {"audits": [outputs], "own_audits": [outputs], "label_scores": scores}
+        needs |= {"training_sets": [Examples(name, data.record, examples)] * nli, "surveys": surveys * nli}
+        needs["other_surveys"] = surveys * (not nli)
+        chosen = {module: one for module, one in possible(needs).items() if any(map(needs.get, one.needs))}
+        answers = answered(chosen, needs.__getitem__, load_config({}), {"datasets": [name]})
+        lacking = {one.name: one.analysis.lacks or "" for one in answers if one.tidy.empty}
+        answers = [one for one in answers if one.name not in lacking]
+        super().__init__(About(f"Audit of {name}", not_made=lacking), answers, *data.opened)
+        self.how_read = "\n".join(readings(data.record["files"]))
+        self.caveats += [one for one in map(sentence, data.record["on_votes"]) if one not in self.caveats]
+        self.checks = card.checks_table(answers)
+        """All that was looked for, the worst first: the percentage of the rows that it affects, and what to do."""
+        self.card = card.render(answers)
+        """A summary in Markdown, for a data card."""
+        self.annotators = pd.DataFrame({"annotator": data.annotators.values(), "name": data.annotators.keys()})
+        """Who is behind each pseudonym."""
+
+    def failures(self, limits: Limits) -> list[str]:
+        """A line for each check whose value is above its limit. A single limit is for all checks."""
+        made, limits = self.checks.set_index("check"), check_limits(limits)
+        if made.empty or (isinstance(limits, Mapping) and limits.keys() - set(made.index)):
+            raise InputError(f"a limit is set for a check that could not be made. These were: {', '.join(made.index)}")
+        return [
+            f"The check {name} fails, with {made['value'][name]:.3g} against a limit of {limit:g}. {made['finding'][name]}"
+            for name, limit in (limits if isinstance(limits, Mapping) else dict.fromkeys(made.index, limits)).items()
+            if made["value"][name] > limit
+        ]
+
+    def save(self, out: str | os.PathLike[str]) -> Path:
+        """Write the report, its tables and figures, the data card, the checks and the review. Returns the report."""
+        folder = (report := super().save(out)).parent
+        (folder / "data_card.md").write_text(self.card, encoding="utf-8")
+        write_table(folder / "checks.tsv", self.checks)
+        if not save_review(folder / "review", self.tables["suspect_labels"], self._review):
+            log.warning("Note: %s has been written in, and was left as it is.", folder / "review/review.xlsx")
+        if self.annotators["annotator"].ne(self.annotators["name"]).any():
+            (folder / "private").mkdir(exist_ok=True)
+            write_table(folder / "private/annotators.tsv", self.annotators)
+        return report
+
+
+def _scores(given: Any, data: AuditedSet, device: str) -> LabelScores:
+    entry, *others = entries([given] if isinstance(given, list) else given, "model", EvaluatedModel.model_fields)
+    kind, model = None, entry["model"]
+    if not isinstance(model, str):
+        kind, model, entry["model"] = in_memory(model)
+    config, nli = load_config({}), data.record["kind"] == "nli"
+    plan = model_plan(checked(EvaluatedModel, **entry), kind)
+    if others or not (nli or plan.kind == "model"):
+        raise InputError(f"an audit takes one model{', and for a set that is not NLI a classifier' * (not nli)}")
+    if plan.kind == "saved":
+        model = open_table(model, plan.name, plan.reading, "saved predictions")
+    elif plan.kind == "model" and isinstance(model, str):
+        model = resolve(model, plan.entry.revision, Path(config.cache_dir).expanduser(), patched=False)
+    name = data.record["title"]
+    with open_predictor(plan, model, open_prompt(plan.entry.prompt), config, device, True, nli) as predictor:
+        return LabelScores(name, *predictor(name).on_audited(plan.name, data.record, data.rows))
 
 
 def audit(
     data: Data,
     *,
+    model: Any = None,
+    review: int = 200,
+    device: str = "auto",
     name: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    nli: bool | None = None,
+    columns: Mapping[str, Any] | None = None,
     labels: Mapping[Any, str | None] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     quoted: bool | None = None,
-) -> Result:
-    """Find the words and lengths that give away the labels of an NLI data set. Every row counts. Nothing is trained.
+) -> AuditResult:
+    """Find the shortcuts, repeats, leakage and suspect labels of a set of labelled texts or pairs of texts.
 
     Args:
-        data: A DataFrame, a `datasets.Dataset`, the path of a file, or a hub id such as "owner/name:split".
-        name: What the results call it.
-        columns: Its names for the premise, hypothesis and label, if they are unusual: {"premise": "passage"}.
+        data: A DataFrame, a `datasets.Dataset`, the path of a file, or a hub id such as "owner/name:split". Or a list
+            of those, or a dict of either by split.
+        model: To rank the suspect labels: one model, in any form that `evaluate` takes and that gives probabilities.
+        review: How many rows go into the review sheet.
+        device: For the model: "cpu", "mps", "cuda" or one GPU such as "cuda:1".
+        name: What the results call the data.
+        nli: Whether it is an NLI set. By default its columns and labels tell.
+        columns: Its names for the premise, hypothesis, text, label, id, annotator, votes and split, if they are
+            unusual: {"premise": "passage"}.
         labels: Its labels, if they are numbers or unusual: {0: "entailment", 1: "neutral", -1: None}.
         sheet: Of a workbook that has several with examples.
         encoding: Of a text file that is not UTF-8.
         quoted: Whether the quotation marks of a tab-separated file are quoting, if the file doesn't show it.
     """
-    name = name or name_of(data, "the data")
-    if title(name) != name:
-        raise InputError(f"the name {name!r} stands for one of the papers' data sets; choose another")
-    options = {"columns": columns, "labels": labels, "sheet": sheet, "encoding": encoding, "quoted": quoted}
-    opened = open_table(data, name, reading_for("premise", "hypothesis", "label", **options), "data")
-    examples = opened.contents.examples
-    if len({example["label"] for example in examples}) < 2:
-        raise InputError(f"every example of {name} has the label {examples[0]['label']}, so no word can give it away")
-
-    record = DataRecord(title=name, rows=len(examples), files=opened.files, caveats=opened.caveats)
-    counted = survey(progress(examples, len(examples), "counting words"))
-    outputs = {
-        "training_sets": Examples(name, record, examples),
-        "surveys": Survey(stamped(SurveyRecord(dataset=name, data=record), words.PACKAGES), *counted),
-    }
-    answers = answered(possible(outputs), outputs.__getitem__, load_config({}), {"datasets": [name]})
-    return Result(About(f"Audit of {name}"), answers, opened)
+    review = checked(Auditing, review=review).review
+    opened = open_data(data, name, nli, columns=columns, labels=labels, sheet=sheet, encoding=encoding, quoted=quoted)
+    scores = [] if model is None else [_scores(model, opened, device)]
+    return AuditResult(opened, studied(opened.record["title"], opened.record, opened.rows), scores, review)

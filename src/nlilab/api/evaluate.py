@@ -1,77 +1,26 @@
 """What do these models get right and wrong?"""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from copy import deepcopy
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from nlilab.api.entries import entries, in_memory, open_set, prompt_options
+from nlilab.api.predictors import open_predictor, open_prompt
 from nlilab.api.result import Result, answered, possible
 from nlilab.api.tables import Data, name_of, open_table, reading_for
 from nlilab.corpora.challenges import TEST_SETS
 from nlilab.corpora.evaluation_sets import edit_set
 from nlilab.corpora.own.labels import USUAL
 from nlilab.errors import InputError
-from nlilab.experiments import given
-from nlilab.experiments.evaluation import Predictor
-from nlilab.models.prompts import Prompt, prompt_of
-from nlilab.models.snapshots import folder_of, resolve
+from nlilab.models.prompts import Prompt
+from nlilab.models.snapshots import resolve
 from nlilab.pairs import bundled
-from nlilab.records import ModelRecord, ScoringRecord
 from nlilab.reporting.page import About
 from nlilab.scoring.boards import Scoring, check_by, listed
-from nlilab.storage import MODEL_PACKAGES, stamped
 from nlilab.wiring.config import load_config
-from nlilab.wiring.evaluation import LABELLED, PAIRS, ModelPlan, check_distinct, model_plan
-from nlilab.wiring.schema import Config, EvaluatedModel, EvaluatedSet, PromptOptions
-
-ForASet = Callable[[str | None], Predictor]
-"""From a set's name, or None for the minimal pairs."""
-
-
-def _prompt(options: PromptOptions | None) -> Prompt:
-    file = options and options.examples
-    read = open_table(file, file, reading_for(*LABELLED), "examples") if isinstance(file, str) else None
-    return prompt_of(options.model_dump() if options else None, read.contents.examples if read else None)
-
-
-@contextmanager
-def _running(plan: ModelPlan, model: Any, prompt: Prompt, config: Config, device: str) -> Iterator[Predictor]:
-    """`model` is the record of one to load, a training's folder, or a user's own, which is run where it is."""
-    from nlilab.api.models import device_for  # these import torch, which saved predictions don't need
-    from nlilab.experiments import model_predictors
-    from nlilab.models.loading import load_for_scoring, with_tokenizer
-    from nlilab.training.devices import true_fp32
-    from nlilab.training.run import weights_digest
-
-    precision, cache = config.evaluation.precision, Path(config.cache_dir).expanduser()
-    if plan.kind == "trained":
-        scorer, about = model_predictors.trained_scorer(plan.name, Path(model).expanduser())
-    else:
-        if isinstance(model, tuple):
-            pretrained = with_tokenizer(plan.name, model[0], deepcopy(model[1]), offsets=False)
-            record = ModelRecord(
-                name=plan.entry.model, revision=f"sha256:{weights_digest(model[0])}", local=True, folder=""
-            )
-        else:
-            record, pretrained = (
-                model,
-                load_for_scoring(folder_of(model, cache), precision),
-            )
-        scorer, about = (
-            model_predictors.scorer_of(plan.name, pretrained, plan.options, prompt),
-            ScoringRecord(encoder=record),
-        )
-    if not isinstance(model, tuple):
-        scorer.model.to(device_for(None, device))
-    elif not str(scorer.model.device).startswith(device.removeprefix("auto")):
-        raise InputError(
-            f"{plan.name} is on {scorer.model.device}, and a loaded model is scored where it is. Move it first"
-        )
-    with true_fp32(scorer.model.device), model_predictors.model_predictor(scorer, about, precision) as predictor:
-        yield Predictor(stamped(predictor.record, MODEL_PACKAGES), predictor.predict)
+from nlilab.wiring.evaluation import PAIRS, ModelPlan, check_distinct, model_plan
+from nlilab.wiring.schema import EvaluatedModel, EvaluatedSet
 
 
 def evaluate(
@@ -168,7 +117,7 @@ def evaluate(
         edits = bundled.bundled_pairs() if pairs is None else open_table(pairs, name, reading_for(*PAIRS), "pairs")
         work["edit_scorings", name] = edit_set(name, edits), None
         opened += [edits] * (pairs is not None)
-    prompts = [_prompt(plan.entry.prompt or default.prompt) for plan in plans]
+    prompts = [open_prompt(plan.entry.prompt or default.prompt) for plan in plans]
     for number, (plan, model) in enumerate(zip(plans, objects, strict=True)):
         if plan.kind == "saved":
             opened.append(saved := open_table(model, plan.name, plan.reading, "saved predictions"))
@@ -177,7 +126,7 @@ def evaluate(
             objects[number] = resolve(model, plan.entry.revision, Path(config.cache_dir).expanduser(), patched=False)
 
     def scored(plan: ModelPlan, model: Any, prompt: Prompt) -> Iterator[Scoring]:
-        with _predictor(plan, model, prompt, config, device, len(read) == 1) as predictor:
+        with open_predictor(plan, model, prompt, config, device, len(read) == 1) as predictor:
             for (need, name), (test, cap) in work.items():
                 outcome = predictor(name if need == "scorings" else None).on(test, cap)
                 yield Scoring(plan.name, name, *outcome, test.examples)
@@ -191,20 +140,3 @@ def evaluate(
     names = [plan.name for plan in plans]
     heading = f"Evaluation of {listed(names) if len(names) < 3 else f'{len(names)} models'}"
     return Result(About(heading), answered(chosen, output, config, {"evaluated": names}), *opened)
-
-
-@contextmanager
-def _predictor(
-    plan: ModelPlan, model: Any, prompt: Prompt, config: Config, device: str, alone: bool
-) -> Iterator[ForASet]:
-    if plan.kind == "saved":
-        yield lambda dataset: given.saved_predictor(plan.name, model, plan.reading, dataset, alone)
-    elif plan.kind == "function":
-        if isinstance(model, str):
-            function = given.script_predictor(plan.name, model, plan.reading)
-        else:
-            function = given.function_predictor(plan.name, model, plan.reading, plan.entry.model)
-        yield lambda _: function
-    else:
-        with _running(plan, model, prompt, config, device) as predictor:
-            yield lambda _: predictor

@@ -32,7 +32,7 @@ def possible(supplied: Iterable[str], only: str | Sequence[str] | None = None) -
     """The analyses whose needs are all `supplied`. `only` names some of them, or their groups."""
     supplied = set(supplied)
     names = {
-        module: [module, "all", one.group, *filter(None, [GROUPS[one.group].within])]
+        module: [module, "all", one.group, *GROUPS[one.group].within]
         for module, one in analyses.declared().items()
         if one.needs and supplied.issuperset(one.needs)
     }

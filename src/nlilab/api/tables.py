@@ -6,7 +6,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,16 +18,21 @@ from nlilab.corpora.own.examples import Contents, gather, read
 from nlilab.corpora.own.splits import Opened, described, open_file
 from nlilab.errors import InputError
 from nlilab.wiring.own_data import own_source
-from nlilab.wiring.schema import OwnTable
+from nlilab.wiring.schema import OwnTable, Section
 
+S = TypeVar("S", bound=Section)
 Data = Any
 """A DataFrame, a `datasets.Dataset`, the path of a file, or a data set's id on the Hugging Face hub."""
 
 
 def reading_for(*required: str, **options: Any) -> Reading:
-    """The options are those that a data set has in the config. None stands for the default."""
+    return checked(OwnTable, **options).reading("", *required)
+
+
+def checked(section: type[S], **options: Any) -> S:
+    """The options are those of a section of the config. None stands for the default."""
     try:
-        return OwnTable(**{name: value for name, value in options.items() if value is not None}).reading("", *required)
+        return section(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
         problem = error.errors()[0]
         option, cause = problem["loc"][0], problem["msg"].removeprefix("Value error, ")
@@ -50,7 +55,7 @@ def _rows(table: pd.DataFrame) -> Iterator[tuple[str, list[Any]]]:
 
 
 def _in_memory(contents: Contents, name: str, origin: dict[str, Any] | None = None) -> Opened:
-    checksum = hashlib.sha256(json.dumps(contents.examples).encode()).hexdigest()
+    checksum = hashlib.sha256(json.dumps(contents.examples, default=str).encode()).hexdigest()
     return described(contents, name, checksum, origin)
 
 

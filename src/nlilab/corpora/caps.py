@@ -33,4 +33,6 @@ def take(examples: list[Example], source: str | Path, cap: int | None, use: str)
     used: DataRecord = {"split": Path(source).stem, "rows": len(chosen), "caveats": caveats, "files": record["files"]}
     if "labels" in record:
         used["labels"] = record["labels"]
+    if "filtered" in record:
+        used["filtered"] = record["filtered"]
     return Portion(chosen, used)

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nlilab.corpora.evaluation_sets import EvaluationSet
 from nlilab.errors import InputError
-from nlilab.records import ScoringRecord
+from nlilab.records import DataRecord, ScoringRecord, SetRecord
 from nlilab.storage import PROBABILITY
 
 
@@ -37,6 +38,17 @@ class Predictor:
         scored = test.record.copy()
         scored["caveats"] = [*scored["caveats"], *sampled]
         return {**self.record, "test_set": scored, "caveats": [*self.record.get("caveats", ()), *caveats]}, table
+
+    def on_audited(self, name: str, record: DataRecord, rows: pd.DataFrame) -> tuple[dict[str, Any], pd.DataFrame]:
+        """Its probabilities for the labelled rows of an audited set. `name` is the model's."""
+        examples = rows.loc[rows["label"] != "", ["id", "premise", "hypothesis", "label"]].to_dict("records")
+        table, caveats = self.predict(EvaluationSet(SetRecord(**record), examples), list(range(len(examples))))
+        if len(table) < len(examples) or table.filter(regex=f"^{PROBABILITY}").empty:
+            raise InputError(f"{name} must give each row a probability for each label, to rank the suspect ones")
+        notes = [*self.record.get("caveats", ()), *caveats]
+        return {**self.record, "name": name, "test_set": record, "caveats": notes}, table.assign(
+            hypothesis=[one["hypothesis"] for one in examples]
+        )
 
 
 def with_probabilities(

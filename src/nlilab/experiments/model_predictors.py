@@ -20,6 +20,7 @@ from nlilab.experiments.checkpoints import check_label_order
 from nlilab.experiments.evaluation import Predictor, with_probabilities
 from nlilab.models.classifier import Classifier
 from nlilab.models.folders import has_weights
+from nlilab.models.labels import any_outputs, are_nli
 from nlilab.models.loading import PRECISIONS, Pretrained, load_classifier, load_encoder
 from nlilab.models.prompted import Causal, EncoderDecoder
 from nlilab.models.prompts import Prompt
@@ -77,9 +78,17 @@ def trained_scorer(name: str, folder: Path) -> tuple[Scorer, ScoringRecord]:
     return Trained(name, folder / "encoder", run), about
 
 
-def scorer_of(name: str, pretrained: Pretrained, options: Mapping[str, Any], prompt: Prompt) -> Scorer:
+def scorer_of(
+    name: str, pretrained: Pretrained, options: Mapping[str, Any], prompt: Prompt, nli: bool = True
+) -> Scorer:
     """`options` are those of its entry. `prompt` is used if it is a language model."""
     labels, limit = options.get("labels"), options.get("max_length")
+    if not nli:
+        if pretrained.model.can_generate():
+            raise InputError(f"{name} is a language model, which nlilab prompts only for NLI. Give a classifier")
+        scorer = Classifier(name, pretrained, max_length=limit, named=True)
+        scorer.labels = tuple(any_outputs(name, pretrained.model.config, labels))
+        return scorer
     if not pretrained.model.can_generate():
         if "prompt" in options:
             raise InputError(f"{name} is a classifier, and takes no prompt")
@@ -120,6 +129,6 @@ def model_predictor(
     with torch.autocast(device.type, torch.bfloat16, enabled=rounds):
         record: Any = {"kind": "classifier" if isinstance(scorer, Classifier) else "prompted", **about}
         record |= scorer.described() | {"device": device.type, "precision": "bf16" if rounds else held}
-        if record["kind"] == "classifier":
+        if record["kind"] == "classifier" and are_nli(scorer.labels):
             record["caveats"] = _order_caveats(scorer)
         yield Predictor(record, predict)

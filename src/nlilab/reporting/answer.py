@@ -10,7 +10,7 @@ import pandas as pd
 
 from nlilab import caveats
 from nlilab.caveats import Kind
-from nlilab.corpora.catalogue import DATASETS, NO_TRAINING
+from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, title
 from nlilab.declaration import Analysis
 from nlilab.records import Finding, Plan, TableRecord
 from nlilab.reporting.names import MODELS, model_title, on_pairs
@@ -21,6 +21,12 @@ _GRAVE = (Kind.SYNTHETIC, Kind.COLLAPSED, Kind.LABEL_ORDER, Kind.UNCHECKED, Kind
 """A finding that rests on a number with one of these says so."""
 _GRAVE_IN_A_COMPARISON = (Kind.SYNTHETIC, Kind.LABEL_ORDER, Kind.CAPPED, Kind.PARTIAL, Kind.ALTERED, Kind.BY_ORDER)
 """There, a model at chance has a finding of its own."""
+
+
+def _mentioned(rows: pd.DataFrame, grave: Sequence[Kind]) -> str:
+    kinds = set(map(caveats.kind_of, caveats.split(rows["caveats"])))
+    named = ", ".join(kind.lower() for kind in grave if kind in kinds)
+    return f" (Caveat: {named}.)" * bool(named)
 
 
 class Sources(list[Any]):
@@ -87,6 +93,15 @@ class Answer:
         )
         return self.analysis.title + model
 
+    @property
+    def searchable(self) -> pd.DataFrame:
+        """The declared columns, from the last of its tables that has them all. An empty column is left out."""
+        columns = list(self.analysis.searched)
+        table = next(table for table in reversed(self.tables) if set(columns) <= set(table))
+        table = table[["dataset"] * (table["dataset"].nunique() > 1) + columns]
+        filled = table.notna() & table.ne("")
+        return table.loc[filled[columns].any(axis=1), filled.any()]
+
     def limits(self) -> list[str]:
         """All its caveats, and what it lacks."""
         lacking = (Kind.NOT_AVAILABLE.says(f"{line}.") for line in self.record["plan"]["not_available"])
@@ -94,7 +109,7 @@ class Answer:
 
     def _subjects(self) -> Iterator[tuple[pd.DataFrame, list[bool]]]:
         """The rows of each model on each data set or pair set, and which of those are the papers'."""
-        if self.analysis.group == "evaluation":
+        if self.analysis.group == "evaluation" or (self.analysis.overview and "source" in self.tidy):
             yield self.tidy, [False]
             return
         columns = ["encoder", "dataset", "model"] if "dataset" in self.tidy else ["model", "pairs"]
@@ -115,14 +130,28 @@ class Answer:
     def findings(self) -> list[Finding]:
         findings = []
         for rows, papers in self._subjects():
+            if (
+                self.analysis.group == "artifacts"
+                and not self.analysis.overview
+                and Kind.FILTERED.among(caveats.split(rows["caveats"]))
+            ):
+                continue  # the comparison with its source speaks for it
             finding, overview = self.analysis.finding, self.analysis.overview
             for text in filter(None, overview(rows) if overview else [finding and finding(rows)]):
-                kinds = set(map(caveats.kind_of, caveats.split(rows["caveats"])))
-                grave = ", ".join(
-                    kind.lower() for kind in (_GRAVE_IN_A_COMPARISON if overview else _GRAVE) if kind in kinds
-                )
+                grave = _GRAVE_IN_A_COMPARISON if overview else _GRAVE
                 about = on_pairs(rows) if "pairs" in rows and not overview else ""
+                findings.append(Finding(text=text + _mentioned(rows, grave), about=about, own=not all(papers)))
+            for name, value, text, advice in self.analysis.checks(rows) if self.analysis.checks else ():
+                finding_of = Finding(
+                    text=text + _mentioned(rows, (Kind.SYNTHETIC, Kind.IDENTICAL)), about="", own=not all(papers)
+                )
                 findings.append(
-                    Finding(text=text + f" (Caveat: {grave}.)" * bool(grave), about=about, own=not all(papers))
+                    finding_of
+                    | {
+                        "dataset": title(rows["dataset"].iloc[0]),
+                        "check": name,
+                        "value": float(value),
+                        "advice": advice * bool(value),
+                    }
                 )
         return findings

@@ -110,9 +110,8 @@ def draw(answer: Answer, style: Style) -> Figure:
     return figure
 
 
-def _finish(figure: Figure, name: str, tidy: pd.DataFrame, more_notes: Sequence[str]) -> None:
-    """Lay the figure out, and print the caveats of its numbers on it."""
-    # The layout is fixed first: saving widens the page to hold the notes, and would move a legend onto them.
+def lay_out(figure: Figure, name: str) -> None:
+    """Fix the places of its panels."""
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "constrained_layout not applied")
         try:
@@ -121,6 +120,11 @@ def _finish(figure: Figure, name: str, tidy: pd.DataFrame, more_notes: Sequence[
             advice = "raise figures.width or figures.height, or lower figures.font_size"
             raise InputError(f"the labels of {name} leave no room for its panels: {advice}") from None
     figure.set_layout_engine("none")
+
+
+def _finish(figure: Figure, name: str, tidy: pd.DataFrame, more_notes: Sequence[str]) -> None:
+    """Print the caveats of its numbers on the figure."""
+    lay_out(figure, name)  # first, as saving widens the page to hold the notes, and would move a legend onto them
     for legend in figure.legends:
         legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
     limits, size = caveats.split(tidy["caveats"]), mpl.rcParams["font.size"]

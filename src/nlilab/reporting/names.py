@@ -1,6 +1,7 @@
 """What tables and figures call evaluation sets, metrics, models, pair sets, layers, sites and tokens."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -19,6 +20,29 @@ TOKENS = {
     "hypothesis": "Hypothesis",
     "shared": "Shared tokens",
 }
+_TEXTS = {
+    "nli": ("premise", "hypothesis", "hypotheses"),
+    "pair": ("first text", "second text", "second texts"),
+    "text": ("", "text", "texts"),
+}
+
+
+class Texts(NamedTuple):
+    """What a set's texts are called."""
+
+    premise: str
+    hypothesis: str
+    hypotheses: str
+
+
+def texts_of(rows: pd.DataFrame) -> Texts:
+    """By the `kind` of some tidy rows. Those of several kinds go by NLI's words."""
+    kinds = set(rows["kind"].fillna("nli")) if "kind" in rows else set()
+    return Texts(*_TEXTS[kinds.pop() if len(kinds) == 1 else "nli"])
+
+
+def counted(count: float, noun: str, plural: str = "") -> str:
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
 
 
 def pairs_title(name: str, *, capital: bool = True) -> str:

@@ -1,24 +1,30 @@
 """The report: one HTML file, made from the tidy tables and the figures alone."""
 
 import base64
+import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from nlilab import caveats
 from nlilab.corpora.catalogue import TASKS, title
 from nlilab.declaration import GROUPS
 from nlilab.findings import headline
-from nlilab.records import RunRecord, ScoringRecord, how_read
+from nlilab.records import RunRecord, ScoringRecord, readings
 from nlilab.reporting.answer import Answer
+from nlilab.reporting.audit_tables import cut
 from nlilab.reporting.names import pairs_title
 from nlilab.reporting.table_files import lay_out
 
-_STAGES = {"nli": "NLI", "hypothesis_only": "Hypothesis only"} | TASKS
+_FOLDER = Path(__file__).with_name("templates")
+_MOST_LISTED, _LONGEST_LISTED = 20_000, 600
+_STAGES = {"nli": "NLI", "hypothesis_only": "Hypothesis only", "data_map": "Data map"} | TASKS
 _SHOWN = ("learning_rate", "batch_size", "epochs", "max_length", "length_rule", "selection")
 
 
@@ -79,7 +85,7 @@ def provenance(records: list[Any]) -> Provenance:
     return Provenance(
         list(dict.fromkeys((one["name"], one["revision"]) for one in having("local", "revision"))),
         sorted({(name, file["rows"], file["sha256"]) for name, file in files}),
-        list(dict.fromkeys(how_read(name, file) for name, file in files if "taken" in file)),
+        list(dict.fromkeys(line for one in having("files", "caveats") for line in readings(one["files"]))),
         list(dict.fromkeys(title(one["dataset"]) for one in having("data", "dataset"))),
         list(dict.fromkeys((one["name"], one["rows"]) for one in having("chosen_from"))),
         _trainings([run for run in having("settings", "seed") if run["seed"] is not None]),
@@ -99,12 +105,13 @@ def provenance(records: list[Any]) -> Provenance:
 
 
 _TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    loader=FileSystemLoader(_FOLDER),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
 _TEMPLATES.filters |= {"pairs_title": pairs_title, "base64": lambda png: base64.b64encode(png).decode()}
 
 
@@ -122,6 +129,14 @@ def opening(answers: Sequence[Answer], about: About) -> list[str]:
     return headline(((answer.analysis.group, answer.findings()) for answer in answers), about_one=not about.preset)
 
 
+def _listed(table: pd.DataFrame) -> dict[str, Any]:
+    """Its first rows, and of several data sets as many of each, with their long texts cut."""
+    if "dataset" in table:
+        table = table.groupby("dataset").head(_MOST_LISTED // table["dataset"].nunique())
+    table = table.head(_MOST_LISTED).map(lambda cell: cut(cell, _LONGEST_LISTED) if isinstance(cell, str) else cell)
+    return json.loads(table.to_json(orient="split", index=False, double_precision=3))
+
+
 def render(
     answers: Sequence[Answer], images: Mapping[str, bytes], about: About, papers: object = None, *, page: str = "report"
 ) -> str:
@@ -131,7 +146,12 @@ def render(
         groups[GROUPS[answer.analysis.group].heading].append(answer)
         for caveat in answer.limits():
             limits[caveats.sentence(caveat)].append(answer.title)
+    lists = {answer.name: answer.searchable for answer in answers if answer.analysis.searched}
+    script = (_FOLDER / "rows.js").read_text(encoding="utf-8")
     return _TEMPLATES.get_template(f"{page}.html").render(
+        lists={name: (len(table), _listed(table)) for name, table in lists.items() if len(table)},
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         **vars(about),
         findings=opening(answers, about),
         own_work=any(answer.has_own_work() for answer in answers),

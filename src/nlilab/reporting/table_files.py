@@ -2,7 +2,9 @@
 
 import datetime
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from xlsxwriter import Workbook
@@ -22,22 +24,27 @@ def _fitting(sheets: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, pd.DataF
             yield f"{name[:27]} {number}" if start else name, table.iloc[start : start + _MOST_ROWS]
 
 
+def write_rows(sheet: Any, table: pd.DataFrame, as_text: Any) -> None:
+    """Under a header that stays in view. `as_text` is the format of the cells that hold text."""
+    sheet.freeze_panes(1, 0)
+    for row, values in enumerate(chain([table.columns], table.itertuples(index=False))):
+        for column, value in enumerate(values):
+            if isinstance(value, str):
+                fits = len(value) <= _MOST_CHARACTERS
+                sheet.write_string(
+                    row, column, value if fits else value[: _MOST_CHARACTERS - len(_CUT)] + _CUT, as_text
+                )
+            elif pd.notna(value):
+                sheet.write(row, column, value)
+
+
 def write_workbook(path: str | Path, sheets: Mapping[str, pd.DataFrame]) -> None:
     """A spreadsheet that opens a .tsv reads "=A1" as a formula and "1-2" as a date. In a workbook, text stays text."""
     with Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # so that the same table gives the same file
         as_text = book.add_format({"num_format": "@", "quote_prefix": True})
         for name, table in _fitting(sheets):
-            sheet = book.add_worksheet(name)
-            sheet.freeze_panes(1, 0)
-            for row, values in enumerate([table.columns, *table.itertuples(index=False)]):
-                for column, value in enumerate(values):
-                    if isinstance(value, str):
-                        fits = len(value) <= _MOST_CHARACTERS
-                        text = value if fits else value[: _MOST_CHARACTERS - len(_CUT)] + _CUT
-                        sheet.write_string(row, column, text, as_text)
-                    elif pd.notna(value):
-                        sheet.write(row, column, value)
+            write_rows(book.add_worksheet(name), table, as_text)
 
 
 def lay_out(answer: Answer) -> Table:

@@ -27,7 +27,7 @@ class Change(NamedTuple):
 CHANGES: list[Change] = []
 """Every release that changed a job's numbers, oldest first. Entries are only ever added."""
 
-_CHEAP = ("analyse.py", "render.py", "estimate.py")
+_CHEAP = ("analyse.py", "render.py", "estimate.py", "audit.py")
 """Scripts whose jobs simply run again after any edit to their code, released or not."""
 _RELEASED = Path(__file__).with_name("released.json")
 

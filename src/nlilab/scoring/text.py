@@ -36,7 +36,9 @@ def _statistics(sizes: pd.DataFrame) -> pd.DataFrame:
         return {f"{name}_mean": values.mean(), f"{name}_sd": values.std(ddof=1)}
 
     rows = [{"field": "premise", "label": "all", "examples": len(sizes), **moments("length", sizes["premise"])}]
-    for label in ("entailment", "neutral", "contradiction", "not_entailment"):
+    for label in dict.fromkeys(
+        ["entailment", "neutral", "contradiction", "not_entailment", *sorted({*sizes["label"]})]
+    ):
         group = sizes[sizes["label"] == label]
         if len(group):
             measures = moments("length", group["hypothesis"]) | moments("unique", group["unique"])

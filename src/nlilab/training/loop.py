@@ -42,6 +42,8 @@ class History:
     best_weights: dict[str, torch.Tensor] | None = None
     """None when the last step is the best."""
     resumed_at: list[int] = field(default_factory=list)
+    epochs: list[torch.Tensor] = field(default_factory=list)
+    """If they are `followed`: the logits [items, labels] of the training items after each epoch."""
 
 
 def _rate_factor(done: int, steps: int, warmup: float) -> float:
@@ -70,6 +72,7 @@ def train(
     seed: int,
     score: Callable[[], float] | None = None,
     resume: Resume | None = None,
+    followed: bool = False,
 ) -> History:
     """Train in place. With `score`, also keep the weights that scored highest; the earliest wins a tie."""
     device = next(model.parameters()).device
@@ -112,6 +115,9 @@ def train(
                     history.best_step, history.best_weights = step, None
                     if step < steps:
                         history.best_weights = {k: v.to("cpu", copy=True) for k, v in model.state_dict().items()}
+                model.train()
+            if followed and (step % (planned // settings.epochs) == 0 or step == steps):
+                history.epochs.append(torch.from_numpy(predict(model, pretrained, items)))
                 model.train()
             between_steps()
     return history

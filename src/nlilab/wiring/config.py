@@ -4,6 +4,7 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from nlilab.wiring.schema import (
     PUBLISHED,
     STAGES,
     TRAINED,
+    Auditing,
     Config,
     EvaluatedModel,
     EvaluatedSet,
@@ -32,6 +34,7 @@ from nlilab.wiring.schema import (
 )
 
 _CAPS = ("max_steps", "max_train_rows", "max_validation_rows", "max_pairs")
+_CHALLENGES = ("mnli_mismatched", "hans", "monli", "scone", "nan_nli", "med", "cad")
 
 
 def load_config(
@@ -44,9 +47,17 @@ def load_config(
         raise InputError(f"unknown preset {name!r}; {suggest(name, names)}")
     preset = yaml.safe_load((presets / f"{name}.yaml").read_text(encoding="utf-8"))
     preset = preset if preset_caps else _without_caps(preset)
-    empty: dict[str, Any] = {"figures": {}, "slurm": {}, "datasets": {}, "collection": {}, "evaluation": {}}
+    empty: dict[str, Any] = {
+        "figures": {},
+        "slurm": {},
+        "datasets": {},
+        "collection": {},
+        "evaluation": {},
+        "audit": {},
+    }
     values = _merge({"preset": name, "results_dir": f"results/{name}", **empty, **preset}, user)
     _list_own_datasets(values)
+    _list_filtered(values)
     if user.get("redraw") in (True, "true"):
         values["data_dir"] = None  # a copied results folder may name one that isn't here
     try:
@@ -95,7 +106,23 @@ def _list_own_datasets(values: dict[str, Any]) -> None:
                 own = {key: value for key, value in own.items() if key != name}
         values |= {"datasets": own, "evaluation": tested | {"sets": sets}}
     if isinstance(own, Mapping) and isinstance(study, dict) and isinstance(study["datasets"], list):
-        study["datasets"] = [*study["datasets"], *(name for name in own if name not in study["datasets"])]
+        nli = [
+            name
+            for name, keys in own.items()
+            if not isinstance(keys, Mapping) or str(keys.get("nli")).lower() != "false"
+        ]
+        study["datasets"] = [*study["datasets"], *(name for name in nli if name not in study["datasets"])]
+
+
+def _list_filtered(values: dict[str, Any]) -> None:
+    """A filtered set and its random sample are data sets too, and their trainings are scored beside their source's."""
+    with suppress(ValidationError, AttributeError, TypeError):  # the whole config's validation says what is wrong
+        if not (audit := Auditing(filter=values["audit"].get("filter") or [])).filter:
+            return
+        study, tested, names = values["data_study"], values["evaluation"], [*audit.filter, *audit.derived]
+        study["datasets"] = list(dict.fromkeys([*study["datasets"], *names]))
+        trained = list(dict.fromkeys([*(tested.get("trained") or []), *names]))
+        values["evaluation"] = tested | {"trained": trained, "sets": tested.get("sets") or list(_CHALLENGES)}
 
 
 def _with_nulls(value: Any) -> Any:
@@ -131,8 +158,14 @@ def _keys_at(location: Sequence[Any]) -> list[str]:
     section: type[BaseModel] = Config
     if list(location[::2]) in (["datasets", "train"], ["datasets", "validation"]):
         return list(OwnFile.model_fields)
-    if list(location[:1]) == ["evaluation"]:
-        inner = {"evaluation": Evaluation, "models": EvaluatedModel, "prompt": PromptOptions, "examples": PromptExample}
+    if list(location[:1]) == ["evaluation"] or list(location[:2]) == ["audit", "model"]:
+        inner = {
+            "evaluation": Evaluation,
+            "models": EvaluatedModel,
+            "model": EvaluatedModel,
+            "prompt": PromptOptions,
+            "examples": PromptExample,
+        }
         return list(inner.get([key for key in location if isinstance(key, str)][-1], EvaluatedSet).model_fields)  # type: ignore[attr-defined]
     for key in location:
         if entry := {"training_by_task": Training, "datasets": OwnDataset, "pairs": PairSet}.get(key):
@@ -186,7 +219,23 @@ def check_names(config: Config) -> None:
 
 
 def _check_data(config: Config) -> None:
-    known = [NO_TRAINING, *DATASETS, *config.datasets]
+    audit, others = config.audit, [name for name, own in config.datasets.items() if not own.nli]
+    known = [NO_TRAINING, *DATASETS, *config.datasets, *audit.derived]
+    _known("audit.filter", audit.filter, [*DATASETS, *config.datasets])
+    for name in set(others) & {*config.data_study.datasets, *(one.dataset for one in config.neuron_study.pairs)}:
+        raise InputError(
+            f"datasets.{name} is not NLI, so it can be audited and mapped, but not used in a study or "
+            "filtered here. nlilab filter takes it"
+        )
+    _known("audit.skip", audit.skip, known[1:])
+    _known(
+        "audit.data_map",
+        audit.data_map,
+        [name for name in (*config.data_study.datasets, *others) if name != NO_TRAINING] or known[1:],
+        ", from the data sets in use",
+    )
+    for name in set(audit.skip) & {*audit.filter, *audit.derived}:
+        raise InputError(f"audit.skip has {name}, which audit.filter needs audited")
     for name in [*_repeated([READY, *known]), *(name for name in config.datasets if name.endswith("_two_class"))]:
         raise InputError(f"datasets.{name}: that name is taken, in any letter case; choose another")
     _known("data_study.datasets", config.data_study.datasets, known)
@@ -217,7 +266,7 @@ def _check_models(config: Config) -> None:
     sources: list[str | None] = [source for own in config.datasets.values() for source in own.files.values()]
     sources += [source for pairs in neurons.pairs for source in (pairs.file, pairs.dataset)]
     sources += [*(one.model for one in config.evaluation.models), *(one.file for one in config.evaluation.sets)]
-    sources += [config.collection.corpus, config.collection.embedder]
+    sources += [config.collection.corpus, config.collection.embedder, getattr(config.audit.model, "model", None)]
     pinnable = [*study.encoders, neurons.encoder, *checkpoints, *(name.split(":")[0] for name in sources if name)]
     for pinned in config.revisions.keys() - set(pinnable):
         raise InputError(f"revisions pins {pinned!r}, which no study uses; {suggest(pinned, pinnable)}")

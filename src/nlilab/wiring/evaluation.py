@@ -15,7 +15,7 @@ from nlilab.models.prompts import prompt_of
 from nlilab.reruns.code import with_helpers
 from nlilab.wiring.config import suggest
 from nlilab.wiring.own_data import OwnSource, own_source, slug
-from nlilab.wiring.schema import EvaluatedModel, EvaluatedSet, codec
+from nlilab.wiring.schema import LABELLED, EvaluatedModel, EvaluatedSet, codec
 
 Kind = Literal["model", "trained", "function", "saved"]
 _OPTIONS = {
@@ -24,7 +24,7 @@ _OPTIONS = {
     "function": {"labels"},
     "saved": {"labels", "columns", "sheet", "encoding", "quoted"},
 }
-LABELLED, PAIRS = ("premise", "hypothesis", "label"), ("premise", "edited_premise", "hypothesis")
+PAIRS = ("premise", "edited_premise", "hypothesis")
 
 
 def _path(source: str) -> Path:

@@ -54,6 +54,10 @@ class Grid:
         study, neurons = config.data_study, config.neuron_study
 
         self.catalogue = DATASETS | {n: Dataset(n, f"{OWN}{n}.train", f"{OWN}{n}.validation") for n in config.datasets}
+        self.origins = {name: source for name, (source, _) in config.audit.derived.items()}
+        """The data set that each filtered one, or its random sample, is taken from."""
+        for name, source in self.origins.items():
+            self.catalogue[name] = Dataset(name, f"{OWN}filtered/{name}.train", self.catalogue[source].validation)
         self.pair_plans: dict[str, PairPlan] = {}
         self.sources: dict[str, OwnSource] = {}
         """The user's tables, by the split that each is read into."""
@@ -65,8 +69,11 @@ class Grid:
 
         self.lacking: dict[str, dict[str, list[str]]] = {}
         """By kind of data and then by name: the release files that are missing."""
-        named = {name: self.catalogue[name] for name in study.datasets if name != NO_TRAINING}
+        named = {name: self.catalogue[self.origins.get(name, name)] for name in study.datasets if name != NO_TRAINING}
         self.datasets = self._keep("datasets", {n: files_of(d.train, d.validation) for n, d in named.items()})
+        self.other_sets = [name for name, own in config.datasets.items() if not own.nli]
+        """They are audited, and have no part in the studies."""
+        self.audited = [name for name in (*self.datasets, *self.other_sets) if name not in config.audit.skip]
         self.evaluations = self._keep("evaluations", {name: files_of(s) for name, s in EVALUATIONS.items()})
         self.tasks = self._keep("tasks", {t: [task_file(t, "train"), task_file(t, "validation")] for t in study.tasks})
         reads = {name: files_of(*NEURON_SPLITS.values()) if name in TRAINED else [] for name in neurons.models}
@@ -92,6 +99,8 @@ class Grid:
 
         self.evaluated: list[ModelPlan] = []
         self.test_plans: list[SetPlan] = []
+        self.judge: ModelPlan | None = None
+        """The model that ranks the suspect labels."""
         self.edits = SetPlan(BUNDLED)
         """The pairs on which those models' switch rates are measured."""
         self.test_files: dict[str, SetPlan] = {}
@@ -101,7 +110,7 @@ class Grid:
         kept = self._keep("test_sets", {plan.name: self.test_releases(plan) for plan in self.test_plans})
         self.test_sets = [plan for plan in self.test_plans if plan.name in kept]
 
-    def _trainings(self, name: str) -> Iterator[ModelPlan]:
+    def trainings_on(self, name: str) -> Iterator[ModelPlan]:
         if name in self.trained:
             yield trained_plan(f"The {name} model", Path("models", name), self.results)
         encoders = self.nli_table_encoders * (name in self.datasets)
@@ -113,8 +122,14 @@ class Grid:
         section = self.config.evaluation
         self.evaluated = [
             *map(model_plan, section.models),
-            *(one for name in section.trained for one in self._trainings(name)),
+            *(one for name in section.trained for one in self.trainings_on(name)),
         ]
+        if entry := self.config.audit.model:
+            self.judge = model_plan(entry)
+            if self.judge.kind != "model" or self.judge.examples:
+                raise InputError(
+                    "audit.model must be a hub id or a model's folder, with any prompt's examples written out"
+                )
         self.test_plans = [set_plan(entry, "evaluation.sets") for entry in section.sets]
         self.edits = set_plan(section.pairs, "evaluation.pairs", PAIRS) if section.pairs else self.edits
         check_distinct((plan.name for plan in self.evaluated), "evaluated models")
@@ -144,7 +159,9 @@ class Grid:
 
     def training(self, task: str, dataset: str) -> Training:
         """The settings of a training on this NLI data set."""
-        return (self.own if dataset in self.config.datasets else self.config).data_study.training_by_task[task]
+        return (
+            self.own if self.origins.get(dataset, dataset) in self.config.datasets else self.config
+        ).data_study.training_by_task[task]
 
     def neurons(self, pairs: str) -> NeuronStudy:
         """The settings of the neuron study on this pair set."""

@@ -9,6 +9,7 @@ from nlilab.corpora.catalogue import READY, task_file
 from nlilab.training.settings import Settings
 from nlilab.wiring.evaluation import ModelPlan
 from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, Grid, files_of, slug
+from nlilab.wiring.schema import Training
 
 
 def nli_splits(grid: Grid, stage: str, dataset: str) -> dict[str, str]:
@@ -22,6 +23,10 @@ def checkpoint_splits(grid: Grid, dataset: str) -> dict[str, str]:
     if dataset == READY:
         return {name: EVALUATIONS[name] for name in grid.evaluations}
     return {"self": grid.catalogue[dataset].validation}
+
+
+def map_training(grid: Grid, dataset: str) -> Training:
+    return grid.training("nli", dataset).model_copy(update={"epochs": grid.config.audit.epochs, "selection": "final"})
 
 
 def _splits(grid: Grid) -> list[str]:
@@ -64,7 +69,7 @@ def prepared(grid: Grid) -> list[Path]:
 
 
 def fetched_for_evaluation(grid: Grid) -> dict[str, ModelPlan]:
-    return {plan.key: plan for plan in grid.evaluated if plan.kind == "model"}
+    return {plan.key: plan for plan in (*grid.evaluated, grid.judge) if plan and plan.kind == "model"}
 
 
 def scoring_inputs(grid: Grid, plan: ModelPlan) -> dict[str, Path | list[Path]]:
@@ -138,7 +143,7 @@ def evaluations(grid: Grid) -> Iterator[Scorings]:
     section = grid.config.evaluation
     caps = [*((plan, section.max_examples) for plan in grid.test_sets), (grid.edits, None)]
     files = [(str(grid.results / f"data/test/{plan.key}.jsonl"), cap) for plan, cap in caps]
-    for plan in fetched_for_evaluation(grid).values():
+    for plan in (plan for plan in grid.evaluated if plan.kind == "model"):
         paths = {role: str(path) for role, path in scoring_inputs(grid, plan).items()}
         options = plan.settings(section.precision)
         yield Scorings(
@@ -175,6 +180,9 @@ def trainings(grid: Grid) -> Iterator[Trainings]:
         for task in grid.tasks if starts else ():
             splits = {part: f"tasks/{task}.{part}" for part in ("train", "validation")}
             yield of_data_study("transfer", encoder, task, splits, starts)
+    for dataset in set(grid.config.audit.data_map) & set(grid.datasets):
+        runs = on_nli("nli", next(iter(grid.encoders)), dataset)
+        yield replace(runs, jobs=1, settings=map_training(grid, dataset).settings, keeps_weights=False)
     record = str(grid.results / f"encoders/neuron_study/{slug(neurons.encoder)}.json")
     for model in grid.trained if grid.pairs else ():
         yield Trainings("models", 1, record, "two_way", neurons.training.settings, files(NEURON_SPLITS), True, model)

@@ -1,7 +1,7 @@
 """What an analysis can ask for: the files of a results folder behind each need, and the rows that it spans."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -204,6 +204,53 @@ def _scorings(edits: bool) -> Callable[[Grid, Scope], Iterator[Item]]:
     return items
 
 
+def _audited(choose: Callable[[Grid], Iterable[str]], kind: str = "datasets") -> Callable[[Grid, Scope], Span]:
+    """`choose` gives the data sets that are asked for. `kind` says what the config lacks if there are none."""
+
+    def span(grid: Grid, scope: Scope) -> Span:
+        asked = [name for name in choose(grid) if name != NO_TRAINING]
+        present = [name for name in asked if name in (*grid.datasets, *grid.other_sets)]
+        return Span({"datasets": asked}, {kind: asked, "datasets": present})
+
+    return span
+
+
+def _all_sets(grid: Grid) -> list[str]:
+    return [*grid.config.data_study.datasets, *grid.other_sets]
+
+
+_unskipped = _audited(lambda grid: (name for name in _all_sets(grid) if name not in grid.config.audit.skip))
+_own = _audited(lambda grid: (name for name in grid.config.datasets if name in grid.audited), "own")
+_exported = _audited(lambda grid: grid.exports)
+_mapped = _audited(lambda grid: grid.config.audit.data_map, "audit.data_map")
+_filtered = _audited(lambda grid: [*grid.config.audit.filter, *grid.origins], "audit.filter")
+
+
+def _audits(span: Callable[[Grid, Scope], Span]) -> "Need":
+    files = {"record": "audit.json", **{name: f"{name}.tsv" for name in ("rows", "phrases", "habits")}}
+    return Need("Audit", lambda *at: (_in(f"audit/{name}", **files) for name in span(*at).required["datasets"]), span)
+
+
+def _label_scores(grid: Grid, scope: Scope) -> Iterator[Item]:
+    for name in grid.audited if grid.judge else ():
+        yield {"dataset": name, **_in(f"audit/{name}", record="scoring.json", rows="scores.tsv")}
+
+
+def _mapped_trainings(grid: Grid, scope: Scope) -> Iterator[Item]:
+    for name in _mapped(grid, scope).required["datasets"]:
+        yield {"dataset": name, **_in(f"maps/{next(iter(grid.encoders))}/{name}", record="run.json", rows="epochs.tsv")}
+
+
+def _filter_scorings(grid: Grid, scope: Scope) -> Iterator[Item]:
+    names = _filtered(grid, scope).required["datasets"]
+    trained = {plan.name for name in names for plan in grid.trainings_on(name)}
+    return (item for item in _scorings(edits=False)(grid, scope) if item["model"] in trained)
+
+
+def _filter_evaluation(grid: Grid, scope: Scope) -> Span:
+    return Span(*(one | other for one, other in zip(_filtered(grid, scope), _evaluation(grid, scope), strict=True)))
+
+
 class Need(NamedTuple):
     kind: str
     """The class in `outputs` of its items."""
@@ -217,6 +264,16 @@ NEEDS = {
     "evaluation_sets": Need("Examples", _evaluation_sets, _datasets),
     "scored_sets": Need("Examples", _scored_sets, lambda *_: Span({}, {})),
     "surveys": Need("Survey", _surveys, _datasets),
+    "other_surveys": Need(
+        "Survey", lambda grid, scope: _surveys(grid, replace(scope, datasets=grid.other_sets)), _audited(_all_sets)
+    ),
+    "audits": _audits(_unskipped),
+    "own_audits": _audits(_own),
+    "export_audits": _audits(_exported)._replace(span=lambda *_: Span({}, {})),
+    "filter_audits": _audits(_filtered),
+    "label_scores": Need("LabelScores", _label_scores, _unskipped),
+    "mapped_trainings": Need("LabelScores", _mapped_trainings, _mapped),
+    "filter_scorings": Need("Scoring", _filter_scorings, _filter_evaluation),
     "annotations": Need("Annotations", _annotations, lambda grid, _: Span({}, {"exports": list(grid.exports)})),
     "nli_runs": Need("Run", _with_checkpoints(every_set=False), _evaluations("self", "mnli", "diagnostic", ready=True)),
     "full_runs": Need("Run", _with_checkpoints(every_set=True), _datasets),

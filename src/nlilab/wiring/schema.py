@@ -3,14 +3,25 @@
 import codecs
 import re
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    field_validator,
+    model_validator,
+)
 
 from nlilab.corpora.catalogue import TASKS
 from nlilab.corpora.own.columns import OF_PAIRS, USUAL
-from nlilab.corpora.own.description import ENDINGS, Reading, ending, packed_name
+from nlilab.corpora.own.description import ENDINGS, EXTRAS, Reading, ending, packed_name
 from nlilab.corpora.protocols import PROTOCOLS
 from nlilab.models import prompts
 from nlilab.training.settings import Settings
@@ -42,6 +53,12 @@ def _fit_for_a_path(name: str) -> str:
     return name
 
 
+def _quoted(word: Any) -> Any:
+    if isinstance(word, bool):
+        raise ValueError("YAML reads a bare yes, no, true or false as a truth value; put the word in quotes")
+    return word
+
+
 def _text_keys(value: Any) -> Any:
     return {str(key): inner for key, inner in value.items()} if isinstance(value, Mapping) else value
 
@@ -63,6 +80,7 @@ class Section(BaseModel):
 
 
 PUBLISHED = "published"
+LABELLED = ("premise", "hypothesis", "label")
 PHENOMENA = tuple(sorted(path.stem for path in Path(__file__).parents[1].glob("pairs/phenomena/[a-z]*.py")))
 Label = Literal["entailment", "neutral", "contradiction", "not_entailment"]
 
@@ -93,7 +111,34 @@ class OwnTable(Section):
         return Reading(key, required, self.columns, self.labels, self.sheet, codec(self.encoding), self.quoted)
 
 
-class OwnFile(OwnTable):
+Column = Annotated[str, Field(min_length=1)]
+
+
+class AuditedTable(OwnTable):
+    """Its labels can be another task's, and it can name its writers, its votes and its splits."""
+
+    columns: dict[Literal[(*USUAL, *OF_PAIRS, *EXTRAS)], Column | list[Column] | ByText[Column] | None] = {}  # type: ignore[valid-type, assignment]
+    labels: ByText[Annotated[str, BeforeValidator(_quoted), Field(min_length=1)] | None] = {}  # type: ignore[assignment]
+
+    @field_validator("columns")
+    @classmethod
+    def _one_each(cls, columns: dict[str, Any]) -> dict[str, Any]:
+        for role, name in columns.items():
+            if role != "votes" and not (isinstance(name, str) or (name is None and role in EXTRAS)):
+                raise ValueError(f"the {role} must be the name of one column")
+        return columns
+
+    def reading(self, key: str, *required: str) -> Reading:
+        """For training, which has no use for the `EXTRAS`."""
+        columns = {role: str(name) for role, name in self.columns.items() if role not in EXTRAS}
+        return replace(super().reading(key, *required), columns=columns)
+
+    def for_audit(self, key: str) -> Reading:
+        extras = {role: name for role, name in self.columns.items() if role in EXTRAS}
+        return replace(self.reading(key, *LABELLED), extras=extras)
+
+
+class OwnFile(AuditedTable):
     """One of a data set's two files, with options of its own."""
 
     file: Folder
@@ -106,11 +151,19 @@ Source = Annotated[
 ]
 
 
-class OwnDataset(OwnTable):
+class OwnDataset(AuditedTable):
     train: Source
     validation: Source | None = None
     validation_share: Annotated[Real, Field(gt=0, lt=1)] = 0.1
     seed: Seed = 1
+    nli: bool = True
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        given = [one for reading in self.readings("").values() for one in reading.labels.values()]
+        if self.nli and (foreign := [one for one in given if one not in (None, *get_args(Label))]):
+            raise ValueError(f"labels has {foreign[0]!r}. Use {', '.join(get_args(Label))}, or set nli to false")
+        return self
 
     @property
     def files(self) -> dict[str, str]:
@@ -118,7 +171,7 @@ class OwnDataset(OwnTable):
         parts = {"train": self.train, "validation": self.validation}
         return {part: one.file if isinstance(one, OwnFile) else one for part, one in parts.items() if one}
 
-    def readings(self, key: str) -> dict[str, Reading]:
+    def readings(self, key: str, audit: bool = False) -> dict[str, Reading]:
         """Of each of those. A file's own options beat the data set's, and their maps are merged."""
         readings = {}
         for part in self.files:
@@ -127,7 +180,8 @@ class OwnDataset(OwnTable):
                 own = source.model_dump(exclude={"file"}, exclude_none=True)
                 maps = {"columns": self.columns | source.columns, "labels": self.labels | source.labels}
                 table, place = self.model_copy(update=own | maps), f"{key}.{part}"
-            readings[part] = table.reading(place, "premise", "hypothesis", "label")
+            reading = table.for_audit(place) if audit else table.reading(place, *LABELLED)
+            readings[part] = reading if self.nli else replace(reading, own_labels=True)
         return readings
 
 
@@ -267,12 +321,6 @@ class WholeModel(Section):
     min_accuracy: Annotated[Real, Field(ge=0.5, lt=1)] = 0.6
 
 
-def _quoted(word: Any) -> Any:
-    if isinstance(word, bool):
-        raise ValueError("YAML reads a bare yes, no, true or false as a truth value; put the word in quotes")
-    return word
-
-
 class PromptExample(Section):
     premise: str
     hypothesis: str
@@ -371,6 +419,25 @@ class Evaluation(Section):
     precision: Literal["fp32", "bf16"] = "fp32"
 
 
+class Filtering(Section):
+    top: Count = 20
+    seed: Seed = 1
+
+
+class Auditing(Filtering):
+    skip: Distinct[str] = []
+    model: EvaluatedModel | None = None
+    review: Count = 200
+    data_map: Distinct[str] = []
+    epochs: Annotated[Whole, Field(ge=2)] = 5
+    filter: Distinct[str] = []
+
+    @property
+    def derived(self) -> dict[str, tuple[str, str]]:
+        """The data sets that filtering makes, each with its source and its role."""
+        return {f"{name}_{role}": (name, role) for name in self.filter for role in ("filtered", "random")}
+
+
 class Figures(Section):
     width: Inches = 7.0
     height: Inches | None = None
@@ -407,6 +474,7 @@ class Config(Section):
     datasets: dict[Name, OwnDataset] = {}
     collection: Collection = Collection()
     evaluation: Evaluation = Evaluation()
+    audit: Auditing = Auditing()
     data_study: DataStudy
     neuron_study: NeuronStudy
 

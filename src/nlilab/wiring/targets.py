@@ -14,11 +14,17 @@ from nlilab.wiring.config import suggest
 from nlilab.wiring.grid import Grid, slug
 from nlilab.wiring.schema import TRAINED
 
-REPORT = "report"
+REPORT, HANDOUTS = "report", "audit_files"
+_OPTIONAL = {
+    "own": "the config has none of your own datasets to audit",
+    **{key: f"{key} lists no data set" for key in ("audit.data_map", "audit.filter")},
+}
+"""Kinds of input that most configs do without."""
 OTHERS = {
     "all": "Every table and figure, the verdicts and the report. This is the default.",
     REPORT: "One page with the findings and the evidence for them. report_on chooses what it covers.",
     "pairs": "What does each premise look like once edited?",
+    HANDOUTS: "A data card, the review sheets, and filtered files in your own format. It is part of audit.",
     "prompts": "What should annotators be shown? Makes tasks for Label Studio.",
     "fetch": "Downloads the data and the models, and does nothing else.",
     "prepare": "Reads and checks the data, and builds the pairs. Runs no model.",
@@ -69,7 +75,7 @@ def figures(grid: Grid) -> list[str]:
 def groups(grid: Grid) -> dict[str, list[str]]:
     """Targets that stand for several."""
     own = {name: target(grid, name).analysis.group for name in results(grid)}
-    members = {group: [name for name in own if group in (own[name], GROUPS[own[name]].within)] for group in GROUPS}
+    members = {group: [name for name in own if group in (own[name], *GROUPS[own[name]].within)] for group in GROUPS}
     return {"all": [*own, *verdicts(grid), REPORT]} | {group: names for group, names in members.items() if names}
 
 
@@ -135,6 +141,8 @@ def covered(grid: Grid) -> list[str]:
 
 def _lack(grid: Grid, required: dict[str, list[str]], whole_model: bool = False) -> str | None:
     for kind in (kind for kind, chosen in required.items() if not chosen):
+        if kind in _OPTIONAL:
+            return _OPTIONAL[kind]
         if kind == "exports":
             return "no entry of datasets is a .json file, as a Label Studio export is"
         if kind == "evaluated" or (kind == "test_sets" and not grid.test_plans):
@@ -155,7 +163,8 @@ def is_wanted(grid: Grid, name: str) -> bool:
     """Some results are only for a config that has their kind of input. Other users need not hear that they lack it."""
     section = grid.config.evaluation
     inputs = {"annotation": grid.exports, "evaluation": section.models or section.trained or section.sets}
-    return bool(inputs.get(target(grid, name).analysis.group, True))
+    optional = (chosen for kind, chosen in _span(grid, name).required.items() if kind in _OPTIONAL)
+    return bool(inputs.get(target(grid, name).analysis.group, True)) and all(optional)
 
 
 def obstacle(grid: Grid, name: str) -> str | None:
@@ -169,6 +178,8 @@ def obstacle(grid: Grid, name: str) -> str | None:
         return None if covered(grid) else "none of the tables and figures that it covers can be made"
     if name == "prompts":
         return None if grid.config.collection.corpus else "collection.corpus is not set"
+    if name == HANDOUTS:
+        return obstacle(grid, "suspect_labels")
     if name == "pairs":
         return _lack(grid, {"pairs": grid.pairs})
     return _lack(grid, _span(grid, name).required, target(grid, name).analysis.group == "whole_model")
@@ -177,6 +188,9 @@ def obstacle(grid: Grid, name: str) -> str | None:
 def _files(grid: Grid, name: str) -> list[Path]:
     if name == REPORT:
         return [grid.results / "report.html"]
+    if name == HANDOUTS:
+        filtered = [name for name in grid.config.audit.filter if name in grid.config.datasets]
+        return [grid.results / "data_card.md", *(grid.results / f"filtered/{name}/data" for name in filtered)]
     if name == "prompts":
         return [grid.results / "prompts/prompts.tsv"]
     if name == "pairs":
@@ -200,13 +214,17 @@ def left_over(grid: Grid, used: Collection[Path]) -> dict[str, list[Path]]:
 
 def group_outputs(grid: Grid, group: str) -> list[Path]:
     """Of those of its members that can be made."""
-    obstacles = {name: obstacle(grid, name) for name in groups(grid)[group]}
+    obstacles = {name: obstacle(grid, name) for name in groups(grid)[group] + [HANDOUTS] * (group == "audit")}
     analyses = {name: target(grid, name).analysis for name in results(grid) if name in obstacles}
     # A result that needs no data is no sign that the config has any.
     telling = {name: analysis for name, analysis in analyses.items() if analysis.needs or grid.config.redraw}
     if all(obstacles[name] for name in telling):
         if grid.config.redraw:
             raise InputError(f"redraw is set, and {grid.results} holds no such tables")
-        reasons = (str(obstacles[name]) for name in telling if group != "all" or is_wanted(grid, name))
+        reasons = (
+            str(obstacles[name])
+            for name in telling
+            if is_wanted(grid, name) or not any(is_wanted(grid, one) for one in telling)
+        )
         raise InputError("\n  ".join(["no table or figure can be made:", *dict.fromkeys(reasons)]))
     return [path for name, reason in obstacles.items() if not reason for path in outputs(grid, name)]

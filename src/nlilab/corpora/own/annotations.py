@@ -90,14 +90,18 @@ def turns(tasks: Iterable[tuple[str, Any]]) -> list[Turn]:
     return sorted(every, key=lambda turn: turn.number)
 
 
-def pseudonyms(turns: Iterable[Turn]) -> dict[str, str]:
-    """In the order of their first annotations, so that a later export keeps them."""
-    return {who: f"Annotator {n}" for n, who in enumerate(dict.fromkeys(turn.annotator for turn in turns), 1)}
+def pseudonyms(names: Iterable[str]) -> dict[str, str]:
+    """In the order of their first work, so that a later export keeps them. A set of pseudonyms stays as it is."""
+    distinct = list(dict.fromkeys(names))
+    given = all(re.fullmatch(r"Annotator \d+", who) for who in distinct)
+    return {who: who if given else f"Annotator {number}" for number, who in enumerate(distinct, 1)}
 
 
 def lines(turns: list[Turn]) -> Iterator[Line]:
     """The pilot is a data set until the main batch has begun, and is then left out, as in the paper."""
     begun = any(turn.batch != "pilot" for turn in turns)
+    aliases = pseudonyms(turn.annotator for turn in turns)
     for turn in turns:
         for line in turn.lines:
+            line = line._replace(annotator=aliases[turn.annotator])
             yield line._replace(dropped=PILOT) if begun and turn.batch == "pilot" else line

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, combinations, count
 from typing import Any
 
-from nlilab.corpora.own.description import Line, Reading
+from nlilab.corpora.own.description import EXTRAS, Line, Reading
 from nlilab.errors import InputError
 
 USUAL = {
@@ -60,11 +60,18 @@ def _needed(reading: Reading) -> list[str]:
 
 
 def _fitted(header: Sequence[Any], reading: Reading) -> Reading:
-    """Minimal pairs can have an edit in the premise, in the hypothesis, in both, or in a single text."""
+    """Minimal pairs can have an edit in the premise, in the hypothesis, in both, or in a single text.
+
+    A set with labels of its own can have a single text too, and one whose votes are named needs no label.
+    """
 
     def present(*roles: str) -> list[str]:
         return [role for role in roles if role in reading.columns or _matches(role, header, reading)]
 
+    if reading.own_labels and present("text") and ("text" in reading.columns or not present("premise", "hypothesis")):
+        reading = replace(reading, required=("text", "label"))
+    if reading.extras and reading.extras.get("votes") and not present("label"):
+        reading = replace(reading, required=tuple(role for role in reading.required if role != "label"))
     if "edited_premise" not in reading.required:
         return reading
     if present("edited_text"):
@@ -105,6 +112,7 @@ def is_named_as_changed(column: str) -> bool:
 def _rivals(header: Sequence[Any], taken: Mapping[str, int], reading: Reading) -> dict[tuple[str, str], int]:
     """A column that the user chose has none. Only their values can tell whether they are real rivals."""
     used = {position for role, position in taken.items() if role != "edited_premise" or role in _needed(reading)}
+    used |= set(_kept(header, taken, reading).values() if reading.extras is not None else ())
     others = {position: _plain(name or "") for position, name in enumerate(header) if position not in used}
     numbered = {"label1", "label2"} <= set(others.values())  # each annotator's vote, as in MNLI
     rivals = {}
@@ -131,6 +139,22 @@ def _others(header: Sequence[Any], taken: Mapping[str, int]) -> dict[str, int]:
     return others
 
 
+def extra_columns(role: str, names: Iterable[str], reading: Reading) -> list[str]:
+    """Those among `names` that hold one of the `EXTRAS`. A map of votes is from a label to its column of counts."""
+    if role not in (extras := reading.extras or {}):
+        return [name for name in names if re.fullmatch(EXTRAS[role], _plain(name))]
+    given = extras[role] or ()
+    wanted = [given] if isinstance(given, str) else given.values() if isinstance(given, Mapping) else given
+    return [name for one in wanted for name in names if _plain(name) == _plain(one)]
+
+
+def _kept(header: Sequence[Any], taken: Mapping[str, int], reading: Reading) -> dict[str, int]:
+    others = _others(header, taken)
+    if reading.extras is None:
+        return others if reading.keeps_others else {}
+    return {name: others[name] for role in EXTRAS for name in extra_columns(role, others, reading)}
+
+
 def locate(header: Sequence[Any], reading: Reading) -> Layout:
     reading = _fitted(header, reading)
     usual = ["id"] if "text" in reading.required else USUAL  # the labels of single texts are not NLI's
@@ -146,6 +170,7 @@ def locate(header: Sequence[Any], reading: Reading) -> Layout:
         single = ". Pairs of single texts need a text and an edited_text" * (
             {"edited_premise", "hypothesis"} <= {*absent}
         )
+        single += ". For a single text, write {text: ...}" * (bool(reading.own_labels) and "hypothesis" in absent)
         raise InputError(
             f"no column {wanted} among {shown}. Name it in {reading.option('columns')}, as in {{{example}}}{single}"
         )
@@ -160,7 +185,7 @@ def locate(header: Sequence[Any], reading: Reading) -> Layout:
     for first, second in combinations(reading.required, 2):
         if taken[first] == taken[second]:
             raise InputError(f"the column {names[first]!r} is given as both the {first} and the {second}")
-    return Layout(taken, names, _rivals(header, taken, reading), _others(header, taken) if reading.keeps_others else {})
+    return Layout(taken, names, _rivals(header, taken, reading), _kept(header, taken, reading))
 
 
 @dataclass(frozen=True)

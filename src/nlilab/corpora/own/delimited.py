@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from nlilab.corpora.own.columns import HEADER_WITHIN, Header, is_blank, locate, under
 from nlilab.corpora.own.description import MOST_CHARACTERS, Line, Reading
@@ -16,7 +16,19 @@ _WRAPPED = re.compile(r'"(?:[^"]|"")*"')
 Rows = list[tuple[str, list[str]]]
 
 
+class Parsed(NamedTuple):
+    header: Header
+    separator: str
+    quoted: bool
+    rows: Rows
+
+
 def read(path: Path, reading: Reading) -> Iterator[Line]:
+    table = parse(path, reading)
+    return under(table.header, table.rows, reading)
+
+
+def parse(path: Path, reading: Reading) -> Parsed:
     with path.open(encoding=reading.encoding) as file:
         lines = list(file)
     candidates = [
@@ -34,26 +46,26 @@ def read(path: Path, reading: Reading) -> Iterator[Line]:
 
     # Only tab-separated files are written without quoting, as MNLI's and GLUE's are.
     if reading.quoted is not None or separator != "\t" or '"' in lines[header.row]:
-        return under(header, rows(reading.quoted is not False), reading)
-    return under(header, _either(rows, reading.option("quoted")), reading)
+        return Parsed(header, separator, reading.quoted is not False, rows(reading.quoted is not False))
+    return Parsed(header, separator, *_either(rows, reading.option("quoted")))
 
 
-def _either(rows: Callable[[bool], Rows], option: str) -> Rows:
+def _either(rows: Callable[[bool], Rows], option: str) -> tuple[bool, Rows]:
     """A tab-separated file, read with quoting or without, whichever its contents allow."""
     try:
         plain = rows(False)
     except InputError:
-        return rows(True)
+        return True, rows(True)
     if _is_quoted(plain, option):
-        return rows(True)
+        return True, rows(True)
     try:
         quoted = rows(True)
     except InputError:
-        return plain
+        return False, plain
     for (place, text), (_, unquoted) in zip(plain, quoted, strict=False):
         if len(text) != len(unquoted) or "\n" in "".join(unquoted):
             raise _undecided(place, option)
-    return plain
+    return False, plain
 
 
 def _undecided(place: str, option: str) -> InputError:

@@ -14,6 +14,12 @@ from nlilab.errors import InputError
 ENDINGS = (".csv", ".tsv", ".txt", ".jsonl", ".json", ".parquet", ".xlsx")
 MOST_BYTES = 2 * 10**9
 MOST_CHARACTERS = 100_000
+EXTRAS = {
+    "annotator": r"(annotator|writer|worker)(id)?|anonid",
+    "votes": r"votes|annotatorlabels|labelcounter|(label|vote)\d\d?",
+    "split": r"split",
+}
+"""Columns that only an audit reads, with their usual names: in lower case, and without spaces or underscores."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,10 @@ class Reading:
     quoted: bool | None = None
     keeps_others: bool | None = None
     """Whether each example keeps the row's other values, as its `columns`."""
+    own_labels: bool | None = None
+    """Whether the labels can have any names, and the rows a single text. If not, the table must be NLI's."""
+    extras: Mapping[str, Any] | None = None
+    """For an audit: any of the `EXTRAS` that the user named. Each example then has their cells, as its `others`."""
 
     def option(self, name: str) -> str:
         """What a message calls one of these options."""
@@ -58,6 +68,8 @@ class Line(NamedTuple):
     sheet: str | None = None
     others: Mapping[str, Any] = {}
     """The values of the columns that are not taken, if the reading keeps them."""
+    annotator: str | None = None
+    """The pseudonym of its writer, in a Label Studio export."""
 
 
 def check_size(size: int, what: str = "it holds") -> None:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,8 @@ class Contents:
     places: list[str]
     dropped: list[Remark]
     taken: Taken = field(default_factory=lambda: Taken(columns={}, labels={}))
+    unlabelled: list[Example] = field(default_factory=list)
+    """For an audit: the rows that were dropped only for having no label. They may still have votes."""
 
     def part(self, chosen: list[bool]) -> "Contents":
         kept = [index for index, keep in enumerate(chosen) if keep]
@@ -53,10 +56,17 @@ class Contents:
 
 def read(path: Path, reading: Reading, name: str | None = None) -> Contents:
     """`name` is what messages call the file, if not by its path."""
+    with lines_of(path, reading, name) as lines:
+        return gather(name or str(path), lines, reading)
+
+
+@contextmanager
+def lines_of(path: Path, reading: Reading, name: str | None = None) -> Iterator[Iterator[Line]]:
+    """Any error within it names the file."""
     name = name or str(path)
     try:
         with unpacked(path) as file:
-            return gather(name, _READERS[ending(path)](file, reading), reading)
+            yield _READERS[ending(path)](file, reading)
     except InputError as error:
         raise InputError(f"{name}{',' if re.match(r'(line|row|item) [0-9]', str(error)) else ':'} {error}") from error
     except UnicodeError as error:
@@ -84,10 +94,14 @@ def gather(name: str, lines: Iterator[Line], reading: Reading) -> Contents:
             example["predicted"] = predicted.name(values["predicted"], place) or ""
         if reading.keeps_others:
             example["columns"] = {name: _category(value) for name, value in line.others.items()}
-        if empty := _as_a_pair(example) if "edited_premise" in reading.required else _empty(example, reading.required):
+        if reading.extras is not None:
+            example["others"] = {"annotator": line.annotator} if line.annotator else line.others
+        example["id"] = example.get("id") or str(number)
+        if empty := _lacking(example, values, reading):
             contents.dropped.append(Remark(name, place, f"no {empty[0]}"))
+            contents.unlabelled.extend([example] * (empty == ["label"] and reading.extras is not None))
         else:
-            contents.examples.append({**example, "id": example.get("id") or str(number)})
+            contents.examples.append(example)
             contents.places.append(place)
     rivals.check()
     labels.check()
@@ -101,6 +115,18 @@ def gather(name: str, lines: Iterator[Line], reading: Reading) -> Contents:
 
 def _empty(example: Example, roles: Iterable[str]) -> list[str]:
     return [role for role in roles if not example.get(role)]
+
+
+def _lacking(example: Example, taken: Container[str], reading: Reading) -> list[str]:
+    """The columns that it needs and has nothing in. A single text becomes its hypothesis, in place."""
+    if "edited_premise" in reading.required:
+        return _as_a_pair(example)
+    if not (reading.own_labels or reading.extras):
+        return _empty(example, reading.required)
+    empty = _empty(example, (role for role in ("text", *reading.required) if role in taken))
+    if "text" in example:
+        example |= {"premise": "", "hypothesis": example.pop("text")}
+    return empty
 
 
 def _as_a_pair(example: Example) -> list[str]:

@@ -2,8 +2,8 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Mapping
 from typing import Any
 
 from nlilab.corpora.own.description import Named, Reading
@@ -19,24 +19,42 @@ USUAL = {
 # YAML reads an unquoted yes or no in the config as true or false.
 _TRUTH = {"yes": "true", "no": "false"}
 _SHOWN = 8
+_LIST = re.compile(r"\s*(\[.*\]|\{.*\})\s*", re.DOTALL)
 
 
 def _plain(label: Any) -> str:
     text = "" if label is None or label != label else str(label).strip().casefold()  # NaN is not itself
-    text = re.sub(r"(?<=\d)\.0+$", "", text)
-    return _TRUTH.get(text) or re.sub(r"(?<=[a-z])[\s_-]+", "", text)
+    text = re.sub(r"(?<=\d)\.0+$", "", unicodedata.normalize("NFC", text))
+    return _TRUTH.get(text) or re.sub(r"(?<=[a-z])[\s_-]+(?=\w)", "", text)
+
+
+def _own_name(value: Any) -> str | None:
+    """The same in every format, though some write 1 as 1.0, and True as true or TRUE."""
+    if isinstance(value, Named):
+        return value.name if value.number >= 0 else None
+    text = unicodedata.normalize("NFC", re.sub(r"(?<=\d)\.0+$", "", " ".join(str(value).split())))
+    return text.capitalize() if text.lower() in ("true", "false") else text
+
+
+def names_nli(label: str) -> bool:
+    """Whether a label could only be NLI's."""
+    spellings = (one for name in ("entailment", "contradiction", "not_entailment") for one in USUAL[name])
+    return len(label) > 1 and _plain(label) in map(_plain, spellings)
 
 
 class Labels:
     def __init__(self, reading: Reading) -> None:
         self._reading, self._seen = reading, Counter[tuple[str | None, str]]()
         usual = {_plain(spelling): name for name, spellings in USUAL.items() for spelling in spellings}
-        self._names: Mapping[str, str | None] = usual | {_plain(own): name for own, name in reading.labels.items()}
+        given = {_plain(own): name for own, name in reading.labels.items()}
+        self._names: dict[str, str | None] = ({"": None} if reading.own_labels else usual) | given
         self._unknown: dict[str, tuple[str, str]] = {}
 
     def known(self, value: Any) -> tuple[str | None] | tuple[()]:
         """What a value stands for, if that is known. None stands for no label."""
-        forms = map(_plain, value if isinstance(value, Named) else (value,))
+        forms = list(map(_plain, value if isinstance(value, Named) else (value,)))
+        if self._reading.own_labels and self._names.keys().isdisjoint(forms) and not _LIST.fullmatch(str(value)):
+            self._names[forms[-1]] = _own_name(value)
         return next(((self._names[form],) for form in forms if form in self._names), ())
 
     def name(self, value: Any, place: str) -> str | None:
@@ -45,7 +63,7 @@ class Labels:
             self._seen[known[0], str(value).strip()] += 1
             return known[0]
         text = str(value.name if isinstance(value, Named) else value).strip()
-        if re.fullmatch(r"\[.*\]|\{.*\}", text, re.DOTALL):
+        if _LIST.fullmatch(text):
             raise InputError(
                 f"{place}: the label is a list, {text:.40}, as of votes or shares, and nlilab needs one label a row. "
                 f"Add a column with the commonest, and name it in {self._reading.option('columns')}"

@@ -40,12 +40,15 @@ def _objects(text: str) -> Iterator[tuple[str, Any]]:
         line += text.count("\n", start, position)
 
 
+def lists_of_objects(document: dict[str, Any]) -> list[str]:
+    return [key for key, value in document.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
+
+
 def _items(document: Any) -> list[Any]:
     """A list of examples, an object with one such list, or an object of columns, as pandas writes."""
     if not isinstance(document, dict) or annotations.is_task(document):
         return document if isinstance(document, list) else [document]
-    lists = [key for key, value in document.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
-    if len(lists) > 1:
+    if len(lists := lists_of_objects(document)) > 1:
         raise InputError(f"{' and '.join(map(repr, lists))} could each hold the examples; save each in its own file")
     if lists:
         return document[lists[0]]

@@ -43,7 +43,10 @@ class Rivals:
             return isinstance(other, str) and _is_a_version(other.strip(), str(value), changed)
         if (label := self._labels.known(other)) == self._labels.known(value):
             return None
-        return any(label) or (changed and str(other).lower() not in ("true", "false"))
+        # Among labels of any name, another column may only spell them out, as label_text does.
+        return (any(label) and not self._reading.own_labels) or (
+            changed and str(other).lower() not in ("true", "false")
+        )
 
     def compare(self, line: Line) -> None:
         for (role, column), other in line.rivals.items():

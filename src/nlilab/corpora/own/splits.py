@@ -16,13 +16,18 @@ from nlilab.corpora.own.examples import Contents, Remark, read
 from nlilab.corpora.sources import SYNTHETIC_MARKER
 from nlilab.errors import InputError
 from nlilab.files import sha256
-from nlilab.records import Example, FileRecord, Taken, compared, how_read
+from nlilab.records import Example, FileRecord, SetKind, Taken, compared, how_read
 from nlilab.storage import read_record, write_examples, write_record, write_table
 
 
 def same_text(text: str) -> str:
     """Equal for texts that differ only in letter case or spacing."""
     return " ".join(text.casefold().split())
+
+
+def group_of(example: Example) -> str:
+    """Its premise, or its single text. Examples that share it must stay on one side of a split."""
+    return same_text(example["premise"] or example["hypothesis"])
 
 
 def _texts(example: Example) -> tuple[str, ...]:
@@ -55,11 +60,11 @@ def identical(contents: Contents) -> list[Remark]:
 
 def overlap(train: Contents, validation: Contents) -> list[Remark]:
     pairs = set(map(_texts, train.examples))
-    premises = {texts[0] for texts in pairs}
+    premises = {texts[0] or texts[1] for texts in pairs}
     return [
         Remark(validation.file, place, f"a training example's {'text' if texts in pairs else 'premise'}")
         for texts, place in zip(map(_texts, validation.examples), validation.places, strict=True)
-        if texts[0] in premises
+        if (texts[0] or texts[1]) in premises
     ]
 
 
@@ -136,7 +141,7 @@ def unedited(pairs: Contents, subject: str) -> list[str]:
 
 def hold_out(contents: Contents, share: float, seed: int) -> tuple[Contents, Contents]:
     """Whole premises, drawn by their text and not their place, until they hold `share` of the examples."""
-    premises = [same_text(example["premise"]) for example in contents.examples]
+    premises = list(map(group_of, contents.examples))
     sizes = Counter(premises)
     if len(sizes) < 2:
         dropped = "".join(f" ({note.removesuffix('.')})" for note in summary("it", Kind.DROPPED, contents.dropped))
@@ -166,6 +171,11 @@ def _labels(train: Contents, validation: Contents, key: str) -> list[str]:
     return sorted(trained)
 
 
+def kind_of(contents: Contents) -> SetKind:
+    """Of a set that is not NLI's."""
+    return "text" if "text" in contents.taken["columns"] else "pair"
+
+
 def save(
     path: Path,
     title: str,
@@ -183,7 +193,13 @@ def save_remarks(path: Path, remarks: Iterable[Remark]) -> None:
 
 
 def split_and_save(
-    name: str, train: Opened, validation: Opened | None, share: float, seed: int, paths: Sequence[Path]
+    name: str,
+    train: Opened,
+    validation: Opened | None,
+    share: float,
+    seed: int,
+    paths: Sequence[Path],
+    nli: bool = True,
 ) -> list[str]:
     """`paths` are for the training examples, the validation examples and the remarks. Returns the caveats."""
     if validation:
@@ -197,8 +213,12 @@ def split_and_save(
             f"{len(train.contents.examples):,} examples are kept from training, by premise (seed {seed})."
         )
         notes = [[*train.caveats, held_out]] * 2
-    labels = _labels(*parts, f"datasets.{name}")
+    more: dict[str, Any] = (
+        {"labels": _labels(*parts, f"datasets.{name}")}
+        if nli
+        else {"labels": sorted({example["label"] for example in parts[0].examples}), "kind": kind_of(train.contents)}
+    )
     for path, part, source, own in zip(paths[:2], parts, (train, validation or train), notes, strict=True):
-        save(path, name, part.examples, source.files, own, labels=labels)
+        save(path, name, part.examples, source.files, own, **more)
     save_remarks(paths[2], [*train.remarks, *remarks])
     return list(dict.fromkeys(note for own in notes for note in own))

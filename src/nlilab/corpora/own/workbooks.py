@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,9 @@ _DAMAGE = (
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 
 
-def read(path: Path, reading: Reading) -> Iterator[Line]:
+@contextmanager
+def opened_sheet(path: Path, reading: Reading) -> Iterator[tuple[str, Header, Iterator[tuple[int, list[Any]]]]]:
+    """Its name, its header, and each of its rows with its number."""
     try:
         with zipfile.ZipFile(path) as archive:
             check_size(sum(member.file_size for member in archive.infolist()), "unpacked, it holds")
@@ -40,14 +42,18 @@ def read(path: Path, reading: Reading) -> Iterator[Line]:
                 sheet, header = _choose({sheet.title: sheet for sheet in book.worksheets}, reading)
                 # openpyxl tells which cells are merged only if it holds the whole workbook in memory.
                 merged = map(bytes.decode, _MERGED.findall(archive.read(sheet._worksheet_path)))
-                rows = _filled(sheet.iter_rows(values_only=True), merged)
-                below = ((f"row {number}", cells) for number, cells in rows if number > header.row + 1)
-                for line in under(header, below, reading):
-                    values = {role: _value(line.place, role, value) for role, value in line.values.items()}
-                    others = {name: unescape(one) if isinstance(one, str) else one for name, one in line.others.items()}
-                    yield line._replace(values=values, others=others, sheet=sheet.title)
+                yield sheet.title, header, _filled(sheet.iter_rows(values_only=True), merged)
     except _DAMAGE as error:
         raise InputError(f"not a readable workbook ({error})") from error
+
+
+def read(path: Path, reading: Reading) -> Iterator[Line]:
+    with opened_sheet(path, reading) as (sheet, header, rows):
+        below = ((f"row {number}", cells) for number, cells in rows if number > header.row + 1)
+        for line in under(header, below, reading):
+            values = {role: _value(line.place, role, value) for role, value in line.values.items()}
+            others = {name: unescape(one) if isinstance(one, str) else one for name, one in line.others.items()}
+            yield line._replace(values=values, others=others, sheet=sheet)
 
 
 def _filled(rows: Iterable[Sequence[Any]], merged: Iterable[str]) -> Iterator[tuple[int, list[Any]]]:

@@ -1,0 +1,88 @@
+"""How far the votes on a row agree, and the rows whose label is contested."""
+
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
+
+from nlilab.auditing import votes
+from nlilab.declaration import Analysis, Check
+from nlilab.outputs import Audit
+from nlilab.records import Plan, TidyRow
+from nlilab.reporting.audit_tables import estimate, name_in, percentage, sections
+from nlilab.reporting.table import Cell, Table, headings, number
+
+COLUMNS = ["split", "examples", "votes_a_row", "value", "low", "high", "pairwise", "unanimous", "contested"]
+_LISTED = ["id", "split", "premise", "hypothesis", "label", "votes"]
+
+
+def _agreement(split: str, rows: pd.DataFrame, counts: pd.DataFrame) -> TidyRow:
+    agreeing = votes.agreeing(counts)
+    return {
+        **{"split": split, "examples": len(counts), "votes_a_row": counts.sum(axis=1).mean()},
+        **votes.alpha(counts, rows["group"].to_numpy())._asdict(),
+        **{"pairwise": 100 * agreeing.mean(), "unanimous": 100 * agreeing.eq(1).mean()},
+        "contested": int(votes.is_contested(counts, rows["label"]).sum()),
+    }
+
+
+def _tables(audit: Audit) -> tuple[pd.DataFrame, pd.DataFrame]:
+    counts = votes.vote_counts(audit.rows)
+    rows = audit.rows.loc[counts.index]
+    splits = [_agreement(split, own, counts.loc[own.index]) for split, own in rows.groupby("split", sort=False)]
+    listed = rows[_LISTED].assign(
+        votes=rows["votes"].map(votes.spelled), support=100 * votes.of_label(counts, rows["label"]) / counts.sum(axis=1)
+    )
+    contested = listed[votes.is_contested(counts, rows["label"])].sort_values("support", kind="stable")
+    notes = audit.record["data"].get("on_votes", ())
+    return audit.described(pd.DataFrame(splits, columns=COLUMNS), *notes), audit.described(contested)
+
+
+def compute(audits: Iterable[Audit]) -> tuple[pd.DataFrame, ...]:
+    return tuple(map(pd.concat, zip(*map(_tables, audits), strict=True)))
+
+
+def checks(rows: pd.DataFrame) -> Iterator[Check]:
+    count, among = rows[["contested", "examples"]].sum()
+    alphas = ", ".join(
+        f"{number(one.value, 2)}{f' in {one.split}' * (one.split != 'all')}" for one in rows.itertuples()
+    )
+    text = (
+        f"In {name_in(rows)}, {count:,} of the {among:,} rows with several votes ({percentage(100 * count / among)}) "
+        f"{'has' if count == 1 else 'have'} no label with two thirds of them behind it. "
+        f"Krippendorff's alpha is {alphas}."
+    )
+    yield Check(
+        "contested", 100 * count / among, text, "Publish the votes, and score those rows apart from the clear ones."
+    )
+
+
+def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
+    def cells(row: TidyRow) -> list[Cell]:
+        start = headings(row["split"], f"{row['examples']:,}", number(row["votes_a_row"], 1))
+        shares = (number(row[column], 1) for column in ("pairwise", "unanimous"))
+        return [*start, estimate(row, 2), *headings(*shares, f"{row['contested']:,}")]
+
+    return Table(
+        "Agreement on the rows that have two votes or more. Alpha is Krippendorff's, with its 95% interval.",
+        headings("Split", "Rows", "Votes\na row", "Alpha", "Agreeing\npairs (%)", "Unanimous\n(%)", "Contested"),
+        "lrrrrrr",
+        sections(tidy, plan, cells, empty="No row has two votes."),
+        ["A row is contested if its label has less than two thirds of its votes, or if it has votes and no label."],
+    )
+
+
+ANALYSIS = Analysis(
+    title="Agreement and contested rows",
+    question="How far do the votes agree, and which rows are contested?",
+    caption="Alpha is 1 if all votes on a row agree, and 0 if they agree no more than by chance. A set that was "
+    "released without its most contested rows looks better than its collection was.",
+    group="artifacts",
+    place=6,
+    needs=("own_audits",),
+    compute=compute,
+    extra=("contested",),
+    checks=checks,
+    searched=("id", "split", "premise", "hypothesis", "label", "votes", "support"),
+    lacks="no row has two votes",
+    layout=layout,
+)

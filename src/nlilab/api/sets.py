@@ -1,0 +1,65 @@
+"""A data set to audit, in whichever form a user has it: one table, several, or several by split."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from nlilab.api.tables import Data, checked, name_of, open_table
+from nlilab.corpora.catalogue import title
+from nlilab.corpora.own.audited import AuditedSet, Source, open_set, usual_split
+from nlilab.errors import InputError
+from nlilab.wiring.schema import AuditedTable
+
+
+def parts_of(data: Data) -> list[tuple[str | None, Data]]:
+    """Each table, after its split if that is given."""
+    by_split = data if isinstance(data, Mapping) else {None: data}
+    return [
+        (split and usual_split(str(split)), one)
+        for split, some in by_split.items()
+        for one in (some if isinstance(some, list | tuple) else [some])
+    ]
+
+
+def path_of(table: Data) -> Path | None:
+    is_file = isinstance(table, str | os.PathLike) and Path(table).expanduser().is_file()
+    return Path(os.path.abspath(Path(table).expanduser())) if is_file else None  # noqa: PTH100 (a link keeps its name)
+
+
+def names_of(parts: list[tuple[str | None, Data]]) -> list[str]:
+    """A different one for each. Files go by their paths from the nearest folder that holds them all."""
+    paths = [path_of(table) for _, table in parts]
+    for path in (path for path, count in Counter(paths).items() if path and count > 1):
+        raise InputError(f"{path} is given twice")
+    root = os.path.commonpath([path.parent for path in paths if path] or [Path()])
+    splits = Counter(split for split, _ in parts)
+    return [
+        path.relative_to(root).as_posix()
+        if path
+        else name_of(table, split if split and splits[split] == 1 else f"table {number}")
+        for number, ((split, table), path) in enumerate(zip(parts, paths, strict=True), 1)
+    ]
+
+
+def _name(tables: list[Data]) -> str:
+    """Several files go by their folder, with a slash if it is named as one of the papers' data sets."""
+    if len(tables) == 1 or not all(paths := list(map(path_of, tables))):
+        return name_of(tables[0], "the data") if len(tables) == 1 else "the data"
+    folder = Path(os.path.commonpath([str(path) for path in paths])).name or "the data"
+    return folder + "/" * (title(folder) != folder)
+
+
+def open_data(data: Data, name: str | None, nli: bool | None, **options: Any) -> AuditedSet:
+    if not (parts := parts_of(data)):
+        raise InputError("data holds no table")
+    tables, reading = [table for _, table in parts], checked(AuditedTable, **options).for_audit("")
+    if title(name := name or _name(tables)) != name:
+        raise InputError(f"the name {name!r} stands for one of the papers' data sets; choose another")
+    sources = [
+        Source(split, own, partial(open_table, table, own if len(parts) > 1 else name, argument="data"), reading)
+        for (split, table), own in zip(parts, names_of(parts), strict=True)
+    ]
+    return open_set(name, sources, nli)

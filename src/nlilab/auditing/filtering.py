@@ -1,0 +1,90 @@
+"""z-filtering (Wu et al. 2022): take rows in a random order, and turn away those that would add to a shortcut."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from nlilab.auditing.features import OVERLAP, Features, weighted
+from nlilab.auditing.linear import out_of_fold
+from nlilab.auditing.study import grouped
+from nlilab.caveats import Kind
+from nlilab.corpora.own.audited import described
+from nlilab.errors import InputError
+from nlilab.records import DataRecord, SetKind
+from nlilab.scoring.intervals import FEWEST
+
+BATCHES = 200
+LEAST_Z = 2
+"""Wu et al. have no floor, and so turn rows away even when no feature is biased."""
+_FEWEST_ROWS = 10
+"""A rarer phrase is no feature."""
+_FIFTHS = np.array([0.2, 0.4, 0.6, 0.8])
+
+
+def _blocks(rows: pd.DataFrame, kind: SetKind) -> Iterator[tuple[list[str], sparse.csr_array | np.ndarray]]:
+    """Each with the names of its features, and [rows, features]."""
+    features, (labels, names) = Features.of(rows), pd.factorize(rows["label"], sort=True)
+    if (groups := grouped(rows, features)["group"].to_numpy()).max() + 1 < FEWEST:
+        raise InputError(f"filtering needs {FEWEST} distinct {'texts' if kind == 'text' else 'premises'} or more")
+    yield ["its label's share of the set"], np.ones((len(rows), 1))
+    texts = {"hypothesis": features.hypotheses, "premise": features.premises}
+    for text, holds in ({"text": features.hypotheses} if kind == "text" else texts).items():
+        common = np.flatnonzero(holds.sum(axis=0) >= _FEWEST_ROWS)
+        yield [f'"{phrase}" in the {text}' for phrase in features.vocabulary[common]], holds[:, common]
+        if kind != "text":  # there the model would have the whole input
+            guesses = out_of_fold(weighted(holds), labels, groups).argmax(axis=1)
+            yield [f"the {text} alone suggests {name}" for name in names], np.eye(len(names), dtype=bool)[guesses]
+    for name, values in zip(OVERLAP, features.overlap.T, strict=True):
+        above = values[:, None] > np.unique(np.quantile(values, _FIFTHS))
+        above = above[:, above.any(axis=0)]
+        yield [f"{side} {name}" for side in ("high", "low") for _ in above.T], np.hstack([above, ~above])
+
+
+def turned_away(holds: sparse.csr_array, labels: np.ndarray, order: np.ndarray, top: int) -> np.ndarray:
+    """[rows]: the feature for which each is turned away, or -1. `holds` is [rows, features].
+
+    Before each batch, a label's biased features are the `top` ones by their z-statistic in the rows kept so far.
+    """
+    chance = np.bincount(labels) / len(labels)
+    counts, causes = np.zeros((holds.shape[1], len(chance))), np.full(len(labels), -1)
+    for batch in np.array_split(order, min(BATCHES, len(order))):
+        totals = np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        z = (counts - totals * chance) / np.sqrt(totals * chance * (1 - chance))
+        for label in np.unique(labels[batch]):
+            rows, biased = batch[labels[batch] == label], np.flatnonzero(z[:, label] > LEAST_Z)
+            biased = biased[np.argsort(-z[biased, label], kind="stable")[:top]]
+            held = np.column_stack([holds[rows][:, biased].toarray(), np.ones(len(rows))])
+            causes[rows] = np.append(biased, -1)[held.argmax(axis=1)]
+            counts[:, label] += holds[rows[causes[rows] < 0]].sum(axis=0)
+    return causes
+
+
+def choose(rows: pd.DataFrame, kind: SetKind, top: int, seed: int) -> tuple[pd.Series, dict[str, pd.Series]]:
+    """The reason for each training row that is left out. Also which rows stay, by `filtered` and by `random`.
+
+    The random sample has as many training rows of each label as the filtered set.
+    """
+    training, rng = rows[described(rows)], np.random.default_rng(seed)
+    names, blocks = zip(*_blocks(training.reset_index(drop=True), kind), strict=True)
+    holds = sparse.hstack([sparse.csr_array(block, dtype=np.float32) for block in blocks], format="csr")
+    causes = turned_away(holds, pd.factorize(training["label"], sort=True)[0], rng.permutation(len(training)), top)
+    kept = pd.Series(causes < 0, training.index)
+    sampled = kept.groupby(training["label"]).transform(lambda some: rng.permutation(some.to_numpy()))
+    reasons = pd.Series(np.array([name for some in names for name in some], object)[causes], training.index)[~kept]
+    return reasons, {
+        role: one.reindex(rows.index, fill_value=True) for role, one in [("filtered", kept), ("random", sampled)]
+    }
+
+
+def record_of(whole: DataRecord, source: str, role: str, title: str, rows: int, settings: dict[str, int]) -> DataRecord:
+    """Of the filtered set or the random sample, from that of the `whole` set that is called `source`."""
+    how = "what z-filtering left" if role == "filtered" else "a random sample, as large as the filtered set,"
+    notes = [Kind.FILTERED.says(f"{title} is {how} of the training rows of {whole['title']}.")]
+    if whole.get("kind") == "text":
+        notes.append(
+            Kind.FILTERED.says("with one text a row, filtering also removes words that rightly tell the label.")
+        )
+    made = {"source": source, "role": role, **settings}
+    return whole | {"title": title, "rows": rows, "filtered": made, "caveats": [*whole["caveats"], *notes]}

@@ -1,0 +1,76 @@
+"""How far several people's votes agree, and what they and a model together say of a row's label."""
+
+import json
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import gammaln, softmax
+
+from nlilab.scoring.intervals import TAILS, Interval, ratio, resampled_sums
+
+CLEAR = 2 / 3
+"""A row is contested if its label has a smaller share of the votes."""
+_MOST_FITTED = 20_000
+
+
+def vote_counts(rows: pd.DataFrame) -> pd.DataFrame:
+    """[rows, labels], for the rows that have two votes or more. A lone vote is as a rule the writer's own label."""
+    voted = rows[rows["votes"] != ""]
+    counts = pd.DataFrame(map(json.loads, voted["votes"]), voted.index)
+    counts = counts.reindex(columns=sorted({*counts, *rows["label"].unique()} - {""})).fillna(0).astype(int)
+    return counts[counts.sum(axis=1) > 1]
+
+
+def of_label(table: pd.DataFrame, labels: pd.Series) -> pd.Series:
+    """Each row's value under its own label. It is 0 for a label that is no column."""
+    places = table.columns.get_indexer(labels.loc[table.index])
+    return pd.Series(np.column_stack([table, np.zeros(len(table))])[np.arange(len(table)), places], table.index)
+
+
+def is_contested(counts: pd.DataFrame, labels: pd.Series) -> pd.Series:
+    return of_label(counts, labels) < CLEAR * counts.sum(axis=1)
+
+
+def spelled(votes: str) -> str:
+    """As "neutral 3, entailment 2"."""
+    counts = json.loads(votes or "{}")
+    return ", ".join(f"{label} {counts[label]}" for label in sorted(counts, key=lambda label: -counts[label]))
+
+
+def agreeing(counts: pd.DataFrame) -> pd.Series:
+    """For each row, the share of the pairs of its votes that agree."""
+    sizes = counts.sum(axis=1)
+    return (counts * (counts - 1)).sum(axis=1) / (sizes * (sizes - 1))
+
+
+def alpha(counts: pd.DataFrame, groups: np.ndarray) -> Interval:
+    """Krippendorff's, for labels with no order. Each row needs two votes, but they needn't all have as many."""
+    sums = resampled_sums(np.column_stack([(1 - agreeing(counts)) * counts.sum(axis=1), counts]), groups)
+    total = sums[:, 1:].sum(axis=1)
+    values = pd.Series(1 - ratio((total - 1) * sums[:, 0], total**2 - (sums[:, 1:] ** 2).sum(axis=1)))
+    return Interval(values[0], *values[1:].quantile(list(TAILS)))
+
+
+def _prior(log_probabilities: np.ndarray, logs: np.ndarray) -> np.ndarray:
+    sharpness, weight = np.exp(logs)
+    return weight * softmax(sharpness * log_probabilities, axis=1) + 1e-9
+
+
+def next_vote(counts: np.ndarray, probabilities: np.ndarray, fitted_on: np.ndarray) -> np.ndarray:
+    """[rows, labels]: the chance of each label in one more vote, from the votes so far and a model's probabilities.
+
+    The votes are Dirichlet-multinomial around the model's probabilities. How many votes the model is worth, and its
+    temperature, are those under which the votes of the rows `fitted_on` are likeliest. So nothing is set by hand.
+    """
+    logs = np.log(np.clip(probabilities, 1e-9, 1))
+    some = fitted_on[:: 1 + len(fitted_on) // _MOST_FITTED]
+
+    def surprise(parameters: np.ndarray) -> float:
+        prior, votes = _prior(logs[some], parameters), counts[some]
+        each = (gammaln(prior + votes) - gammaln(prior)).sum(axis=1)
+        return -(each + gammaln(prior.sum(axis=1)) - gammaln((prior + votes).sum(axis=1))).mean()
+
+    best = minimize(surprise, np.zeros(2), bounds=np.log([(0.05, 5), (0.1, 100)])).x
+    posterior = counts + _prior(logs, best)
+    return posterior / posterior.sum(axis=1, keepdims=True)

@@ -1,0 +1,174 @@
+"""The suspect rows as a workbook and as Label Studio tasks, for people to decide on, and their decisions read back."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import pandas as pd
+from xlsxwriter import Workbook
+
+from nlilab.collection import label_studio
+from nlilab.corpora.own.description import Reading, ending
+from nlilab.corpora.own.examples import lines_of
+from nlilab.corpora.own.records import json_items
+from nlilab.corpora.own.splits import same_text
+from nlilab.errors import InputError
+from nlilab.reporting.table_files import write_rows
+
+KEEP, DROP = "keep the label", "drop the row"
+_WIDTHS = {"id": 12, "premise": 55, "hypothesis": 45, "label": 14, "suggested": 14, "score": 7, "votes": 18}
+_WIDTHS |= {"decision": 16, "note": 25, "key": 20}
+_HOW = [
+    "Each row of the sheet Review has a label that may be wrong. The suggestion is a guess, and is often wrong itself.",
+    f'Under "decision", choose the right label, "{KEEP}" or "{DROP}". An empty cell changes nothing.',
+    'You can sort, delete rows and write notes. Leave "key" and "label" as they are.',
+    "Then run: nlilab apply THIS_FILE YOUR_DATA_FILES --out corrected",
+]
+
+
+class Decision(NamedTuple):
+    place: str
+    key: str
+    label: str
+    """As the review shows it."""
+    choice: str
+
+
+def keys(rows: pd.DataFrame) -> pd.Series:
+    """They follow from a row's texts and label, so a review outlasts a re-save or a new order of the data."""
+    parts = zip(rows["premise"].map(same_text), rows["hypothesis"].map(same_text), rows["label"], strict=True)
+    return pd.Series(
+        ["k" + hashlib.sha256(json.dumps(one).encode()).hexdigest()[:16] for one in parts], rows.index, str
+    )
+
+
+def chosen_rows(suspects: pd.DataFrame, most: int) -> pd.DataFrame:
+    """From one set's `suspect_labels`: those that are called suspect first, and each text and label once."""
+    first = suspects.sort_values("suspect", ascending=False, kind="stable").head(10 * most)
+    rows = first.assign(key=keys(first), decision="", note="", score=first["score"].round(3)).drop_duplicates("key")
+    unused = [column for column in ("premise", "votes") if rows[column].eq("").all()]
+    return rows.head(most)[[column for column in _WIDTHS if column not in unused]]
+
+
+def _write_sheet(path: Path, rows: pd.DataFrame, choices: Sequence[str]) -> None:
+    with Workbook(path) as book:
+        sheet, how = book.add_worksheet("Review"), book.add_worksheet("How to")
+        write_rows(
+            sheet, rows, book.add_format({"num_format": "@", "quote_prefix": True, "text_wrap": True, "valign": "top"})
+        )
+        for number, column in enumerate(rows):
+            sheet.set_column(number, number, _WIDTHS[column])
+        sheet.autofilter(0, 0, len(rows), rows.shape[1] - 1)
+        for number, line in enumerate([*_HOW, "", *choices]):
+            how.write_string(number, 0, line)
+        listed, column = (
+            f"='How to'!$A${len(_HOW) + 2}:$A${len(_HOW) + 1 + len(choices)}",
+            rows.columns.get_loc("decision"),
+        )
+        sheet.data_validation(1, column, len(rows), column, {"validate": "list", "source": listed})
+
+
+def _labelling_config(fields: Iterable[str], choices: Sequence[str]) -> str:
+    view = Element("View")
+    for field in fields:
+        SubElement(view, "Header", value=field.capitalize(), size="5")
+        SubElement(view, "Text", name=field, value=f"${field}", valueType="text")
+    SubElement(view, "Header", value="Which label is right?")
+    box = SubElement(view, "Choices", name="decision", toName="hypothesis", choice="single", required="true")
+    for choice in choices:
+        SubElement(box, "Choice", value=choice)
+    indent(view)
+    return tostring(view, encoding="unicode") + "\n"
+
+
+def _holds_work(path: Path) -> bool:
+    with suppress(InputError):
+        return any(one.choice for one in _from_table(path)) or bool(
+            pd.read_excel(path).get("note", pd.Series()).count()
+        )
+    return True
+
+
+def save_review(folder: Path, suspects: pd.DataFrame, most: int) -> bool:
+    """Returns whether it wrote the workbook. One that people have written in is never replaced."""
+    rows, labels = chosen_rows(suspects, most), sorted({*suspects["label"], *suspects["suggested"]})
+    fields = [field for field in ("premise", "hypothesis", "label", "suggested", "votes") if field in rows]
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "review.xml").write_text(_labelling_config(fields, [*labels, DROP]), encoding="utf-8")
+    tasks = rows[["key", "id", *fields]].to_dict("records")
+    (folder / "review.json").write_text(label_studio.tasks(tasks), encoding="utf-8")
+    if (sheet := folder / "review.xlsx").exists() and _holds_work(sheet):
+        return False
+    _write_sheet(sheet, rows, [*labels, KEEP, DROP])
+    return True
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else str(value).strip().removesuffix(".0" if isinstance(value, float) else "")
+
+
+def _from_table(path: Path) -> list[Decision]:
+    columns = {"id": "key", "label": "label", "predicted": "decision"}
+    with lines_of(path, Reading("", tuple(columns), columns)) as lines:
+        return [Decision(line.place, *(_cell(line.values[role]) for role in columns)) for line in lines]
+
+
+def _from_tasks(items: Iterable[tuple[str, Any]]) -> Iterator[Decision]:
+    for place, task in items:
+        done = (one for one in task.get("annotations", ()) if not one.get("was_cancelled"))
+        for result in (result for one in done for result in one["result"] if result["from_name"] == "decision"):
+            yield from (
+                Decision(place, task["data"]["key"], task["data"]["label"], one) for one in result["value"]["choices"]
+            )
+
+
+def read_decisions(path: Path) -> list[Decision]:
+    """From the workbook, a table that was saved from it, or Label Studio's export. A row may have several."""
+    if not path.is_file() or ending(path) not in (".xlsx", ".csv", ".tsv", ".json"):
+        raise InputError(f"{path} is not a review. Give review.xlsx, or Label Studio's export as JSON, before the data")
+    if ending(path) != ".json":
+        try:
+            return _from_table(path)
+        except InputError as error:
+            raise InputError(
+                f"{str(error).partition('. Name it in')[0]}. A review has a key, a label and a decision"
+            ) from None
+    try:
+        return list(_from_tasks(json_items(path.read_text(encoding="utf-8-sig"))))
+    except (AttributeError, InputError, KeyError, TypeError, UnicodeError) as error:
+        raise InputError(f"{path} is not Label Studio's JSON export of a review ({error!r})") from error
+
+
+def settled(name: str, decisions: Sequence[Decision], rows: pd.DataFrame) -> pd.DataFrame:
+    """The `rows` that were decided on, each with its `decision`: a label, KEEP or DROP, or empty if people disagree."""
+    rows = rows.assign(key=keys(rows))
+    label_of = dict(zip(rows["key"], rows["label"], strict=True))
+    known = {"keep": KEEP, "drop": DROP} | {
+        same_text(one): one for one in (*sorted(rows["label"].unique()), KEEP, DROP)
+    }
+    choices: dict[str, set[str]] = {}
+    for place, key, label, choice in decisions:
+        if key in label_of and same_text(label) != same_text(label_of[key]):
+            raise InputError(
+                f"{name}, {place}: its label was changed from {label_of[key]}. Write the new one under decision"
+            )
+        if not choice:
+            continue
+        if key not in label_of:
+            raise InputError(
+                f"{name}, {place}: no row of the data has its key, which stands for its text and label. Give all "
+                "the files that were audited, with the same options, and as they were before any correction"
+            )
+        if not (chosen := known.get(same_text(choice))):
+            raise InputError(
+                f"{name}, {place}: the decision {choice!r} is none of {', '.join(dict.fromkeys(known.values()))}"
+            )
+        choices.setdefault(key, set()).add(KEEP if chosen == label_of[key] else chosen)
+    if not choices:
+        raise InputError(f"{name} holds no decisions yet")
+    decided = rows[rows["key"].isin(choices)]
+    return decided.assign(decision=[min(choices[key]) if len(choices[key]) == 1 else "" for key in decided["key"]])

@@ -1,0 +1,220 @@
+"""The files of a set to audit, as one table: NLI's or any other classifier's, with its splits, writers and votes."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from nlilab.caveats import Kind
+from nlilab.corpora.own import votes
+from nlilab.corpora.own.annotations import pseudonyms
+from nlilab.corpora.own.columns import extra_columns
+from nlilab.corpora.own.description import EXTRAS, Named, Reading
+from nlilab.corpora.own.labels import USUAL, Labels, names_nli
+from nlilab.corpora.own.splits import Opened, kind_of
+from nlilab.errors import InputError
+from nlilab.records import DataRecord, Example, SetKind
+
+TRAIN = "train"
+_SPLITS = {TRAIN: "train|training", "validation": "val|valid|validation|dev|development", "test": "test|testing"}
+COLUMNS = ["id", "split", "premise", "hypothesis", "label", "annotator", "votes"]
+"""`votes` is a JSON map from a label to its count. A row with votes may have an empty label."""
+MOST_LABELS = 250
+
+
+class Source(NamedTuple):
+    split: str | None
+    """None leaves it to the table's own column, or else to the file's name."""
+    name: str
+    """Among the set's other tables."""
+    open: Callable[[Reading], Opened]
+    reading: Reading
+
+
+@dataclass(frozen=True)
+class AuditedSet:
+    record: DataRecord
+    rows: pd.DataFrame
+    """The `COLUMNS`, with the training rows first. Also each row's `source`, by number, and its `place` there."""
+    opened: list[Opened]
+    readings: list[Reading]
+    annotators: dict[str, str]
+    """From each writer's own name to their pseudonym."""
+
+
+def split_named(name: str) -> str | None:
+    """The one split that a file's name, or a cell, names by a usual word."""
+    words = re.findall("[a-z]+", name.lower())
+    named = [split for split, usual in _SPLITS.items() if any(re.fullmatch(usual, word) for word in words)]
+    return named[0] if len(named) == 1 else None
+
+
+def usual_split(name: str) -> str:
+    """Our name for a split that is called by a usual word. Any other keeps its own."""
+    return (name.isalpha() and split_named(name)) or name
+
+
+def _seems_nli(opened: Opened) -> bool:
+    """Then a label that is unknown is a slip or a number that needs its name, and no label of another task."""
+    labels, columns = opened.contents.taken["labels"], opened.contents.taken["columns"]
+    numbered = all(re.fullmatch(r"-?\d+", label) for label in labels)
+    return any(map(names_nli, labels)) or (numbered and columns.get("hypothesis", "").lower() == "hypothesis")
+
+
+def _open_first(source: Source, nli: bool | None) -> tuple[Opened, bool]:
+    """Also whether it is NLI's."""
+    try:
+        if nli is not False:
+            for label in {*source.reading.labels.values()} - {*USUAL}:
+                raise InputError(f"labels: an NLI set's are {', '.join(filter(None, USUAL))} (got {label!r})")
+            return source.open(source.reading), True
+    except InputError as error:
+        if nli:
+            raise
+        if _seems_nli(opened := source.open(replace(source.reading, own_labels=True))):
+            raise InputError(f"{error}. If the set is not NLI, turn {source.reading.option('nli')} off") from None
+        return opened, False
+    return source.open(replace(source.reading, own_labels=True)), False
+
+
+def _cell(value: Any) -> str:
+    text = "" if value is None or value != value else str(value.name if isinstance(value, Named) else value)
+    return re.sub(r"^(\d+)\.0$", r"\1", text.strip())
+
+
+def _columns(opened: Opened, reading: Reading, examples: Iterable[Example]) -> dict[str, list[str]]:
+    """For each of the `EXTRAS`. One writer's column and one split's are enough."""
+    names = list(dict.fromkeys(name for example in examples for name in example["others"]))
+    found = {role: extra_columns(role, names, reading)[: None if role == "votes" else 1] for role in EXTRAS}
+    given = (reading.extras or {}).get("votes")
+    if isinstance(given, list | Mapping) and len(found["votes"]) not in (0, len(given)):
+        raise InputError(f"{opened.contents.file} has only some of the columns of votes: {', '.join(found['votes'])}")
+    return found
+
+
+def _votes(opened: Opened, reading: Reading, columns: list[str], labels: Labels, known: set[str]) -> list[Any]:
+    """Of the examples, and then of the rows with no label. `known` are the only labels that a vote can be for."""
+
+    def label_of(vote: Any) -> tuple[str | None, ...]:
+        return tuple(label for label in labels.known(vote) if not (label and known) or label in known)
+
+    contents, given = opened.contents, (reading.extras or {}).get("votes")
+    counted, tallies, cached = list(given) if isinstance(given, Mapping) else None, [], cache(label_of)
+    for number, example in enumerate([*contents.examples, *contents.unlabelled]):
+        try:
+            tallies.append(votes.tally({name: example["others"].get(name) for name in columns}, counted, cached))
+        except (InputError, TypeError) as error:
+            place = contents.places[number] if number < len(contents.places) else f"the row with id {example['id']}"
+            cause = error if isinstance(error, InputError) else "a vote must be a label"
+            raise InputError(f"{contents.file}, {place}: {cause}") from None
+    return tallies
+
+
+def _note_lone_votes(opened: Opened, tallies: list[dict[str, int]], labels: pd.Series) -> None:
+    lone = (
+        label not in tally for tally, label in zip(tallies, labels, strict=True) if label and sum(tally.values()) == 1
+    )
+    if count := sum(lone):
+        subject = f"{PurePath(opened.contents.file).name} has {count:,} row{'s' * (count > 1)}"
+        wording = f"{subject} whose only vote is for another label. Votes count only where a row has two or more."
+        opened.caveats.append(Kind.VOTES.says(wording))
+
+
+def _rows(source: Source, opened: Opened, labels: Labels, known: set[str], several: bool) -> pd.DataFrame:
+    contents, extras = opened.contents, source.reading.extras or {}
+    examples = [*contents.examples, *contents.unlabelled]
+    columns, file = _columns(opened, source.reading, examples), source.name
+    rows = pd.DataFrame(examples, columns=COLUMNS, dtype=object).fillna("")
+    rows["place"] = [*contents.places, *[""] * len(contents.unlabelled)]
+    for role in ("annotator", "split"):
+        for name in columns[role]:
+            rows[role] = [_cell(example["others"].get(name)) for example in examples]
+    try:
+        if columns["votes"]:
+            tallies = _votes(opened, source.reading, columns["votes"], labels, known)
+            _note_lone_votes(opened, tallies, rows["label"])
+            rows["votes"] = [json.dumps(one, ensure_ascii=False) if one else "" for one in tallies]
+            rows["label"] = rows["label"] if contents.taken["labels"] else list(map(votes.winner, tallies))
+    except InputError as error:
+        if "votes" in extras:
+            raise
+        cause = str(error).partition(": ")[2].partition(". ")[0]
+        opened.caveats.append(Kind.VOTES.says(f"{', '.join(columns.pop('votes'))} gave no votes, since {cause}."))
+    contents.taken["columns"] |= {role: ", ".join(names) for role, names in columns.items() if names}
+    for example in examples:
+        del example["others"]
+
+    by_file = source.split or (split_named(PurePath(file).name) or split_named(file) or file if several else "")
+    own = rows["split"].map(cache(usual_split))
+    rows["split"] = source.split or own.where(own != "", by_file or ("no split" if own.any() else "all"))
+    if several and "id" not in contents.taken["columns"]:
+        rows["id"] = f"{file}:" + rows["id"]
+    return rows[(rows["label"] != "") | (rows["votes"] != "")]
+
+
+def open_set(name: str, sources: Sequence[Source], nli: bool | None = None) -> AuditedSet:
+    """Each source's reading must have its `extras`. With no word on `nli`, the first source decides."""
+    first, nli = _open_first(sources[0], nli)
+    readings = [replace(source.reading, own_labels=None if nli else True) for source in sources]
+    opened = [first, *(source.open(reading) for source, reading in zip(sources[1:], readings[1:], strict=True))]
+    kinds: set[SetKind] = {"nli" if nli else kind_of(one.contents) for one in opened}
+    if len(kinds) > 1:
+        raise InputError(f"some files of {name} have one text a row, and some two")
+
+    # Two files can spell one label in two ways, as "Positive" and "positive".
+    spelling = Labels(replace(readings[0], labels={}))
+    spelled = {label: (*spelling.known(label), label)[0] for one in opened for label in one.contents.taken["labels"]}
+    known, parts = set() if nli else set(map(str, spelled.values())), []
+    for number, (source, one, reading) in enumerate(zip(sources, opened, readings, strict=True)):
+        labels = Labels(
+            replace(reading, labels=spelled | {k: spelled.get(v or "", v) for k, v in reading.labels.items()})
+        )
+        parts.append(_rows(source, one, labels, known, len(sources) > 1).assign(source=number))
+    rows = pd.concat(parts, ignore_index=True).replace({"label": spelled})
+    for role, given in (readings[0].extras or {}).items():
+        if given and not any(role in one.contents.taken["columns"] for one in opened):
+            raise InputError(f"{name} has no column {given!r}, which is named for the {role}")
+
+    aliases = pseudonyms(who for who in rows["annotator"].unique() if who)
+    order = {split: place for place, split in enumerate(dict.fromkeys([*_SPLITS, *rows["split"].unique()]))}
+    rows = rows.assign(annotator=rows["annotator"].map({"": "", **aliases}))
+    rows = rows.sort_values("split", key=lambda splits: splits.map(order), kind="stable", ignore_index=True)
+    notes = [caveat for one in opened for caveat in one.caveats]
+    if not any(one.contents.taken["labels"] for one in opened):
+        wording = f"{name} has no column of labels, so each row takes the label with the most votes"
+        notes.append(
+            Kind.DROPPED.says(f"{wording}. Rows with a tie, which have none: {(rows['label'] == '').sum():,}.")
+        )
+    files = {file: record for one in opened for file, record in one.files.items()}
+    record = DataRecord(title=name, rows=len(rows), files=files, caveats=list(dict.fromkeys(notes)), kind=kinds.pop())
+    record["on_votes"] = Kind.VOTES.among(record["caveats"])
+    record["caveats"] = [caveat for caveat in record["caveats"] if caveat not in record["on_votes"]]
+    _check_labels(name, rows.loc[described(rows), "label"])
+    return AuditedSet(record, rows, opened, readings, aliases)
+
+
+def plain_rows(splits: Mapping[str, Iterable[Example]]) -> pd.DataFrame:
+    """The `COLUMNS` of examples that have no writers and no votes."""
+    parts = (pd.DataFrame(some, columns=COLUMNS, dtype=object).assign(split=split) for split, some in splits.items())
+    return pd.concat(parts, ignore_index=True).fillna("")
+
+
+def described(rows: pd.DataFrame) -> pd.Series:
+    """Which rows the shortcuts are measured on: those of the training split, or all if no split has that name."""
+    training = rows["split"] == TRAIN
+    return (training if training.any() else True) & (rows["label"] != "")
+
+
+def _check_labels(name: str, labels: pd.Series) -> None:
+    if (count := labels.nunique()) < 2:
+        cause = f"the label {labels.iloc[0]}" if count else "a tie among its votes"
+        raise InputError(f"every example of {name} has {cause}, so no word can give it away")
+    if count > MOST_LABELS:
+        raise InputError(
+            f"{name} has {count:,} different labels, and the limit is {MOST_LABELS}. Is it the right column?"
+        )
