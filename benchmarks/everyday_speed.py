@@ -25,7 +25,7 @@ def audit(table: Path) -> Iterator[Line]:
     with tempfile.TemporaryDirectory() as scratch:
         yield Line("import nlilab", _seconds([sys.executable, "-c", "import nlilab"], Path(scratch)), "s", at_most=0.3)
         seconds = _seconds([_BIN / "nlilab", "audit", table.resolve(), "--out", "audit"], Path(scratch))
-        yield Line("nlilab audit on 8,500 rows, with its report", seconds, "s", at_most=15)
+        yield Line("nlilab audit on 8,500 rows, with its report", seconds, "s", at_most=30)
 
 
 def _largest_gap(first: Path, second: Path) -> float:

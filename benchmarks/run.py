@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 import transformers
 
+import audit_trials
 import everyday_speed
 import explain_speed
 import prompt_scaling
@@ -59,6 +60,8 @@ def main() -> None:
     parts: dict[str, Callable[[], Iterator[Line]]] = {
         "demo": everyday_speed.demo,
         "audit": lambda: everyday_speed.audit(releases / "new-protocols/base/train.tsv"),
+        "large": lambda: audit_trials.large(releases),
+        "trials": lambda: audit_trials.quality(releases),
         "sweep": lambda: sweep_speed.compare(bert(), some_pairs(sweep_speed.PAIRS), [16, 64]),
         "training": training,
         "scoring": lambda: scoring_speed.against_the_pipeline(

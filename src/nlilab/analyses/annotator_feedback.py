@@ -57,7 +57,7 @@ def compute(exports: Iterable[Annotations], audits: Iterable[Audit] = ()) -> pd.
 def _heading(about: Sequence[str], first: pd.Series) -> Cell:
     if pd.isna(first.get("low")):
         return Cell(", ".join(about))
-    guessed = with_interval(*first[["value", "low", "high"]], 0)
+    guessed = with_interval(first["value"], first["low"], first["high"], 0)
     return Cell(
         f"{', '.join(about)}: the hypothesis alone gives {guessed}% of the labels, against {first['majority']:.0f}%"
     )

@@ -80,8 +80,9 @@ class AuditResult(Result):
     def failures(self, limits: Limits) -> list[str]:
         """A line for each check whose value is above its limit. A single limit is for all checks."""
         made, limits = self.checks.set_index("check"), check_limits(limits)
+        allowed = ", ".join(made.index)
         if made.empty or (isinstance(limits, Mapping) and limits.keys() - set(made.index)):
-            raise InputError(f"a limit is set for a check that could not be made. These were: {', '.join(made.index)}")
+            raise InputError(f"a limit is set for a check that this data doesn't allow. It allows: {allowed}")
         return [
             f"The check {name} fails, with {made['value'][name]:.3g} against a limit of {limit:g}. {made['finding'][name]}"
             for name, limit in (limits if isinstance(limits, Mapping) else dict.fromkeys(made.index, limits)).items()

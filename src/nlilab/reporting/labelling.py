@@ -28,7 +28,10 @@ def name_points(panel: Axes, points: Sequence[tuple[str, tuple[float, float], An
 
     for name, place, colour in points:
         text = panel.text(*place, name, size="small", ha="center", va="center", color=np.multiply(colour, 0.7))
-        half, start = np.divide(text.get_window_extent().size, 2) + [scale, 0], panel.transData.transform(place)
+        half, start = (
+            np.divide(text.get_window_extent().size, 2) + np.array([scale, 0]),
+            panel.transData.transform(place),
+        )
         for reach, way in ((reach, way) for reach in _REACHES for way in ways):
             end = start + way * reach * scale
             middle = end + half * way / abs(way).max()

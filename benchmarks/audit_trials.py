@@ -1,0 +1,115 @@
+"""Whether an audit finds what is there and nothing else, and what it costs on a large set."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from itertools import count, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import average_precision_score
+
+import nlilab
+from measures import Line, timed
+from nlilab.corpora.readers import protocol
+
+MODEL = "cross-encoder/nli-deberta-v3-small"
+LABELS = ["entailment", "neutral", "contradiction"]
+SHORTCUTS = ["hypothesis", "premise", "overlap", "words", "annotators"]
+FLIPPED_ROWS, SHUFFLES, LARGE = 3000, 20, 550_000
+
+
+def _lines(*paths: Path) -> pd.DataFrame:
+    return pd.DataFrame(json.loads(line) for path in paths for line in path.read_text(encoding="utf-8").splitlines())
+
+
+def _precision(table: pd.DataFrame, wrong: pd.Series, model: str | None) -> float:
+    ranked = nlilab.audit(table.assign(id=table.index), model=model).tables["suspect_labels"]
+    return float(average_precision_score(wrong[ranked["id"].astype(int)], ranked["score"]))
+
+
+def varierr(root: Path) -> Iterator[Line]:
+    """A row for each label that someone gave in the first round. The audit sees nothing of the second."""
+    items = _lines(root / "annotated/varierr/varierr.json").explode("label_set_round_1", ignore_index=True)
+    names = {
+        "context": "premise",
+        "statement": "hypothesis",
+        "label_set_round_1": "label",
+        "label_count_round_1": "votes",
+    }
+    table = items[list(names)].rename(columns=names)
+    wrong = pd.Series([label in errors for label, errors in zip(table["label"], items["error_labels"], strict=True)])
+    work = f"VariErr's {wrong.sum()} errors among {len(wrong)} labels"
+    yield Line(f"{work}, by votes and the model", _precision(table, wrong, MODEL), "AP", at_least=0.49)
+    yield Line("By the model alone", _precision(table.drop(columns="votes"), wrong, MODEL), "AP", at_least=0.27)
+    yield Line("By votes, with no model given", _precision(table, wrong, None), "AP")
+    yield Line("With neither", _precision(table.drop(columns="votes"), wrong, None), "AP")
+
+
+def _ling_in_loop(root: Path) -> pd.DataFrame:
+    return _lines(*sorted(root.glob("annotated/ling-in-loop/train_*")))[["premise", "hypothesis", "label", "AnonId"]]
+
+
+def flipped(root: Path) -> Iterator[Line]:
+    table, rng = _ling_in_loop(root).sample(FLIPPED_ROWS, random_state=0, ignore_index=True), np.random.default_rng(0)
+    wrong = pd.Series(rng.permutation(len(table)) < len(table) // 10)
+    table["label"] = np.array(LABELS)[(table["label"].map(LABELS.index) + wrong * rng.integers(1, 3, len(table))) % 3]
+    yield Line(f"A tenth of {len(table):,} labels flipped", _precision(table, wrong, MODEL), "AP", at_least=0.7)
+    yield Line("With no model given", _precision(table, wrong, None), "AP")
+
+
+def protocols(root: Path) -> Iterator[Line]:
+    values = {}
+    for name in ("base", "edit_other", "edit_premise"):
+        table = nlilab.audit(root / f"new-protocols/{name}/train.tsv").tables["shortcut_baselines"]
+        values[name] = table.set_index("inputs")["value"]["hypothesis"]
+        yield Line(f"The hypothesis alone, on {name}", values[name], "%")
+    yield Line(
+        "BASE's lead over the higher of those", values.pop("base") - max(values.values()), "points", at_least=0.1
+    )
+
+
+def shuffled(root: Path) -> Iterator[Line]:
+    table, alarms = _ling_in_loop(root).head(8500), 0
+    for seed in range(SHUFFLES):
+        checks = nlilab.audit(table.assign(label=np.random.default_rng(seed).permutation(table["label"]))).checks
+        alarms += bool(checks.loc[checks["check"].isin(SHORTCUTS), "value"].any())
+    yield Line(f"Of {SHUFFLES} shuffles of the labels, those with a shortcut", alarms, "times", at_most=2)
+
+
+def _many_rows(root: Path) -> Iterator[dict[str, object]]:
+    """Real rows, again and again. Each copy respells another quarter of the words, so that its texts are new."""
+    files = sorted(root.glob("new-protocols/[be]*/train.tsv"))
+    real = pd.concat([_ling_in_loop(root), *(pd.DataFrame(protocol(path)) for path in files)])
+    rng = np.random.default_rng(0)
+    for copy in count():
+        for number, row in enumerate(real.itertuples()):
+            texts = (
+                " ".join("x" * (1 + copy // 4) * (n % 4 == copy % 4) + word for n, word in enumerate(text.split()))
+                for text in (row.premise, row.hypothesis)
+            )
+            votes = [row.label] * 3 + list(rng.choice(LABELS, 2)) if number % 10 == 0 else []
+            more = {"label": row.label, "writer": f"{copy} {number // 300}", "votes": votes}
+            yield dict(zip(["premise", "hypothesis"], texts, strict=True)) | more
+
+
+def large(root: Path) -> Iterator[Line]:
+    with tempfile.TemporaryDirectory() as scratch:
+        with Path(scratch, "large.jsonl").open("w", encoding="utf-8") as file:
+            file.writelines(json.dumps(row) + "\n" for row in islice(_many_rows(root), LARGE))
+        line = [str(Path(sys.executable).with_name("nlilab")), "audit", "large.jsonl", "--out", "audit"]
+        with subprocess.Popen(line, cwd=scratch, stdout=subprocess.DEVNULL) as command:
+            (_, status, usage), seconds = timed(lambda: os.wait4(command.pid, 0))
+    if status:
+        raise RuntimeError("the audit failed")
+    yield Line(f"nlilab audit on {LARGE:,} rows, with its report", seconds, "s", at_most=600)
+    yield Line("Its peak memory", usage.ru_maxrss * 1024 / 1e9, "GB", at_most=4)
+
+
+def quality(root: Path) -> Iterator[Line]:
+    for trial in (varierr, flipped, protocols, shuffled):
+        yield from trial(root)
