@@ -17,7 +17,7 @@ import nlilab
 from measures import Line, timed
 from nlilab.corpora.readers import protocol
 
-MODEL = "cross-encoder/nli-deberta-v3-small"
+MODEL, LARGER = "cross-encoder/nli-deberta-v3-small", "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 LABELS = ["entailment", "neutral", "contradiction"]
 SHORTCUTS = ["hypothesis", "premise", "overlap", "words", "annotators"]
 FLIPPED_ROWS, SHUFFLES, LARGE = 3000, 20, 550_000
@@ -46,6 +46,8 @@ def varierr(root: Path) -> Iterator[Line]:
     work = f"VariErr's {wrong.sum()} errors among {len(wrong)} labels"
     yield Line(f"{work}, by votes and the model", _precision(table, wrong, MODEL), "AP", at_least=0.49)
     yield Line("By the model alone", _precision(table.drop(columns="votes"), wrong, MODEL), "AP", at_least=0.27)
+    yield Line("By votes and the larger model", _precision(table, wrong, LARGER), "AP", at_least=0.49)
+    yield Line("By the larger model alone", _precision(table.drop(columns="votes"), wrong, LARGER), "AP", at_least=0.27)
     yield Line("By votes, with no model given", _precision(table, wrong, None), "AP")
     yield Line("With neither", _precision(table.drop(columns="votes"), wrong, None), "AP")
 

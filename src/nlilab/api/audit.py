@@ -84,7 +84,8 @@ class AuditResult(Result):
         if made.empty or (isinstance(limits, Mapping) and limits.keys() - set(made.index)):
             raise InputError(f"a limit is set for a check that this data doesn't allow. It allows: {allowed}")
         return [
-            f"The check {name} fails, with {made['value'][name]:.3g} against a limit of {limit:g}. {made['finding'][name]}"
+            f"The check {name} fails, with {made['value'][name]:.3g} against a limit of {limit:g}. "
+            + made["finding"][name]
             for name, limit in (limits if isinstance(limits, Mapping) else dict.fromkeys(made.index, limits)).items()
             if made["value"][name] > limit
         ]

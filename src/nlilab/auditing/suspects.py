@@ -2,11 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import betainc
 
 from nlilab.auditing.shares import is_commonest
-from nlilab.auditing.votes import next_vote, of_label, vote_counts
+from nlilab.auditing.votes import of_label, posterior, vote_counts
 from nlilab.errors import InputError
 from nlilab.storage import PROBABILITY
+
+FRINGE = 0.1
 
 
 def label_probabilities(table: pd.DataFrame) -> pd.DataFrame:
@@ -41,8 +44,8 @@ def rank(rows: pd.DataFrame, probabilities: pd.DataFrame) -> pd.DataFrame:
     """For each labelled row, most suspect first: the `suggested` label, the `score`, and whether it is `suspect`.
 
     Without votes the score is the model's doubt in the label, and confident learning (Northcutt et al. 2021) says which
-    rows are suspect. With votes it is the chance that one more would be for another label. `model_agrees` is False for
-    all rows if there is no model.
+    rows are suspect. With votes it is the chance that under a tenth of all people would give the label. So a label
+    that a real minority holds is contested, and not an error.
     """
     from cleanlab.filter import find_label_issues  # slow to import
 
@@ -52,6 +55,7 @@ def rank(rows: pd.DataFrame, probabilities: pd.DataFrame) -> pd.DataFrame:
     has_model, given = given.notna().all(axis=None), given.fillna(1 / len(names))
     agrees = (given.idxmax(axis=1) == labels) & has_model
     table = pd.DataFrame({"suggested": given.idxmax(axis=1) if has_model else labels, "suspect": False})
+    table["score"] = 1 - of_label(given, labels)
     if not is_weak(agrees, labels):
         numbers, present = pd.factorize(labels, sort=True)
         shares = given[present].to_numpy() + 1e-12
@@ -61,13 +65,11 @@ def rank(rows: pd.DataFrame, probabilities: pd.DataFrame) -> pd.DataFrame:
         # A row with no votes has one: its label.
         every = pd.get_dummies(labels, dtype=int).reindex(columns=names, fill_value=0)
         every.loc[counts.index] = counts.reindex(columns=names, fill_value=0)
-        chances = next_vote(every.to_numpy(), given.to_numpy(), labels.index.get_indexer(counts.index))
-        given = pd.DataFrame(chances, labels.index, names)
-        likeliest = given.loc[counts.index]
+        weights = posterior(every.to_numpy(), given.to_numpy(), labels.index.get_indexer(counts.index))
+        own = of_label(every := pd.DataFrame(weights, labels.index, names), labels)
+        table["score"], likeliest = betainc(own, every.sum(axis=1) - own, FRINGE), every.loc[counts.index]
         outdone = likeliest.max(axis=1) > of_label(likeliest, labels)
         table.loc[counts.index, "suggested"] = likeliest.idxmax(axis=1).where(outdone, labels)
         table.loc[counts.index, "suspect"] = outdone
-    table = table.assign(
-        score=1 - of_label(given, labels), model_agrees=agrees, voted=np.isin(rows.index, counts.index)
-    )
+    table = table.assign(model_agrees=agrees, voted=np.isin(rows.index, counts.index))
     return table.sort_values("score", ascending=False, kind="stable")

@@ -57,8 +57,8 @@ def _prior(log_probabilities: np.ndarray, logs: np.ndarray) -> np.ndarray:
     return weight * softmax(sharpness * log_probabilities, axis=1) + 1e-9
 
 
-def next_vote(counts: np.ndarray, probabilities: np.ndarray, fitted_on: np.ndarray) -> np.ndarray:
-    """[rows, labels]: the chance of each label in one more vote, from the votes so far and a model's probabilities.
+def posterior(counts: np.ndarray, probabilities: np.ndarray, fitted_on: np.ndarray) -> np.ndarray:
+    """[rows, labels]: the Dirichlet distribution of the share of people who would give each label.
 
     The votes are Dirichlet-multinomial around the model's probabilities. How many votes the model is worth, and its
     temperature, are those under which the votes of the rows `fitted_on` are likeliest. So nothing is set by hand.
@@ -72,5 +72,4 @@ def next_vote(counts: np.ndarray, probabilities: np.ndarray, fitted_on: np.ndarr
         return -(each + gammaln(prior.sum(axis=1)) - gammaln((prior + votes).sum(axis=1))).mean()
 
     best = minimize(surprise, np.zeros(2), bounds=np.log([(0.05, 5), (0.1, 100)])).x
-    posterior = counts + _prior(logs, best)
-    return posterior / posterior.sum(axis=1, keepdims=True)
+    return counts + _prior(logs, best)
