@@ -14,6 +14,8 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_info
 
 FOLDS = 5
+_UPDATES = 1_000_000
+"""About how many rows a fit goes through. A large set needs fewer passes for the same accuracy."""
 
 
 def groups_of(keys: pd.Series, *links: np.ndarray) -> np.ndarray:
@@ -35,8 +37,9 @@ def _fitted(inputs: Any, labels: np.ndarray, train: np.ndarray, test: np.ndarray
         probabilities[:, seen] = 1
         return probabilities
     # On rows of unit length this takes about a dozen passes, and agrees with L-BFGS in a tenth of its time.
-    model = LogisticRegression(solver="saga", tol=0.01, max_iter=30, random_state=0).fit(inputs[train], labels[train])
-    probabilities[:, seen] = model.predict_proba(inputs[test])
+    passes = int(np.clip(_UPDATES / train.sum(), 4, 30))
+    model = LogisticRegression(solver="saga", tol=0.01, max_iter=passes, random_state=0)
+    probabilities[:, seen] = model.fit(inputs[train], labels[train]).predict_proba(inputs[test])
     return probabilities
 
 

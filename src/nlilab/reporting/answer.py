@@ -24,7 +24,7 @@ _GRAVE_IN_A_COMPARISON = (Kind.SYNTHETIC, Kind.LABEL_ORDER, Kind.CAPPED, Kind.PA
 
 
 def _mentioned(rows: pd.DataFrame, grave: Sequence[Kind]) -> str:
-    kinds = set(map(caveats.kind_of, caveats.split(rows["caveats"])))
+    kinds = set(map(caveats.kind_of, caveats.split(rows["caveats"].unique())))
     named = ", ".join(kind.lower() for kind in grave if kind in kinds)
     return f" (Caveat: {named}.)" * bool(named)
 
@@ -105,7 +105,7 @@ class Answer:
     def limits(self) -> list[str]:
         """All its caveats, and what it lacks."""
         lacking = (Kind.NOT_AVAILABLE.says(f"{line}.") for line in self.record["plan"]["not_available"])
-        return [*lacking, *caveats.split(self.tidy.filter(like="caveats").to_numpy().ravel())]
+        return [*lacking, *caveats.split(self.tidy.filter(like="caveats").drop_duplicates().to_numpy().ravel())]
 
     def _subjects(self) -> Iterator[tuple[pd.DataFrame, list[bool]]]:
         """The rows of each model on each data set or pair set, and which of those are the papers'."""
@@ -133,7 +133,7 @@ class Answer:
             if (
                 self.analysis.group == "artifacts"
                 and not self.analysis.overview
-                and Kind.FILTERED.among(caveats.split(rows["caveats"]))
+                and Kind.FILTERED.among(caveats.split(rows["caveats"].unique()))
             ):
                 continue  # the comparison with its source speaks for it
             finding, overview = self.analysis.finding, self.analysis.overview

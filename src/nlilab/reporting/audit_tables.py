@@ -10,6 +10,8 @@ from nlilab.reporting.names import texts_of
 from nlilab.reporting.table import NOT_AVAILABLE, Cell, Section, headings, result, with_interval
 
 SHOWN = 10
+MOST_LISTED = 20_000
+"""Of a table that has a line for each row of a data set, in the report and in a workbook. Its .tsv has all."""
 
 
 def name_in(rows: pd.DataFrame) -> str:
@@ -40,6 +42,13 @@ def sections(
         heading = title(name) + f": the first {len(rows)} of {len(own):,}" * (len(rows) < len(own))
         made.append(Section(Cell(heading), rows or [[Cell(empty if empty and not lacking else NOT_AVAILABLE)]]))
     return made
+
+
+def first_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Of several data sets, as many of each."""
+    if "dataset" in table and len(table) > MOST_LISTED:
+        return table.groupby("dataset").head(MOST_LISTED // table["dataset"].nunique())
+    return table.head(MOST_LISTED)
 
 
 def cut(text: str, longest: int = 200) -> str:

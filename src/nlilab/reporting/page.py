@@ -18,12 +18,12 @@ from nlilab.declaration import GROUPS
 from nlilab.findings import headline
 from nlilab.records import RunRecord, ScoringRecord, readings
 from nlilab.reporting.answer import Answer
-from nlilab.reporting.audit_tables import cut
+from nlilab.reporting.audit_tables import cut, first_rows
 from nlilab.reporting.names import pairs_title
 from nlilab.reporting.table_files import lay_out
 
 _FOLDER = Path(__file__).with_name("templates")
-_MOST_LISTED, _LONGEST_LISTED = 20_000, 600
+_LONGEST_LISTED = 600
 _STAGES = {"nli": "NLI", "hypothesis_only": "Hypothesis only", "data_map": "Data map"} | TASKS
 _SHOWN = ("learning_rate", "batch_size", "epochs", "max_length", "length_rule", "selection")
 
@@ -130,10 +130,7 @@ def opening(answers: Sequence[Answer], about: About) -> list[str]:
 
 
 def _listed(table: pd.DataFrame) -> dict[str, Any]:
-    """Its first rows, and of several data sets as many of each, with their long texts cut."""
-    if "dataset" in table:
-        table = table.groupby("dataset").head(_MOST_LISTED // table["dataset"].nunique())
-    table = table.head(_MOST_LISTED).map(lambda cell: cut(cell, _LONGEST_LISTED) if isinstance(cell, str) else cell)
+    table = first_rows(table).map(lambda cell: cut(cell, _LONGEST_LISTED) if isinstance(cell, str) else cell)
     return json.loads(table.to_json(orient="split", index=False, double_precision=3))
 
 

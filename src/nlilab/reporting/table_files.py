@@ -11,6 +11,7 @@ from xlsxwriter import Workbook
 
 from nlilab.reporting import latex, markdown
 from nlilab.reporting.answer import Answer
+from nlilab.reporting.audit_tables import MOST_LISTED, first_rows
 from nlilab.reporting.table import Table, annotate
 
 _MOST_ROWS, _MOST_CHARACTERS = 2**20 - 1, 32_767
@@ -55,6 +56,9 @@ def lay_out(answer: Answer) -> Table:
 
 def save_table(answer: Answer, results: Path) -> None:
     table, stem = lay_out(answer), results / "tables" / answer.name
-    write_workbook(f"{stem}.xlsx", {answer.name[:31]: answer.tidy})  # the longest name that a sheet can have
+    sheets = {answer.name[:31]: answer.tidy}  # the longest name that a sheet can have
+    if answer.analysis.searched and len(answer.tidy) > MOST_LISTED:
+        sheets = {f"The first {MOST_LISTED:,} rows": first_rows(answer.tidy)}
+    write_workbook(f"{stem}.xlsx", sheets)
     Path(f"{stem}.md").write_text(markdown.render(table), encoding="utf-8")
     Path(f"{stem}.tex").write_text(latex.render(table, answer.name), encoding="utf-8")
