@@ -56,7 +56,7 @@ def overview(tidy: pd.DataFrame) -> Iterator[str]:
             parts.append(f"not clearly better or worse on {unclear} of {len(rows)} test sets")
         yield (
             f"Trained on the filtered {title(source)} in place of a random sample of its size, {encoder} is "
-            f"{'; '.join(parts)}.{' That is from one training each.' * (rows['restarts'].iloc[0] == 1)}"
+            f"{'; '.join(parts)}.{' That is from one training each.' * int(rows['restarts'].iloc[0] == 1)}"
         )
 
 

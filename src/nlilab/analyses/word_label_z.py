@@ -102,7 +102,7 @@ def draw(tidy: pd.DataFrame, style: Style) -> Figure:
     panels = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
     tested = {dataset: tests.dropna(subset="z").astype({"significant": bool}) for dataset, tests in sets}
     for panel, (dataset, tests) in zip(panels, tested.items(), strict=False):
-        panel.set(title=f"{style.wrapped(title(dataset), columns)}\n", ylim=(-0.02, 1.08))
+        panel.set(title=f"{style.wrapped(title(dataset), columns)}\n", ylim=(-0.02, 1.12), yticks=np.linspace(0, 1, 6))
         if len(tests):
             _panel(panel, tests, looks)
         else:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler
 
 from nlilab.scoring.words import tokens
 
@@ -88,7 +88,8 @@ class Features:
             for text in (self.hypotheses, self.premises)
         ]
         lengths = [np.log1p(first), np.log1p(second), np.log1p(second) ** 2, np.log1p(abs(first - second))]
-        return scale(np.column_stack([*shares, shares[0] == 1, *lengths]).astype(float)).astype(np.float32) / 3
+        columns = np.column_stack([*shares, shares[0] == 1, *lengths]).astype(float)
+        return StandardScaler().fit_transform(columns).astype(np.float32) / 3
 
     def beside_overlap(self, *blocks: sparse.csr_array) -> sparse.csr_array:
         return sparse.hstack([*blocks, sparse.csr_array(self.overlap)], format="csr")

@@ -1,0 +1,394 @@
+"""What an audit finds, against planted faults and independent values."""
+
+import json
+import re
+import subprocess
+import sys
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from datasets import ClassLabel, Dataset, DatasetDict
+from nltk.metrics.agreement import AnnotationTask
+from scipy.stats import binomtest, dirichlet_multinomial
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+import nlilab
+from crowds import LABELS, WORDS, crowd, reviews, sentence
+from nlilab import InputError
+from nlilab.auditing import shares, study, votes
+from nlilab.auditing.features import Features, is_word, phrases
+from nlilab.auditing.repeats import repeats
+from nlilab.corpora.own.audited import plain_rows
+from nlilab.scoring.intervals import ratio_with_interval
+from test_report import MARKUP
+
+
+@pytest.fixture(scope="module")
+def splits():
+    """With two duplicates, a near-duplicate, a conflict, two leaks and a shared premise."""
+    train, val = crowd(900), crowd(150, seed=1, votes=True).drop(columns="worker")
+    train.loc[10, "hypothesis"] = f"{MARKUP} </script> =1+1"
+    again = train.loc[[0, 1, 2, 3]].assign(id=["same", "shouted", "near", "conflict"])
+    again.loc[1, "hypothesis"] = f"  {again['hypothesis'][1].upper()}"
+    again.loc[2, "hypothesis"] += " dob."
+    again.loc[3, "label"] = "neutral"
+    val.loc[:2, ["premise", "hypothesis"]] = train.loc[[30, 40, 50], ["premise", "hypothesis"]].to_numpy()
+    val.loc[1, "premise"] += " dob"
+    val.loc[2, "hypothesis"] = "something else"
+    return {"dev": val, "train": pd.concat([train, again])}
+
+
+@pytest.fixture(scope="module")
+def audited(splits):
+    return nlilab.audit(splits)
+
+
+def test_each_planted_repeat_is_found_with_its_other_row_and_no_more(audited):
+    found = audited.tables["repeated_rows.rows"][["measure", "id", "other_id"]]
+    assert set(found.itertuples(index=False, name=None)) == {
+        *[("duplicate", "same", "0-0e"), ("duplicate", "shouted", "0-0n"), ("near-duplicate", "near", "0-0c")],
+        *[("conflict", "conflict", "0-1e"), ("conflict", "0-1e", "conflict")],
+        *[("leaked", "1-0e", "0-10e"), ("leaked", "1-0n", "0-13n"), ("shared premise", "1-0c", "0-16e")],
+    }
+    assert audited.checks.set_index("check")["value"]["leakage"] == pytest.approx(100 * 2 / 150)
+    sizes = audited.tables["data_overview"].query("label == ''")
+    assert dict(zip(sizes["split"], sizes["examples"], strict=True)) == {"train": 904, "validation": 150}
+
+
+@pytest.mark.parametrize("single", [False, True])
+def test_near_duplicates_are_those_of_comparing_every_two_rows(single):
+    rng = np.random.default_rng(0)
+    stems = [[sentence(rng, 15).split(), sentence(rng, 25).split()] for _ in range(40)]
+    texts = [[" ".join(np.where(rng.random(len(one)) < 0.03, "new", one)) for one in stem] for stem in stems * 5]
+    rows = pd.DataFrame(texts, columns=["premise", "hypothesis"]).assign(**{"premise": ""} if single else {})
+    rows = rows.drop_duplicates(ignore_index=True)
+    sets = [[set(phrases(text)) for text in row if text] for row in rows.to_numpy()]
+    near = {
+        (later, earlier)
+        for earlier, later in combinations(range(len(rows)), 2)
+        if all(len(a & b) >= 0.8 * len(a | b) for a, b in zip(sets[earlier], sets[later], strict=True))
+    }
+    ours = {(row, other) for row, other in enumerate(repeats(rows, Features.of(rows))["near_to"]) if other >= 0}
+    assert ours <= near
+    assert {row for row, _ in ours} == {row for row, _ in near}
+    assert 20 < len(ours) < len(rows) - 40
+
+
+def test_the_hypothesis_baseline_is_scikit_learns_on_folds_that_keep_premises_together(audited, splits):
+    rows = study.study(
+        plain_rows(
+            {"train": splits["train"].drop(columns="worker"), "validation": splits["dev"].drop(columns="votes")}
+        ),
+        "nli",
+    )[0]
+    assert rows.groupby("premise")["group"].nunique().max() == 1
+    rows = rows[rows["split"] == "train"]
+    folds = PredefinedSplit(np.unique(rows["group"], return_inverse=True)[1] % 5)
+    inputs = TfidfVectorizer(analyzer=phrases, binary=True, min_df=2).fit_transform(rows["hypothesis"])
+    right = cross_val_predict(LogisticRegression(), inputs, rows["label"], cv=folds) == rows["label"]
+    table = audited.tables["shortcut_baselines"].set_index("inputs")
+    assert table["value"]["hypothesis"] == pytest.approx(100 * right.mean(), abs=0.7)
+    assert table["value"]["majority"] == pytest.approx(100 * 302 / 904)
+    assert table["significant"].to_dict() == {"majority": False, "hypothesis": True, "premise": False, "overlap": False}
+
+
+@pytest.mark.parametrize("planted", ["premise", "overlap"])
+def test_a_shortcut_elsewhere_is_found_there(planted):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        [[sentence(rng, 9), sentence(rng, 4), label] for label in LABELS * 150],
+        columns=["premise", "hypothesis", "label"],
+    )
+    entailed = table["label"] == "entailment"
+    if planted == "premise":
+        table.loc[entailed, "premise"] = table["premise"].str.replace(r"^\w+", "indeed", regex=True)
+    else:
+        table.loc[entailed, "hypothesis"] = table["premise"].map(lambda text: " ".join(text.split()[:4]))
+    assert list(nlilab.audit(table).checks.query("value > 0")["check"]) == [planted]
+
+
+def test_a_repeated_premise_with_one_label_is_no_shortcut():
+    """Folds that split a premise would learn its label by heart."""
+    table = crowd(600).assign(label=np.random.default_rng(0).choice(LABELS, 200).repeat(3)).drop(columns="worker")
+    assert not nlilab.audit(table).tables["shortcut_baselines"]["significant"].any()
+
+
+def test_intervals_are_wilsons_for_single_rows_and_the_bootstraps_for_groups():
+    rng = np.random.default_rng(0)
+    right = pd.Series(rng.random(400) < 0.7)
+    wilson = binomtest(int(right.sum()), 400).proportion_ci(method="wilson")
+    assert shares.percent(right, pd.Series(range(400)))[1:] == pytest.approx(np.multiply(wilson, 100), abs=0.02)
+    right, groups = pd.Series(right.to_numpy().repeat(4)), pd.Series(np.arange(400).repeat(4))
+    resampled = ratio_with_interval(right.to_numpy(float), np.ones(1600), groups.to_numpy()).iloc[0]
+    assert shares.percent(right, groups) == pytest.approx(tuple(100 * resampled), abs=0.4)
+    assert np.isnan(shares.percent(right[:40], groups[:40]).low)
+
+
+def test_phrases_are_counted_as_by_hand_and_their_words_are_the_figures(splits):
+    table = splits["train"].reset_index(drop=True)
+    table.loc[table.index[table["label"] == "neutral"][:40], "hypothesis"] += ", at least"
+    tables = nlilab.audit(table).tables
+    marked = tables["shortcut_phrases"].set_index("phrase")
+    assert list(marked.loc["at least", ["label", "count", "total"]]) == ["neutral", 40, 40]
+    assert all("at least" in text for text in marked["examples"]["at least"].split(" / "))
+    assert marked["gain"]["never"] == pytest.approx(100 * 100 * (1 - 301 / 904) / 904)
+    words = tables["word_label_z"].query("significant")
+    assert {*zip(words["word"], words["z"], strict=True)} == {one for one in marked["z"].items() if " " not in one[0]}
+
+
+def test_the_careless_writer_stands_out_under_a_pseudonym(audited, tmp_path):
+    table = audited.tables["annotator_shortcuts"].set_index("annotator")
+    who = audited.annotators.set_index("name")["annotator"]["w-careless"]
+    assert list(table.index[table["stands_out"]]) == [who] == ["Annotator 2"]
+    assert table["words"][who].startswith("never (contradiction 100/100)")
+    assert table["negated"].to_dict() == {"Annotator 1": 0, "Annotator 2": 100, "Annotator 3": 0}
+    audited.save(tmp_path)
+    assert [path.parent.name for path in tmp_path.rglob("*.*") if b"w-careless" in path.read_bytes()] == ["private"]
+
+
+def test_agreement_is_nltks_with_unequal_numbers_of_votes():
+    table = crowd(150, votes=True)
+    table["votes"] = [
+        cast[: 2 + number % 4][::-1] for number, cast in enumerate(table["votes"].map(lambda one: one[::-1]))
+    ]
+    table.loc[:4, "label"] = "-"
+    tables = nlilab.audit(table).tables
+    task = AnnotationTask(
+        [(coder, row, label) for row, cast in enumerate(table["votes"]) for coder, label in enumerate(cast)]
+    )
+    assert tables["annotator_agreement"]["value"].item() == pytest.approx(task.alpha())
+    contested = [
+        3 * cast.count(label) < 2 * len(cast) for cast, label in zip(table["votes"], table["label"], strict=True)
+    ]
+    assert set(tables["annotator_agreement.contested"]["id"]) == set(table["id"][contested])
+
+
+def test_votes_as_lists_counts_or_columns_are_the_same(tmp_path):
+    table = crowd(90, votes=True).drop(columns="worker")
+    cast, plain = table["votes"], table.drop(columns="votes")
+    counts = pd.DataFrame([{label: one.count(label) for label in LABELS} for one in cast])
+    table.to_csv(tmp_path / "lists.csv")
+    forms = [
+        (tmp_path / "lists.csv", {}),
+        (plain.assign(votes=cast.map(lambda one: str(np.array(one)))), {}),
+        (plain.assign(said=cast.map(" | ".join).str.upper()), {"votes": "said"}),
+        (
+            plain.assign(
+                label_counter=[
+                    json.dumps({k[0]: n or None for k, n in one.items()}) for one in counts.to_dict("records")
+                ]
+            ),
+            {},
+        ),
+        (plain.join(counts.add_prefix("n_")), {"votes": {label: f"n_{label}" for label in LABELS}}),
+        (plain.join(pd.DataFrame(list(cast), columns=[f"label{n}" for n in range(1, 6)])), {}),
+        (plain.join(pd.DataFrame(list(cast), columns=list("vwxyz"))), {"votes": list("vwxyz")}),
+    ]
+    wanted = [json.dumps({k: n for k, n in sorted(one.items()) if n}) for one in counts.to_dict("records")]
+    for data, columns in forms:
+        assert list(nlilab.api.sets.open_data(data, None, None, columns=columns).rows["votes"]) == wanted
+    unlabelled = nlilab.api.sets.open_data(table.drop(columns="label"), None, None, columns={"votes": "votes"})
+    tied = counts.eq(counts.max(axis=1), axis=0).sum(axis=1) > 1
+    assert list(unlabelled.rows["label"]) == list(counts.idxmax(axis=1).where(~tied, ""))
+
+
+@pytest.mark.parametrize(
+    ("cell", "why"), [(12, "the vote '12' is none of"), (["entailment"], "60 rows whose only vote")]
+)
+def test_a_column_that_only_looks_like_votes_is_set_aside_with_a_word(cell, why):
+    result = nlilab.audit(crowd(90).assign(votes=[cell] * 90))
+    assert "annotator_agreement" not in result.tables
+    assert any(why in caveat for caveat in result.caveats)
+    assert not result.tables["suspect_labels"]["suspect"].any()
+
+
+def test_the_weight_of_a_model_is_the_one_that_made_the_votes():
+    rng = np.random.default_rng(0)
+    means = rng.dirichlet([1, 1, 1], 4000)
+    counts = rng.multinomial(5, [rng.dirichlet(4 * one) for one in means])
+    overconfident = means**2 / (means**2).sum(axis=1, keepdims=True)
+    prior = votes.posterior(counts, overconfident, np.arange(4000)) - counts
+    np.testing.assert_allclose(prior, 4 * means, atol=0.4)
+    assert (
+        dirichlet_multinomial.logpmf(counts, prior, 5).sum() >= dirichlet_multinomial.logpmf(counts, 4 * means, 5).sum()
+    )
+
+
+def test_a_model_ranks_flipped_labels_first_and_votes_overrule_it():
+    table = crowd(300).drop(columns="worker")
+    truth = dict(zip(table["hypothesis"], table["label"], strict=True))
+
+    def model(pairs):
+        return [
+            {label: 0.9 if label == truth[hypothesis] else 0.05 for label in LABELS[::-1]} for _, hypothesis in pairs
+        ]
+
+    table.loc[[3, 30, 60], "label"] = "neutral"
+    result = nlilab.audit(table, model=model)
+    ranked = result.tables["suspect_labels"]
+    assert list(ranked["id"][:3]) == list(ranked.query("suspect")["id"]) == list(table["id"][[3, 30, 60]])
+    assert list(ranked.iloc[0][["label", "suggested", "score"]]) == ["neutral", "entailment", pytest.approx(0.95)]
+    assert len(ranked) == 300
+    assert any("may have been trained on rows of" in caveat for caveat in result.caveats)
+    table["votes"] = [[label] * 5 for label in table["label"]]
+    table.at[9, "votes"] = ["entailment", *["neutral"] * 4]
+    assert list(nlilab.audit(table, model=model).tables["suspect_labels"].query("suspect")["id"]) == [table["id"][9]]
+
+
+def test_a_weak_model_calls_nothing_suspect_and_passes_no_check():
+    result = nlilab.audit(crowd(300))
+    assert "suspects" not in set(result.checks["check"])
+    assert any("300 labels could not be judged" in finding for finding in result.findings)
+
+
+def test_single_texts_have_their_own_labels_and_nothing_that_is_only_for_nli():
+    table = reviews(400).replace({"label": {"good": "007", "poor": "None"}}).assign(label_text="spelled out")
+    flipped = table.index[table["label"] == "007"][:4]
+    table.loc[flipped, "label"] = "None"
+    result = nlilab.audit(table)
+    assert set(result.tables["suspect_labels"].query("suspect")["id"]) == set(map(str, flipped + 1))
+    assert set(result.tables["suspect_labels"]["suggested"]) == {"007", "None"}
+    assert {"word_label_pmi", "text_statistics"}.isdisjoint(result.tables)
+    assert not re.search("hypothes|premise", " ".join([*result.findings, result.card.replace("share a premise", "")]))
+    assert "007" in [text.get_text() for text in result.figures["word_label_z"].legends[0].texts]
+
+
+def test_another_tasks_classifier_is_matched_by_its_labels_names(encoders):
+    tokenizer, table = AutoTokenizer.from_pretrained(encoders["bert"]), reviews(40)
+    model = AutoModelForSequenceClassification.from_pretrained(encoders["bert"], id2label={0: "POOR", 1: "GOOD"}).eval()
+    ranked = nlilab.audit(table, model=(model, tokenizer)).tables["suspect_labels"]
+    for row in ranked.head(3).itertuples():
+        chances = model(**tokenizer(row.hypothesis, return_tensors="pt")).logits.softmax(1)[0]
+        assert row.score == pytest.approx(1 - chances[int(row.label == "good")].item(), abs=1e-5)
+    with pytest.raises(InputError, match="has the labels POOR, GOOD, and can't judge fair"):
+        nlilab.audit(table.replace({"good": "fair"}), model=(model, tokenizer))
+
+
+def test_pairs_in_another_script_with_named_numbers_and_many_labels():
+    glyphs = dict(zip(WORDS, (chr(0x430 + n // 10) + chr(0x440 + n % 10) for n in range(100)), strict=True))
+    table = crowd(420)[["premise", "hypothesis"]].replace(glyphs, regex=True).set_axis(["q1", "q2"], axis=1)
+    table = table.assign(
+        label=np.arange(420) % 7, q2=table["q2"] + [" \u6b63\u786e" * (n % 7 == 3) for n in range(420)]
+    )
+    named = Dataset.from_pandas(table).cast_column("label", ClassLabel(names=list("abcdefn")))
+    result = nlilab.audit(
+        DatasetDict(train=named, test=named.select(range(7))), columns={"premise": "q1", "hypothesis": "q2"}
+    )
+    assert list(result.tables["shortcut_phrases"].iloc[0][["phrase", "label"]]) == ["\u6b63\u786e", "d"]
+    assert result.findings[0].startswith("In the data, 7 of the 7 rows outside the first split")
+    assert "from the second text alone" in " ".join(result.findings)
+    assert result.figures
+
+
+def test_findings_come_worst_first_each_with_its_advice(audited):
+    faults = audited.checks.query("value > 0")
+    assert faults["value"].is_monotonic_decreasing
+    assert audited.findings[: len(faults)] == list(faults["finding"] + " " + faults["advice"])
+    assert faults["advice"].ne("").all()
+    assert (
+        audited.card.index("### Known faults")
+        < audited.card.index("from the hypothesis alone")
+        < audited.card.index("not found")
+    )
+
+
+def test_every_significant_word_is_named_clear_of_the_others(splits):
+    table = splits["train"].reset_index(drop=True)
+    for number in range(12):
+        table.loc[table.index[table["label"] == LABELS[number % 3]][: 25 + 2 * number], "hypothesis"] += (
+            f" marker{number}"
+        )
+    result = nlilab.audit(table)
+    (panel,), words = result.figures["word_label_z"].axes, result.tables["word_label_z"].query("significant")["word"]
+    assert {text.get_text() for text in panel.texts} == set(filter(is_word, words))
+    assert not any(
+        one.overlaps(other) for one, other in combinations([text.get_window_extent() for text in panel.texts], 2)
+    )
+
+
+def test_the_reports_rows_are_searched_and_sorted_offline_and_stay_text(audited, browser, tmp_path):
+    page, problems = browser.new_page(offline=True), []
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", problems.append)
+    page.goto(audited.save(tmp_path).as_uri())
+    rows, ranked = page.locator("#result-suspect_labels details"), audited.tables["suspect_labels"]
+    rows.locator("summary").click()
+    rows.locator("input").fill("NEVER label:contra split:train")
+    wanted = ranked.query("hypothesis.str.contains('never') and split == 'train'")
+    assert rows.locator("output").inner_text() == f"{len(wanted)} of 1,054 rows"
+    rows.get_by_role("button", name="score").click()
+    assert float(rows.locator("tbody td.r").first.inner_text()) == round(wanted["score"].min(), 3)
+    rows.locator("input").fill("=1+1")
+    assert f"{MARKUP} </script> =1+1" in rows.locator("tbody td").all_text_contents()
+    assert (rows.locator("td *").count(), problems) == (0, [])
+
+
+def test_limits_fail_past_their_threshold_and_never_pass_unmeasured(audited):
+    assert audited.failures({"leakage": 2, "premise": 0}) == []
+    assert audited.failures({"leakage": 1})[0].startswith("The check leakage fails, with 1.33 against a limit of 1.")
+    assert len(audited.failures(0)) == len(audited.checks.query("value > 0"))
+    for limits, message in [
+        ({"leak": 1}, "did you mean 'leakage'"),
+        ({"length": 1}, "doesn't allow"),
+        (float("nan"), "percentage"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            audited.failures(limits)
+
+
+def test_the_command_takes_splits_from_names_and_exits_with_3_past_a_limit(splits, tmp_path):
+    splits["train"][:500].to_csv(tmp_path / "my_train1.csv")
+    splits["train"][500:].to_csv(tmp_path / "my_train2.csv")
+    splits["dev"].to_json(tmp_path / "other.jsonl", orient="records", lines=True)
+    line = ["audit", "my_train1.csv", "my_train2.csv", "test=other.jsonl", "--out", "a", "--fail-above", "{leakage: 0}"]
+    done = subprocess.run(
+        [sys.executable, "-c", "from nlilab.command import main; main()", *line],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, "The check leakage fails" in done.stderr) == (3, True)
+    assert "904 in train and 150 in test" in done.stdout
+    assert (tmp_path / "a/data_card.md").is_file()
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda table: table.replace({"neutral": "nuetral"}), {}, "unknown label 'nuetral'.*turn the nli option off"),
+        (lambda table: table, {"columns": {"annotator": "who"}}, "no column 'who', which is named for the annotator"),
+        (lambda table: table.assign(v="maybe"), {"columns": {"votes": "v"}}, "row 0: the vote 'maybe' is none"),
+        (lambda table: table.assign(v=0.5), {"columns": {"votes": {"neutral": "v"}}}, "must be a whole number"),
+        (
+            lambda table: table.assign(counts=[[2, 1, 0]] * 300),
+            {"columns": {"votes": "counts"}},
+            "seems to hold counts",
+        ),
+        (lambda table: table.assign(a="e"), {"columns": {"votes": ["a", "b"]}}, "only some of the columns of votes"),
+        (lambda table: table.assign(label=range(300)), {"nli": False}, "300 different labels"),
+        (lambda table: [reviews(9), table], {}, "one text a row, and some two"),
+        (lambda table: table, {"model": lambda pairs: ["neutral"] * len(pairs)}, "must give each row a probability"),
+    ],
+)
+def test_what_cannot_be_audited(change, options, message):
+    with pytest.raises(InputError, match=message):
+        nlilab.audit(change(crowd(300)), **options)
+
+
+def test_a_handful_of_rows_gives_a_report_that_claims_nothing(tmp_path):
+    result = nlilab.audit(crowd(6))
+    assert not result.checks["value"].any()
+    assert result.save(tmp_path).is_file()
+
+
+def test_real_votes_and_writers(real_data):
+    result = nlilab.audit(sorted(real_data.glob("annotated/ling-in-loop/*_round1_*")))
+    assert result.findings[0].startswith("In ling-in-loop, ")
+    assert "2,000 rows whose only vote is for another label" in " ".join(result.caveats)
+    assert result.tables["annotator_agreement"]["examples"].item() == 493
+    assert result.tables["annotator_shortcuts"]["examples"].sum() == 3000
