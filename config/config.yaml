@@ -19,6 +19,12 @@ preset: demo # or laptop, or paper
 #     columns: {premise: passage, hypothesis: claim}
 #     labels: {0: entailment, 1: neutral, 2: contradiction}
 
+# Their audit (docs/auditing.md), and whether filtering helps (docs/cleaning.md):
+# audit:
+#   model: cross-encoder/nli-deberta-v3-small
+#   data_map: [pilot]
+#   filter: [pilot]
+
 # Prompts for your own annotators (docs/collecting.md):
 # collection:
 #   corpus: articles.txt

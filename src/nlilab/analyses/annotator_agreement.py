@@ -48,7 +48,7 @@ def checks(rows: pd.DataFrame) -> Iterator[Check]:
     )
     text = (
         f"In {name_in(rows)}, {count:,} of the {among:,} rows with several votes ({percentage(100 * count / among)}) "
-        f"{'has' if count == 1 else 'have'} no label with two thirds of them behind it. "
+        f"{'is' if count == 1 else 'are'} contested: under two thirds of the votes back the label. "
         f"Krippendorff's alpha is {alphas}."
     )
     yield Check(
