@@ -10,7 +10,8 @@ from nlilab.models.folders import ADAPTER, local_files
 from nlilab.reruns.receipts import PIECES
 from nlilab.wiring import environments
 from nlilab.wiring.grid import NEURON_SPLITS, slug
-from nlilab.wiring.schema import CONTROL, STAGES, TRAINED, codec
+from nlilab.wiring.schema import CONTROL, STAGES, TRAINED
+from nlilab.wiring.table_options import codec
 
 STUDY, NEURONS = grid.config.data_study, grid.config.neuron_study
 # Reading comes first, so that a bad file stops the run before anything trains.

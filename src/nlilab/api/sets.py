@@ -11,7 +11,7 @@ from nlilab.api.tables import Data, checked, name_of, open_table
 from nlilab.corpora.catalogue import title
 from nlilab.corpora.own.audited import AuditedSet, Source, open_set, usual_split
 from nlilab.errors import InputError
-from nlilab.wiring.schema import AuditedTable
+from nlilab.wiring.table_options import AuditedTable
 
 
 def parts_of(data: Data) -> list[tuple[str | None, Data]]:

@@ -17,8 +17,9 @@ from nlilab.corpora.own.description import Reading
 from nlilab.corpora.own.examples import Contents, gather, read
 from nlilab.corpora.own.splits import Opened, described, open_file
 from nlilab.errors import InputError
+from nlilab.wiring.fields import Section
 from nlilab.wiring.own_data import own_source
-from nlilab.wiring.schema import OwnTable, Section
+from nlilab.wiring.table_options import OwnTable
 
 S = TypeVar("S", bound=Section)
 Data = Any

@@ -26,12 +26,12 @@ from nlilab.wiring.schema import (
     EvaluatedSet,
     Evaluation,
     OwnDataset,
-    OwnFile,
     PairSet,
     PromptExample,
     PromptOptions,
     Training,
 )
+from nlilab.wiring.table_options import OwnFile
 
 _CAPS = ("max_steps", "max_train_rows", "max_validation_rows", "max_pairs")
 _CHALLENGES = ("mnli_mismatched", "hans", "monli", "scone", "nan_nli", "med", "cad")

@@ -15,7 +15,8 @@ from nlilab.models.prompts import prompt_of
 from nlilab.reruns.code import with_helpers
 from nlilab.wiring.config import suggest
 from nlilab.wiring.own_data import OwnSource, own_source, slug
-from nlilab.wiring.schema import LABELLED, EvaluatedModel, EvaluatedSet, codec
+from nlilab.wiring.schema import EvaluatedModel, EvaluatedSet
+from nlilab.wiring.table_options import LABELLED, codec
 
 Kind = Literal["model", "trained", "function", "saved"]
 _OPTIONS = {

@@ -9,7 +9,8 @@ from nlilab.corpora.catalogue import Dataset
 from nlilab.corpora.own.description import ENDINGS, Reading, check_size, ending
 from nlilab.errors import InputError
 from nlilab.reruns.code import with_helpers
-from nlilab.wiring.schema import CONTROL, PUBLISHED, OwnTable, PairSet
+from nlilab.wiring.schema import CONTROL, PUBLISHED, PairSet
+from nlilab.wiring.table_options import OwnTable
 
 OWN = "own/"
 """The start of the name of every split that is a user's."""

@@ -1,190 +1,40 @@
 """Every config key, with its type and limits. config/README.md says what each means."""
 
-import codecs
 import re
-from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
-    Discriminator,
     Field,
-    Tag,
-    field_validator,
     model_validator,
 )
 
 from nlilab.corpora.catalogue import TASKS
-from nlilab.corpora.own.columns import OF_PAIRS, USUAL
-from nlilab.corpora.own.description import ENDINGS, EXTRAS, Reading, ending, packed_name
+from nlilab.corpora.own.columns import USUAL
+from nlilab.corpora.own.description import ENDINGS, ending, packed_name
 from nlilab.corpora.protocols import PROTOCOLS
 from nlilab.models import prompts
 from nlilab.training.settings import Settings
-
-T = TypeVar("T", bound=Hashable)
-
-
-def _distinct(values: list[T]) -> list[T]:
-    if repeated := [value for index, value in enumerate(values) if value in values[:index]]:
-        raise ValueError(f"{repeated[0]!r} is listed twice")
-    return values
-
-
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("expected a number")
-    return value
-
-
-def _no_braces(path: str) -> str:
-    if set(path) & set("{}"):
-        raise ValueError("Snakemake reads braces in a path as wildcards")
-    return path
-
-
-def _fit_for_a_path(name: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]{0,79}", name):
-        raise ValueError("a name is part of file names: use up to 80 letters, digits, and _ . or - after the first")
-    return name
-
-
-def _quoted(word: Any) -> Any:
-    if isinstance(word, bool):
-        raise ValueError("YAML reads a bare yes, no, true or false as a truth value; put the word in quotes")
-    return word
-
-
-def _text_keys(value: Any) -> Any:
-    return {str(key): inner for key, inner in value.items()} if isinstance(value, Mapping) else value
-
-
-Distinct = Annotated[list[T], AfterValidator(_distinct)]
-Filled = Annotated[Distinct[T], Field(min_length=1)]
-ByText = Annotated[dict[str, T], BeforeValidator(_text_keys)]
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
-Count = Annotated[Whole, Field(ge=1)]
-Real = Annotated[float, BeforeValidator(_not_boolean), Field(allow_inf_nan=False)]
-Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
-Inches = Annotated[Real, Field(ge=1, le=50)]
-Folder = Annotated[str, Field(min_length=1), AfterValidator(_no_braces)]
-Name = Annotated[str, AfterValidator(_fit_for_a_path)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
+from nlilab.wiring.fields import (
+    ByText,
+    Count,
+    Distinct,
+    Filled,
+    Folder,
+    Inches,
+    Name,
+    Real,
+    Section,
+    Seed,
+    Whole,
+    in_quotes,
+)
+from nlilab.wiring.table_options import Encoding, Label, OwnDataset, OwnTable
 
 PUBLISHED = "published"
-LABELLED = ("premise", "hypothesis", "label")
 PHENOMENA = tuple(sorted(path.stem for path in Path(__file__).parents[1].glob("pairs/phenomena/[a-z]*.py")))
-Label = Literal["entailment", "neutral", "contradiction", "not_entailment"]
-
-
-def _text_encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise ValueError("unknown encoding; some are utf-8, cp1252 and utf-16") from None
-    return name
-
-
-Encoding = Annotated[str, AfterValidator(_text_encoding)]
-
-
-def codec(encoding: str) -> str:
-    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-
-
-class OwnTable(Section):
-    columns: dict[Literal[(*USUAL, *OF_PAIRS)], Annotated[str, Field(min_length=1)]] = {}  # type: ignore[valid-type]
-    labels: ByText[Label | None] = {}
-    sheet: str | None = None
-    encoding: Encoding = "utf-8"
-    quoted: bool | None = None
-
-    def reading(self, key: str, *required: str) -> Reading:
-        return Reading(key, required, self.columns, self.labels, self.sheet, codec(self.encoding), self.quoted)
-
-
-Column = Annotated[str, Field(min_length=1)]
-
-
-class AuditedTable(OwnTable):
-    """Its labels can be another task's, and it can name its writers, its votes and its splits."""
-
-    columns: dict[Literal[(*USUAL, *OF_PAIRS, *EXTRAS)], Column | list[Column] | ByText[Column] | None] = {}  # type: ignore[valid-type, assignment]
-    labels: ByText[Annotated[str, BeforeValidator(_quoted), Field(min_length=1)] | None] = {}  # type: ignore[assignment]
-
-    @field_validator("columns")
-    @classmethod
-    def _one_each(cls, columns: dict[str, Any]) -> dict[str, Any]:
-        for role, name in columns.items():
-            if role != "votes" and not (isinstance(name, str) or (name is None and role in EXTRAS)):
-                raise ValueError(f"the {role} must be the name of one column")
-        return columns
-
-    def reading(self, key: str, *required: str) -> Reading:
-        """For training, which has no use for the `EXTRAS`."""
-        columns = {role: str(name) for role, name in self.columns.items() if role not in EXTRAS}
-        return replace(super().reading(key, *required), columns=columns)
-
-    def for_audit(self, key: str) -> Reading:
-        extras = {role: name for role, name in self.columns.items() if role in EXTRAS}
-        return replace(self.reading(key, *LABELLED), extras=extras)
-
-
-class OwnFile(AuditedTable):
-    """One of a data set's two files, with options of its own."""
-
-    file: Folder
-    encoding: Encoding | None = None  # type: ignore[assignment]
-
-
-Source = Annotated[
-    Annotated[Folder, Tag("[path]")] | Annotated[OwnFile, Tag("[options]")],
-    Discriminator(lambda value: "[options]" if isinstance(value, Mapping | OwnFile) else "[path]"),
-]
-
-
-class OwnDataset(AuditedTable):
-    train: Source
-    validation: Source | None = None
-    validation_share: Annotated[Real, Field(gt=0, lt=1)] = 0.1
-    seed: Seed = 1
-    nli: bool = True
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        given = [one for reading in self.readings("").values() for one in reading.labels.values()]
-        if self.nli and (foreign := [one for one in given if one not in (None, *get_args(Label))]):
-            raise ValueError(f"labels has {foreign[0]!r}. Use {', '.join(get_args(Label))}, or set nli to false")
-        return self
-
-    @property
-    def files(self) -> dict[str, str]:
-        """The path or hub id of the `train` set, and of any `validation` set."""
-        parts = {"train": self.train, "validation": self.validation}
-        return {part: one.file if isinstance(one, OwnFile) else one for part, one in parts.items() if one}
-
-    def readings(self, key: str, audit: bool = False) -> dict[str, Reading]:
-        """Of each of those. A file's own options beat the data set's, and their maps are merged."""
-        readings = {}
-        for part in self.files:
-            table, place, source = self, key, getattr(self, part)
-            if isinstance(source, OwnFile):
-                own = source.model_dump(exclude={"file"}, exclude_none=True)
-                maps = {"columns": self.columns | source.columns, "labels": self.labels | source.labels}
-                table, place = self.model_copy(update=own | maps), f"{key}.{part}"
-            reading = table.for_audit(place) if audit else table.reading(place, *LABELLED)
-            readings[part] = reading if self.nli else replace(reading, own_labels=True)
-        return readings
-
-
 CONTROL = ".control"
 """After a pair set's name, that of its control pairs."""
 
@@ -329,7 +179,7 @@ class PromptExample(Section):
 
 class PromptOptions(Section):
     template: Annotated[str, Field(min_length=1)] = prompts.TEMPLATE
-    words: dict[Label, Annotated[str, BeforeValidator(_quoted)]] = prompts.WORDS  # type: ignore[assignment]
+    words: dict[Label, Annotated[str, BeforeValidator(in_quotes)]] = prompts.WORDS  # type: ignore[assignment]
     examples: Folder | list[PromptExample] = []
     chat: bool | None = None
 
@@ -342,7 +192,7 @@ class Stack(Section):
 
 
 class Explained(Section):
-    label: Annotated[str, BeforeValidator(_quoted), Field(min_length=1)] | None = None
+    label: Annotated[str, BeforeValidator(in_quotes), Field(min_length=1)] | None = None
     prompt: PromptOptions | None = None
     sites: Annotated[list[Stack], BeforeValidator(lambda one: [one] if isinstance(one, Mapping) else one)] | None = None
 

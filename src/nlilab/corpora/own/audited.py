@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -56,7 +57,8 @@ def split_named(name: str) -> str | None:
 
 def usual_split(name: str) -> str:
     """Our name for a split that is called by a usual word. Any other keeps its own."""
-    return (name.isalpha() and split_named(name)) or name
+    word = unicodedata.normalize("NFKC", name).removesuffix(".")
+    return (word.isalpha() and split_named(word)) or name
 
 
 def _seems_nli(opened: Opened) -> bool:

@@ -18,12 +18,13 @@ def _parsed(cell: Any) -> Any:
         return cell
     if not cell.lstrip().startswith(("[", "{")):
         return re.split("[,;|]", cell)
+    cell = " ".join(cell.split())
     # NumPy writes no commas, and JSON has its own word for None.
-    written = re.sub(r"(?<=['\d])\s+(?=['\d-])", ", ", cell.strip())
+    written = re.sub(r"(?<=['\d]) (?=['\d-])", ", ", cell)
     try:
         return json.loads(cell) if '"' in cell else ast.literal_eval(written)
     except (SyntaxError, ValueError):
-        return re.split("[,;|]", cell.strip().strip("[]"))
+        return re.split("[,;|]", cell.strip("[]"))
 
 
 def _count(cell: Any) -> int:
