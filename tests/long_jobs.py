@@ -69,9 +69,10 @@ def training(folder, resume, settings=SETTINGS, device="cpu"):
     def score():  # it falls as the model learns, so the best weights are early ones
         return -float(np.abs(predict(model, pretrained, examples[:8])).mean())
 
-    history = train(model, pretrained, examples, settings, 1, score, resume)
+    history = train(model, pretrained, examples, settings, 1, score, resume, followed=True)
     best = {f"best {name}": weight.numpy() for name, weight in (history.best_weights or {}).items()}
     found = {"losses": history.losses, "scores": list(history.scores.values()), "resumed_at": history.resumed_at}
+    found["epochs"] = [logits.numpy() for logits in history.epochs]
     return {"logits": predict(model, pretrained, examples), **best, **{k: np.array(v) for k, v in found.items()}}
 
 

@@ -24,7 +24,6 @@ from nlilab.auditing import shares, study, votes
 from nlilab.auditing.features import Features, is_word, phrases
 from nlilab.auditing.repeats import repeats
 from nlilab.corpora.own.audited import plain_rows
-from nlilab.scoring.intervals import ratio_with_interval
 from test_report import MARKUP
 
 
@@ -58,6 +57,18 @@ def test_each_planted_repeat_is_found_with_its_other_row_and_no_more(audited):
     assert audited.checks.set_index("check")["value"]["leakage"] == pytest.approx(100 * 2 / 150)
     sizes = audited.tables["data_overview"].query("label == ''")
     assert dict(zip(sizes["split"], sizes["examples"], strict=True)) == {"train": 904, "validation": 150}
+
+
+@pytest.mark.parametrize("make", [crowd, reviews])
+@pytest.mark.parametrize("hide", ["some", "all", "column"])
+def test_a_test_set_leaks_without_its_labels(make, hide):
+    train = make(120)
+    test = pd.concat([train[:6], make(150)[120:]], ignore_index=True)
+    test.loc[: 5 if hide == "some" else None, "label"] = None
+    result = nlilab.audit({"test": test.drop(columns=["label"] * (hide == "column")), "train": train})
+    assert result.checks.set_index("check")["value"]["leakage"] == pytest.approx(100 * 6 / 36)
+    assert len(result.tables["suspect_labels"]) == 120 + 30 * (hide == "some")
+    assert any("no label" in caveat for caveat in result.caveats)
 
 
 @pytest.mark.parametrize("single", [False, True])
@@ -118,14 +129,13 @@ def test_a_repeated_premise_with_one_label_is_no_shortcut():
     assert not nlilab.audit(table).tables["shortcut_baselines"]["significant"].any()
 
 
-def test_intervals_are_wilsons_for_single_rows_and_the_bootstraps_for_groups():
+def test_intervals_are_wilsons_and_a_group_of_equal_rows_counts_once():
     rng = np.random.default_rng(0)
     right = pd.Series(rng.random(400) < 0.7)
     wilson = binomtest(int(right.sum()), 400).proportion_ci(method="wilson")
     assert shares.percent(right, pd.Series(range(400)))[1:] == pytest.approx(np.multiply(wilson, 100), abs=0.02)
     right, groups = pd.Series(right.to_numpy().repeat(4)), pd.Series(np.arange(400).repeat(4))
-    resampled = ratio_with_interval(right.to_numpy(float), np.ones(1600), groups.to_numpy()).iloc[0]
-    assert shares.percent(right, groups) == pytest.approx(tuple(100 * resampled), abs=0.4)
+    assert shares.percent(right, groups)[1:] == pytest.approx(np.multiply(wilson, 100), abs=0.02)
     assert np.isnan(shares.percent(right[:40], groups[:40]).low)
 
 
@@ -176,6 +186,7 @@ def test_votes_as_lists_counts_or_columns_are_the_same(tmp_path):
     forms = [
         (tmp_path / "lists.csv", {}),
         (plain.assign(votes=cast.map(lambda one: str(np.array(one)))), {}),
+        (plain.assign(votes=cast.map(lambda one: str(one).replace(" ", "\xa0"))), {}),
         (plain.assign(said=cast.map(" | ".join).str.upper()), {"votes": "said"}),
         (
             plain.assign(
@@ -321,6 +332,9 @@ def test_the_reports_rows_are_searched_and_sorted_offline_and_stay_text(audited,
     rows.locator("input").fill("NEVER label:contra split:train")
     wanted = ranked.query("hypothesis.str.contains('never') and split == 'train'")
     assert rows.locator("output").inner_text() == f"{len(wanted)} of 1,054 rows"
+    rows.locator("input").fill(f'label: contra "{wanted["hypothesis"].iloc[0]}"')
+    assert rows.locator("output").inner_text() == "1 of 1,054 rows"
+    rows.locator("input").fill("never split:train")
     rows.get_by_role("button", name="score").click()
     assert float(rows.locator("tbody td.r").first.inner_text()) == round(wanted["score"].min(), 3)
     rows.locator("input").fill("=1+1")

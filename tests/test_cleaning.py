@@ -10,11 +10,14 @@ import pytest
 from datasets import ClassLabel, Dataset
 from openpyxl import load_workbook
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 
 import nlilab
 from crowds import LABELS, crowd, reviews
 from nlilab import InputError
 from nlilab.auditing import filtering
+from nlilab.auditing.features import phrases
 from nlilab.collection.review import keys
 from nlilab.command import app
 
@@ -187,9 +190,16 @@ def test_the_command_removes_the_shortcut_from_the_training_rows_alone(tmp_path,
     assert (out / "data/all.csv").read_text() == left.to_csv(index=False)
     assert set(removed["split"]) == {"train"}
     assert (removed["reason"] == '"never" in the hypothesis').sum() > 50
-    assert f"Filtering keeps {899 - len(removed)} of the 899 training rows" in capsys.readouterr().out
-    compared = pd.read_csv(out / "tables/filtered_shortcuts.tsv", sep="\t").query("inputs == 'hypothesis'")
-    assert compared.set_index("role")["significant"].to_dict() == {"whole": True, "filtered": False, "random": True}
+    printed = capsys.readouterr().out
+    assert f"Filtering keeps {899 - len(removed)} of the 899 training rows" in printed
+    assert "still hold the 1 row that could not be used" in printed
+    compared = pd.read_csv(out / "tables/filtered_shortcuts.tsv", sep="\t").set_index(["inputs", "role"])
+    assert compared["significant"]["hypothesis"].to_dict() == {"whole": True, "filtered": False, "random": True}
+    left = left[left["label"] != "-"]
+    inputs = TfidfVectorizer(analyzer=phrases, binary=True, min_df=2).fit_transform(left["hypothesis"])
+    training, labels = (left["split"] == "train").to_numpy(), left["label"].to_numpy()
+    held_out = LogisticRegression().fit(inputs[training], labels[training]).score(inputs[~training], labels[~training])
+    assert compared["value"]["held_out_hypothesis", "filtered"] == pytest.approx(100 * held_out, abs=2.3)
     after = pd.read_csv(out / "after/tables/shortcut_baselines.tsv", sep="\t")
     np.testing.assert_allclose(after["value"], nlilab.audit(out / "data/all.csv").tables["shortcut_baselines"]["value"])
     assert (out / "before/report.html").is_file()

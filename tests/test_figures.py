@@ -64,7 +64,12 @@ def test_word_label_z(drawn):
     for panel, (_, rows) in zip(figure.axes, tidy.groupby("dataset", sort=False), strict=True):
         assert_points(panel, rows[["total", "share"]])
     never = tidy.query("dataset == 'base' and word == 'never' and significant").iloc[0]
-    assert {name.get_text(): name.xy for name in figure.axes[0].texts}["never"] == (never["total"], 1)
+    (name,) = (text for text in figure.axes[0].texts if text.get_text() == "never")
+    assert (
+        name.get_window_extent()
+        .padded(figure.dpi / 6)
+        .contains(*figure.axes[0].transData.transform((never["total"], 1)))
+    )
 
 
 def test_neuron_effects(drawn):

@@ -206,7 +206,7 @@ def test_an_export_of_the_prompts_flows_into_the_tables(drawn):
         json.dumps([{"premise": f"P {n}", "hypothesis": "H", "label": "en"[n % 2]} for n in range(20)])
     )
     datasets = {"mine": {"train": "export.json"}, "plain": {"train": "plain.json"}}
-    succeed(drawn.folder, drawn.config | {"datasets": datasets}, "word_label_pmi", "annotation")
+    succeed(drawn.folder, drawn.config | {"datasets": datasets}, "word_label_pmi", "annotation", "annotator_shortcuts")
     tables = drawn.folder / "out/tables"
     assert read_table(tables / "word_label_pmi.tsv").query("label == 'contradiction'")["word"].iloc[0] == "never"
     assert "1 row with a skipped prompt" in (tables / "word_label_pmi.md").read_text(encoding="utf-8")
@@ -217,6 +217,9 @@ def test_an_export_of_the_prompts_flows_into_the_tables(drawn):
     assert not set(train["premise"]) & set(validation["premise"])
     (cost,) = read_table(tables / "annotation_cost.tsv").itertuples()
     assert (cost.protocol, cost.skip_rate, cost.examples_per_minute) == ("paragraph", 1 / 19, pytest.approx(54 / 19))
+    feedback, writers = (read_table(tables / f"annotator_{name}.tsv") for name in ("feedback", "shortcuts"))
+    assert {*zip(feedback["annotator"], feedback["value"], strict=True)} == {("Annotator 1", writers["value"].item())}
+    assert writers["value"].item() == 100
     assert "plain: not a Label Studio export" in (tables / "annotation_cost.md").read_text(encoding="utf-8")
     assert not [path for path in tables.iterdir() if b"tester@" in path.read_bytes()]
     assert "tester@example.org" in (drawn.folder / "out/private/annotators.tsv").read_text()

@@ -23,7 +23,7 @@ def _passed(checks: Sequence[Finding]) -> Iterator[str]:
     for dataset in dict.fromkeys(one["dataset"] for one in checks):
         own = [one for one in checks if one["dataset"] == dataset]
         if passed := [CHECKS[one["check"]] for one in own if not one["value"]]:
-            yield f"Of {len(own)} checks of {dataset}, {len(passed)} found nothing: {'; '.join(passed)}."
+            yield f"Of {len(own)} checks of {dataset}, {len(passed)} showed no fault: {'; '.join(passed)}."
 
 
 def headline(results: Iterable[tuple[str, Sequence[Finding]]], about_one: bool = False) -> list[str]:

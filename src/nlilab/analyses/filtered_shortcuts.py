@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from nlilab.auditing.shares import baselines
+from nlilab.auditing.study import RIGHT
 from nlilab.corpora.catalogue import title
 from nlilab.declaration import Analysis
 from nlilab.outputs import Audit
@@ -12,14 +13,21 @@ from nlilab.records import Plan
 from nlilab.reporting.audit_tables import estimate
 from nlilab.reporting.names import texts_of
 from nlilab.reporting.table import Cell, Section, Table, headings
+from nlilab.scoring.boards import listed
 
 ROLES = {"whole": "Before", "filtered": "Filtered", "random": "Random sample"}
+HELD_OUT = "held_out_"
+_HEADINGS = {"majority": "commonest label", "overlap": "overlap and length"}
 
 
 def _measured(audit: Audit) -> pd.DataFrame:
     made = audit.record["data"].get("filtered") or {"source": audit.record["dataset"], "role": "whole"}
-    table = baselines(audit.measured).assign(phrases=audit.phrases["phrase"].nunique())
-    return audit.described(table.assign(source=made["source"], role=made["role"]))
+    table, others = baselines(audit.measured), audit.labelled.drop(audit.measured.index)
+    if len(others) and audit.kind != "text":
+        held_out = baselines(others[["label", "group", RIGHT + "hypothesis"]])
+        table = pd.concat([table, held_out.assign(inputs=HELD_OUT + held_out["inputs"])])
+    table = table.assign(phrases=audit.phrases["phrase"].nunique(), source=made["source"], role=made["role"])
+    return audit.described(table)
 
 
 def compute(audits: Iterable[Audit]) -> pd.DataFrame:
@@ -29,29 +37,40 @@ def compute(audits: Iterable[Audit]) -> pd.DataFrame:
 def overview(tidy: pd.DataFrame) -> Iterator[str]:
     for source, rows in tidy.groupby("source", sort=False):
         whole, filtered, random = (rows[rows["role"] == role].set_index("inputs") for role in ROLES)
-        (size, words), (kept, left) = (one[["examples", "phrases"]].iloc[0] for one in (whole, filtered))
+        (size, words), (kept, words_left) = (one[["examples", "phrases"]].iloc[0] for one in (whole, filtered))
         yield (
             f"Filtering keeps {kept:,} of the {size:,} training rows of {title(source)} ({kept / size:.0%}). "
-            f"Words and phrases that go with a label: {words:,} before, {left:,} after, and "
+            f"Words and phrases that go with a label: {words:,} before, {words_left:,} after, and "
             f"{random['phrases'].iloc[0]:,} in a random sample of the same size."
         )
-        if "hypothesis" in whole.index:
-            before, after, sampled = (one["value"]["hypothesis"] for one in (whole, filtered, random))
-            yield (
-                f"From the {texts_of(rows).hypothesis} alone, a linear model gets {before:.1f}% of {title(source)} "
-                f"right before filtering, {after:.1f}% after, and {sampled:.1f}% of the random sample. The commonest "
-                f"label gets {filtered['value']['majority']:.1f}% after."
-            )
+        for prefix, where in [("", "the training rows"), (HELD_OUT, "the other splits, which are not filtered,")]:
+            if (inputs := prefix + "hypothesis") in whole.index:
+                before, after, sampled = (one["value"][inputs] for one in (whole, filtered, random))
+                yield (
+                    f"On {where} a model that learns from the {texts_of(rows).hypothesis} alone gets {before:.1f}% "
+                    f"right before {title(source)} is filtered, {after:.1f}% after, and {sampled:.1f}% with the random "
+                    f"sample. The commonest label gets {filtered['value'][prefix + 'majority']:.1f}%."
+                )
+        if left := [_seen(one, rows) for one in filtered.index[filtered["significant"]] if HELD_OUT not in one]:
+            yield f"In the filtered {title(source)}, the label still follows beyond chance from: {listed(left)}."
+
+
+def _seen(inputs: str, rows: pd.DataFrame) -> str:
+    own = inputs.removeprefix(HELD_OUT)
+    seen = _HEADINGS.get(own) or f"{getattr(texts_of(rows), own, own)} alone"
+    return seen + ", on the other splits" * (own != inputs)
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     def rows_of(own: pd.DataFrame) -> Iterator[list[Cell]]:
-        sets, texts = [own[own["role"] == role].set_index("inputs") for role in ROLES], texts_of(own)
+        sets = [own[own["role"] == role].set_index("inputs") for role in ROLES]
         for heading, column in [("Training rows", "examples"), ("Significant words and phrases", "phrases")]:
             yield headings(heading, *(f"{one[column].iloc[0]:,}" for one in sets))
         for inputs in sets[0].index:
-            heading = "Commonest label" if inputs == "majority" else f"{getattr(texts, inputs, inputs)} alone"
-            yield [Cell(f"{heading.capitalize()} (%)"), *(estimate(one.loc[inputs].to_dict()) for one in sets)]
+            yield [
+                Cell(f"{_seen(inputs, own).capitalize()} (%)"),
+                *(estimate(one.loc[inputs].to_dict()) for one in sets),
+            ]
 
     return Table(
         "Shortcuts before and after z-filtering (Wu et al. 2022). Accuracies have 95% intervals.",
@@ -65,7 +84,8 @@ ANALYSIS = Analysis(
     title="Before and after filtering",
     question="Which shortcuts does filtering remove?",
     caption="A smaller set shows fewer shortcuts just by being smaller, so compare the filtered one with the random "
-    "sample. Whether it trains a better model is another question.",
+    "sample. The filter chose its rows to defeat these measures, so the other splits are the fairer test of what it "
+    "still teaches. Whether it trains a better model is another question.",
     group="artifacts",
     place=-4,
     needs=("filter_audits",),

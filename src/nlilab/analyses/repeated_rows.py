@@ -8,7 +8,7 @@ from nlilab.declaration import Analysis, Check
 from nlilab.outputs import Audit
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.audit_tables import name_in, percentage, sections
-from nlilab.reporting.names import counted, texts_of
+from nlilab.reporting.names import texts_of
 from nlilab.reporting.table import Cell, Table, headings, result
 
 MEASURES = {
@@ -24,13 +24,13 @@ _SHOWN = ["id", "split", "premise", "hypothesis", "label"]
 
 
 def _others(audit: Audit) -> Iterator[tuple[str, pd.Series]]:
-    """For each measure and labelled row, the place of the other row that makes it so, or -1."""
+    """For each measure and row, the place of the other row that makes it so, or -1. Only leakage needs no label."""
     every, rows = audit.rows, audit.labelled
-    same, near, premise = rows["same_as"], rows["near_to"], rows["premise_of"]
+    same, near = rows["same_as"], rows["near_to"].where(rows["near_to"].isin(rows.index), -1)
     text = same.where(same >= 0, rows.index)
 
     def differs(column: str, other: pd.Series) -> pd.Series:
-        return (other >= 0) & (every[column].to_numpy()[other] != rows[column])
+        return (other >= 0) & (every[column].to_numpy()[other] != every[column][other.index])
 
     def first(*keys: pd.Series) -> pd.Series:
         return rows.index.to_series().groupby(list(keys)).transform("first")
@@ -42,7 +42,8 @@ def _others(audit: Audit) -> Iterator[tuple[str, pd.Series]]:
     rival = rows.index.to_series().where(differs("label", opener)).groupby(text).transform("first").fillna(-1)
     yield "conflict", opener.where(differs("label", opener), rival).astype(int)
     yield "contrast", near.where(~differs("split", near) & differs("label", near), -1)
-    if rows["split"].nunique() > 1:
+    if every["split"].nunique() > 1:
+        same, near, premise = every["same_as"], every["near_to"], every["premise_of"]
         leaked = same.where(differs("split", same), near.where(differs("split", near), -1))
         yield "leaked", leaked
         if audit.kind != "text":
@@ -50,10 +51,10 @@ def _others(audit: Audit) -> Iterator[tuple[str, pd.Series]]:
 
 
 def _tables(audit: Audit) -> tuple[pd.DataFrame, pd.DataFrame]:
-    counts, listed, rows = [], [], audit.labelled
+    counts, listed, rows, labelled = [], [], audit.rows, len(audit.labelled)
     later = int((rows["split"] != rows["split"].iloc[0]).sum())
     for measure, others in _others(audit):
-        others, among = others[others >= 0], later if measure in _BETWEEN_SPLITS else len(rows)
+        others, among = others[others >= 0], later if measure in _BETWEEN_SPLITS else labelled
         counts.append({"measure": measure, "count": len(others), "examples": among, "value": 100 * len(others) / among})
         theirs = audit.rows.loc[others, _SHOWN].add_prefix("other_").set_axis(others.index)
         listed.append(rows.loc[others.index, _SHOWN].join(theirs).assign(measure=measure))
@@ -74,9 +75,10 @@ def checks(rows: pd.DataFrame) -> Iterator[Check]:
         return value, f"In {name}, {some} {'have' if count > 1 else 'has'}"
 
     value, start = said("duplicate", "near-duplicate")
-    exact = f", {counted(by['count']['duplicate'], 'of them', 'of them')} exactly" * bool(value)
-    advice = "Keep one of each, so that no example counts twice."
-    yield Check("duplicates", value, f"{start} an earlier row's text and label{exact}.", advice)
+    exact = f". For {by['count']['duplicate']:,} of them the text is the same" * bool(value)
+    advice = "Keep one of each, so that no example counts twice"
+    advice += ", but first read the near ones: a small edit can be intended." if by["count"]["near-duplicate"] else "."
+    yield Check("duplicates", value, f"{start} an earlier row's label and its text, or nearly{exact}.", advice)
     value, start = said("conflict")
     advice = "Decide on one label for each text, or keep the labels as votes."
     yield Check("conflicts", value, f"{start} the same text as a row with another label.", advice)

@@ -45,7 +45,7 @@ def checks(rows: pd.DataFrame) -> Iterator[Check]:
             f"{row.value:.1f}% of {row.examples:,} rows right, against {majority:.1f}% for the commonest label."
         )
         yield Check(
-            row.inputs, row.lead * row.significant, text, _ADVICE[row.inputs].format(**texts_of(rows)._asdict())
+            row.inputs, row.lead if row.significant else 0, text, _ADVICE[row.inputs].format(**texts_of(rows)._asdict())
         )
 
 

@@ -37,10 +37,11 @@ def checks(rows: pd.DataFrame) -> Iterator[Check]:
     distinct = marked.drop_duplicates("phrase")
     phrases, gain = distinct["phrase"].str.contains(" ").sum(), max(marked["gain"].sum(), 1e-6)
     clearest = listed(f'"{one.phrase}" ({one.share:.0%} {one.label})' for one in distinct.head(3).itertuples())
+    counts = {"word": len(distinct) - phrases, "two-word phrase": phrases}
     text = (
-        f"In the {texts.hypotheses} of {name}, {counted(len(distinct) - phrases, 'word')} and "
-        f"{counted(phrases, 'two-word phrase')} go with a label more often than chance allows, above all {clearest}. "
-        f"Together they add {gain:.1f} points to the accuracy of guessing."
+        f"In the {texts.hypotheses} of {name}, {listed(counted(n, noun) for noun, n in counts.items() if n)} "
+        f"{'go' if len(distinct) > 1 else 'goes'} with a label more often than chance allows, above all {clearest}. "
+        f"That adds {gain:.1f} points to the accuracy of guessing."
     )
     yield Check("words", gain, text, _ADVICE.get(rows["kind"].iloc[0], _ADVICE["other"]))
 

@@ -57,9 +57,12 @@ def finding(rows: pd.DataFrame) -> str | None:
     if not (left := int((~rows["judged"]).sum())):
         return None
     advice = "Give the audit a model to judge them" if rows["source"].iloc[0] == LINEAR else "Give a better model"
+    rest = f" None of the {len(rows) - left:,} with votes is suspect." * (
+        left < len(rows) and not rows["suspect"].any()
+    )
     return (
         f"In {name_in(rows)}, {left:,} labels could not be judged: they have no votes, and {rows['source'].iloc[0]} is "
-        f"too weak at the task. {advice}."
+        f"too weak at the task. {advice}.{rest}"
     )
 
 
@@ -87,7 +90,11 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         f"The most suspect labels, by {' and '.join(tidy['source'].unique())} and any votes.",
         [Cell("Id"), *text_heading(tidy), *headings("Label", "Suggested", "Score", "Votes")],
         "lpllrp",
-        sections(tidy, plan, cells, SHOWN),
+        sections(tidy[tidy["suspect"]], plan, cells, SHOWN, "No label is shown to be suspect."),
+        [
+            "In a set with no votes, the score is the model's doubt in the label. In one with votes, it is the chance "
+            "that under a tenth of all people would give the label."
+        ],
         long=True,
     )
 
@@ -103,7 +110,7 @@ ANALYSIS = Analysis(
     compute=compute,
     finding=finding,
     checks=checks,
-    searched=("id", "split", "premise", "hypothesis", "label", "suggested", "score", "votes"),
+    searched=("id", "split", "premise", "hypothesis", "label", "suggested", "score", "suspect", "votes"),
     text_columns=lambda _: ["source"],
     layout=layout,
     rule="tidy_audit",

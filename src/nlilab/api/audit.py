@@ -39,7 +39,8 @@ Limits = float | Mapping[str, float]
 def check_limits(limits: Any) -> Limits:
     for name, limit in limits.items() if isinstance(limits, Mapping) else [("words", limits)]:
         if name not in CHECKS:
-            raise InputError(f"there is no check {name!r}; {suggest(name, CHECKS)}")
+            advice = "put a space after the colon" if ":" in str(name) else suggest(name, CHECKS)
+            raise InputError(f"there is no check {name!r}; {advice}")
         if isinstance(limit, bool) or not isinstance(limit, int | float) or not 0 <= limit < 100:
             raise InputError(f"a limit is a percentage from 0 to under 100, and not {limit!r}")
     if isinstance(limits, Mapping) and not limits:
@@ -80,9 +81,12 @@ class AuditResult(Result):
     def failures(self, limits: Limits) -> list[str]:
         """A line for each check whose value is above its limit. A single limit is for all checks."""
         made, limits = self.checks.set_index("check"), check_limits(limits)
-        allowed = ", ".join(made.index)
-        if made.empty or (isinstance(limits, Mapping) and limits.keys() - set(made.index)):
-            raise InputError(f"a limit is set for a check that this data doesn't allow. It allows: {allowed}")
+        for name in limits if isinstance(limits, Mapping) else ["words"]:
+            if name not in made.index:
+                advice = ", without a model that is good at the task" * (name == "suspects")
+                raise InputError(
+                    f"this data doesn't allow the check {name}{advice}. It allows: {', '.join(made.index)}"
+                )
         return [
             f"The check {name} fails, with {made['value'][name]:.3g} against a limit of {limit:g}. "
             + made["finding"][name]

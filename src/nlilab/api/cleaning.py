@@ -1,5 +1,6 @@
 """Hand back a better data set: one that is filtered, or one with the corrections of a review."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from nlilab.api.result import Result, answered, possible, writable_folder
 from nlilab.api.sets import names_of, open_data, parts_of, path_of
 from nlilab.api.tables import Data, checked
 from nlilab.auditing import filtering
+from nlilab.caveats import Kind, sentence
 from nlilab.collection.review import DROP, KEEP, read_decisions, settled
 from nlilab.corpora.own.audited import AuditedSet
 from nlilab.corpora.own.rewriting import Edits, edits_of, number_of, rewrite
@@ -27,6 +29,7 @@ from nlilab.wiring.config import load_config
 from nlilab.wiring.own_data import slug
 from nlilab.wiring.schema import Auditing, Filtering
 
+log = logging.getLogger(__name__)
 _SHOWN = ["id", "split", "premise", "hypothesis", "label"]
 
 
@@ -89,7 +92,7 @@ class Edited:
             _write_parquet(table, self._edits[number], self._origins[number], copy := Path(scratch, "copy.parquet"))
             return Dataset.from_parquet(str(copy), cache_dir=scratch, keep_in_memory=True)
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path) -> list[Path]:
         """A file keeps its name and its format. A DataFrame becomes a CSV file, and a Dataset a Parquet file."""
         names, sources = names_of(self._parts), [path for _, table in self._parts if (path := path_of(table))]
         for copy in (folder / name for name in names):
@@ -98,13 +101,16 @@ class Edited:
                     f"a copy would replace {copy}, which is one of the files to read. Choose another folder"
                 )
         folder.mkdir(parents=True, exist_ok=True)
+        copies = []
         for (_, table), name, edits, origin in zip(self._parts, names, self._edits, self._origins, strict=True):
             if path := path_of(table):
-                rewrite(path, edits, folder / name)
+                rewrite(path, edits, copy := folder / name)
             elif isinstance(table, pd.DataFrame):
-                _edited_frame(table, edits).to_csv(folder / f"{slug(name)}.csv", index=False)
+                _edited_frame(table, edits).to_csv(copy := folder / f"{slug(name)}.csv", index=False)
             else:
-                _write_parquet(table, edits, origin, folder / f"{slug(name)}.parquet")
+                _write_parquet(table, edits, origin, copy := folder / f"{slug(name)}.parquet")
+            copies.append(copy)
+        return copies
 
 
 class Corrected(Edited):
@@ -160,6 +166,9 @@ class Filtered(Result):
         answers = answered(analyses, lambda _: needs, load_config({}), {"datasets": [name]})
         super().__init__(About(f"Filtering of {name}"), answers, *opened.opened)
         self.how_read = "\n".join(readings(opened.record["files"]))
+        if unread := sum(len(one.contents.dropped) for one in opened.opened):
+            wording = f"the copies still hold the {counted(unread, 'row')} that could not be used, unfiltered."
+            self.caveats.append(sentence(Kind.FILTERED.says(wording)))
         self._edited = Edited(given, opened, reasons.index, pd.Series())
         self.removed = rows.loc[reasons.index, _SHOWN].assign(reason=reasons)
         """Each row that was left out, with the feature for which it was."""
@@ -175,7 +184,9 @@ class Filtered(Result):
 
     def save(self, out: str | os.PathLike[str]) -> Path:
         """Write the filtered files to `data/`, the audits to `before/` and `after/`, and the report on both."""
-        self._edited.write((folder := writable_folder(out)) / "data")
+        written = self._edited.write((folder := writable_folder(out)) / "data")
+        if others := sorted(path.name for path in folder.glob("data/**/*") if path.is_file() and path not in written):
+            log.warning("Note: %s also holds %s, which this run did not make.", folder / "data", ", ".join(others))
         write_table(folder / "removed.tsv", self.removed)
         self.before.save(folder / "before")
         self.after.save(folder / "after")

@@ -55,6 +55,8 @@ def _name(tables: list[Data]) -> str:
 def open_data(data: Data, name: str | None, nli: bool | None, **options: Any) -> AuditedSet:
     if not (parts := parts_of(data)):
         raise InputError("data holds no table")
+    for folder in (table for _, table in parts if isinstance(table, str | os.PathLike) and Path(table).is_dir()):
+        raise InputError(f"{folder} is a folder. Give its files, as in {Path(folder, '*.jsonl')}")
     tables, reading = [table for _, table in parts], checked(AuditedTable, **options).for_audit("")
     if title(name := name or _name(tables)) != name:
         raise InputError(f"the name {name!r} stands for one of the papers' data sets; choose another")

@@ -20,6 +20,8 @@ LEAST_Z = 2
 """Wu et al. have no floor, and so turn rows away even when no feature is biased."""
 _FEWEST_ROWS = 10
 """A rarer phrase is no feature."""
+_FLATTERED = "the rows were chosen to show no shortcut, and a model can still learn a weaker one from them."
+_NOISY = "a wrong label goes against the shortcuts, so filtering tends to keep it. Correct the labels first."
 _FIFTHS = np.array([0.2, 0.4, 0.6, 0.8])
 
 
@@ -82,6 +84,7 @@ def record_of(whole: DataRecord, source: str, role: str, title: str, rows: int, 
     """Of the filtered set or the random sample, from that of the `whole` set that is called `source`."""
     how = "what z-filtering left" if role == "filtered" else "a random sample, as large as the filtered set,"
     notes = [Kind.FILTERED.says(f"{title} is {how} of the training rows of {whole['title']}.")]
+    notes += [Kind.FILTERED.says(_FLATTERED), Kind.FILTERED.says(_NOISY)] * (role == "filtered")
     if whole.get("kind") == "text":
         notes.append(
             Kind.FILTERED.says("with one text a row, filtering also removes words that rightly tell the label.")

@@ -30,7 +30,7 @@ def groups_of(keys: pd.Series, *links: np.ndarray) -> np.ndarray:
     return connected_components(joined, directed=False)[1][own]
 
 
-def _fitted(inputs: Any, labels: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+def fitted(inputs: Any, labels: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
     """Probabilities [test rows, labels]. `labels` is [rows], numbered from 0, and `train` and `test` choose rows."""
     probabilities = np.zeros((len(labels[test]), labels.max() + 1), np.float32)
     if len(seen := np.unique(labels[train])) == 1:
@@ -49,7 +49,7 @@ def out_of_fold(inputs: Any, labels: np.ndarray, groups: np.ndarray) -> np.ndarr
     probabilities = np.full((len(labels), labels.max() + 1), np.nan, np.float32)
 
     def fill(fold: int) -> None:
-        probabilities[folds == fold] = _fitted(inputs, labels, folds != fold, folds == fold)
+        probabilities[folds == fold] = fitted(inputs, labels, folds != fold, folds == fold)
 
     threads = min(FOLDS, *(pool["num_threads"] for pool in threadpool_info()))  # as many as the job may use
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), ThreadPoolExecutor(threads) as pool:

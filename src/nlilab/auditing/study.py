@@ -9,7 +9,7 @@ from scipy import sparse
 
 from nlilab.auditing import phrases
 from nlilab.auditing.features import Features, weighted
-from nlilab.auditing.linear import groups_of, out_of_fold
+from nlilab.auditing.linear import fitted, groups_of, out_of_fold
 from nlilab.auditing.repeats import repeats
 from nlilab.corpora.own.audited import COLUMNS, described
 from nlilab.corpora.own.splits import same_text
@@ -19,7 +19,10 @@ from nlilab.storage import PROBABILITY
 
 PACKAGES = ("nltk", "icu4py", "scikit-learn")
 RIGHT = "right_"
-"""With what a cheap model was shown, the column that says whether it got each row right."""
+"""With what a cheap model was shown, the column that says whether it got each row right.
+
+A training row is judged by cross-validation. Any other row is judged only on its hypothesis, after all training rows.
+"""
 
 
 def grouped(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
@@ -69,10 +72,16 @@ def study(rows: pd.DataFrame, kind: SetKind) -> tuple[pd.DataFrame, pd.DataFrame
     table = table.join(pd.DataFrame(probabilities, labelled, [PROBABILITY + name for name in names], float))
 
     measured = np.flatnonzero(described(rows))
+    training, held_out = np.isin(labelled, measured), pd.Series()
+    if kind != "text" and not training.all():
+        guesses = fitted(weighted(features.part(labelled).hypotheses), labels, training, ~training).argmax(axis=1)
+        held_out = pd.Series(guesses == labels[~training], labelled[~training], float)
     rows, features = rows.iloc[measured], features.part(measured)
     labels = pd.factorize(rows["label"], sort=True)[0]
     for name, inputs in progress(_partial_inputs(rows, features, kind), 4, "fitting cheap models"):
         probabilities = out_of_fold(inputs, labels, groups[measured])
         right = np.where(np.isnan(probabilities[:, 0]), np.nan, probabilities.argmax(axis=1) == labels)
         table[RIGHT + name] = pd.Series(right, measured)
+    if len(held_out):
+        table.loc[held_out.index, RIGHT + "hypothesis"] = held_out
     return table, phrases.marked_phrases(rows, features), phrases.habits(rows, features)

@@ -20,10 +20,11 @@ from nlilab.errors import InputError
 from nlilab.reporting.table_files import write_rows
 
 KEEP, DROP = "keep the label", "drop the row"
-_WIDTHS = {"id": 12, "premise": 55, "hypothesis": 45, "label": 14, "suggested": 14, "score": 7, "votes": 18}
-_WIDTHS |= {"decision": 16, "note": 25, "key": 20}
+_WIDTHS = {"id": 12, "premise": 55, "hypothesis": 45, "label": 14, "suggested": 14, "score": 7, "suspect": 8}
+_WIDTHS |= {"votes": 18, "decision": 16, "note": 25, "key": 20}
 _HOW = [
     "Each row of the sheet Review has a label that may be wrong. The suggestion is a guess, and is often wrong itself.",
+    'The rows with "yes" under "suspect" come first. The others are only the next in the ranking.',
     f'Under "decision", choose the right label, "{KEEP}" or "{DROP}". An empty cell changes nothing.',
     'You can sort, delete rows and write notes. Leave "key" and "label" as they are.',
     "Then run: nlilab apply THIS_FILE YOUR_DATA_FILES --out corrected",
@@ -50,6 +51,7 @@ def chosen_rows(suspects: pd.DataFrame, most: int) -> pd.DataFrame:
     """From one set's `suspect_labels`: those that are called suspect first, and each text and label once."""
     first = suspects.sort_values("suspect", ascending=False, kind="stable").head(10 * most)
     rows = first.assign(key=keys(first), decision="", note="", score=first["score"].round(3)).drop_duplicates("key")
+    rows["suspect"] = rows["suspect"].map({True: "yes", False: "no"})
     unused = [column for column in ("premise", "votes") if rows[column].eq("").all()]
     return rows.head(most)[[column for column in _WIDTHS if column not in unused]]
 
@@ -58,7 +60,9 @@ def _write_sheet(path: Path, rows: pd.DataFrame, choices: Sequence[str]) -> None
     with Workbook(path) as book:
         sheet, how = book.add_worksheet("Review"), book.add_worksheet("How to")
         write_rows(
-            sheet, rows, book.add_format({"num_format": "@", "quote_prefix": True, "text_wrap": True, "valign": "top"})
+            sheet,
+            rows if "premise" in rows else rows.rename(columns={"hypothesis": "text"}),
+            book.add_format({"num_format": "@", "quote_prefix": True, "text_wrap": True, "valign": "top"}),
         )
         for number, column in enumerate(rows):
             sheet.set_column(number, number, _WIDTHS[column])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-_REACHES = (3, 6, 10, 15, 21, 28, 36)
+_REACHES = (3, 6, 10, 15, 21, 28, 36, 45, 55)
 """In points, from a marker to its name. Beyond the first, a short line joins them."""
 _ANGLES = np.radians([0, 90, 180, 270, 45, 135, 315, 225, 22, 68, 112, 158, 202, 248, 292, 338])
 _MARKER = 1.5

@@ -21,10 +21,10 @@ from nlilab.corpora.own.splits import Opened, kind_of
 from nlilab.errors import InputError
 from nlilab.records import DataRecord, Example, SetKind
 
-TRAIN = "train"
-_SPLITS = {TRAIN: "train|training", "validation": "val|valid|validation|dev|development", "test": "test|testing"}
+TRAIN, TEST = "train", "test"
+_SPLITS = {TRAIN: "train|training", "validation": "val|valid|validation|dev|development", TEST: "test|testing"}
 COLUMNS = ["id", "split", "premise", "hypothesis", "label", "annotator", "votes"]
-"""`votes` is a JSON map from a label to its count. A row with votes may have an empty label."""
+"""`votes` is a JSON map from a label to its count. A label can be empty."""
 MOST_LABELS = 250
 
 
@@ -35,6 +35,10 @@ class Source(NamedTuple):
     """Among the set's other tables."""
     open: Callable[[Reading], Opened]
     reading: Reading
+
+    @property
+    def named_split(self) -> str | None:
+        return self.split or split_named(PurePath(self.name).name) or split_named(self.name)
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,11 @@ def _open_first(source: Source, nli: bool | None) -> tuple[Opened, bool]:
             raise InputError(f"{error}. If the set is not NLI, turn {source.reading.option('nli')} off") from None
         return opened, False
     return source.open(replace(source.reading, own_labels=True)), False
+
+
+def _reading(source: Source, nli: bool, may_lack_labels: bool) -> Reading:
+    required = tuple(role for role in source.reading.required if not (role == "label" and may_lack_labels))
+    return replace(source.reading, own_labels=None if nli else True, required=required)
 
 
 def _cell(value: Any) -> str:
@@ -147,23 +156,29 @@ def _rows(source: Source, opened: Opened, labels: Labels, known: set[str], sever
             raise
         cause = str(error).partition(": ")[2].partition(". ")[0]
         opened.caveats.append(Kind.VOTES.says(f"{', '.join(columns.pop('votes'))} gave no votes, since {cause}."))
+    if not contents.taken["labels"]:
+        tied = f"Rows with a tie, which have none: {(rows['label'] == '').sum():,}"
+        voted = f"each row takes the label with the most votes. {tied}"
+        so = voted if rows["votes"].any() else "its rows count only for leakage"
+        opened.caveats.append(Kind.DROPPED.says(f"{PurePath(file).name} has no labels, so {so}."))
     contents.taken["columns"] |= {role: ", ".join(names) for role, names in columns.items() if names}
     for example in examples:
         del example["others"]
 
-    by_file = source.split or (split_named(PurePath(file).name) or split_named(file) or file if several else "")
+    by_file = (source.named_split or file) if several else source.split
     own = rows["split"].map(cache(usual_split))
     rows["split"] = source.split or own.where(own != "", by_file or ("no split" if own.any() else "all"))
     if several and "id" not in contents.taken["columns"]:
         rows["id"] = f"{file}:" + rows["id"]
-    return rows[(rows["label"] != "") | (rows["votes"] != "")]
+    return rows
 
 
 def open_set(name: str, sources: Sequence[Source], nli: bool | None = None) -> AuditedSet:
-    """Each source's reading must have its `extras`. With no word on `nli`, the first source decides."""
-    first, nli = _open_first(sources[0], nli)
-    readings = [replace(source.reading, own_labels=None if nli else True) for source in sources]
-    opened = [first, *(source.open(reading) for source, reading in zip(sources[1:], readings[1:], strict=True))]
+    """Each source's reading must have its `extras`. With no word on `nli`, the first that is no test set decides."""
+    lead = min(sources, key=lambda source: source.named_split == TEST)
+    first, nli = _open_first(lead, nli)
+    readings = [_reading(source, nli, source is not lead and source.named_split == TEST) for source in sources]
+    opened = [first if one is lead else one.open(reading) for one, reading in zip(sources, readings, strict=True)]
     kinds: set[SetKind] = {"nli" if nli else kind_of(one.contents) for one in opened}
     if len(kinds) > 1:
         raise InputError(f"some files of {name} have one text a row, and some two")
@@ -187,11 +202,6 @@ def open_set(name: str, sources: Sequence[Source], nli: bool | None = None) -> A
     rows = rows.assign(annotator=rows["annotator"].map({"": "", **aliases}))
     rows = rows.sort_values("split", key=lambda splits: splits.map(order), kind="stable", ignore_index=True)
     notes = [caveat for one in opened for caveat in one.caveats]
-    if not any(one.contents.taken["labels"] for one in opened):
-        wording = f"{name} has no column of labels, so each row takes the label with the most votes"
-        notes.append(
-            Kind.DROPPED.says(f"{wording}. Rows with a tie, which have none: {(rows['label'] == '').sum():,}.")
-        )
     files = {file: record for one in opened for file, record in one.files.items()}
     record = DataRecord(title=name, rows=len(rows), files=files, caveats=list(dict.fromkeys(notes)), kind=kinds.pop())
     record["on_votes"] = Kind.VOTES.among(record["caveats"])

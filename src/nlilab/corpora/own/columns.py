@@ -69,7 +69,7 @@ def _fitted(header: Sequence[Any], reading: Reading) -> Reading:
         return [role for role in roles if role in reading.columns or _matches(role, header, reading)]
 
     if reading.own_labels and present("text") and ("text" in reading.columns or not present("premise", "hypothesis")):
-        reading = replace(reading, required=("text", "label"))
+        reading = replace(reading, required=("text", *{"label"} & {*reading.required}))
     if reading.extras and reading.extras.get("votes") and not present("label"):
         reading = replace(reading, required=tuple(role for role in reading.required if role != "label"))
     if "edited_premise" not in reading.required:
@@ -157,7 +157,8 @@ def _kept(header: Sequence[Any], taken: Mapping[str, int], reading: Reading) -> 
 
 def locate(header: Sequence[Any], reading: Reading) -> Layout:
     reading = _fitted(header, reading)
-    usual = ["id"] if "text" in reading.required else USUAL  # the labels of single texts are not NLI's
+    single = ["id", "label"] if reading.own_labels else ["id"]  # the labels of single texts are not NLI's
+    usual = single if "text" in reading.required else USUAL
     candidates = {role: _matches(role, header, reading) for role in (*usual, *_needed(reading))}
     if absent := [role for role in _needed(reading) if not candidates[role]]:
         if {"annotator", "lead_time"} <= set(map(str, header)):
@@ -167,12 +168,12 @@ def locate(header: Sequence[Any], reading: Reading) -> Layout:
             repr(reading.columns[role]) if role in reading.columns else f"for the {role}" for role in absent
         )
         example = ", ".join(f"{role}: ..." for role in absent)
-        single = ". Pairs of single texts need a text and an edited_text" * (
+        advice = ". Pairs of single texts need a text and an edited_text" * (
             {"edited_premise", "hypothesis"} <= {*absent}
         )
-        single += ". For a single text, write {text: ...}" * (bool(reading.own_labels) and "hypothesis" in absent)
+        advice += ". For a single text, write {text: ...}" * (bool(reading.own_labels) and "hypothesis" in absent)
         raise InputError(
-            f"no column {wanted} among {shown}. Name it in {reading.option('columns')}, as in {{{example}}}{single}"
+            f"no column {wanted} among {shown}. Name it in {reading.option('columns')}, as in {{{example}}}{advice}"
         )
     for role, positions in candidates.items():
         if len(positions) > 1 and role != "id":

@@ -47,7 +47,7 @@ class Contents:
     dropped: list[Remark]
     taken: Taken = field(default_factory=lambda: Taken(columns={}, labels={}))
     unlabelled: list[Example] = field(default_factory=list)
-    """For an audit: the rows that were dropped only for having no label. They may still have votes."""
+    """For an audit: the rows that were dropped only for having no label. They may still have votes, or leak."""
 
     def part(self, chosen: list[bool]) -> "Contents":
         kept = [index for index, keep in enumerate(chosen) if keep]
@@ -107,7 +107,7 @@ def gather(name: str, lines: Iterator[Line], reading: Reading) -> Contents:
     labels.check()
     predicted.check()
     contents.taken["labels"] = predicted.taken() or labels.taken()
-    if not contents.examples:
+    if not contents.examples and ("label" in reading.required or not contents.unlabelled):
         why = f" ({contents.dropped[0].place} has {contents.dropped[0].finding})" if contents.dropped else ""
         raise InputError(f"it holds no examples{why}")
     return contents
@@ -121,9 +121,9 @@ def _lacking(example: Example, taken: Container[str], reading: Reading) -> list[
     """The columns that it needs and has nothing in. A single text becomes its hypothesis, in place."""
     if "edited_premise" in reading.required:
         return _as_a_pair(example)
-    if not (reading.own_labels or reading.extras):
+    if not reading.own_labels and reading.extras is None:
         return _empty(example, reading.required)
-    empty = _empty(example, (role for role in ("text", *reading.required) if role in taken))
+    empty = _empty(example, (role for role in ("text", "premise", "hypothesis", "label") if role in taken))
     if "text" in example:
         example |= {"premise": "", "hypothesis": example.pop("text")}
     return empty

@@ -57,6 +57,7 @@ def tally(
     for vote, count in cast:
         if count and not (known := label_of(vote)):
             advice = "Map it, or map it to null to leave it out, with the labels option"
+            advice += f". {_COUNT_COLUMNS}" * (len(cells) > 1 and str(vote).removesuffix(".0").isdigit())
             raise InputError(f"the vote {str(vote).strip()!r:.40} is none of the set's labels. {advice}")
         if count and known[0]:
             votes[known[0]] += count

@@ -9,7 +9,9 @@ for (const part of document.querySelectorAll("details.rows")) {
     const PAGE = 25;
 
     function show(most = PAGE) {
-      const tests = plain(input.value).split(/\s+/).map((term) => {
+      const typed = plain(input.value).replace(/(\w+:)\s+/g, (all, start) => columns.includes(start.slice(0, -1)) ? start : all);
+      const terms = (typed.match(/(?:"[^"]*"?|\S)+/g) ?? []).map((term) => term.replaceAll('"', ""));
+      const tests = terms.map((term) => {
         const column = columns.findIndex((name) => term.startsWith(name + ":"));
         if (column < 0) return (row) => row.some((cell) => plain(cell).includes(term));
         return (row) => plain(row[column]).includes(term.slice(columns[column].length + 1));
