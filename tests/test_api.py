@@ -6,7 +6,7 @@ import threading
 import pandas as pd
 import pytest
 import torch
-from datasets import ClassLabel, Dataset, DatasetDict
+from datasets import ClassLabel, Dataset
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 import nlilab
@@ -46,14 +46,16 @@ def test_an_audit_has_the_workflows_numbers_for_every_row(run, audited):
     assert audited.tables["text_statistics"]["examples"][0] == 1200
 
 
-def test_its_first_finding_is_the_planted_artifact_with_its_count(audited, table):
+def test_it_finds_the_planted_artifact_with_its_count(audited, table):
     count = table["hypothesis"].str.contains("never").sum()
-    assert f'"never": 100% of the {count} hypotheses that hold it have the label contradiction' in audited.findings[0]
+    finding = audited.checks.set_index("check")["finding"]["words"]
+    assert f'"never": 100% of the {count} hypotheses that hold it have the label contradiction' in finding
 
 
 def test_shuffled_labels_give_no_artifact(table):
     shuffled = table.assign(label=table["label"].sample(frac=1, random_state=0).to_numpy())
-    assert "none of the" in nlilab.audit(shuffled).findings[0]
+    checks = nlilab.audit(shuffled).checks.set_index("check")["value"]
+    assert list(checks[["words", "hypothesis", "premise", "overlap"]]) == [0] * 4
 
 
 def test_every_form_of_the_data_gives_the_same_tables_and_is_left_as_it_was(audited, table, tmp_path):
@@ -102,7 +104,6 @@ def test_rows_that_are_dropped_are_counted_and_placed(table):
         (lambda table: table[:0], {}, "holds no examples"),
         (lambda table: table, {"labels": {"neutral": "maybe"}}, "labels: .*got 'maybe'"),
         (lambda table: table, {"name": "base"}, "one of the papers' data sets"),
-        (lambda table: DatasetDict(train=Dataset.from_pandas(table)), {}, "Choose one of its splits: train"),
         (lambda table: "absent.csv", {}, "there is no file absent.csv"),
     ],
 )

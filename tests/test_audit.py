@@ -308,15 +308,19 @@ def test_findings_come_worst_first_each_with_its_advice(audited):
     )
 
 
-def test_every_significant_word_is_named_clear_of_the_others(splits):
+@pytest.mark.parametrize("step", [5, 0])
+def test_the_significant_words_are_named_clear_of_each_other_or_counted(splits, step):
+    """With a step of 0, twelve words lie on one point, which has no room for all of their names."""
     table = splits["train"].reset_index(drop=True)
     for number in range(12):
-        table.loc[table.index[table["label"] == LABELS[number % 3]][: 25 + 2 * number], "hypothesis"] += (
+        table.loc[table.index[table["label"] == LABELS[number % 3]][: 25 + step * number], "hypothesis"] += (
             f" marker{number}"
         )
     result = nlilab.audit(table)
     (panel,), words = result.figures["word_label_z"].axes, result.tables["word_label_z"].query("significant")["word"]
-    assert {text.get_text() for text in panel.texts} == set(filter(is_word, words))
+    named, words = {text.get_text() for text in panel.texts}, set(filter(is_word, words))
+    assert named == words if step else named < words
+    assert panel.get_title().endswith("significant" if step else f"significant, {len(named)} named")
     assert not any(
         one.overlaps(other) for one, other in combinations([text.get_window_extent() for text in panel.texts], 2)
     )

@@ -10,11 +10,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
+from openpyxl import load_workbook
 from transformers import ElectraConfig, ElectraModel
 
 import architectures
 import planted
 import tiny
+from crowds import crowd
 from nlilab.command import snakemake_arguments
 from nlilab.corpora.readers import protocol
 from nlilab.models.prompts import Prompt, prompt_of
@@ -22,6 +24,8 @@ from nlilab.wiring.needs import NEEDS
 from running import ROOT, check_out, jobs, snakemake, succeed
 
 EXPECTED = {
+    "auditing.md": [{"audit_dataset", "train_mapped", "write_report"}],
+    "cleaning.md": [{"filter_dataset", "train_nli", "evaluate_model", "write_report"}],
     "collecting.md": [{"split_corpus", "embed_sentences", "draw_prompts"}, {"tidy_effort", "tidy_survey"}],
     "evaluating.md": [{"evaluate_model", "read_test_set", "read_own_test_set", "write_report"}],
     "own-data.md": [{"read_own_dataset", "tidy_z_tests"}],
@@ -42,25 +46,45 @@ def test_a_pages_examples_plan_what_it_says(page, tmp_path):
         line = [sys.executable, "-m", "snakemake", *snakemake_arguments([*shlex.split(command), "--dry-run"])]
         planned = jobs(subprocess.check_output(line, cwd=tmp_path, text=True, stderr=subprocess.STDOUT))
         assert rules <= set(planned)
-        assert "train_nli" not in planned
+        assert "train_nli" in rules or "train_nli" not in planned
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-def test_the_examples_of_the_api_run_as_they_stand(corpus, tmp_path, monkeypatch, capsys):
+def run_commands(page):
+    for line in blocks(page, "sh"):
+        name, *arguments = shlex.split(line)
+        if arguments[0] != "run":
+            subprocess.run([Path(sys.executable).with_name(name), *arguments], check=True)
+
+
+def test_the_examples_of_explain_run_as_they_stand(corpus, tmp_path, monkeypatch):
     """A small model lies in a folder that has the name of the page's hub model."""
     planted.save(tmp_path / "cross-encoder/nli-MiniLM2-L6-H768", [3])
     pd.DataFrame(protocol(corpus / "new-protocols/base/train.tsv")).to_csv(tmp_path / "train.csv", index=False)
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks("api.md", "python")), {})
-    assert 'The clearest is "never"' in capsys.readouterr().out
     assert (tmp_path / "effects.svg").is_file()
-    for command in blocks("api.md", "sh"):
-        name, *arguments = shlex.split(command)
-        subprocess.run([Path(sys.executable).with_name(name), *arguments], check=True)
-        assert (tmp_path / arguments[-1] / "report.html").is_file()
+    run_commands("api.md")
+    assert (tmp_path / "explained/report.html").is_file()
+
+
+def test_the_examples_of_audit_apply_and_filter_run_as_they_stand(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    architectures.save(architectures.build("deberta-v2"), tmp_path / "cross-encoder/nli-deberta-v3-small")
+    crowd(600).to_csv("train.csv", index=False)
+    crowd(90, seed=1).to_csv("dev.csv", index=False)
+    exec("\n".join(blocks("auditing.md", "python") + blocks("cleaning.md", "python")), {})
+    assert "never" in capsys.readouterr().out
+    run_commands("auditing.md")
+    book = load_workbook(sheet := "audit/review/review.xlsx")
+    book["Review"].cell(2, [cell.value for cell in book["Review"][1]].index("decision") + 1, "drop the row")
+    book.save(sheet)
+    run_commands("cleaning.md")
+    assert len(pd.read_csv("corrected/changes.tsv", sep="\t")) == 1
+    assert [path.parent.name for path in sorted(tmp_path.glob("*/report.html"))] == ["audit", "filtered", "judged"]
 
 
 def test_the_examples_of_evaluate_run_as_they_stand(corpus, tmp_path, monkeypatch, capsys):
@@ -87,9 +111,9 @@ def test_a_table_and_a_family_are_one_file_each_and_make_nothing_out_of_date(run
     assert "by always giving its commonest label" in (tmp_path / "out/report.html").read_text()
 
     examples.to_csv(tmp_path / "mine.csv")
-    code = "import nlilab; print(nlilab.audit('../mine.csv').findings[-1])"
+    code = "import nlilab; print(*nlilab.audit('../mine.csv').findings, sep='\\n')"
     finding = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "src", text=True)
-    assert finding == f"The commonest label of mine.csv is {label}, with {count} examples. (Caveat: identical.)\n"
+    assert f"The commonest label of mine.csv is {label}, with {count} examples. (Caveat: identical.)\n" in finding
 
     _, tokenizer = tiny.bert()
     for part in (tokenizer, ElectraModel(ElectraConfig(vocab_size=len(tokenizer), **tiny.SIZES))):

@@ -67,7 +67,7 @@ def test_a_fresh_checkout_comments_and_formatting_rerun_nothing(run, checkout):
     ("file", "expected"),
     [
         ("analyses/neuron_effects.py", {"tidy_neuron_effects": 1, "render_figure": 1}),
-        ("reporting/latex.py", {"render_table": 13, "export_subsets": 2, "tidy_easy_hard": 1}),
+        ("reporting/latex.py", {"render_table": 18, "export_subsets": 2, "tidy_easy_hard": 1}),
         ("tasks/wic.py", {"read_task": 1, "train_transfer": 2, **TABLE_6}),
         ("training/loop.py", {**DATA_STUDY, **DATA_STUDY_TABLES, **NEURON_STUDY, "render_table": 10}),
         ("models/families/xlnet.py", {}),
@@ -76,7 +76,7 @@ def test_a_fresh_checkout_comments_and_formatting_rerun_nothing(run, checkout):
         ("scoring/probes.py", PROBES),
         ("pairs/phenomena/quantifier_swap.py", {}),
         ("caveats.py", {}),
-        ("corpora/own/delimited.py", {}),
+        ("corpora/own/delimited.py", {"audit_dataset": 2, "tidy_audit": 4, "tidy_repeated_rows": 1, "render_table": 5}),
         ("wiring/requests.py", {}),
     ],
 )
@@ -126,7 +126,8 @@ def test_an_edit_to_the_scoring_or_the_catalogue_runs_no_model(run, checkout, fi
             {"data_study": {"datasets": ["none", "base", "contrast", "edit_other"]}},
             {"read_split": 2, "survey": 1, "train_nli": 2, "train_hypothesis_only": 2, "train_transfer": 16}
             | {"tidy_examples": 1, "tidy_survey": 2, "tidy_z_tests": 1, "render_figure": 1}
-            | {**DATA_STUDY_TABLES, "export_subsets": 1, "render_table": 8},
+            | {"audit_dataset": 1, "tidy_audit": 4, "tidy_repeated_rows": 1}
+            | {**DATA_STUDY_TABLES, "export_subsets": 1, "render_table": 13},
         ),
         ({"neuron_study": {"grouping": "swapped"}}, {"tidy_activations": 2, "render_figure": 2}),
         ({"neuron_study": {"whole_model": {"largest_probe": 2}}}, PROBES),

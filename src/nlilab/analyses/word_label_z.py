@@ -64,13 +64,11 @@ def finding(rows: pd.DataFrame) -> str:
 def _name(panel: Axes, tests: pd.DataFrame, looks: Looks, heading: str) -> None:
     """The significant words, the clearest first, for as long as there is room."""
     significant = tests[tests["significant"]]
-    curves = [np.asarray(line.get_xydata()) for line in panel.lines[:4]]
+    curves = np.array([line.get_xydata() for line in panel.lines[:4]]).reshape(-1, 2)
     words = significant.drop_duplicates("word").head(_NAMED)
     points = [(one.word[:20], (one.total, one.share), looks[one.label][0]) for one in words.itertuples()]
-    named, count = (
-        name_points(panel, points, np.vstack([significant[["total", "share"]].to_numpy(float), *curves])),
-        significant["word"].nunique(),
-    )
+    named = name_points(panel, points, significant[["total", "share"]].to_numpy(float), curves)
+    count = significant["word"].nunique()
     some = f", {named} named" * (named < count)
     panel.set_title(f"{heading}\n{count:,} of {tests['word'].nunique():,} words significant{some}")
 

@@ -14,9 +14,10 @@ from nlilab.api.result import Result, answered, possible
 from nlilab.api.sets import open_data
 from nlilab.api.tables import Data, checked, open_table
 from nlilab.auditing import study
+from nlilab.auditing.rows import described
 from nlilab.caveats import sentence
 from nlilab.collection.review import save_review
-from nlilab.corpora.own.audited import AuditedSet, described
+from nlilab.corpora.own.audited import AuditedSet
 from nlilab.declaration import CHECKS
 from nlilab.errors import InputError
 from nlilab.models.snapshots import resolve
@@ -28,8 +29,9 @@ from nlilab.reporting.page import About
 from nlilab.scoring import words
 from nlilab.scoring.text import survey
 from nlilab.storage import stamped, write_table
-from nlilab.wiring.config import load_config, suggest
+from nlilab.wiring.config import load_config
 from nlilab.wiring.evaluation import model_plan
+from nlilab.wiring.fields import suggest
 from nlilab.wiring.schema import Auditing, EvaluatedModel
 
 log = logging.getLogger(__name__)

@@ -1,51 +1,89 @@
 """Write names beside the points of a panel, clear of each other."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
-_REACHES = (3, 6, 10, 15, 21, 28, 36, 45, 55)
+_REACHES = (3, 6, 10, 15, 21, 28, 36)
 """In points, from a marker to its name. Beyond the first, a short line joins them."""
 _ANGLES = np.radians([0, 90, 180, 270, 45, 135, 315, 225, 22, 68, 112, 158, 202, 248, 292, 338])
 _MARKER = 1.5
 
 
-def name_points(panel: Axes, points: Sequence[tuple[str, tuple[float, float], Any]], markers: np.ndarray) -> int:
+class _Spot(NamedTuple):
+    """Where a name could go, in boxes of left, bottom, right and top: [1, 4] for it, and [points, 4] along its line."""
+
+    name: np.ndarray
+    line: np.ndarray
+
+
+def _around(centres: np.ndarray, half: Any) -> np.ndarray:
+    return np.hstack([centres - half, centres + half])
+
+
+def _hits(some: np.ndarray, others: np.ndarray) -> bool:
+    return bool(((some[:, None, :2] < others[:, 2:]) & (some[:, None, 2:] > others[:, :2])).all(axis=2).any())
+
+
+def _spots(
+    start: np.ndarray, half: np.ndarray, markers: np.ndarray, boxes: np.ndarray, bounds: np.ndarray
+) -> Iterator[_Spot]:
+    """The nearest first. A line that crossed another marker would seem to name that one."""
+    others = _around(markers[abs(markers - start).max(axis=1) > 2 * _MARKER], _MARKER)
+    for reach, way in product(_REACHES, np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])):
+        steps = np.linspace(start, start + way * reach, reach)
+        spot = _Spot(_around(steps[-1:] + half * way / abs(way).max(), half), _around(steps, 0.25))
+        inside = (spot.name[0, :2] >= bounds[:2]).all() and (spot.name[0, 2:] <= bounds[2:]).all()
+        if inside and not _hits(spot.name, boxes) and not _hits(spot.line, others):
+            yield spot
+
+
+def _arrangement(choices: Sequence[Sequence[_Spot]], nearest: int) -> dict[int, _Spot]:
+    """Each name takes a free spot no nearer than `nearest`, which leaves its neighbours room, and then moves in."""
+    chosen: dict[int, _Spot] = {}
+    for least, (index, spots) in product((nearest, 0), enumerate(choices)):
+        others = [spot for other, spot in chosen.items() if other != index]
+        names = np.vstack([np.empty((0, 4)), *(spot.name for spot in others)])
+        taken = np.vstack([names, *(spot.line for spot in others)])
+        for spot in spots:
+            if len(spot.line) >= least and not (_hits(spot.name, taken) or _hits(spot.line, names)):
+                chosen[index] = spot
+                break
+    return chosen
+
+
+def name_points(
+    panel: Axes, points: Sequence[tuple[str, tuple[float, float], Any]], markers: np.ndarray, curves: np.ndarray
+) -> int:
     """Each is a name, its place and its colour. Returns how many found room. The panel's own place must be fixed.
 
-    No name covers another, a line, or one of the `markers`, which are [markers, 2].
+    No name covers another, a line, or a point of the `markers` or `curves`, which are [points, 2]. Earlier names
+    count for more.
     """
-    scale = panel.figure.dpi / 72
-    centres = panel.transData.transform(markers.reshape(-1, 2))
-    taken = np.hstack([centres - _MARKER * scale, centres + _MARKER * scale])  # [boxes, 4]
-    names, bounds = np.empty((0, 4)), panel.get_window_extent().extents
-    ways = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+    scale, to_screen = panel.figure.dpi / 72, panel.transData.transform
+    look: dict[str, Any] = {"size": "small", "ha": "center", "va": "center"}
+    texts = [panel.text(*place, name, color=np.multiply(colour, 0.7), **look) for name, place, colour in points]
+    centres, bounds = to_screen(markers) / scale, np.divide(panel.get_window_extent().extents, scale)
+    boxes = _around(np.vstack([centres, to_screen(curves) / scale]), _MARKER)
+    halves = [np.divide(text.get_window_extent().size, 2 * scale) + np.array([1, 0]) for text in texts]
+    choices = [
+        list(_spots(to_screen(point[1]) / scale, half, centres, boxes, bounds))
+        for point, half in zip(points, halves, strict=True)
+    ]
+    tries = (_arrangement(choices, nearest) for nearest in _REACHES)
+    best = max(tries, key=lambda chosen: [index in chosen for index in range(len(texts))])
 
-    def hits(box: np.ndarray, boxes: np.ndarray) -> bool:
-        return bool(((box[:2] < boxes[:, 2:]) & (box[2:] > boxes[:, :2])).all(axis=1).any())
+    def middles(boxes: np.ndarray) -> np.ndarray:
+        return np.asarray(panel.transData.inverted().transform(scale * (boxes[:, :2] + boxes[:, 2:]) / 2))
 
-    for name, place, colour in points:
-        text = panel.text(*place, name, size="small", ha="center", va="center", color=np.multiply(colour, 0.7))
-        half, start = (
-            np.divide(text.get_window_extent().size, 2) + np.array([scale, 0]),
-            panel.transData.transform(place),
-        )
-        for reach, way in ((reach, way) for reach in _REACHES for way in ways):
-            end = start + way * reach * scale
-            middle = end + half * way / abs(way).max()
-            box, steps = np.hstack([middle - half, middle + half]), np.linspace(start, end, reach)
-            line = np.hstack([steps - scale / 4, steps + scale / 4])
-            inside = (box[:2] >= bounds[:2]).all() and (box[2:] <= bounds[2:]).all()
-            if inside and not hits(box, taken) and not any(hits(step, names) for step in line):
-                break
-        else:
+    for index, text in enumerate(texts):
+        if not (spot := best.get(index)):
             text.remove()
             continue
-        to_data = panel.transData.inverted().transform
-        text.set(position=to_data(middle))
-        if reach > _REACHES[0]:
-            panel.plot(*to_data([start, end]).T, color="0.5", linewidth=0.3, scalex=False, scaley=False)
-        taken, names = np.vstack([taken, box, line]), np.vstack([names, box])
-    return len(names)
+        text.set(position=middles(spot.name)[0])
+        if len(spot.line) > _REACHES[0]:
+            panel.plot(*middles(spot.line[[0, -1]]).T, color="0.5", linewidth=0.3, scalex=False, scaley=False)
+    return len(best)

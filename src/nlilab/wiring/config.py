@@ -15,6 +15,7 @@ from nlilab.bundle import ROOT
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, READY, TASKS
 from nlilab.errors import InputError
 from nlilab.files import replacing
+from nlilab.wiring.fields import suggest
 from nlilab.wiring.schema import (
     PHENOMENA,
     PUBLISHED,
@@ -193,12 +194,6 @@ def _explain(problem: Any, user: Mapping[str, Any]) -> str:
     if problem["type"] == "model_type" and location[0] == "datasets":
         return f"{name}: expected keys, as in {{train: {problem['input'] or 'my.csv'}}}"
     return f"{name}: {problem['msg'].removeprefix('Value error, ')} (got {problem['input']!r})"
-
-
-def suggest(wrong: object, options: Iterable[str]) -> str:
-    options = list(dict.fromkeys(options))
-    nearest = difflib.get_close_matches(str(wrong).lower(), options, n=1, cutoff=0)
-    return f"did you mean {nearest[0]!r}? The choices are {', '.join(options)}"
 
 
 def _known(key: str, names: Iterable[str], options: Collection[str], otherwise: str = "") -> None:

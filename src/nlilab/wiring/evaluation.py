@@ -13,7 +13,7 @@ from nlilab.corpora.own.description import ENDINGS, Reading, ending
 from nlilab.errors import InputError
 from nlilab.models.prompts import prompt_of
 from nlilab.reruns.code import with_helpers
-from nlilab.wiring.config import suggest
+from nlilab.wiring.fields import suggest
 from nlilab.wiring.own_data import OwnSource, own_source, slug
 from nlilab.wiring.schema import EvaluatedModel, EvaluatedSet
 from nlilab.wiring.table_options import LABELLED, codec

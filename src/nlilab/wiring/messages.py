@@ -9,7 +9,7 @@ from nlilab.bundle import ROOT
 from nlilab.findings import headline
 from nlilab.models.folders import outside_base
 from nlilab.wiring import targets
-from nlilab.wiring.config import suggest
+from nlilab.wiring.fields import suggest
 from nlilab.wiring.grid import Grid
 
 BRIEF = "NLILAB_BRIEF"

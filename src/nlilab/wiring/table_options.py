@@ -24,6 +24,7 @@ from nlilab.wiring.fields import (
     Section,
     Seed,
     in_quotes,
+    suggest,
 )
 
 LABELLED = ("premise", "hypothesis", "label")
@@ -107,7 +108,8 @@ class OwnDataset(AuditedTable):
     def _check(self) -> Self:
         given = [one for reading in self.readings("").values() for one in reading.labels.values()]
         if self.nli and (foreign := [one for one in given if one not in (None, *get_args(Label))]):
-            raise ValueError(f"labels has {foreign[0]!r}. Use {', '.join(get_args(Label))}, or set nli to false")
+            advice = suggest(foreign[0], get_args(Label))
+            raise ValueError(f"labels has {foreign[0]!r}; {advice}. For another task, set nli to false")
         return self
 
     @property

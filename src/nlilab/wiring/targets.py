@@ -10,7 +10,7 @@ from nlilab.analyses import declared
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
 from nlilab.wiring import needs
-from nlilab.wiring.config import suggest
+from nlilab.wiring.fields import suggest
 from nlilab.wiring.grid import Grid, slug
 from nlilab.wiring.schema import TRAINED
 

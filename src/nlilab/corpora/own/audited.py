@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from nlilab.auditing.rows import COLUMNS, TEST, TRAIN, described
 from nlilab.caveats import Kind
 from nlilab.corpora.own import votes
 from nlilab.corpora.own.annotations import pseudonyms
@@ -21,10 +22,7 @@ from nlilab.corpora.own.splits import Opened, kind_of
 from nlilab.errors import InputError
 from nlilab.records import DataRecord, Example, SetKind
 
-TRAIN, TEST = "train", "test"
 _SPLITS = {TRAIN: "train|training", "validation": "val|valid|validation|dev|development", TEST: "test|testing"}
-COLUMNS = ["id", "split", "premise", "hypothesis", "label", "annotator", "votes"]
-"""`votes` is a JSON map from a label to its count. A label can be empty."""
 MOST_LABELS = 250
 
 
@@ -214,12 +212,6 @@ def plain_rows(splits: Mapping[str, Iterable[Example]]) -> pd.DataFrame:
     """The `COLUMNS` of examples that have no writers and no votes."""
     parts = (pd.DataFrame(some, columns=COLUMNS, dtype=object).assign(split=split) for split, some in splits.items())
     return pd.concat(parts, ignore_index=True).fillna("")
-
-
-def described(rows: pd.DataFrame) -> pd.Series:
-    """Which rows the shortcuts are measured on: those of the training split, or all if no split has that name."""
-    training = rows["split"] == TRAIN
-    return (training if training.any() else True) & (rows["label"] != "")
 
 
 def _check_labels(name: str, labels: pd.Series) -> None:
