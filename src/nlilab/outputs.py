@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from nlilab import caveats
-from nlilab.auditing.rows import described
 from nlilab.caveats import Kind
+from nlilab.corpora.audited_rows import described
 from nlilab.corpora.own.annotations import Turn
 from nlilab.corpora.own.description import Line
 from nlilab.measurements import Measurements as Measurements  # the whole-model experiments give these

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from job import Job, run
-from nlilab.auditing.rows import TRAIN
+from nlilab.corpora.audited_rows import TRAIN
 from nlilab.corpora.own.audited import AuditedSet, Source, open_set, plain_rows
 from nlilab.corpora.own.splits import hold_out, open_file
 from nlilab.storage import read_examples, read_record, read_table, write_record, write_table

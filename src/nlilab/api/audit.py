@@ -14,9 +14,9 @@ from nlilab.api.result import Result, answered, possible
 from nlilab.api.sets import open_data
 from nlilab.api.tables import Data, checked, open_table
 from nlilab.auditing import study
-from nlilab.auditing.rows import described
 from nlilab.caveats import sentence
 from nlilab.collection.review import save_review
+from nlilab.corpora.audited_rows import described
 from nlilab.corpora.own.audited import AuditedSet
 from nlilab.declaration import CHECKS
 from nlilab.errors import InputError

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from nlilab.auditing.features import OVERLAP, Features, weighted
 from nlilab.auditing.linear import out_of_fold
-from nlilab.auditing.rows import described
 from nlilab.auditing.study import grouped
 from nlilab.caveats import Kind
+from nlilab.corpora.audited_rows import described
 from nlilab.errors import InputError
 from nlilab.records import DataRecord, SetKind
 from nlilab.scoring.intervals import FEWEST

@@ -11,7 +11,7 @@ from nlilab.auditing import phrases
 from nlilab.auditing.features import Features, weighted
 from nlilab.auditing.linear import fitted, groups_of, out_of_fold
 from nlilab.auditing.repeats import repeats
-from nlilab.auditing.rows import COLUMNS, described
+from nlilab.corpora.audited_rows import COLUMNS, described
 from nlilab.corpora.own.splits import same_text
 from nlilab.progress import progress
 from nlilab.records import SetKind

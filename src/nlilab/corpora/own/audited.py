@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from nlilab.auditing.rows import COLUMNS, TEST, TRAIN, described
 from nlilab.caveats import Kind
+from nlilab.corpora.audited_rows import COLUMNS, TEST, TRAIN, described
 from nlilab.corpora.own import votes
 from nlilab.corpora.own.annotations import pseudonyms
 from nlilab.corpora.own.columns import extra_columns
