@@ -19,9 +19,14 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture go to the same worker."""
+    """Tests that share a costly fixture go to the same worker.
+
+    Groups start in the order of their size. So the one long test of drawn configs joins a large group, or it would run
+    last and alone.
+    """
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("run" if "run" in item.fixturenames else item.path.stem))
+        group = "run" if "run" in item.fixturenames else item.path.stem.replace("drawn_configs", "config")
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")

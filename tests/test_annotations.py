@@ -91,9 +91,10 @@ def test_costs_are_those_worked_out_by_hand():
 
 
 def test_feedback_finds_each_annotators_habit_under_a_pseudonym():
-    aliases = annotations.pseudonyms(turns(EXPORT))
+    aliases = annotations.pseudonyms(turn.annotator for turn in turns(EXPORT))
     rows = {(aliases[row["annotator"]], row["label"]): row for row in feedback(turns(EXPORT))}
     assert rows["Annotator 1", "contradiction"]["words"] == "never (3/3)"
     assert rows["Annotator 1", "contradiction"]["length_mean"] == pytest.approx((5 + 4 + 5) / 3)
     assert (rows["Annotator 2", "entailment"]["examples"], rows["Annotator 2", "entailment"]["words"]) == (1, "")
-    assert annotations.pseudonyms(turns(EXPORT[::-1])) == {ADA["email"]: "Annotator 1", BO["email"]: "Annotator 2"}
+    reordered = annotations.pseudonyms(turn.annotator for turn in turns(EXPORT[::-1]))
+    assert reordered == {ADA["email"]: "Annotator 1", BO["email"]: "Annotator 2"}

@@ -48,7 +48,7 @@ def test_an_audit_has_the_workflows_numbers_for_every_row(run, audited):
 
 def test_it_finds_the_planted_artifact_with_its_count(audited, table):
     count = table["hypothesis"].str.contains("never").sum()
-    finding = audited.checks.set_index("check")["finding"]["words"]
+    finding = " ".join(audited.findings)
     assert f'"never": 100% of the {count} hypotheses that hold it have the label contradiction' in finding
 
 

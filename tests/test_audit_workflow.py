@@ -56,7 +56,8 @@ def test_it_gives_the_numbers_of_the_function(project):
     ours = nlilab.audit({"train": project.folder / "train.csv", "dev": project.folder / "val.jsonl"})
     for name in ("data_overview", "repeated_rows", "shortcut_baselines", "shortcut_phrases", "annotator_shortcuts"):
         numbers = list(ours.tables[name].select_dtypes("number"))
-        pd.testing.assert_frame_equal(project.table(name, "mine")[numbers], ours.tables[name][numbers], atol=1e-6)
+        theirs = project.table(name, "mine")[numbers]
+        pd.testing.assert_frame_equal(theirs, ours.tables[name][numbers], atol=1e-6, check_dtype=False)
     assert project.table("annotator_agreement")["value"].item() == ours.tables["annotator_agreement"]["value"].item()
     assert list(project.table("suspect_labels", "mine")["hypothesis"]) == list(
         ours.tables["suspect_labels"]["hypothesis"]

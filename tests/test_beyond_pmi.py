@@ -11,8 +11,8 @@ from sklearn.metrics import log_loss
 
 from nlilab.analyses.easy_hard import subset_accuracies
 from nlilab.analyses.usable_information import usable_information
-from nlilab.analyses.word_label_z import z_tests
 from nlilab.corpora.readers import protocol
+from nlilab.scoring.association import z_tests
 from nlilab.scoring.hypothesis_alone import easy_and_hard
 from nlilab.scoring.text import survey
 
@@ -20,8 +20,8 @@ LABELS = ["entailment", "neutral", "contradiction"]
 
 
 def z_of(examples):
-    labels = pd.Series([example["label"] for example in examples]).value_counts().to_dict()
-    return z_tests(survey(examples)[1], labels)
+    labels = pd.Series([example["label"] for example in examples]).value_counts()
+    return z_tests(survey(examples)[1].pivot(index="word", columns="label", values="examples"), labels)
 
 
 def shuffled(examples, seed, labels=None):

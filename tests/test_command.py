@@ -33,9 +33,9 @@ def test_run_shows_progress_and_the_findings_and_keeps_the_job_blocks_in_the_log
     (work / "job.py").write_text("raise SystemExit('a file in the working folder was imported')")
     status, output = nlilab(work, "run", "artifacts")
     assert (status, len(output.splitlines()) < 30, "localrule" in output) == (0, True, False)
-    assert "11 of 11 jobs done" in output
+    assert "26 of 26 jobs done" in output
     assert 'The clearest is "never"' in output
-    assert next(work.glob(".snakemake/log/*")).read_text().count("localrule") == 11
+    assert next(work.glob(".snakemake/log/*")).read_text().count("localrule") == 26
     again = nlilab(work, "run", "artifacts")[1]
     assert "Everything is up to date" in again
     assert 'The clearest is "never"' in again

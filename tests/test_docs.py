@@ -5,7 +5,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -17,7 +16,7 @@ import architectures
 import planted
 import tiny
 from crowds import crowd
-from nlilab.command import snakemake_arguments
+from nlilab.command import app, snakemake_arguments
 from nlilab.corpora.readers import protocol
 from nlilab.models.prompts import Prompt, prompt_of
 from nlilab.wiring.needs import NEEDS
@@ -55,9 +54,8 @@ def blocks(page, language):
 
 def run_commands(page):
     for line in blocks(page, "sh"):
-        name, *arguments = shlex.split(line)
-        if arguments[0] != "run":
-            subprocess.run([Path(sys.executable).with_name(name), *arguments], check=True)
+        if (arguments := shlex.split(line)[1:])[0] != "run":
+            app(arguments, standalone_mode=False)
 
 
 def test_the_examples_of_explain_run_as_they_stand(corpus, tmp_path, monkeypatch):

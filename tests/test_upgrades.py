@@ -15,7 +15,7 @@ from nlilab.storage import read_arrays, read_table
 from running import ROOT, append, check_out, jobs, module, snakemake, succeed
 
 ARCHIVES = sorted((ROOT / "tests/stored").glob("*.tar.xz"), key=lambda path: int(path.name.split("-")[0]))
-CHEAP = ("tidy_", "render_", "survey", "export_subsets", "read_annotations", "judge", "write_report", "all")
+CHEAP = ("tidy_", "render_", "write_", "survey", "audit_dataset", "export_subsets", "read_annotations", "judge", "all")
 TRAININGS = {"train_nli": 4, "train_hypothesis_only": 3, "train_transfer": 24, "train_classifier": 2}
 NEW = {"learn_directions": 2}
 """The jobs of results that the stored folders lack."""
