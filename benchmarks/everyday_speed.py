@@ -29,8 +29,10 @@ def audit(table: Path) -> Iterator[Line]:
 
 
 def _largest_gap(first: Path, second: Path) -> float:
-    """Between the numbers of two tables. All else in them must be equal."""
-    tables = read_table(first), read_table(second)
+    """Between the numbers of two tables. All else must be equal, but for new columns, caveats and notes."""
+    earlier = read_table(first)
+    columns = [column for column in earlier if "caveats" not in column and column not in ("note", "setting")]
+    tables = earlier[columns], read_table(second)[columns]
     numbers = list(tables[0].select_dtypes(float))
     pd.testing.assert_frame_equal(*(table.drop(columns=numbers) for table in tables))
     pd.testing.assert_frame_equal(*(table.isna() for table in tables))

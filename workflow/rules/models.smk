@@ -15,6 +15,8 @@ rule train_classifier:
         TIMINGS / "models/{model}.tsv"
     wildcard_constraints:
         model=one_of(TRAINED),
+    # The longest chain of jobs starts here.
+    priority: 2
     conda:
         torch_env("models")
     threads: model_threads

@@ -29,6 +29,8 @@ for step, (job_name, made, need, settings) in EXPERIMENTS.items():
             LOGS / f"whole_model/{{model}}/{{pairs}}/{job_name}.log",
         benchmark:
             TIMINGS / f"whole_model/{{model}}/{{pairs}}/{job_name}.tsv"
+        # Before the many short trainings, which then fill the end of a run evenly.
+        priority: 1
         conda:
             torch_env("models")
         threads: model_threads

@@ -13,11 +13,13 @@ from nlilab.bundle import PACKAGE, ROOT
 
 # They have no say in what a job computes.
 _BOOKKEEPING = (
-    *("job.py", "nlilab/reruns/", "nlilab/wiring/", "nlilab/__init__.py"),
+    *("job.py", "warm_models.py", "nlilab/reruns/", "nlilab/wiring/", "nlilab/__init__.py"),
     *("nlilab/bundle.py", "nlilab/caveats.py", "nlilab/errors.py", "nlilab/progress.py", "nlilab/records.py"),
 )
 LOADED_BY_NAME = ("nlilab/tasks/", "nlilab/pairs/", "nlilab/models/families/")
 """No import statement shows which of these a job uses, so its receipt does."""
+DIGESTS: dict[bytes, str] = {}
+"""By the SHA-256 of a file's bytes. Local jobs are handed these, which saves each from parsing all that it imports."""
 
 
 def _is_inert(node: object) -> bool:
@@ -45,13 +47,6 @@ def digest(tree: ast.AST) -> str:
     return hashlib.sha256(_spelled(tree).encode()).hexdigest()[:16]
 
 
-def _own_file(module: object) -> str | None:
-    # Asking a lazy module for an attribute that it lacks would import more.
-    attributes = getattr(module, "__dict__", {})
-    name = attributes.get("__name__", "")
-    return attributes.get("__file__") if name.startswith("nlilab") or "." not in name else None
-
-
 class Code:
     """Every file as it was when this was made. A job makes it first, since the code can be edited while it runs.
 
@@ -71,6 +66,7 @@ class Code:
             for step in re.findall(rb"^def ([a-z]\w*)\(\s*job: Job,?\s*\) -> None", source, re.MULTILINE)
         }
         """From each step, which is the function that a rule runs, to its script."""
+        self._stems = {name.removesuffix(".py") for name in self.paths if "/" not in name}
         self._tree, self._imports = cache(self._parsed), cache(self._import_statements)
         self.digest = cache(self._digest)
 
@@ -79,7 +75,11 @@ class Code:
 
     def _digest(self, name: str) -> str | None:
         """None for a file that is gone."""
-        return digest(self._tree(name)) if name in self._sources else None
+        if name not in self._sources:
+            return None
+        if (key := hashlib.sha256(self._sources[name]).digest()) not in DIGESTS:
+            DIGESTS[key] = digest(self._tree(name))
+        return DIGESTS[key]
 
     def _import_statements(self, name: str, step: str) -> set[str]:
         """The files of ours that one imports anywhere, but for inside a script's other steps."""
@@ -105,7 +105,8 @@ class Code:
 
     def loaded(self) -> set[str]:
         """The files that this process has imported, directly or not, by name or not."""
-        files = {Path(file).resolve() for module in list(sys.modules.values()) if (file := _own_file(module))}
+        names = (name for name in list(sys.modules) if name.startswith("nlilab") or name in self._stems)
+        files = {Path(file).resolve() for name in names if (file := getattr(sys.modules[name], "__file__", None))}
         return {name for name, path in self.paths.items() if path in files}
 
 

@@ -249,7 +249,8 @@ class Patches:
             return theirs(script, file, **options)
 
         def watch(pid: int) -> AbstractContextManager:
-            return benchmarked(pid, script.bench_record) if script.bench_record else nullcontext()
+            # By default it reads a new job's memory map twice a second, which takes a twentieth of the demo's time.
+            return benchmarked(pid, script.bench_record, interval=4) if script.bench_record else nullcontext()
 
         if status := warm_start.run_job(file, script.threads, script.resources.get("tmpdir"), watch):
             raise subprocess.CalledProcessError(status, str(script.path.get_filename()))

@@ -19,6 +19,9 @@ from unittest.mock import patch
 
 import psutil
 
+from nlilab.bundle import ROOT
+from nlilab.reruns.code import DIGESTS, Code
+
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS")
 _TEMPORARY = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
 _LIBRARIES = {
@@ -26,6 +29,7 @@ _LIBRARIES = {
     "models": [
         *("torch._dynamo", "transformers.models.auto.modeling_auto", "transformers.models.auto.tokenization_auto"),
         *("transformers.models.bert.modeling_bert", "transformers.models.roberta.modeling_roberta"),
+        "warm_models",
     ],
     "report": ["scipy.stats", "sklearn.metrics", "seaborn", "matplotlib.backends.backend_pdf", "xlsxwriter"],
 }
@@ -43,12 +47,18 @@ def start_server(environments: Iterable[str]) -> None:
     libraries = [library for name in sorted(set(environments)) for library in _LIBRARIES.get(name, ())]
     forkserver.set_forkserver_preload(["snakemake.cli", "pandas", *libraries])
     settings = {"GLIBC_TUNABLES": _KEEP_MEMORY, **os.environ, **dict.fromkeys([*_THREADS, "PYTHONSAFEPATH"], "1")}
+    settings["PYTHONPATH"] = os.pathsep.join(filter(None, [os.getenv("PYTHONPATH"), str(ROOT / "workflow/scripts")]))
     with patch.dict(os.environ, settings):
         forkserver.ensure_running()
+    code = Code()  # while the server starts
+    for name in code.paths:
+        with suppress(SyntaxError, ValueError):  # the job that runs it says what is wrong
+            code.digest(name)
 
 
-def _run(script: str, environment: Mapping[str, str]) -> None:
+def _run(script: str, environment: Mapping[str, str], digests: Mapping[bytes, str]) -> None:
     gc.freeze()  # or the collector would touch, and so copy, all of the server's memory
+    DIGESTS.update(digests)
     os.environ.clear()
     os.environ.update(environment)
     # As for a script that is run by itself, a file in the user's folder must not stand in for a module.
@@ -59,7 +69,8 @@ def _run(script: str, environment: Mapping[str, str]) -> None:
 def run_job(script: str, threads: int, temporary: str | None, watch: Callable[[int], AbstractContextManager]) -> int:
     """The exit status of a script that has the environment that Snakemake would give it. `watch` takes its pid."""
     limits = dict.fromkeys(_THREADS, str(threads)) | (dict.fromkeys(_TEMPORARY, temporary) if temporary else {})
-    process = multiprocessing.get_context("forkserver").Process(target=_run, args=(script, {**os.environ, **limits}))
+    arguments = script, {**os.environ, **limits}, DIGESTS.copy()
+    process = multiprocessing.get_context("forkserver").Process(target=_run, args=arguments)
     with _CHILDREN:
         process.start()
     with watch(process.pid or 0):
