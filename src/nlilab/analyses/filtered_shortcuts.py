@@ -43,7 +43,7 @@ def overview(tidy: pd.DataFrame) -> Iterator[str]:
             f"Words and phrases that go with a label: {words:,} before, {words_left:,} after, and "
             f"{random['phrases'].iloc[0]:,} in a random sample of the same size."
         )
-        for prefix, where in [("", "the training rows"), (HELD_OUT, "the other splits, which are not filtered,")]:
+        for prefix, where in [(HELD_OUT, "the other splits, which are not filtered,"), ("", "the training rows")]:
             if (inputs := prefix + "hypothesis") in whole.index:
                 before, after, sampled = (one["value"][inputs] for one in (whole, filtered, random))
                 yield (
