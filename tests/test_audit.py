@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 import nlilab
 from crowds import LABELS, WORDS, crowd, reviews, sentence
 from nlilab import InputError
+from nlilab.analyses import data_map
 from nlilab.auditing import shares, study, votes
 from nlilab.auditing.features import Features, is_word, phrases
 from nlilab.auditing.repeats import repeats
@@ -410,3 +412,10 @@ def test_real_votes_and_writers(real_data):
     assert "2,000 rows whose only vote is for another label" in " ".join(result.caveats)
     assert result.tables["annotator_agreement"]["examples"].item() == 493
     assert result.tables["annotator_shortcuts"]["examples"].sum() == 3000
+
+
+@pytest.mark.parametrize(("last", "weak"), [(0.6, True), (0.9, False)])
+def test_a_data_map_says_if_its_model_is_right_but_still_unsure(last, weak):
+    rows = crowd(90)[["id", "premise", "hypothesis", "label"]].assign(gold_1=0.4, gold_2=last, right_1=1, right_2=1)
+    training = SimpleNamespace(dataset="mine", rows=rows, record={"encoder": {"name": "e"}, "training_caveats": []})
+    assert set(data_map.compute([training])["caveats"].str.contains("weak model")) == {weak}

@@ -26,8 +26,11 @@ def _mapped(one: LabelScores) -> pd.DataFrame:
         confidence=gold.mean(axis=1), variability=gold.std(axis=1, ddof=0), correctness=right.mean(axis=1)
     )
     regions = np.select([table["variability"] >= AMBIGUOUS, table["confidence"] < HARD], ["ambiguous", "hard"], "easy")
-    majority, last = table["label"].value_counts(normalize=True).iloc[0], right.iloc[:, -1].mean()
-    wording = f"after its last epoch on {title(one.dataset)} the model gets only {last:.0%} of the training rows right."
+    majority, last = table["label"].value_counts(normalize=True).iloc[0], gold.iloc[:, -1].mean()
+    wording = (
+        f"after its last epoch on {title(one.dataset)} the model gives the labels a mean probability of only "
+        f"{last:.2f}, so the regions say more about the training than about the rows. Raise audit.epochs."
+    )
     weak = [Kind.WEAK.says(wording)] * bool(last < (1 + majority) / 2)
     about = {"dataset": one.dataset, "encoder": one.record["encoder"]["name"], "epochs": gold.shape[1]}
     table = table.assign(region=regions, **about, caveats=caveats.join(one.record["training_caveats"], weak))
