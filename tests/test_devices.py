@@ -116,6 +116,7 @@ def card(monkeypatch, tmp_path):
         ("Tesla V100-SXM2-32GB, 580.65.06", "13.0", "Install the cu126 build"),
         ("NVIDIA H100 80GB HBM3, 580.65.06", None, "built without CUDA.*Install the cu130 build"),
         ("NVIDIA H100 80GB HBM3, 580.65.06", "13.0", "This build suits it"),
+        ("NVIDIA B200, 570.86.10", "13.0", "Upgrade the driver to release 580"),
         ("Tesla T4, 470.82.01", "12.6", "Upgrade the driver"),
     ],
 )

@@ -84,7 +84,9 @@ def test_a_server_that_never_answers_is_given_up_on(doctor, monkeypatch):
     assert "no answer in 0.2 seconds" in doctor()["Data base_train.tsv"]
 
 
-@pytest.mark.parametrize(("free", "jobs", "said"), [(85, None, "Free some space"), (150, 100, "Add --jobs 5")])
+@pytest.mark.parametrize(
+    ("free", "jobs", "said"), [(85, None, "Free some space"), (150, 100, "Add --jobs 5, or give results_dir 1,2.. GB")]
+)
 def test_the_disk_is_checked_against_the_papers_grid(tmp_path, monkeypatch, free, jobs, said):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free * 1e9))
     sizes = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16, "intermediate_size": 4096}
@@ -107,8 +109,8 @@ def test_a_gpu_that_torch_cannot_use_fails_the_step(doctor, tmp_path, monkeypatc
 @pytest.mark.parametrize(
     ("settings", "said"),
     [
-        ({}, "FAILED  Slurm: GPU jobs would go to short, which has no GPUs. Set slurm.gpu_partition to one of gpu."),
-        ({"gpu_partition": "old"}, "which is not up"),
+        ({}, "FAILED  Slurm: GPU jobs would go to short, which has no GPUs. Set slurm.gpu_partition to gpu."),
+        ({"gpu_partition": "old"}, "which is not up. Its jobs would wait until it is. Set slurm.gpu_partition to gpu."),
         ({"partition": "shrot"}, "no partition 'shrot'. It has short, gpu, old"),
         ({"gpu_partition": "gpu"}, "240 minutes and 64,000 MB. GPU jobs go to gpu, and ask for at most 1,440 minutes"),
         ({"gpu_partition": "gpu", "max_minutes": 9000}, "at most 2,880 minutes and 8,000 MB"),

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from datasets import ClassLabel, Dataset
@@ -36,6 +37,7 @@ def test_a_download_is_cached(server, tmp_path):
         origin = obtain(release, tmp_path / name, tmp_path / "cache")
         assert (tmp_path / name).read_bytes() == b"rows\n"
     assert server.requests == ["/set.tsv"]
+    assert (tmp_path / "cache/downloads/set.tsv").stat().st_mode == (tmp_path / "first").stat().st_mode
     assert origin == {"url": release.download.url, "sha256": release.download.sha256}
 
 
@@ -95,7 +97,11 @@ def test_the_advice_after_a_failure_works(server, tmp_path):
     copy = (server.folder / "set.tsv").rename(tmp_path / "copy")
     with pytest.raises(InputError) as raised:
         obtain(release, tmp_path / "file", tmp_path / "cache")
-    shutil.copy(copy, re.search(r"save it as (.*?)\. To use", str(raised.value))[1])
+    assert "is there" not in str(raised.value)
+    (place := Path(re.search(r"save it as (.*?)\. To use", str(raised.value))[1])).write_bytes(b"ro")
+    with pytest.raises(InputError, match="is there, but its checksum is not"):
+        obtain(release, tmp_path / "file", tmp_path / "cache")
+    shutil.copy(copy, place)
     obtain(release, tmp_path / "file", tmp_path / "cache")
     assert (tmp_path / "file").read_bytes() == b"rows\n"
 

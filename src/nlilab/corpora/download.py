@@ -42,8 +42,12 @@ def addresses(download: Download, mirror: str | None) -> list[str]:
 
 
 def advice(release: Release, cache_dir: Path) -> str:
+    path = _cached(release.download, cache_dir)
+    wrong = path.exists() and not is_cached(release.download, cache_dir)
     return (
-        f"Try again, or get {release.download.name} another way and save it as {_cached(release.download, cache_dir)}. "
+        f"{path} is there, but its checksum is not that of the release. "
+        * wrong
+        + f"Try again, or get {release.download.name} another way and save it as {path}. "
         f"To use a copy that is not the release byte for byte, save it as {release.path} in a folder, "
         "and set data_dir to that folder and download_missing=true."
     )
@@ -60,6 +64,7 @@ def fetch(download: Download, url: str, cache_dir: Path) -> Path:
             new = Path(pooch.create(scratch, base_url="", retry_if_failed=RETRIES, **files).fetch(path.name))
             if download.git_blob and (found := _git_blob(new)) != download.git_blob:
                 raise ValueError(f"its git blob id is {found}, and that of the release is {download.git_blob}")
+            new.chmod(path.parent.stat().st_mode & 0o666)  # it was private, and a lab may share one cache
             new.replace(path)
     return path
 

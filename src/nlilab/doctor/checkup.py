@@ -72,7 +72,8 @@ def _failures(checks: Iterable[tuple[str, Check]]) -> Iterator[str]:
         except InputError as error:
             mark, text = "FAILED", str(error)
             yield name
-        print(f"{mark:8}{name}: {textwrap.indent(text, ' ' * 8).strip().removesuffix('.')}.", flush=True)
+        text = textwrap.indent(text, " " * 8).strip()
+        print(f"{mark:8}{name}: {text}{'' if text.endswith(('.', '?')) else '.'}", flush=True)
 
 
 def check_up(arguments: Sequence[str]) -> None:

@@ -13,6 +13,7 @@ import torch
 from transformers import AutoConfig, AutoModel
 
 from nlilab.corpora.challenges import ALL_RELEASES
+from nlilab.doctor.step import longest_input
 from nlilab.errors import InputError
 from nlilab.estimating.costs import resume_bytes
 from nlilab.training.settings import Settings
@@ -63,8 +64,9 @@ def disk(grid: Grid, configs: Configs, jobs: int | None) -> str:
         raise InputError(f"{found}. Free some space, or set results_dir to a folder on a larger disk")
     if _free(grid.cache) < sum(sizes.values()):
         raise InputError(f"{grid.cache} has too little room for the models. Free some space, or set cache_dir")
-    if jobs and room < min(jobs, sum(runs.jobs for _, runs in trainings)):
-        raise InputError(f"{found}. That is room for {room} at once, and --jobs is {jobs}. Add --jobs {room}")
+    if jobs and room < (at_once := min(jobs, sum(runs.jobs for _, runs in trainings))):
+        advice = f"Add --jobs {room}, or give results_dir {(needed + at_once * a_job) / _GB:,.0f} GB"
+        raise InputError(f"{found}. That is room for {room} at once, and --jobs is {jobs}. {advice}")
     return f"{found}. Check any quota yourself"
 
 
@@ -76,9 +78,10 @@ def partitions(config: Config) -> str:
         fit = [one.name for one in slurm.partitions().values() if one.is_up and (one.has_gpus or not gpu)]
         if not any(one.name in fit for one in chosen):
             names = " and ".join(one.name for one in chosen) or "the default partition"
-            state = "has no GPUs" if any(one.is_up for one in chosen) else "is not up"
-            advice = f"Set {key} to one of {', '.join(fit)}" if fit else "No partition has both. Set device: cpu"
-            raise InputError(f"{jobs} would go to {names}, which {state}. {advice}")
+            other = f"Set {key} to {' or '.join(fit)}" if fit else "No other partition will do at present"
+            state = "has no GPUs" if any(one.is_up for one in chosen) else "is not up. Its jobs would wait until it is"
+            cpu = ". To use no GPU, set device: cpu" * (not any(one.has_gpus for one in slurm.partitions().values()))
+            raise InputError(f"{jobs} would go to {names}, which {state}. {other}{cpu * gpu}")
         minutes, memory = requests.limits(config, chosen)
         lines.append(
             f"{jobs} go to {', '.join(one.name for one in chosen)}, and ask for at most {minutes:,} minutes "
@@ -103,7 +106,7 @@ def training_step(grid: Grid, configs: Configs, *, on_slurm: bool) -> str:
     stand_in = ("a model like BERT-base", {"model_type": "bert"}, Settings(1e-5, 1, 1, 128))
     sizes = {name: _weights(config) for name, config in configs.items()}
     name, config, settings = max(
-        choices, key=lambda one: (sizes[one[0]], one[2].batch_size * one[2].max_length), default=stand_in
+        choices, key=lambda one: (sizes[one[0]], one[2].batch_size * longest_input(one[2])), default=stand_in
     )
     line = [*(_on_a_node(grid.config) if on_slurm else ()), sys.executable, "-P", "-m", "nlilab.doctor.step"]
     task = json.dumps({"name": name, "config": config, "settings": asdict(settings), "device": grid.config.device})
@@ -120,5 +123,6 @@ def training_step(grid: Grid, configs: Configs, *, on_slurm: bool) -> str:
     lines = done.stderr.strip().splitlines() or [f"it was ended with status {done.returncode}"]
     for told in (line for line in lines if line.startswith("Error: ")):
         raise InputError(told.removeprefix("Error: "))
-    advice = "Check slurm.account, or try again when a node is free" if on_slurm else "Is there enough memory?"
+    busy = "Check slurm.account. If no node is free, wait for one with srun, and run this there without the profile"
+    advice = busy if on_slurm else "Is there enough memory?"
     raise InputError("\n".join([f"a step of {name} could not be taken. {advice}", *lines[-3:]]))

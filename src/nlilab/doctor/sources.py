@@ -58,7 +58,7 @@ def _present(grid: Grid, count: int) -> str:
         raise InputError("\n".join([f"{grid.root} lacks what these need.", *lacking, advice]))
     if grid.generated:
         return "synthetic data will be generated"
-    return f"{count} of the files that the config reads {'is' if count == 1 else 'are'} on this machine"
+    return f"{count} of the files that the config reads {'is' if count == 1 else 'are'} in place"
 
 
 def data(grid: Grid) -> dict[str, Callable[[], str]]:

@@ -21,6 +21,10 @@ from nlilab.training.settings import Settings
 from nlilab.training.steps import Stepper
 
 
+def longest_input(settings: Settings) -> int:
+    return settings.max_length * (2 if settings.length_rule == "segment" else 1)
+
+
 def try_steps(name: str, config: Mapping[str, Any], settings: Settings, wanted: str) -> str:
     built = AutoConfig.for_model(**config)
     with claim_device(wanted) as device:
@@ -28,7 +32,7 @@ def try_steps(name: str, config: Mapping[str, Any], settings: Settings, wanted: 
             family = family_of(encoder := AutoModel.from_config(built, dtype=torch.float32))
             pretrained = Pretrained(encoder, SimpleNamespace(pad_token_id=built.pad_token_id or 0), family)
             model = TaskModel(pretrained, "summary", ("yes", "no")).train()
-        longest = int(min(settings.max_length * (1 + (settings.length_rule == "segment")), family.longest_input(built)))
+        longest = int(min(longest_input(settings), family.longest_input(built)))
         ids = np.full(longest, built.vocab_size - 1, np.int32)
         batch = [Encoded((Input(ids, np.zeros(longest, np.int8), (), False),), "yes")] * settings.batch_size
         stepper = Stepper(model, pretrained, settings, bf16 := uses_bf16(settings.precision, device))

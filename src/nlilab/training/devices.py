@@ -19,6 +19,8 @@ T = TypeVar("T")
 _SHARING = ContextVar("sharing", default=False)
 _BEFORE_TURING = ("V100", "P100", "P40", "GTX 10", "TITAN V", "TITAN X", "Quadro P")
 """Cards that CUDA 13 has dropped."""
+_BLACKWELL = ("B200", "B300", "GeForce RTX 50", "Blackwell")
+"""Cards that are too new for CUDA 12.6."""
 _MISMATCH = 18
 """The exit status of nvidia-smi when the driver has been upgraded, and the old one is still loaded."""
 
@@ -37,13 +39,15 @@ def _nvidia_cards() -> list[tuple[str, str]]:
 
 def _unusable(card: str, driver: str, cause: str) -> InputError:
     release, build = int(driver.partition(".")[0]), 'build of torch (see "CUDA builds" in docs/cluster.md)'
-    if release < 525:
+    if release < 580 and any(model in card for model in _BLACKWELL):
+        advice = f"Upgrade the driver to release 580 or later, and use the cu130 {build}"
+    elif release < 525:
         advice = f"Upgrade the driver to release 525 or later, and install the cu126 {build}"
     elif release < 580 or any(model in card for model in _BEFORE_TURING):
         advice = f"Install the cu126 {build}"
     else:
         advice = f"Install the cu130 {build}"
-    if f"the cu{(torch.version.cuda or '').replace('.', '')} " in advice and release >= 525:
+    if advice.startswith(f"Install the cu{(torch.version.cuda or '').replace('.', '')} "):
         advice = "This build suits it, so check that it is free, and that you are allowed to use it"
     return InputError(
         f"this machine has a GPU, {card} with driver {driver}, and torch {torch.__version__} can't run on it "

@@ -2,7 +2,9 @@
 
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -20,6 +22,13 @@ _ROUTINE = (
     ),
     *("Removing output files", "Shutting down", "Elapsed time", "Job ", "RuleException", "Exiting because"),
 )
+
+
+def _failure(job: Mapping[str, Any]) -> str:
+    """With a cluster's own reason, which is all that there is of a job that it refused."""
+    reason = (job["rule_msg"] or "").partition("For further error details")[0].partition("\n")[0].strip()
+    logs = [f"Its log is {log}." for log in job["log"] if Path(log).exists()]
+    return " ".join(filter(None, [f"A job of {job['rule_name']} failed.", reason, *logs]))
 
 
 class Console(logging.Filter):
@@ -43,9 +52,7 @@ class Console(logging.Filter):
             self._advance(fields["done"], fields["total"])
         elif event == "job_error":
             self._running.pop(fields["jobid"], None)
-            self._bar.write(
-                f"A job of {fields['rule_name']} failed. Its log is {', '.join(fields['log'])}.", sys.stderr
-            )
+            self._bar.write(_failure(fields), sys.stderr)
         elif text.startswith("Nothing to be done"):
             print("Everything is up to date.", file=sys.stderr)
             self._when_idle()

@@ -87,6 +87,7 @@ class Patches:
         _wrap(DAG, "init", self._build)
         _wrap(DAG, "finish", self._finish_job)
         _wrap(DAG, "update_needrun", self._plan)
+        _wrap(JobScheduler, "run", self._submit)
         _wrap(JobScheduler, "_handle_error", self._retry)
         _wrap(PythonScript, "execute_script", self._execute)
         # Marking inputs as ancient, in place of this, would also keep a rerun from reaching what depends on it.
@@ -186,6 +187,13 @@ class Patches:
                 self._workflow.scheduler.progress()
         return has_ready_jobs
 
+    def _submit(self, theirs: Callable[..., None], scheduler: Any, jobs: Any, *more: Any, **options: Any) -> None:
+        """Snakemake removes an old log only on the node, so it would be shown as that of a job that never got there."""
+        ours = (job for job in jobs if self._ledger and not job.is_group() and self._is_ours(job.rule))
+        for log in (log for job in ours for log in job.log):
+            Path(log).unlink(missing_ok=True)
+        return theirs(scheduler, jobs, *more, **options)
+
     def _saves(self, job: Any) -> set[int]:
         assert self._ledger
         return {path.stat().st_mtime_ns for path in self._ledger.scratch(Request.of(job)).glob("*.pt")}
@@ -203,8 +211,10 @@ class Patches:
             job.rule.restart_times = retries
 
     def submits_to_slurm(self) -> bool:
-        plugin = getattr(self._workflow, "_executor_plugin", None)
-        return self._workflow.is_main_process and getattr(plugin, "name", None) == "slurm"
+        """A dry run doesn't know its executor, so there a limit on cluster jobs is the sign."""
+        workflow = self._workflow
+        planned = workflow.output_settings.dryrun and workflow.resource_settings.nodes is not None
+        return workflow.is_main_process and (planned or getattr(workflow.executor_plugin, "name", None) == "slurm")
 
     async def _is_stale(self, ledger: Ledger, file: str, known: dict[Any, bool]) -> bool:
         """Whether a run that asked for this file would remake it."""
