@@ -140,6 +140,32 @@ def test_the_loop_gives_the_losses_of_transformers_trainer(tmp_path):
     assert losses[-1] < losses[0] - 0.05
 
 
+def test_bert_adam_gives_the_weights_of_its_formulas(tmp_path):
+    folder = tiny.save("bert", tmp_path / "bert", hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+    task, rng, limit = load_task("nli"), random.Random(0), 0.02
+    settings = replace(SETTINGS, optimizer="bert_adam", learning_rate=1e-3, epochs=1, warmup=0, clip_norm=limit)
+    pretrained = new_classifier(folder, task.labels)
+    items = encode([task.items(planted("nli", rng))[0] for _ in range(160)], pretrained, 48, "total")
+    plain, clipped = copy.deepcopy(pretrained.model), set()
+    means, squares = ({name: torch.zeros_like(weight) for name, weight in plain.named_parameters()} for _ in range(2))
+    for done, indices in enumerate(batch_order(items, settings, seed=1)):
+        batch = [items[index] for index in indices]
+        labels = torch.tensor([task.labels.index(item.label) for item in batch])
+        plain.zero_grad()
+        plain(**collate(batch, pretrained, torch.device("cpu")).inputs, labels=labels).loss.backward()
+        clipped.add(("whole", bool(torch.nn.utils.clip_grad_norm_(plain.parameters(), 5 * limit) > 5 * limit)))
+        for name, weight in plain.named_parameters():
+            clipped.add(("tensor", bool(torch.nn.utils.clip_grad_norm_(weight, limit) > limit)))
+            means[name] = 0.9 * means[name] + 0.1 * weight.grad
+            squares[name] = 0.999 * squares[name] + 0.001 * weight.grad**2
+            decay = 0 if "bias" in name or "LayerNorm" in name else 0.01 * weight.data
+            weight.data -= 1e-3 * (1 - done / 10) * (means[name] / (squares[name].sqrt() + 1e-6) + decay)
+
+    train(StockModel(pretrained), pretrained, items, settings, seed=1)
+    assert clipped >= {("whole", True), ("tensor", True), ("tensor", False)}
+    torch.testing.assert_close(pretrained.model.state_dict(), plain.state_dict(), atol=2e-5, rtol=0)
+
+
 def test_an_encoder_with_missing_weights_is_refused(encoders, tmp_path):
     folder = shutil.copytree(encoders["bert"], tmp_path / "bert")
     weights = load_file(folder / "model.safetensors")

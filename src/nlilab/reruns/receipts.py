@@ -24,6 +24,8 @@ REMADE = "tables and figures from an earlier version of nlilab, to be remade fro
 PIECES = ".pieces.npz"
 """Ends the name of a file of encoded examples. It follows from a training's other inputs, so no receipt lists it."""
 _FILES_NAMED = 3
+_ADDED = {"optimizer": "adamw"}
+"""Settings that older receipts lack, with the value that was then in force."""
 _MOVED = {f"nlilab/encoders/{name}.py": f"nlilab/models/families/{name}.py" for name in ("bert", "roberta", "xlnet")}
 """Modules that are loaded by name, and have another path than in format 1."""
 
@@ -247,6 +249,6 @@ def _differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
     """The innermost keys under which two JSON values differ."""
     if isinstance(old, dict) and isinstance(new, dict):
         for inner in {**old, **new}:
-            yield from _differences(old.get(inner), new.get(inner), inner)
+            yield from _differences(old.get(inner, _ADDED.get(inner)), new.get(inner, _ADDED.get(inner)), inner)
     elif old != new:
         yield key

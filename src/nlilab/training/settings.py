@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 LengthRule = Literal["total", "segment"]
+Optimizer = Literal["adamw", "bert_adam"]
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,4 @@ class Settings:
     max_steps: int | None = None
     max_train_rows: int | None = None
     max_validation_rows: int | None = None
+    optimizer: Optimizer = "adamw"

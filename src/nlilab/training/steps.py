@@ -1,6 +1,6 @@
-"""One step of AdamW with clipping. The host never waits for the device, until it asks for the losses."""
+"""One step of AdamW or BertAdam, with clipping. The host never waits for the device, until it asks for the losses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -19,6 +19,18 @@ from nlilab.training.settings import Settings
 _WIDTH_STEP = 16
 """On a GPU a batch is padded to a multiple of this, so that a training has few shapes."""
 
+_LONG_AGO = 1e6
+"""From this step on, Adam's bias correction is exactly 1. So AdamW that starts here makes BertAdam's update."""
+
+
+def _clip_like_jiant(weights: Iterable[nn.Parameter], limit: float) -> torch.Tensor:
+    """The whole gradient to five times the limit, and then each tensor's to the limit. Returns the norm before."""
+    gradients = [weight.grad for weight in weights if weight.grad is not None]
+    norms = torch.stack(torch._foreach_norm(gradients))
+    whole = (5 * limit / ((total := norms.norm()) + 1e-6)).clamp(max=1)
+    torch._foreach_mul_(gradients, (whole * (limit / (whole * norms + 1e-6)).clamp(max=1)).unbind())
+    return total
+
 
 def _new_optimizer(model: nn.Module, settings: Settings) -> torch.optim.Optimizer:
     norms = {id(p) for module in model.modules() if isinstance(module, nn.LayerNorm) for p in module.parameters()}
@@ -30,7 +42,8 @@ def _new_optimizer(model: nn.Module, settings: Settings) -> torch.optim.Optimize
         {"params": decayed, "weight_decay": settings.weight_decay},
         {"params": exempt, "weight_decay": 0.0},
     ]
-    return torch.optim.AdamW(groups, lr=settings.learning_rate, fused=True)
+    epsilon = 1e-6 if settings.optimizer == "bert_adam" else 1e-8
+    return torch.optim.AdamW(groups, lr=settings.learning_rate, eps=epsilon, fused=True)
 
 
 class Stepper:
@@ -44,7 +57,7 @@ class Stepper:
     ) -> None:
         """`moments` are those of an earlier stepper, to go on from."""
         self._model, self._pretrained, self._clip_norm, self._bf16 = model, pretrained, settings.clip_norm, bf16
-        self._device = next(model.parameters()).device
+        self._device, self._bert_adam = next(model.parameters()).device, settings.optimizer == "bert_adam"
         self._on_cuda = self._device.type == "cuda"
         self.items_at_once = settings.batch_size
         """Less than the batch size once a batch has had to be split to fit in memory."""
@@ -70,7 +83,8 @@ class Stepper:
         for weight in self._model.parameters():
             if weight not in self._optimizer.state:
                 zeros = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
-                self._optimizer.state[weight] = {"step": torch.zeros((), device=weight.device), **zeros}
+                step = torch.full((), _LONG_AGO if self._bert_adam else 0.0, device=weight.device)
+                self._optimizer.state[weight] = {"step": step, **zeros}
 
     @property
     def moments(self) -> dict[int, Any]:
@@ -96,7 +110,8 @@ class Stepper:
             loss = nn.functional.cross_entropy(logits.float(), targets) * (batch.items / items)
             loss.backward()
             total += loss.detach()
-        return torch.stack([total, nn.utils.clip_grad_norm_(self._model.parameters(), self._clip_norm)])
+        clip = _clip_like_jiant if self._bert_adam else nn.utils.clip_grad_norm_
+        return torch.stack([total, clip(self._model.parameters(), self._clip_norm)])
 
     def _update(self) -> None:
         for group in self._optimizer.param_groups:

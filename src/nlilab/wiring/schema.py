@@ -121,6 +121,7 @@ class Training(Section):
     epochs: Count
     max_length: Annotated[Whole, Field(ge=8)]
     length_rule: Literal["total", "segment"] = Settings.length_rule
+    optimizer: Literal["adamw", "bert_adam"] = Settings.optimizer
     weight_decay: Annotated[Real, Field(ge=0)] = Settings.weight_decay
     warmup: Annotated[Real, Field(ge=0, lt=1)] = Settings.warmup
     clip_norm: Annotated[Real, Field(gt=0)] = Settings.clip_norm
