@@ -95,6 +95,7 @@ def with_(runs, **values):
         ([run | {"encoder": {"name": "roberta-large", "local": True}} for run in restarts()], "(a folder)"),
         (restarts(epochs=1), "other settings for nli (epochs)"),
         (restarts(length_rule="total"), "(length_rule)"),
+        (restarts(optimizer="adamw"), "(optimizer)"),
         (restarts(2), "2 restarts, not 3"),
         (with_(restarts(), training_caveats=["capped: training stopped after 5 steps."]), "stopped after 5 steps"),
         (with_(restarts(), training_caveats=["a new kind: of caveat."]), "a new kind"),

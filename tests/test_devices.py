@@ -185,8 +185,9 @@ def test_a_step_keeps_to_its_device_and_reads_nothing_back(encoders, monkeypatch
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
     monkeypatch.setattr(sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", Mock())
     with FakeTensorMode(allow_non_fake_inputs=True), OneDevice():
-        stepper = Stepper(model, pretrained, long_jobs.SETTINGS, bf16=False)
-        stepper.take(items, 1e-3)
+        for optimizer in ("adamw", "bert_adam"):
+            stepper = Stepper(model, pretrained, replace(long_jobs.SETTINGS, optimizer=optimizer), bf16=False)
+            stepper.take(items, 1e-3)
         assert {tensor.device.type for state in stepper.moments.values() for tensor in state.values()} == {"meta"}
         with pytest.raises(AssertionError, match="mixes devices"):
             model(collate(items, pretrained, torch.device("cpu")))

@@ -71,6 +71,19 @@ def test_a_stored_folder_opens_with_no_model_run_and_the_same_numbers(archive, t
     assert jobs(succeed(tmp_path, config, "out/transfer/roberta/none/seed1/cb/run.json")) == {"train_transfer": 1}
 
 
+def test_a_stored_folder_of_the_paper_preset_keeps_its_optimizer_until_it_is_told_otherwise(tmp_path):
+    unpack(ARCHIVES[0], tmp_path)
+    config = yaml.safe_load((saved := tmp_path / "out/config.yaml").read_text()) | {"preset": "paper"}
+    saved.write_text(yaml.safe_dump(config))
+    output = succeed(tmp_path, config, "--dry-run")
+    assert (jobs(output).keys() & TRAININGS, "uses AdamW" in output) == (set(), True)
+    assert "uses AdamW" not in succeed(tmp_path, config | {"results_dir": "new"}, "--dry-run", "fetch")
+
+    config["data_study"]["training"]["optimizer"] = "bert_adam"
+    output = succeed(tmp_path, config, "--dry-run")
+    assert (jobs(output)["train_transfer"], "settings changed (optimizer)" in output) == (24, True)
+
+
 def without_offset(table):
     """The bias that two choices share has no gradient but rounding errors, which differ between processors."""
     if "logit_choice1" not in table:

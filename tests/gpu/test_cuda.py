@@ -33,24 +33,24 @@ class OnCuda(unittest.TestCase):
         self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.bert = tiny.save("bert", self.scratch / "bert")
 
-    def trained(self, folder, head, precision):
+    def trained(self, folder, head, precision, optimizer="adamw"):
         torch.manual_seed(0)
         pretrained = load_encoder(folder)
         model = TaskModel(pretrained, head, long_jobs.LABELS)
         items = long_jobs.with_spans_and_choices(long_jobs.items(pretrained, 60), head)
         with claim_device("cuda") as device:
-            settings = replace(long_jobs.SETTINGS, precision=precision, epochs=2)
+            settings = replace(long_jobs.SETTINGS, precision=precision, epochs=2, optimizer=optimizer)
             return loop.train(model.to(device), pretrained, items, settings, 1).losses
 
     def test_graphs_give_the_losses_of_plain_steps_to_the_last_digit(self):
         for family, head in [*((family, "summary") for family in tiny.FAMILIES), *(("bert", h) for h in HEADS[1:])]:
             folder = tiny.save(family, self.scratch / family)
-            for precision in ("fp32", "bf16"):
-                with self.subTest(family=family, head=head, precision=precision):
+            for kind in (("fp32", "adamw"), ("bf16", "adamw"), ("bf16", "bert_adam")):
+                with self.subTest(family=family, head=head, kind=kind):
                     with self.assertNoLogs("nlilab.training.graphs"):
-                        found = self.trained(folder, head, precision)
+                        found = self.trained(folder, head, *kind)
                     with mock.patch.object(Graphs, "replay", return_value=None):
-                        self.assertEqual(found, self.trained(folder, head, precision))
+                        self.assertEqual(found, self.trained(folder, head, *kind))
 
     def test_a_model_that_cannot_be_recorded_trains_all_the_same(self):
         expected, forward = self.trained(self.bert, "summary", "bf16"), TaskModel.forward

@@ -34,7 +34,7 @@ def settings(task: str | None) -> dict[str, object]:
     """Of a job of the data study, or with None, of the neuron study's models."""
     if task is None:
         return _NEURON_STUDY | _OPTIMIZER
-    return _DATA_STUDY | _OPTIMIZER | _SELECTION | _BY_TASK.get(task, {})
+    return _DATA_STUDY | _OPTIMIZER | {"optimizer": "bert_adam"} | _SELECTION | _BY_TASK.get(task, {})
 
 
 def model_name(encoder: ModelRecord) -> str:
@@ -65,7 +65,7 @@ def of_training(run: RunRecord) -> Iterator[str]:
     yield from of_data(run["training_caveats"])
     if run["settings"]["selection"] == "best":  # the validation set then has a say in the weights
         yield from of_data(run["data"]["self"]["caveats"])
-    if other := [key for key, value in settings(task).items() if run["settings"][key] != value]:
+    if other := [key for key, value in settings(task).items() if run["settings"].get(key) != value]:
         yield f"other settings for {task or 'training'} ({', '.join(other)})"
     if run.get("dataset") in _LOST_SAMPLES:
         yield "the paper's sample of 8,500 rows can't be recovered"

@@ -48,6 +48,8 @@ def load_config(
         raise InputError(f"unknown preset {name!r}; {suggest(name, names)}")
     preset = yaml.safe_load((presets / f"{name}.yaml").read_text(encoding="utf-8"))
     preset = preset if preset_caps else _without_caps(preset)
+    if _was_trained_with_adamw(user.get("results_dir", f"results/{name}"), name):
+        preset["data_study"]["training"]["optimizer"] = "adamw"
     empty: dict[str, Any] = {
         "figures": {},
         "slurm": {},
@@ -69,6 +71,16 @@ def load_config(
         raise InputError("the config is not valid:\n  " + "\n  ".join(problems)) from None
     check_names(config)
     return config
+
+
+def _was_trained_with_adamw(results: Any, preset: str) -> bool:
+    """Version 0.1's `paper` preset had no other optimizer, and an upgrade must not train its models again."""
+    with suppress(OSError, KeyError, TypeError, yaml.YAMLError):  # a new folder, or a config that is not valid
+        folder = Path(results).expanduser()
+        if preset == "paper" and any((folder / "receipts" / stage).is_dir() for stage in (*STAGES, "transfer")):
+            saved = yaml.safe_load((folder / "config.yaml").read_bytes())
+            return saved["preset"] == preset and saved["data_study"]["training"].get("optimizer") != "bert_adam"
+    return False
 
 
 def save_config(config: Config, path: Path, own: Config | None = None) -> None:

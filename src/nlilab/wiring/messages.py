@@ -35,12 +35,17 @@ def opening(grid: Grid) -> str:
     data = "synthetic data" if grid.synthetic else real
     if grid.sources:
         data = "your data" if grid.without_releases else f"your data and {data}"
-    bases = [
+    notes = [
         f"Note: the adapter {name} takes its base model from {base}, which is outside this project."
         for name in (grid.starts | grid.neuron_encoders).values()
         if (base := outside_base(name))
     ]
-    return "\n".join([f"The {grid.config.preset} preset, on {data}, into {grid.results}.", *_lacking(grid), *bases])
+    if (grid.config.preset, grid.config.data_study.training.optimizer) == ("paper", "adamw"):
+        notes.append(
+            "Note: this folder's data study uses AdamW, so it can't be compared with the paper. To train it with "
+            "the paper's optimizer, set data_study.training.optimizer: bert_adam, or choose a new results_dir."
+        )
+    return "\n".join([f"The {grid.config.preset} preset, on {data}, into {grid.results}.", *_lacking(grid), *notes])
 
 
 def outdated(causes: Counter[str]) -> str:
