@@ -1,4 +1,4 @@
-"""One whole fine-tuning on a GPU, as the paper preset runs RTE, by nlilab or by transformers' Trainer.
+"""One whole fine-tuning on a GPU, as the paper preset runs RTE but with AdamW, by nlilab or by transformers' Trainer.
 
 It takes a model's folder that also holds examples.json, then the trainer's name, then how many runs share the GPU.
 It works with nlilab at 6205447 too, and prints a checksum of the run's logits.
