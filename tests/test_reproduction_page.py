@@ -51,6 +51,13 @@ def test_the_page_cannot_quote_a_number_that_was_not_run(writer):
         writer.read_run(FOLDER / "laptop").cell("nli_accuracy", "anli", "self", "accuracy")
 
 
+def test_a_ready_checkpoint_stands_beside_the_papers_mnli_model(writer):
+    scores = pd.read_csv(FOLDER / "large_mnli/nli_accuracy.tsv", sep="\t", index_col="evaluation")
+    value, low, high = scores.loc["diagnostic", ["value", "low", "high"]]
+    cell = writer.read_run(FOLDER / "large_mnli").ready_cell("diagnostic", "mcc")
+    assert writer.beside(cell) == f"{value:.1f} [{low:.1f}, {high:.1f}] / 49.2"
+
+
 def test_the_recorded_configs_are_still_valid():
     seeds = [
         load_config(yaml.safe_load(path.read_text()), ROOT / "config/presets").data_study.seeds

@@ -25,8 +25,8 @@ def job_minutes(results: Path) -> dict[str, float]:
     return {name: round(float(sum(times)) / 60, 1) for name, times in seconds.items()}
 
 
-def describe(results: Path) -> dict[str, object]:
-    made = provenance([read_record(results / "tables/comparison.json")])
+def describe(results: Path, tables: list[str]) -> dict[str, object]:
+    made = provenance([read_record(results / f"tables/{name}.json") for name in tables])
     commit = subprocess.check_output(["git", "-C", results, "rev-parse", "--short", "HEAD"], text=True)
     return {
         "commit": commit.strip(),
@@ -43,12 +43,14 @@ def main() -> None:
     parser.add_argument("--options", required=True, help="Snakemake's options, such as '--cores 2'")
     parser.add_argument("--machine", required=True, help="in words")
     parser.add_argument("--minutes", required=True, type=int, help="by the clock")
+    parser.add_argument("--table", nargs="+", default=[], help="other tables that the page quotes")
     given = parser.parse_args()
 
-    folder = given.config.parent
-    about = {"options": given.options, "machine": given.machine, "minutes": given.minutes, **describe(given.results)}
+    folder, tables = given.config.parent, [*TABLES, *given.table]
+    about = {"options": given.options, "machine": given.machine, "minutes": given.minutes}
+    about |= describe(given.results, tables)
     (folder / "run.json").write_text(json.dumps(about, indent=1) + "\n", encoding="utf-8")
-    for name in TABLES:
+    for name in tables:
         shutil.copy(given.results / f"tables/{name}.tsv", folder)
     for name in FIGURES:
         if (figure := given.results / f"figures/{name}.png").exists():

@@ -22,18 +22,29 @@ PAGE = FOLDER.with_suffix(".md")
 
 @dataclass(frozen=True)
 class Run:
+    folder: Path
     about: TidyRow
     comparison: pd.DataFrame
     claims: pd.DataFrame
 
-    def cell(self, name: str, dataset: str, item: str, metric: str, model: str = "") -> TidyRow:
-        """A row of `comparison` that was run. Without a `model`, that of the printed table's first."""
+    def _compared(self, name: str, dataset: str, item: str, metric: str, model: str = "") -> TidyRow:
         rows = self.comparison
         rows = rows[(rows[["name", "dataset", "item", "metric"]] == [name, dataset, item, metric]).all(axis=1)]
-        matching = (rows[rows["model"] == model] if model else rows).to_dict("records")[0]
+        return (rows[rows["model"] == model] if model else rows).to_dict("records")[0]
+
+    def cell(self, name: str, dataset: str, item: str, metric: str, model: str = "") -> TidyRow:
+        """A row of `comparison` that was run. Without a `model`, that of the printed table's first."""
+        matching = self._compared(name, dataset, item, metric, model)
         if matching["verdict"] == NOT_RUN:
             raise LookupError(f"{name}, {dataset}, {item}, {metric} was not run: {matching['reason']}")
         return matching
+
+    def ready_cell(self, item: str, metric: str) -> TidyRow:
+        """A ready checkpoint's score, which `comparison` leaves out, beside that of the paper's own MNLI model."""
+        scores = read_table(self.folder / "nli_accuracy.tsv")
+        (score,) = scores[(scores["evaluation"] == item) & (scores["metric"] == metric)].to_dict("records")
+        ours = {"ours": score["value"], "low": score["low"], "high": score["high"]}
+        return self._compared("nli_accuracy", "mnli", item, metric) | ours
 
     def verdicts(self, claims: range) -> list[TidyRow]:
         """Each claim, once for each model and pair set, with the `tests` that were run and the number `not_run`."""
@@ -47,7 +58,7 @@ class Run:
 
 def read_run(folder: Path) -> Run:
     comparison, claims = (read_table(folder / f"{name}.tsv") for name in ("comparison", "claims"))
-    return Run(read_record(folder / "run.json"), comparison.fillna({"item": ""}), claims)
+    return Run(folder, read_record(folder / "run.json"), comparison.fillna({"item": ""}), claims)
 
 
 def verdict_counts(comparisons: list[pd.DataFrame]) -> pd.DataFrame:
