@@ -41,6 +41,8 @@ def comparable(name, now, then):
     """Both tables, without what version 0.1 left out, and without the intervals that it gave on too few premises."""
     if name == "nli_accuracy":
         now = now[(now["dataset"] != "ready") | now["evaluation"].isin(then["evaluation"])]
+    if name == "comparison":  # it didn't count AdamW among the settings that are not the paper's
+        now["reason"] = now["reason"].str.replace(", optimizer,", ",")
     if name == "not_neurons":  # it had a candidate, and so one neuron more
         keys = ["model", "pairs", "site", "block", "unit", "id"]
         now, then = now.sort_values(keys), then.merge(now[keys]).sort_values(keys).drop(columns=["rank", "candidate"])
