@@ -27,6 +27,10 @@ class Run:
     comparison: pd.DataFrame
     claims: pd.DataFrame
 
+    def table(self, name: str) -> pd.DataFrame:
+        """One that was recorded with `--table`."""
+        return read_table(self.folder / f"{name}.tsv")
+
     def _compared(self, name: str, dataset: str, item: str, metric: str, model: str = "") -> TidyRow:
         rows = self.comparison
         rows = rows[(rows[["name", "dataset", "item", "metric"]] == [name, dataset, item, metric]).all(axis=1)]
@@ -41,7 +45,7 @@ class Run:
 
     def ready_cell(self, item: str, metric: str) -> TidyRow:
         """A ready checkpoint's score, which `comparison` leaves out, beside that of the paper's own MNLI model."""
-        scores = read_table(self.folder / "nli_accuracy.tsv")
+        scores = self.table("nli_accuracy")
         (score,) = scores[(scores["evaluation"] == item) & (scores["metric"] == metric)].to_dict("records")
         ours = {"ours": score["value"], "low": score["low"], "high": score["high"]}
         return self._compared("nli_accuracy", "mnli", item, metric) | ours

@@ -1,4 +1,4 @@
 preset: paper
 results_dir: results/large_copa
-data_study: {encoders: [FacebookAI/roberta-large], datasets: [none], tasks: [copa], seeds: [1]}
+data_study: {encoders: [FacebookAI/roberta-large], datasets: [none], tasks: [copa]}
 report_on: [transfer]
