@@ -27,9 +27,10 @@ class OnTheDevice(unittest.TestCase):
 
         planted.save(self.scratch, [41])
         tokenizer, tables = AutoTokenizer.from_pretrained(self.scratch), []
+        only = ["neuron_effects", "mediation_positions", "not_neurons"]
         for place, asked in [("cpu", "cpu"), ("cpu", KIND), (KIND, "auto"), (KIND, "cpu")]:
             model = AutoModelForSequenceClassification.from_pretrained(self.scratch).to(place)
-            tables.append(nlilab.explain(model, tokenizer=tokenizer, device=asked, max_pairs=60).tables)
+            tables.append(nlilab.explain(model, tokenizer=tokenizer, device=asked, max_pairs=60, only=only).tables)
             self.assertEqual(model.device.type, place)
         for other in tables[1:]:
             for name, column in {"neuron_effects": "direct", "mediation_positions": "share"}.items():
@@ -56,7 +57,7 @@ class OnTheDevice(unittest.TestCase):
 
         with tarfile.open(next(ROOT.glob("tests/stored/*.tar.xz"))) as stored:
             stored.extractall(self.scratch, filter="data")
-        config, logits = yaml.safe_load((self.scratch / "stored.yaml").read_text()), []
+        config, logits = yaml.safe_load((self.scratch / "stored.yaml").read_text()) | {"device": KIND}, []
         for jobs in (1, 2 * torch.cuda.device_count()):
             out = self.scratch / f"new{jobs}"
             succeed(self.scratch, config | {"results_dir": out.name}, "nli_accuracy", "--resources", f"gpu={jobs}")

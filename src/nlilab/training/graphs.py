@@ -1,6 +1,7 @@
 """Training steps as CUDA graphs. In a small batch, launching each kernel from Python takes longer than running it."""
 
 import logging
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
@@ -32,7 +33,8 @@ def repeatable() -> Iterator[None]:
 def _without_waiting() -> Iterator[None]:
     """A wait for the device raises in Python. In CUDA it would spoil the recording beyond repair."""
     before = torch.cuda.get_sync_debug_mode()
-    torch.cuda.set_sync_debug_mode("error")
+    with warnings.catch_warnings(action="ignore"):  # torch says that this mode is a prototype
+        torch.cuda.set_sync_debug_mode("error")
     try:
         yield
     finally:

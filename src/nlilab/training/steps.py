@@ -103,9 +103,10 @@ class Stepper:
         self._model.zero_grad()
         total, items = torch.zeros((), device=self._device), sum(batch.items for batch, _ in parts)
         for batch, targets in parts:
-            dropout = CpuDropout() if self._device.type == "cpu" else nullcontext()
+            # XLNet in transformers 5.17 would make a mask on the host, and a graph can't record the copy from there.
+            place = CpuDropout() if self._device.type == "cpu" else self._device
             # Inside any other autocast, a cache would outlast the step, and go on giving the weights of the first.
-            with dropout, torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16, cache_enabled=False):
+            with place, torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16, cache_enabled=False):
                 logits = self._model(batch)
             loss = nn.functional.cross_entropy(logits.float(), targets) * (batch.items / items)
             loss.backward()
