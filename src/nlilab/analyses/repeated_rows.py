@@ -27,7 +27,7 @@ def _others(audit: Audit) -> Iterator[tuple[str, pd.Series]]:
     """For each measure and row, the place of the other row that makes it so, or -1. Only leakage needs no label."""
     every, rows = audit.rows, audit.labelled
     same, near = rows["same_as"], rows["near_to"].where(rows["near_to"].isin(rows.index), -1)
-    text = same.where(same >= 0, rows.index)
+    text = same.where(same >= 0, rows.index.to_series())
 
     def differs(column: str, other: pd.Series) -> pd.Series:
         return (other >= 0) & (every[column].to_numpy()[other] != every[column][other.index])
