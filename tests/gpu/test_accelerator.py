@@ -5,6 +5,7 @@ NLILAB_TEST_DEVICE=cpu runs them without one.
 
 import copy
 import itertools
+import json
 import os
 import tempfile
 import unittest
@@ -18,6 +19,7 @@ import torch
 import architectures
 import long_jobs
 import tiny
+from nlilab.doctor.step import try_steps
 from nlilab.mediation.directions import lessons, search
 from nlilab.mediation.passes import measured
 from nlilab.mediation.patching import Groups, Singles, TokensAndHeads
@@ -28,7 +30,7 @@ from nlilab.models.loading import with_tokenizer
 from nlilab.models.prompted import Causal, EncoderDecoder
 from nlilab.models.prompts import Prompt
 from nlilab.training import loop
-from nlilab.training.devices import claim_device, device_type
+from nlilab.training.devices import claim_device, describe, device_type
 from nlilab.training.encoding import Input
 from nlilab.training.heads import StockModel
 from nlilab.training.predicting import score
@@ -121,3 +123,14 @@ class OnTheDevice(unittest.TestCase):
         history = loop.train(StockModel(pretrained), pretrained, items, settings, 1)
         self.assertEqual(len(history.losses), 2)
         self.assertLess(history.items_at_once, 2048)
+
+
+@unittest.skipUnless(KIND, "needs a CUDA or MPS device")
+class TheDoctor(unittest.TestCase):
+    """It claims the device itself."""
+
+    def test_it_takes_its_steps_with_every_family(self):
+        scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        for family in tiny.FAMILIES:
+            config = json.loads((tiny.save(family, scratch / family) / "config.json").read_bytes())
+            self.assertIn(describe(torch.device(KIND)), try_steps(family, config, long_jobs.SETTINGS, KIND))

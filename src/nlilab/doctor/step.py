@@ -32,6 +32,7 @@ def try_steps(name: str, config: Mapping[str, Any], settings: Settings, wanted: 
             family = family_of(encoder := AutoModel.from_config(built, dtype=torch.float32))
             pretrained = Pretrained(encoder, SimpleNamespace(pad_token_id=built.pad_token_id or 0), family)
             model = TaskModel(pretrained, "summary", ("yes", "no")).train()
+        model.to(device)  # XLNet makes some of its weights on the CPU regardless
         longest = int(min(longest_input(settings), family.longest_input(built)))
         ids = np.full(longest, built.vocab_size - 1, np.int32)
         batch = [Encoded((Input(ids, np.zeros(longest, np.int8), (), False),), "yes")] * settings.batch_size
