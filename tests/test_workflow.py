@@ -44,6 +44,17 @@ FIGURES = {
     "negation_probes": "model pairs probe site block tokens size accuracy low high stability method",
     "screen_agreement": "model pairs effect site block unit exact estimated spearman",
 }
+AUDIT_TABLES = ("data_overview", "repeated_rows", "shortcut_baselines", "shortcut_phrases", "suspect_labels")
+
+
+def assert_holds_every_result(results):
+    """The tests of a deployment call this too. They run seldom, so the test below keeps it up to date."""
+    assert {path.stem for path in results.glob("tables/*.tex")} == {*TABLES, *AUDIT_TABLES, "comparison", "claims"}
+    assert {path.stem for path in results.glob("figures/*.pdf")} == {*FIGURES, "protocols"}
+
+
+def test_a_default_run_makes_every_table_and_figure(run):
+    assert_holds_every_result(run.results)
 
 
 @pytest.mark.parametrize(("name", "columns"), [*TABLES.items(), *FIGURES.items()])

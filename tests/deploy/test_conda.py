@@ -6,7 +6,7 @@ import subprocess
 import pandas as pd
 
 from running import ROOT
-from test_workflow import FIGURES, TABLES
+from test_workflow import assert_holds_every_result
 
 
 def test_the_demo_runs_under_conda_with_the_pattern_conjugator(bare_python, with_conda, tmp_path):
@@ -17,8 +17,7 @@ def test_the_demo_runs_under_conda_with_the_pattern_conjugator(bare_python, with
     subprocess.run([*line, *config, *with_conda], cwd=tmp_path, check=True)
 
     results = tmp_path / "results/demo"
-    assert {path.stem for path in results.glob("tables/*.tex")} == {*TABLES, "comparison", "claims"}
-    assert {path.stem for path in results.glob("figures/*.pdf")} == {*FIGURES, "protocols"}
+    assert_holds_every_result(results)
     assert json.loads((results / "pairs/negation.all.json").read_text())["conjugator"] == "pattern"
     assert pd.read_csv(results / "pairs/negation.tsv", sep="\t")["edited_premise"].str.contains("did not").any()
 

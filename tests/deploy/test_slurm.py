@@ -11,7 +11,7 @@ import yaml
 
 import tiny
 from running import ROOT
-from test_workflow import FIGURES, TABLES
+from test_workflow import assert_holds_every_result
 
 CONFIG = {"save_every": 5, "slurm": {"partition": "small", "gpu_partition": "accelerated"}}
 EPOCHS = 50
@@ -50,8 +50,7 @@ def test_the_demo_runs_on_slurm_and_resumes_a_cancelled_training(cluster, with_c
     cancelled = cancel_a_training(cluster, workflow, results)
     assert workflow.wait() == 0
 
-    assert {path.stem for path in results.glob("tables/*.tex")} == {*TABLES, "comparison", "claims"}
-    assert {path.stem for path in results.glob("figures/*.pdf")} == {*FIGURES, "protocols"}
+    assert_holds_every_result(results)
     assert json.loads((results / "models/binary/run.json").read_text())["resumed_at"] != []
     # Receipts that were written on a node hold on the login node.
     assert "Nothing to be done" in subprocess.check_output([*snakemake, "--dry-run"], cwd=tmp_path, text=True)
