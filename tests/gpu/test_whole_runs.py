@@ -37,31 +37,30 @@ class OnTheDevice(unittest.TestCase):
                 np.testing.assert_allclose(other[name][column], tables[0][name][column], atol=1e-4)
             self.assertEqual(other["not_neurons"]["unit"][0], 41)
 
-    def test_jobs_that_start_as_forks_can_use_it(self):
+    def run_stored_project(self, results, *arguments):
+        """Runs its config on the device, into a new results folder, which is returned."""
         import yaml
 
         from running import ROOT, succeed
 
         with tarfile.open(next(ROOT.glob("tests/stored/*.tar.xz"))) as stored:
             stored.extractall(self.scratch, filter="data")
-        config = yaml.safe_load((self.scratch / "stored.yaml").read_text()) | {"results_dir": "new", "device": KIND}
-        succeed(self.scratch, config, "nli_accuracy", "neuron_effects", "not_neurons")
+        config = yaml.safe_load((self.scratch / "stored.yaml").read_text())
+        succeed(self.scratch, config | {"results_dir": results, "device": KIND}, *arguments)
+        return self.scratch / results
+
+    def test_jobs_that_start_as_forks_can_use_it(self):
+        out = self.run_stored_project("new", "nli_accuracy", "neuron_effects", "not_neurons")
         for record in ("nli/roberta/base/seed1/run.json", "sweeps/binary/negation/effects.json"):
-            self.assertEqual(json.loads((self.scratch / "new" / record).read_text())["device"], KIND)
+            self.assertEqual(json.loads((out / record).read_text())["device"], KIND)
 
     @unittest.skipUnless(KIND == "cuda", "only CUDA GPUs are shared")
     def test_jobs_that_share_a_gpu_give_the_same_logits(self):
-        import yaml
-
-        from running import ROOT, succeed
-
-        with tarfile.open(next(ROOT.glob("tests/stored/*.tar.xz"))) as stored:
-            stored.extractall(self.scratch, filter="data")
-        config, logits = yaml.safe_load((self.scratch / "stored.yaml").read_text()) | {"device": KIND}, []
+        logits = []
         for jobs in (1, 2 * torch.cuda.device_count()):
-            out = self.scratch / f"new{jobs}"
-            succeed(self.scratch, config | {"results_dir": out.name}, "nli_accuracy", "--resources", f"gpu={jobs}")
+            out = self.run_stored_project(f"new{jobs}", "nli_accuracy", "--resources", f"gpu={jobs}")
             logits.append([path.read_bytes() for path in sorted(out.glob("nli/**/logits.tsv"))])
             shared = ["50% of its memory" in path.read_text() for path in out.glob("logs/nli/**/*.log")]
             self.assertEqual(set(shared), {jobs > 1})
+        self.assertTrue(logits[0])
         self.assertEqual(*logits)
