@@ -205,7 +205,7 @@ def test_a_gpu_is_the_same_under_another_number_but_not_in_another_slurm_job(two
 
 def test_a_device_that_is_asked_for_and_absent_is_an_error(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(InputError, match="device is cuda"):
+    with pytest.raises(InputError, match=r"device is cuda.*set device: cpu"):
         device_type("cuda")
 
 

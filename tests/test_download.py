@@ -11,7 +11,7 @@ from datasets import ClassLabel, Dataset
 
 from nlilab.corpora.catalogue import SPLITS, TASKS, task_file
 from nlilab.corpora.descriptions import LABELS, Download, HubCopy, Release
-from nlilab.corpora.download import obtain
+from nlilab.corpora.download import advice, obtain
 from nlilab.corpora.readers import anli, mnli_with_parses, snli
 from nlilab.corpora.sources import RELEASES
 from nlilab.errors import InputError
@@ -98,6 +98,8 @@ def test_the_advice_after_a_failure_works(server, tmp_path):
     with pytest.raises(InputError) as raised:
         obtain(release, tmp_path / "file", tmp_path / "cache")
     assert "is there" not in str(raised.value)
+    assert "unpacked" not in str(raised.value)
+    assert "unpacked" in advice(replace(release, member="set/val.jsonl"), tmp_path / "cache")
     (place := Path(re.search(r"save it as (.*?)\. To use", str(raised.value))[1])).write_bytes(b"ro")
     with pytest.raises(InputError, match="is there, but its checksum is not"):
         obtain(release, tmp_path / "file", tmp_path / "cache")

@@ -54,6 +54,8 @@ def test_one_file_can_be_supplied_and_the_rest_downloaded(tmp_path, server, real
     (own := tmp_path / "mine/new-protocols/paragraph").mkdir(parents=True)
     shutil.copy(corpus / "new-protocols/paragraph/train.tsv", own)
     config = {"preset": "laptop", "mirror": server.url, "data_study": {"datasets": ["base", "paragraph"]}}
+    only_base = {"data_dir": "mine", "data_study": {"datasets": ["base"]}}
+    assert "Set download_missing=true" in snakemake(tmp_path, config | only_base, "--dry-run")[1]
     succeed(tmp_path, config | {"data_dir": "mine", "download_missing": True}, "examples")
     assert server.requests == ["/base_train.tsv"]
     assert set(pd.read_csv(tmp_path / "out/tables/examples.tsv", sep="\t").dropna()["dataset"]) == {"base", "paragraph"}

@@ -48,8 +48,9 @@ def advice(release: Release, cache_dir: Path) -> str:
         f"{path} is there, but its checksum is not that of the release. "
         * wrong
         + f"Try again, or get {release.download.name} another way and save it as {path}. "
-        f"To use a copy that is not the release byte for byte, save it as {release.path} in a folder, "
-        "and set data_dir to that folder and download_missing=true."
+        f"To use a copy that is not the release byte for byte, put it in a folder as {release.path}, "
+        + "unpacked and with the archive's other files (see docs/data.md), " * bool(release.member)
+        + "and set data_dir to that folder and download_missing=true."
     )
 
 

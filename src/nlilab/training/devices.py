@@ -62,7 +62,8 @@ def device_type(wanted: str = "auto") -> str:
             raise _unusable(*card, "it finds no GPU" if torch.version.cuda else "it was built without CUDA")
     if wanted != "auto":
         if not available[wanted]:
-            raise InputError(f"device is {wanted}, and torch {torch.__version__} finds none here")
+            advice = "Run this on a machine that has one, or set device: cpu"
+            raise InputError(f"device is {wanted}, and torch {torch.__version__} finds none here. {advice}")
         return wanted
     if not available["cuda"] and os.environ.get("CUDA_VISIBLE_DEVICES", "") not in ("", "-1"):
         log.warning("CUDA_VISIBLE_DEVICES names a GPU, but torch %s can't use it.", torch.__version__)

@@ -226,5 +226,7 @@ def group_outputs(grid: Grid, group: str) -> list[Path]:
             for name in telling
             if is_wanted(grid, name) or not any(is_wanted(grid, one) for one in telling)
         )
-        raise InputError("\n  ".join(["no table or figure can be made:", *dict.fromkeys(reasons)]))
+        could_download = grid.config.data_dir and not grid.downloads and grid.not_available()
+        advice = ["Set download_missing=true to download what data_dir lacks."] if could_download else []
+        raise InputError("\n  ".join(["no table or figure can be made:", *dict.fromkeys(reasons), *advice]))
     return [path for name, reason in obstacles.items() if not reason for path in outputs(grid, name)]
