@@ -61,7 +61,7 @@ Column = Annotated[str, Field(min_length=1)]
 
 
 class AuditedTable(OwnTable):
-    """Its labels can be another task's, and it can name its writers, its votes and its splits."""
+    """Its labels can be another task's, and it can name its writers, its votes, its splits and its groups."""
 
     columns: dict[Literal[(*USUAL, *OF_PAIRS, *EXTRAS)], Column | list[Column] | ByText[Column] | None] = {}  # type: ignore[valid-type, assignment]
     labels: ByText[Annotated[str, BeforeValidator(in_quotes), Field(min_length=1)] | None] = {}  # type: ignore[assignment]

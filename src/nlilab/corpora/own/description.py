@@ -18,6 +18,7 @@ EXTRAS = {
     "annotator": r"(annotator|writer|worker)(id)?|anonid",
     "votes": r"votes|annotatorlabels|labelcounter|(label|vote)\d\d?",
     "split": r"split",
+    "group": r"group(id)?",
 }
 """Columns that only an audit reads, with their usual names: in lower case, and without spaces or underscores."""
 

@@ -96,7 +96,7 @@ def gather(name: str, lines: Iterator[Line], reading: Reading) -> Contents:
             example["columns"] = {name: _category(value) for name, value in line.others.items()}
         if reading.extras is not None:
             example["others"] = {"annotator": line.annotator} if line.annotator else line.others
-        example["id"] = example.get("id") or str(number)
+        example["id"] = example.get("id") or _stand_in_id(number, line, reading)
         if empty := _lacking(example, values, reading):
             contents.dropped.append(Remark(name, place, f"no {empty[0]}"))
             contents.unlabelled.extend([example] * (empty == ["label"] and reading.extras is not None))
@@ -111,6 +111,12 @@ def gather(name: str, lines: Iterator[Line], reading: Reading) -> Contents:
         why = f" ({contents.dropped[0].place} has {contents.dropped[0].finding})" if contents.dropped else ""
         raise InputError(f"it holds no examples{why}")
     return contents
+
+
+def _stand_in_id(number: int, line: Line, reading: Reading) -> str:
+    """An audit keeps rows with one id together, so there a row with a blank id must not get another row's."""
+    is_blank_in_an_audit = "id" in line.values and reading.extras is not None
+    return f"row {number}" if is_blank_in_an_audit else str(number)
 
 
 def _empty(example: Example, roles: Iterable[str]) -> list[str]:
