@@ -55,6 +55,8 @@ def _report(out: Path, work: Callable[[], R]) -> R:
     writable_folder(out)  # before minutes of work
     result = work()
     print(f"{result}\n\nThe report is {result.save(out)}")
+    if result.failed:
+        sys.exit(f"Error: {', '.join(result.failed)} failed. The other results are saved.")
     return result
 
 

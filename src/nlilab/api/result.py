@@ -73,6 +73,8 @@ class Result:
         self._about, self._answers, self._style = about, answers, Style()
         self.findings: list[str] = page.opening(answers, about)
         """A few plain sentences, each with its number."""
+        self.failed: dict[str, str] = dict(about.failed)
+        """The models that failed while others ran, each with the reason."""
         limits = dict.fromkeys(caveats.sentence(limit) for answer in answers for limit in answer.limits())
         self.caveats: list[str] = [
             *limits,

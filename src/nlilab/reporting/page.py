@@ -123,10 +123,14 @@ class About:
     redrawn: bool = False
     not_made: Mapping[str, str] = field(default_factory=dict)
     """From a result to the reason."""
+    failed: Mapping[str, str] = field(default_factory=dict)
+    """From a model that gave no results, or not all of them, to the reason."""
 
 
 def opening(answers: Sequence[Answer], about: About) -> list[str]:
-    return headline(((answer.analysis.group, answer.findings()) for answer in answers), about_one=not about.preset)
+    failures = [f"The model {name} failed: {why.removesuffix('.')}." for name, why in about.failed.items()]
+    results = ((answer.analysis.group, answer.findings()) for answer in answers)
+    return [*failures, *headline(results, about_one=not about.preset)]
 
 
 def _listed(table: pd.DataFrame) -> dict[str, Any]:
