@@ -43,6 +43,8 @@ class Kind(StrEnum):
     SEEN = "ready model"
     VOTES = "unused votes"
     FILTERED = "filtered"
+    CONTRADICTED = "unused probabilities"
+    MAY_BE_WRONG = "may be wrong"
 
     def says(self, wording: str) -> str:
         return f"{self}: {wording}"

@@ -50,6 +50,8 @@ class Taken(TypedDict):
     sheet: NotRequired[str]
     identical: NotRequired[int]
     """Rows whose premise is the same as its edit, or else as the hypothesis."""
+    dropped_ids: NotRequired[list[str]]
+    """Of a test set: the ids of the rows that were dropped."""
 
 
 class FileRecord(TypedDict):

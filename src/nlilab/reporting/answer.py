@@ -26,7 +26,10 @@ _GRAVE_IN_A_COMPARISON = (Kind.SYNTHETIC, Kind.LABEL_ORDER, Kind.CAPPED, Kind.PA
 def _mentioned(rows: pd.DataFrame, grave: Sequence[Kind]) -> str:
     kinds = set(map(caveats.kind_of, caveats.split(rows["caveats"].unique())))
     named = ", ".join(kind.lower() for kind in grave if kind in kinds)
-    return f" (Caveat: {named}.)" * bool(named)
+    mention = f" (Caveat: {named}.)" if named else ""
+    if Kind.MAY_BE_WRONG in kinds:
+        mention += " This may be wrong: it rests on a faulty result of an earlier version of nlilab."
+    return mention
 
 
 class Sources(list[Any]):

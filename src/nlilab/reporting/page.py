@@ -142,6 +142,7 @@ def render(
     answers: Sequence[Answer], images: Mapping[str, bytes], about: About, papers: object = None, *, page: str = "report"
 ) -> str:
     """`images` are the figures as PNG. `papers` is what `verdicts.summary` gives, if their data or models were run."""
+    every_limit = dict.fromkeys(caveat for answer in answers for caveat in answer.limits())
     groups, limits = defaultdict(list), defaultdict(list)
     for answer in answers:
         groups[GROUPS[answer.analysis.group].heading].append(answer)
@@ -156,6 +157,7 @@ def render(
         **vars(about),
         findings=opening(answers, about),
         own_work=any(answer.has_own_work() for answer in answers),
+        doubts=[caveats.sentence(caveat) for caveat in caveats.Kind.MAY_BE_WRONG.among(every_limit)],
         synthetic=caveats.SYNTHETIC in limits,
         made=provenance([answer.record for answer in answers]),
         groups=groups,
