@@ -7,6 +7,8 @@ from pathlib import Path
 
 import yaml
 
+from forks import run_python
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -18,11 +20,20 @@ def command(folder, config, *arguments):
     return [sys.executable, "-m", "snakemake", *options, "--nocolor", *arguments]
 
 
-def snakemake(folder, config, *arguments):
-    """The exit status and the output."""
-    line = command(folder, config, *arguments)
+def launch(folder, line):
+    """The exit status and the output of a new process. The functions below use forks, which start much sooner."""
     done = subprocess.run(line, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     return done.returncode, done.stdout
+
+
+def snakemake(folder, config, *arguments):
+    """The exit status and the output."""
+    return run_python(folder, *command(folder, config, *arguments)[1:])
+
+
+def nlilab(folder, *arguments):
+    """The exit status and the output of the `nlilab` command."""
+    return run_python(folder, Path(sys.executable).with_name("nlilab"), *arguments)
 
 
 def succeed(folder, config, *arguments):
@@ -44,13 +55,7 @@ def jobs(output, encodings=False):
 def check_out(folder):
     """A new copy of the project, which the functions above then run. Its file times are all new."""
     for name in ("config", "envs", "profiles", "src", "workflow", "docs"):
-        shutil.copytree(
-            ROOT / name,
-            folder / name,
-            copy_function=shutil.copy,
-            dirs_exist_ok=True,
-            ignore=shutil.ignore_patterns("__pycache__"),
-        )
+        shutil.copytree(ROOT / name, folder / name, copy_function=shutil.copy, dirs_exist_ok=True)
     shutil.copy(ROOT / "Snakefile", folder)
     return folder
 
@@ -61,4 +66,5 @@ def append(path, text="\nEDITED = True\n"):
 
 def module(folder, name, *arguments):
     """Run one of the package's modules, from the copy in `folder`."""
-    subprocess.run([sys.executable, "-m", f"nlilab.{name}", *arguments], cwd=folder / "src", check=True)
+    status, output = run_python(folder / "src", "-m", f"nlilab.{name}", *arguments)
+    assert status == 0, output[-5000:]

@@ -2,23 +2,14 @@
 
 import re
 import shutil
-import subprocess
-import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 
 import planted
-from running import ROOT, append, check_out, snakemake, succeed
+from running import ROOT, append, check_out, nlilab, snakemake, succeed
 
 OWN = "preset: laptop\ncorpus: none\ndatasets: {mine: {train: mine.tsv}}\n"
-
-
-def nlilab(folder, *arguments):
-    line = [Path(sys.executable).with_name("nlilab"), *arguments]
-    done = subprocess.run(line, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    return done.returncode, done.stdout
 
 
 @pytest.fixture

@@ -14,8 +14,7 @@ from nlilab.files import sha256
 from nlilab.models.loading import load_encoder
 from nlilab.storage import read_examples, read_table
 from nlilab.training.run import weights_digest
-from running import append, jobs, snakemake, succeed
-from test_command import nlilab
+from running import append, jobs, nlilab, snakemake, succeed
 
 CONFIG = {
     "corpus": "none",

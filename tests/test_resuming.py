@@ -2,7 +2,6 @@
 
 import errno
 import json
-import multiprocessing
 import os
 import random
 import shutil
@@ -18,11 +17,9 @@ import pytest
 import torch
 
 import long_jobs
+from forks import server
 from nlilab.training.resume import Resume
 from running import append, check_out, command, snakemake, succeed
-
-CHILDREN = multiprocessing.get_context("forkserver")
-CHILDREN.set_forkserver_preload(["transformers.models.bert.modeling_bert", "long_jobs"])
 
 
 def wait_for(condition, seconds=120):
@@ -33,8 +30,8 @@ def wait_for(condition, seconds=120):
 
 
 def start(job, folder, resume, output):
-    started = CHILDREN.Event()
-    child = CHILDREN.Process(target=long_jobs.attempt, args=(job, folder, resume, output, started))
+    started = server().Event()
+    child = server().Process(target=long_jobs.attempt, args=(job, folder, resume, output, started))
     child.start()
     assert started.wait(120)
     return child
