@@ -111,6 +111,20 @@ def test_identical_texts_are_pointed_out(saved):
         rows_of(saved(TABLE), columns={"premise": "sentence1", "hypothesis": "sentence1"})
 
 
+def test_a_mark_that_changes_its_style_beside_an_edit_is_refused_and_alone_is_the_edit(saved):
+    pair = pd.DataFrame({"premise": ["Ann's cat naps."], "hypothesis": "It naps."})
+    assert unedited(read(saved(pair.assign(edited_premise="Ann\u2019s cat naps.")), PAIRS), "it") == []
+    with pytest.raises(InputError, match=r"line 2: .* marks alike"):
+        unedited(read(saved(pair.assign(edited_premise="Ann\u2019s cat never naps.")), PAIRS), "it")
+
+
+def test_records_and_remarks_name_a_file_without_the_folders_above_it(saved, tmp_path):
+    opened = open_file(path := saved(pd.concat([TABLE, TABLE[:1]])), Reading(""), "it")
+    assert list(opened.files) == [remark.file for remark in opened.remarks] == ["mine.csv"]
+    assert str(tmp_path) not in opened.how_read
+    assert opened.path == path
+
+
 def test_a_stray_comma_is_an_error_though_the_last_field_is_empty(tmp_path):
     (path := tmp_path / "a.csv").write_text("label,premise,hypothesis,notes\ne,A.,B.,\ne,Well, a.,B.,\n")
     with pytest.raises(InputError, match="line 3: 5 fields, but the header has 4"):

@@ -60,6 +60,13 @@ def _in_memory(contents: Contents, name: str, origin: dict[str, Any] | None = No
     return described(contents, name, checksum, origin)
 
 
+def _distinguishing(name: str, path: Path) -> str | None:
+    """Among several files, one goes by the end of its path, as en/train.csv does beside de/train.csv."""
+    parts = Path(name).parts
+    is_end_of_path = len(parts) > 1 and not Path(name).is_absolute() and path.parts[-len(parts) :] == parts
+    return name if is_end_of_path and ".." not in parts else None
+
+
 def open_table(data: Data, name: str, reading: Reading, argument: str, split: str = "train") -> Opened:
     """`argument` is what messages call `data` before it has a name. `split` is that of a hub id that names none."""
     if isinstance(data, pd.DataFrame):
@@ -72,7 +79,7 @@ def open_table(data: Data, name: str, reading: Reading, argument: str, split: st
         copy, origin = Path(scratch, "table.parquet"), None
         if isinstance(data, str | os.PathLike):
             if (source := own_source(str(data), argument, split)).path:
-                return open_file(source.path, reading, name)
+                return open_file(source.path, reading, name, file_name=_distinguishing(name, source.path))
             from nlilab.corpora.own.hub import download  # slow to import
 
             origin = download(source.name, source.split, None, copy)

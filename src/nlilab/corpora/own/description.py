@@ -78,6 +78,11 @@ def check_size(size: int, what: str = "it holds") -> None:
         raise InputError(f"{what} {size / 1e9:.1f} GB, and the limit is {MOST_BYTES / 1e9:g} GB; drop unused columns")
 
 
+def public_name(path: Path) -> str:
+    """What results call a file. They are sent to others, so they show no folder outside the project."""
+    return path.name if path.is_absolute() or ".." in path.parts else path.as_posix()
+
+
 def packed_name(path: str | Path) -> Path:
     """Without any .gz."""
     return Path(path).with_suffix("") if Path(path).suffix.lower() == ".gz" else Path(path)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nlilab.corpora.own import delimited, records, workbooks
-from nlilab.corpora.own.description import MOST_CHARACTERS, Line, Named, Reading, ending, unpacked
+from nlilab.corpora.own.description import MOST_CHARACTERS, Line, Named, Reading, ending, public_name, unpacked
 from nlilab.corpora.own.labels import Labels
 from nlilab.corpora.own.rivals import Rivals
 from nlilab.errors import InputError
@@ -55,9 +55,9 @@ class Contents:
 
 
 def read(path: Path, reading: Reading, name: str | None = None) -> Contents:
-    """`name` is what messages call the file, if not by its path."""
+    """`name` is what messages and results call the file, if not by its own name."""
     with lines_of(path, reading, name) as lines:
-        return gather(name or str(path), lines, reading)
+        return gather(name or public_name(path), lines, reading)
 
 
 @contextmanager
@@ -99,7 +99,10 @@ def gather(name: str, lines: Iterator[Line], reading: Reading) -> Contents:
         example["id"] = example.get("id") or _stand_in_id(number, line, reading)
         if empty := _lacking(example, values, reading):
             contents.dropped.append(Remark(name, place, f"no {empty[0]}"))
-            contents.unlabelled.extend([example] * (empty == ["label"] and reading.extras is not None))
+            if empty == ["label"] and reading.extras is not None:
+                contents.unlabelled.append(example)
+            if reading.keeps_others:
+                contents.taken.setdefault("dropped_ids", []).append(example["id"])
         else:
             contents.examples.append(example)
             contents.places.append(place)

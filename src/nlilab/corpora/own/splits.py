@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -86,19 +86,26 @@ class Opened:
     files: dict[str, FileRecord]
     caveats: list[str]
     remarks: list[Remark]
+    path: Path | None = None
+    """Absolute, so that no result replaces the file. It is never written down."""
 
     @property
     def how_read(self) -> str:
         return how_read(self.contents.file, self.files[self.contents.file])
 
 
-def open_file(path: Path, reading: Reading, subject: str, origin: Path | None = None) -> Opened:
-    """`subject` is what caveats call it, and `origin` the record of its download from the hub."""
+def open_file(
+    path: Path, reading: Reading, subject: str, origin: Path | None = None, file_name: str | None = None
+) -> Opened:
+    """`subject` is what caveats call it, and `origin` the record of its download from the hub.
+
+    `file_name` is what its record and remarks call it, where its own name would not tell it from another.
+    """
     source = read_record(origin) if origin else None
-    contents = read(path, reading, source["name"] if source else None)
+    contents = read(path, reading, source["name"] if source else file_name)
     # The demo's own files are not a user's data, whichever key names them.
     synthetic = any((folder / SYNTHETIC_MARKER).is_file() for folder in path.resolve().parents[:3])
-    return described(contents, subject, sha256(path), source, synthetic)
+    return replace(described(contents, subject, sha256(path), source, synthetic), path=path.absolute())
 
 
 def described(
@@ -126,17 +133,31 @@ def _requoted(original: str, edited: str) -> bool:
     return bool(lost & gained)
 
 
+def _mixes_marks(pair: Example, version: str) -> bool:
+    """Whether a mark changes its style beside a real edit. A pair whose only edit is the mark is meant that way."""
+    sides = [(pair[key], pair.get(f"{version}_{key}") or pair[key]) for key in ("premise", "hypothesis")]
+    if not any(_requoted(before, after) for before, after in sides):
+        return False
+    return any(before.translate(_STRAIGHT) != after.translate(_STRAIGHT) for before, after in sides)
+
+
 def unedited(pairs: Contents, subject: str) -> list[str]:
-    """Warnings, if some of these pairs have no edit, or one that their writer probably didn't mean."""
+    """A warning, if some of these pairs have no edit. An edit that their writer probably didn't mean is refused."""
     if len(same := identical(pairs)) == len(pairs.examples):
         original, edited = compared(pairs.taken)
         raise InputError(f"{pairs.file}: every {edited} is the same as its {original}")
     requoted = [
-        Remark(pairs.file, place, "a word that has a curly mark on one side and a straight one on the other")
+        place
         for pair, place in zip(pairs.examples, pairs.places, strict=True)
-        if any(_requoted(pair[key], pair.get(f"edited_{key}", "")) for key in ("premise", "hypothesis"))
+        if _mixes_marks(pair, "edited") or _mixes_marks(pair, "control")
     ]
-    return summary(subject, Kind.IDENTICAL, same) + summary(subject, Kind.QUOTES, requoted)
+    if requoted:
+        raise InputError(
+            f"{pairs.file}, {requoted[0]}: a word has a curly apostrophe or quotation mark on one side of the pair "
+            f"and a straight one on the other (rows like it: {len(requoted):,}). The model would see that as part of "
+            "the edit. Write the marks alike on both sides"
+        )
+    return summary(subject, Kind.IDENTICAL, same)
 
 
 def hold_out(contents: Contents, share: float, seed: int) -> tuple[Contents, Contents]:
