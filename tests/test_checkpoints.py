@@ -16,7 +16,7 @@ import planted
 from nlilab.bundle import PACKAGE
 from nlilab.corpora.descriptions import LABELS
 from nlilab.errors import InputError
-from nlilab.experiments.checkpoints import check_label_order
+from nlilab.experiments.label_order import check_label_order
 from nlilab.models.loading import load_classifier, load_encoder
 from nlilab.models.snapshots import folder_of, resolve
 
@@ -198,7 +198,8 @@ def test_explain_checks_the_order_on_the_labels_of_the_pairs(tmp_path):
     labelled = PAIRS.assign(label=[names[int(one)] for one in pretrained.model(**inputs).logits.argmax(1)])
     assert (kinds(tmp_path, labelled), kinds(tmp_path, PAIRS)) == (set(), {"Label order not checked"})
     planted.save(tmp_path, [3], ["NEUTRAL", "CONTRADICTION", "ENTAILMENT"])
-    assert kinds(tmp_path, labelled) == {"Label order"}
+    with pytest.raises(InputError, match=r"named in the wrong order.* labels: \[neutral, entailment, contradiction\]"):
+        kinds(tmp_path, labelled)
 
 
 def test_a_model_that_gives_one_label_is_flagged_in_the_finding(tmp_path):

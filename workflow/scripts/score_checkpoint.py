@@ -7,6 +7,7 @@ from job import Job, run
 from model_job import running
 from nlilab.corpora.caps import Portion, read_numbered, take
 from nlilab.experiments import checkpoints
+from nlilab.experiments.label_order import as_known_to
 from nlilab.models.labels import are_nli
 from nlilab.models.loading import Pretrained, adopt, load_checkpoint, load_for_patching, save
 from nlilab.models.snapshots import folder_of
@@ -41,7 +42,7 @@ def adopt_checkpoint(job: Job) -> None:
     labels = Subject(name, pretrained, options).scorer.labels
     for path in job.input.validation if are_nli(labels) else ():
         # As for the study's own two models, examples that it has no label for are merged or else dropped.
-        rows = [{**row, "label": checkpoints.as_known_to(labels, row["label"])} for row in read_numbered(path)]
+        rows = [{**row, "label": as_known_to(labels, row["label"])} for row in read_numbered(path)]
         sets["self"] = take([row for row in rows if row["label"]], path, job.params.max_validation_rows, "scored")
     save(pretrained, folder)
     _score(job, pretrained, sets, about, folder)

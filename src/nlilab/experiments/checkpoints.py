@@ -1,18 +1,18 @@
-"""Score a ready checkpoint, and check whether its outputs have the right names. Published checkpoints often don't."""
+"""Score a ready checkpoint, and check it on the examples or the pairs that it runs on."""
 
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import chain, permutations
+from itertools import chain
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
 
 from nlilab.caveats import COLLAPSE_SHARE, Kind
 from nlilab.corpora.caps import Portion
 from nlilab.corpora.samples import sample
 from nlilab.errors import InputError
+from nlilab.experiments.label_order import check_label_order, order_caveats
 from nlilab.experiments.runs import logits_table
 from nlilab.models.labels import are_nli
 from nlilab.models.loading import Pretrained
@@ -24,46 +24,7 @@ from nlilab.training.predicting import score
 
 log = logging.getLogger(__name__)
 
-_MARGIN = 0.15
-"""Of accuracy, by which another order must be better."""
 _MOST_PAIRS = 300
-
-
-def as_known_to(labels: Sequence[str], gold: str) -> str | None:
-    """A gold label as a model with these labels would name it, if it can."""
-    if gold != "entailment" and "not_entailment" in labels:
-        return "not_entailment"
-    return gold if gold in labels else None
-
-
-def _lead(right: np.ndarray, other: np.ndarray) -> bool:
-    """Whether one order is right more often than another, by a sign test at 1%."""
-    wins, losses = int((right & ~other).sum()), int((other & ~right).sum())
-    return wins > losses and binomtest(wins, wins + losses, alternative="greater").pvalue < 0.01
-
-
-def check_label_order(model: str, logits: np.ndarray, labels: Sequence[str], gold: Sequence[str]) -> list[str] | None:
-    """From logits [examples, labels] to a caveat if another order fits them better. None if they can't tell."""
-    names = np.array([label if label == "not_entailment" else as_known_to(labels, label) or "" for label in gold], str)
-    if not (known := np.isin(gold, [*TASK.labels, "not_entailment"]) & (names != "")).any():
-        return None
-    chosen, truth = logits[known].argmax(axis=1), names[known]
-    answers = {order: np.array(order)[chosen] for order in permutations(labels)}
-    rights = {
-        order: np.where(truth == "not_entailment", given != "entailment", given == truth)
-        for order, given in answers.items()
-    }
-    given, best = rights[tuple(labels)], max(rights, key=lambda order: rights[order].sum())
-    if rights[best].mean() >= given.mean() + _MARGIN and _lead(rights[best], given):
-        wording = (
-            f"{model} gets {given.mean():.0%} of {len(truth):,} labelled examples right, and would get "
-            f"{rights[best].mean():.0%} if its outputs were {', '.join(best)}. If they are, say so with labels."
-        )
-        return [Kind.LABEL_ORDER.says(wording)]
-    # An order that only swaps labels which these examples don't tell apart changes none of their scores.
-    others = [right for right in rights.values() if (right != given).any()]
-    # One answer to every example fits whichever order gives it the commonest label.
-    return [] if len(set(chosen)) > 1 and others and all(_lead(given, other) for other in others) else None
 
 
 def _logits(subject: Subject, examples: Sequence[Example]) -> np.ndarray:
@@ -76,7 +37,10 @@ def _checked(
     """Only an NLI classifier has outputs whose order could be checked."""
     gold = [example["label"] for example in examples]
     caveats: list[str] | None = []
-    if are_nli(run["labels"]) and not subject.prompted:
+    has_order = are_nli(run["labels"]) and not subject.prompted
+    if has_order and "labels_checked" in run:
+        caveats = order_caveats(subject.scorer, logits, gold)
+    elif has_order:  # a model that version 0.1 took in: its upgrade must not stop, so its results are marked
         caveats = check_label_order(run["encoder"]["name"], logits, run["labels"], gold)
     for caveat in (new := [*(caveats or ()), *more]):
         log.warning("Warning: %s", caveat)
@@ -122,5 +86,5 @@ def checked_on_pairs(subject: Subject, run: RunRecord, pairs: Sequence[Example])
     logits = score(subject.scorer, [texts for pair in originals for texts in both_inputs(pair)]).values
     label, count = Counter(run["labels"][index] for index in logits.argmax(axis=1)).most_common(1)[0]
     wording = f"{run['model']} gives {count:,} of {len(logits):,} original and edited inputs one label, {label}."
-    collapsed = [Kind.COLLAPSED.says(wording)] * (count >= COLLAPSE_SHARE * len(logits))
+    collapsed = [Kind.COLLAPSED.says(wording)] if count >= COLLAPSE_SHARE * len(logits) else []
     return _checked(subject, run, logits[::2], originals, *collapsed)
