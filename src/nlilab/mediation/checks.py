@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from operator import attrgetter
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from nlilab.models.subjects import Subject
 from nlilab.training.devices import is_out_of_memory
 
 
-def _alike(found: torch.Tensor, expected: torch.Tensor) -> bool:
+def alike(found: torch.Tensor, expected: torch.Tensor) -> bool:
     """But for rounding, which grows with the largest value."""
     return bool((found - expected).abs().max() <= 1e-4 * max(1, float(expected.abs().max())))
 
@@ -44,23 +45,43 @@ def _through_one_block(hooked: Hooked, own: Run, other: Run, block: int) -> bool
         return value
 
     hooked.patched(own, own.summary.new_zeros(1), edits | {start: _to(mixed), after: keep})
-    return mixed.shape[1] == 1 or _alike(seen[0][:, 1:], other.states[after][:, 1:])
+    return mixed.shape[1] == 1 or alike(seen[0][:, 1:], other.states[after][:, 1:])
+
+
+def _extremes(pairs: Sequence[Aligned], causal: bool) -> list[list[Aligned]]:
+    """Batches that try the fast paths at least as hard as any of the run's own."""
+    batches = [[min(pairs, key=len), max(pairs, key=len)]]
+    if causal:  # the tokens before the edit are padded and run apart from the rest
+        earliest, latest = min(pairs, key=attrgetter("unchanged")), max(pairs, key=attrgetter("unchanged"))
+        batches += [[earliest, latest], [earliest]]
+    return batches
+
+
+def _fast_path_failures(hooked: Hooked, pairs: Sequence[Aligned]) -> Iterator[str]:
+    """Padding, stored keys and values, the restart at a block, and the last block's shortcut, against plain calls."""
+    last = Site(RESIDUAL, len(hooked.blocks))
+    for batch in _extremes(pairs, hooked.subject.causal):
+        inputs = f"on inputs of {' and '.join(f'{len(pair):,}' for pair in batch)} tokens"
+        for side, run in enumerate(hooked.plain(batch, [RESIDUAL])):
+            alone = torch.cat([hooked.subject.scores(*hooked.inputs([pair], side, [0])) for pair in batch])
+            if not alike(run.scores, alone):
+                yield f"in a padded batch, or from stored states, it does not give the outputs of plain calls, {inputs}"
+            rows = torch.arange(len(batch)).to(run.summary)
+            if not alike(hooked.patched(run, rows, {last: _to(run.states[last])}), alone):
+                yield f"a run that restarts at the last block does not give the outputs of plain calls, {inputs}"
 
 
 def _failures(hooked: Hooked, pairs: Sequence[Aligned]) -> Iterator[str]:
-    for side, run in enumerate(hooked.plain(pairs)):
-        alone = torch.cat([hooked.subject.scores(*hooked.inputs([pair], side, [0])) for pair in pairs])
-        if not _alike(run.scores, alone):
-            yield "in a padded batch it does not give the outputs that it gives alone"
-    own, other = hooked.plain([_with_another_token(pairs[0])])
+    yield from _fast_path_failures(hooked, pairs)
+    own, other = hooked.plain([_with_another_token(min(pairs, key=len))])
     row = own.summary.new_zeros(1)
     for block in range(1, len(hooked.blocks) + 1):
         start = Site(RESIDUAL, block)
         same = {site: _to(own.states[site]) for site in hooked.sites[:-1] if site.block == block}
-        if not _alike(hooked.patched(own, row, same), own.scores):
+        if not alike(hooked.patched(own, row, same), own.scores):
             yield f"a patch of block {block} with the input's own values changes its output"
         everything = [start, *(Site(RESIDUAL, stack[0]) for stack in hooked.stacks if block not in stack)]
-        if not _alike(hooked.patched(own, row, {site: _to(other.states[site]) for site in everything}), other.scores):
+        if not alike(hooked.patched(own, row, {site: _to(other.states[site]) for site in everything}), other.scores):
             yield f"patching all of block {block}'s input does not give the other input's output"
     for stack in hooked.stacks:
         if len(stack) > 1 and not _through_one_block(hooked, own, other, stack[-2]):
@@ -99,16 +120,27 @@ def try_narrowing(hooked: Hooked, pair: Aligned) -> None:
         hooked.narrowed = order[order.index(last) :] if last in order else []
 
 
+def _refusal(subject: Subject, failure: str) -> InputError:
+    advice = ". See whether sites names the right layers" if subject.options.get("sites") else ""
+    return InputError(f"{subject.name} can't be patched, since it fails the check of the patching: {failure}{advice}")
+
+
+@torch.no_grad()
+def check_extremes(hooked: Hooked, pairs: Sequence[Aligned]) -> None:
+    """For further pairs, which `checked` has not seen."""
+    if pairs and (failure := next(_fast_path_failures(hooked, pairs), None)):
+        raise _refusal(hooked.subject, failure)
+
+
 @torch.no_grad()
 def checked(subject: Subject, pairs: Sequence[Aligned]) -> Hooked:
-    """Refuses a model that fails on the longest and the shortest of the first few pairs."""
-    hooked, some = Hooked(subject), sorted(pairs[:8], key=len)
-    own = bool(subject.options.get("sites"))
+    """Refuses a model whose sites are not as they are named, or whose fast paths fail on the extremes of the pairs."""
+    hooked, shortest = Hooked(subject), min(pairs, key=len)
     try:
-        if own and (failure := _misnamed(hooked, some[0])):
+        if subject.options.get("sites") and (failure := _misnamed(hooked, shortest)):
             raise InputError(f"sites does not fit {subject.name}: {failure}")
-        try_narrowing(hooked, some[0])
-        failure = next(_failures(hooked, [some[0], some[-1]]), None)
+        try_narrowing(hooked, shortest)
+        failure = next(_failures(hooked, pairs), None)
     except InputError:
         raise
     except Exception as error:  # whatever an architecture raises when its modules are not as they are named
@@ -116,8 +148,5 @@ def checked(subject: Subject, pairs: Sequence[Aligned]) -> Hooked:
             raise
         failure = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:200]}"
     if failure:
-        advice = ". See whether sites names the right layers" * own
-        raise InputError(
-            f"{subject.name} can't be patched, since it fails the check of the patching: {failure}{advice}"
-        )
+        raise _refusal(subject, failure)
     return hooked

@@ -7,12 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from nlilab.errors import InputError
+from nlilab.mediation.hooks import on_input
 from nlilab.mediation.passes import measure_pairs
 from nlilab.mediation.traces import Trace, entailment_probability, observed, observed_shapes, top_layers, trace
 from nlilab.models.loading import Pretrained
-from nlilab.training.encoding import Encoded
+from nlilab.training.encoding import Encoded, collate
 from nlilab.training.onednn import linear
 from nlilab.training.resume import Resume
+
+_ROUNDING = 1e-4
 
 
 def _last_block(block: torch.nn.Module, gelu: bool, states: torch.Tensor, change: torch.Tensor) -> torch.Tensor:
@@ -72,6 +76,36 @@ def effects(
         }
 
 
+@torch.inference_mode()
+def _check_shortcuts(pretrained: Pretrained, layers: Sequence[int], pairs: Sequence[Encoded]) -> None:
+    """The sweep computes the top layers itself. So each one's strongest neuron is also patched in a plain call.
+
+    That is done for the shortest and the longest pair, which are swept in one padded batch.
+    """
+    top, extremes = top_layers(pretrained), [min(pairs, key=len), max(pairs, key=len)]
+    modules = {1: top.output, 2: top.pooler, 3: top.block}
+    for pair, (original, edited) in zip(extremes, trace(extremes, pretrained), strict=True):
+        inputs = {name: rows[:1] for name, rows in collate([pair], pretrained, pretrained.model.device).inputs.items()}
+        for layer in layers:
+            swept = patched(pretrained, layer, original, edited)
+            neuron = int((swept - original.entailment).abs().argmax())
+            with on_input(modules[layer], partial(_with_neuron, neuron, edited.states[layer])):
+                plain = entailment_probability(pretrained.model(**inputs).logits[0], pretrained)
+            if abs(swept[neuron] - plain) > _ROUNDING:
+                raise InputError(
+                    f"the top layers of this model can't be swept: on an input of {original.length:,} tokens, the "
+                    f"sweep of layer {layer} gives a probability of {swept[neuron]:.4f}, and a plain call {plain:.4f}. "
+                    "Its last block is not a usual BERT's. Ask for the whole_model results alone"
+                )
+
+
+def _with_neuron(neuron: int, donor: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+    """`values` is [1, width] or [1, positions, width]. The `donor` has no first axis, and can have more padding."""
+    changed = values.clone()
+    changed[0, ..., neuron] = donor[: values.shape[1]][..., neuron]
+    return changed
+
+
 class Swept(NamedTuple):
     effects: dict[str, np.ndarray]
     """Under `layer1` and so on: [pairs, 2, neurons], the direct and then the indirect."""
@@ -82,6 +116,7 @@ class Swept(NamedTuple):
 def sweep_pairs(
     pairs: Sequence[Encoded], pretrained: Pretrained, layers: Sequence[int], resume: Resume | None = None
 ) -> Swept:
+    _check_shortcuts(pretrained, layers, pairs)
     shapes = observed_shapes(pretrained)
     shapes |= {f"effects{layer}": shapes["layer1"] for layer in layers}
     arrays = measure_pairs(pairs, partial(effects, pretrained, layers), shapes, "sweeping the top layers", resume)

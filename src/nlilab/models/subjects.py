@@ -81,9 +81,15 @@ class Subject:
         spans = zip(parts, pairwise(accumulate(map(len, texts), initial=0)), strict=True)
         holes = [(_HOLES.index(part), span) for part, span in spans if part in _HOLES]
         found = self.scorer.tokenized(text := "".join(texts)).encodings[0]
+        question, answers = self.scorer.parts(pair)
+        if answers != self._answers or found.ids[: len(question)] != question:
+            raise InputError(
+                f"for {self.name}, the tokens of the prompt or of its answers change with the sentences, as in "
+                f"{pair[0][:60]!r}. End the template with fixed text, such as 'Answer:'"
+            )
         return [
             _piece(number, 0, next((n for n, (a, b) in holes if span[0] < b and span[1] > a), -1), text, span)
-            for number, span in zip(self.scorer.parts(pair)[0], found.offsets, strict=False)
+            for number, span in zip(question, found.offsets, strict=False)
         ]
 
     def scores(self, inputs: Mapping[str, Any], padding: int) -> torch.Tensor:

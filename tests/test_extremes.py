@@ -1,0 +1,79 @@
+"""The fast paths of patching are checked on a run's own longest and most padded inputs."""
+
+import pytest
+import torch
+import transformers as tf
+
+import architectures
+import tiny
+from nlilab.errors import InputError
+from nlilab.mediation.alignment import align
+from nlilab.mediation.checks import check_extremes, checked
+from nlilab.mediation.sweep import sweep_pairs
+from nlilab.mediation.traces import encode_pairs
+from nlilab.models.loading import with_tokenizer
+from nlilab.models.subjects import Subject
+
+
+def pair(before, after=0):
+    start, end = "the boat " * before, " the lamp" * after
+    return {"premise": f"{start}did{end}", "edited_premise": f"{start}did not{end}", "hypothesis": "red"}
+
+
+SHORT = [pair(1)] * 9
+
+
+def aligned(subject, pairs):
+    return [align(row, subject) for row in pairs]
+
+
+@pytest.fixture(scope="module")
+def long_rope():
+    """Past 128 tokens it turns all its keys by other angles, so those of a shorter start can't be reused."""
+    tokenizer = architectures.language_model("llama")[1]
+    rope = {
+        "rope_type": "longrope",
+        "rope_theta": 1e4,
+        "short_factor": [1.0] * 4,
+        "long_factor": [1.1, 4.0, 16.0, 32.0],
+    }
+    limits = {"original_max_position_embeddings": 128, "max_position_embeddings": 1024}
+    ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
+    sizes = {"vocab_size": len(tokenizer), "initializer_range": 0.2, **tiny.SIZES}
+    torch.manual_seed(0)
+    model = tf.Phi3ForCausalLM(tf.Phi3Config(**sizes, **limits, **ids, rope_parameters=rope))
+    return Subject("phi", with_tokenizer("phi", model, tokenizer))
+
+
+@pytest.mark.parametrize("pairs", [[*SHORT, pair(70)], [pair(1, 70)] * 2, [pair(70, 70), pair(1, 70)]])
+def test_states_that_are_wrong_only_on_long_inputs_are_refused(long_rope, pairs):
+    hooked = checked(long_rope, aligned(long_rope, SHORT))
+    with pytest.raises(InputError, match="does not give the outputs of plain calls"):
+        checked(long_rope, aligned(long_rope, pairs))
+    with pytest.raises(InputError, match="does not give the outputs of plain calls"):
+        check_extremes(hooked, aligned(long_rope, pairs))
+
+
+def test_a_model_that_sees_its_padding_is_refused_though_the_first_pairs_need_none():
+    subject = Subject("leaky", with_tokenizer("leaky", *architectures.build("bert")))
+    subject.model.bert.embeddings.register_forward_hook(lambda _, given, states: states + states[:, 20:].sum(1, True))
+    checked(subject, aligned(subject, SHORT))
+    with pytest.raises(InputError, match="in a padded batch"):
+        checked(subject, aligned(subject, [*SHORT, pair(20)]))
+
+
+def test_the_last_blocks_shortcut_is_tried_on_the_longest_pair():
+    """Only in a long input does this model read any token but the first."""
+    subject = Subject("pooling", with_tokenizer("pooling", *architectures.build("bert")))
+    subject.model.bert.pooler.register_forward_pre_hook(lambda _, given: given[0] + given[0][:, 20:].sum(1, True))
+    hooked = checked(subject, aligned(subject, SHORT))
+    with pytest.raises(InputError, match="a run that restarts at the last block"):
+        check_extremes(hooked, aligned(subject, [pair(20)]))
+
+
+def test_a_last_block_that_the_sweep_would_compute_wrongly_is_refused():
+    """In a BERT that is set up as a decoder, the first token reads no other."""
+    pretrained = with_tokenizer("causal", *architectures.build("bert", is_decoder=True))
+    pretrained.tokenizer.model_max_length = 64
+    with pytest.raises(InputError, match="the sweep of layer 3 gives"):
+        sweep_pairs(encode_pairs(SHORT, pretrained), pretrained, [1, 2, 3])
