@@ -138,7 +138,8 @@ def test_removing_and_adding_it_change_the_accuracy_and_leave_the_model_as_it_wa
         assert right() == [1, 0]
     with direction.added(parts[0]):
         assert right() == [0, 1]
-        assert "such as a Direction's" in nlilab.explain(tuple(parts), table, only="negation_switches").caveats[0]
+        with pytest.raises(InputError, match="such as a Direction's"):
+            nlilab.explain(tuple(parts), table, only="negation_switches")
     assert right() == [1, 1]
     with pytest.raises(InputError, match="block must be one of 1, 2"):
         nlilab.Direction.load(result, 3)

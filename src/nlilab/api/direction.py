@@ -1,9 +1,10 @@
 """A learned direction, to measure on other pairs, to take out of a model, or to add to it."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,15 +15,17 @@ import torch
 from nlilab.api.explain import config_for
 from nlilab.api.models import Given, device_for, open_subject, unpacked
 from nlilab.api.pairs import chosen_pairs, open_pairs, pairs_name
+from nlilab.api.stored_directions import Recorded
 from nlilab.api.tables import Data
 from nlilab.errors import InputError
 from nlilab.experiments.directions import measure_subspace
 from nlilab.mediation.aligned_set import align_set
+from nlilab.mediation.fingerprints import Fingerprint, other_weights
 from nlilab.mediation.hooks import on_input
 from nlilab.models.labels import OutputNames
 from nlilab.scoring.subspaces import measured_shares
 from nlilab.scoring.whole_model import described
-from nlilab.storage import read_table
+from nlilab.storage import read_record, read_table
 from nlilab.training.devices import true_fp32
 
 VECTORS = "mediation_directions.vectors"
@@ -40,6 +43,10 @@ class Direction:
     """[size]: how far along each the tokens of original inputs lie, on average."""
     shift: np.ndarray
     """[size]: how much further the edit moves the tokens that both inputs share, on average."""
+    learned_on: str = ""
+    """The model's name."""
+    weights: Fingerprint | Recorded | None = field(default=None, repr=False)
+    """What that model is recognised by. A direction that was made by hand has nothing."""
 
     @classmethod
     def load(
@@ -55,14 +62,17 @@ class Direction:
             table = source.tables.get(VECTORS)
         if table is None:
             raise InputError("those results have no mediation_directions")
-        rows = _only(table, {"model": model, "pairs": pairs, "block": block})
+        of_run = _only(table, {"model": model, "pairs": pairs})
+        rows = _only(of_run, {"block": block})
         if not 1 <= size <= len(rows):
             raise InputError(f"size must be from 1 to {len(rows)}, not {size}")
         rows = rows.head(size)
         basis = np.array([vector.split() for vector in rows["vector"]], np.float32).T
-        return cls(rows["module"].iloc[0], basis, *rows[["centre", "shift"]].to_numpy(np.float32).T)
+        centre, shift = rows[["centre", "shift"]].to_numpy(np.float32).T
+        return cls(rows["module"].iloc[0], basis, centre, shift, rows["model"].iloc[0], _weights(of_run, source))
 
-    def _block(self, model: Any) -> torch.nn.Module:
+    def _block(self, model: Any, origin: str | None = None) -> torch.nn.Module:
+        """Refuses any model but its own. `origin` is the folder or the hub id that the model was loaded from."""
         if not isinstance(model, torch.nn.Module):
             raise InputError(f"a direction can be moved only in a loaded model, not in a {type(model).__name__}")
         inner = getattr(model, "get_base_model", lambda: model)()
@@ -72,6 +82,15 @@ class Direction:
             raise InputError(f"this direction is of {self.module}, which a {type(inner).__name__} lacks") from None
         if (width := inner.config.get_text_config().hidden_size) != len(self.basis):
             raise InputError(f"this direction has {len(self.basis):,} dimensions, and the model {width:,}")
+        expected = self.weights
+        if isinstance(expected, Recorded):
+            expected = expected.fingerprint(model, origin or inner.name_or_path)
+        if expected and (differing := other_weights(inner, expected)):
+            raise InputError(
+                f"this direction was learned on {self.learned_on}, and the given model has other weights: "
+                f"{len(differing)} of its {len(expected)} parameters differ, such as {differing[0]}. A direction means "
+                "nothing in another model. Run `nlilab explain` on this one to learn its own"
+            )
         return block
 
     @contextmanager
@@ -112,9 +131,28 @@ class Direction:
         options = config_for(label, prompt, sites).neuron_study.options_of("model")
         with true_fp32(runs_on):
             subject, record, _ = open_subject(given, options, runs_on, rows, of_pairs)
-            block = self._block(subject.model)
+            block = self._block(subject.model, given.origin)
             measured = measure_subspace(align_set(subject, rows, record, None), block, torch.tensor(self.basis))
         return described(measured_shares(measured), measured)
+
+
+def _weights(of_run: pd.DataFrame, source: Any) -> Fingerprint | Recorded:
+    """`of_run` has the directions of one model on one pair set."""
+    stored = [text for text in of_run.get("fingerprint", ()) if isinstance(text, str) and text]
+    if stored:
+        return json.loads(stored[0])
+    model = of_run["model"].iloc[0]
+    if isinstance(source, str | os.PathLike):
+        results = Path(source).expanduser()
+        path = results / "tables/mediation_directions.json"
+        records = read_record(path)["made_from"] if path.is_file() else []
+        runs = [record["model"] for record in records if record["model"]["model"] == model]
+        if runs:
+            return Recorded(runs[0], results)
+    raise InputError(
+        f"nothing says which weights these directions of {model} were learned on. "
+        "Put tables/mediation_directions.json back beside them, or run `nlilab explain` again"
+    )
 
 
 def _only(table: pd.DataFrame, wanted: Mapping[str, Any]) -> pd.DataFrame:

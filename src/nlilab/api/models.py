@@ -3,12 +3,14 @@
 import os
 from collections.abc import Sequence
 from copy import deepcopy
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from nlilab.api.faithful_copy import check_copy
 from nlilab.caveats import Kind
 from nlilab.errors import InputError
 from nlilab.experiments.checkpoints import checked_on_pairs, score_checkpoint, subject_of
@@ -18,7 +20,7 @@ from nlilab.models.loading import Pretrained, adopt, kind_for, load_for_patching
 from nlilab.models.snapshots import check_supported, folder_of, resolve
 from nlilab.models.subjects import Subject
 from nlilab.pairs import bundled
-from nlilab.records import Example, ModelRecord, PairRunRecord, PairsRecord, RunRecord
+from nlilab.records import Example, ModelRecord, PairRunRecord, PairsRecord, RunRecord, both_inputs
 from nlilab.training.devices import device_type
 from nlilab.training.run import weights_digest
 
@@ -31,6 +33,13 @@ class Given(NamedTuple):
     labels: OutputNames
     name: str | None = None
     revision: str | None = None
+
+    @property
+    def origin(self) -> str:
+        """The hub id or the folder that the model comes from, if any."""
+        if isinstance(self.model, str | os.PathLike):
+            return str(self.model)
+        return getattr(self.model, "name_or_path", "")
 
 
 def unpacked(model: Any, tokenizer: Any) -> tuple[Any, Any]:
@@ -67,20 +76,31 @@ def _copied(model: Any, tokenizer: Any, name: str) -> Pretrained:
     return with_tokenizer(name, copy.eval(), deepcopy(tokenizer))
 
 
-def _open_model(model: Any, tokenizer: Any, name: str | None, revision: str | None) -> tuple[Pretrained, ModelRecord]:
-    if isinstance(model, str | os.PathLike):
-        if tokenizer is not None:
+def _shown(name: str) -> str:
+    """Results are sent to others, so they name a folder without the path to it."""
+    return Path(name).name if Path(name).expanduser().is_absolute() else name
+
+
+def _without_paths(record: ModelRecord) -> ModelRecord:
+    shown: ModelRecord = {**record, "name": _shown(record["name"]), "folder": ""}
+    if base := record.get("base"):
+        shown["base"] = _without_paths(base)
+    return shown
+
+
+def _open_model(given: Given) -> tuple[Pretrained, ModelRecord]:
+    if isinstance(given.model, str | os.PathLike):
+        if given.tokenizer is not None:
             raise InputError("tokenizer is only for a loaded model; a folder or a hub id brings its own")
-        record = resolve(str(model), revision)
-        return load_for_patching(folder_of(record)), record
-    if revision:
+        record = resolve(given.origin, given.revision)
+        return load_for_patching(folder_of(record)), _without_paths(record)
+    if given.revision:
         raise InputError("revision is only for a model that is named by its hub id")
-    adapted = " with an adapter" * hasattr(model, "peft_config")
-    name = name or (getattr(model, "name_or_path", "") or "the model") + adapted
-    pretrained = _copied(model, tokenizer, name)
-    return pretrained, ModelRecord(
-        name=name, revision=f"sha256:{weights_digest(pretrained.model)}", local=True, folder=""
-    )
+    adapted = " with an adapter" if hasattr(given.model, "peft_config") else ""
+    name = given.name or (_shown(given.origin) or "the model") + adapted
+    pretrained = _copied(given.model, given.tokenizer, name)
+    revision = f"sha256:{weights_digest(pretrained.model)}"
+    return pretrained, ModelRecord(name=name, revision=revision, local=True, folder="")
 
 
 def device_for(model: Any, wanted: str) -> torch.device:
@@ -107,12 +127,6 @@ def _name_outputs(name: str, pretrained: Pretrained, labels: OutputNames, any_ta
     return [Kind.LABEL_ORDER.says(wording)]
 
 
-def _hooks_left_out(name: str, model: Any) -> list[str]:
-    hooked = isinstance(model, torch.nn.Module) and any(part._forward_pre_hooks for part in model.modules())
-    wording = f"the hooks that are attached to {name}, such as a Direction's, are no part of the copy that was studied."
-    return [Kind.LEFT_OUT.says(wording)] * hooked
-
-
 def open_subject(
     given: Given,
     options: dict[str, Any] | None,
@@ -121,17 +135,19 @@ def open_subject(
     of_pairs: PairsRecord,
 ) -> tuple[Subject, PairRunRecord, pd.DataFrame]:
     """The model on that device, with its labels named and checked. Also a run's record, and its logits."""
-    (pretrained, encoder), options = (
-        _open_model(given.model, given.tokenizer, given.name, given.revision),
-        options or {},
-    )
+    pretrained, encoder = _open_model(given)
+    options = options or {}
     name = given.name or encoder["name"]
-    caveats = _name_outputs(name, pretrained, given.labels, "label" in options) + _hooks_left_out(name, given.model)
+    caveats = _name_outputs(name, pretrained, given.labels, "label" in options)
     takes_nli = pretrained.model.can_generate() or are_nli(list(pretrained.model.config.label2id))
     if of_pairs["name"] == bundled.NAME and not takes_nli:
         raise InputError(f"{name} is not an NLI model, so give it pairs: a table with a text and an edited_text")
     pretrained.model.to(device)
+    if isinstance(given.model, torch.nn.Module):
+        check_copy(name, given.model, pretrained, [texts for pair in pairs for texts in both_inputs(pair)])
     run, logits = score_checkpoint(pretrained, {}, RunRecord(encoder=encoder, model=name, explained=options))
     run = checked_on_pairs(subject := subject_of(pretrained, run), run, pairs)
-    run["training_caveats"] += caveats
+    # Where examples have confirmed the order that the user gave, it is the model's own names that were wrong.
+    if not run["labels_checked"]:
+        run["training_caveats"] += caveats
     return subject, PairRunRecord(model=run, pairs=of_pairs, device=device.type, precision="fp32"), logits

@@ -1,5 +1,6 @@
 """Learn a subspace at each block's input on one half of the premises, and put it to the tests on the other."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -16,7 +17,9 @@ from nlilab.measurements import Measurements
 from nlilab.mediation import directions
 from nlilab.mediation.aligned_set import AlignedSet
 from nlilab.mediation.alignment import Aligned, align, mismatched
+from nlilab.mediation.checks import check_extremes
 from nlilab.mediation.directions import SIZES, Lesson, agreement, lessons, search, shifts
+from nlilab.mediation.fingerprints import fingerprint
 from nlilab.mediation.hooks import Hooked, Run
 from nlilab.mediation.passes import batches_of, measure_pairs
 from nlilab.mediation.screening import total_effects
@@ -50,7 +53,7 @@ class Found(NamedTuple):
     controls: Measurements
     """The plain patches, on the control pairs."""
     subspaces: Measurements
-    """It has only rows, as has the next: each learned direction."""
+    """It has only rows, as has the next: each learned direction. The first has the model's `fingerprint` too."""
     lit_tokens: Measurements
 
 
@@ -210,6 +213,7 @@ def learn_directions(
 
     rows = sample(control[0], max(len(held_out.pairs) // 2, _FEWEST_CONTROLS))
     kept = [(row["premise"], pair) for row in rows if (pair := align(row, hooked.subject))]
+    check_extremes(hooked, [pair for _, pair in kept])
     on_control = work.measured("the control", plain, [pair for _, pair in kept])
     on_control["premise"] = pd.factorize(np.array([premise for premise, _ in kept]))[0]
 
@@ -246,12 +250,14 @@ def learn_directions(
     subspaces = pd.concat(_described(hooked, work.taught, site, learned[site.block]) for site in sites)
     firsts = subspaces[(subspaces["component"] == 1) & subspaces["block"].isin(blocks)].to_dict("records")
     lit = pd.concat(_lit(hooked, taught, Site(RESIDUAL, first["block"]), first) for first in firsts)
+    subspaces = subspaces.reset_index(drop=True).assign(fingerprint="")
+    subspaces.loc[0, "fingerprint"] = json.dumps(fingerprint(hooked.model), separators=(",", ":"))
     record = aligned.record
     return Found(
         Measurements(
             _rows(tests).assign(agreement=alike), {**held_out.about, **arrays, "exact": np.hstack(effects)}, record
         ),
         Measurements(_rows(plain), on_control, {**record, "control": control[1]}),
-        Measurements(subspaces.reset_index(drop=True), {}, record),
+        Measurements(subspaces, {}, record),
         Measurements(lit.reset_index(drop=True), {}, record),
     )
