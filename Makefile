@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-.PHONY: bench bench-gpu demo env release test test-deploy test-gpu
+.PHONY: bench bench-gpu demo env release test test-deploy test-full test-gpu
 
 # The demo's models are too small to keep the cores busy, so two run at once, each with a thread for every core.
 demo: CORES = $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
@@ -28,13 +29,18 @@ config/schema.json: $(addprefix src/nlilab/wiring/,schema.py fields.py table_opt
 release: env
 	$(BIN)/python -m nlilab.reruns.releases
 
+# The linters, and the tests that are not marked `full`: see docs/layout.md.
 test: env
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/mypy
 	$(BIN)/snakemake --lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(PYTEST) -m 'not full'
+
+# All of `make test`, and then the slow tests.
+test-full: test
+	$(PYTEST) -m full
 
 test-deploy: env
 	sh tests/deploy/install.sh

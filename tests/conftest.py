@@ -27,6 +27,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "run" if "run" in item.fixturenames else item.path.stem.replace("drawn_configs", "config")
         item.add_marker(pytest.mark.xdist_group(group))
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.full)
 
 
 @pytest.fixture(scope="session")

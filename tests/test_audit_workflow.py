@@ -19,6 +19,8 @@ from nlilab.wiring.config import load_config
 from nlilab.wiring.grid import Grid
 from running import jobs, succeed
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, encoders):

@@ -8,6 +8,8 @@ import pytest
 from nlilab.wiring.messages import BRIEF
 from running import ROOT, snakemake, succeed
 
+pytestmark = pytest.mark.full
+
 CONFIG = {"slurm": {"partition": "short"}}
 ON_SLURM = ["--profile", ROOT / "profiles/slurm", "--slurm-status-command", "squeue", "--slurm-no-account"]
 PROGRAMS = {

@@ -14,6 +14,8 @@ from nlilab.corpora.readers import protocol
 from nlilab.storage import read_table
 from running import jobs, succeed
 
+pytestmark = pytest.mark.full
+
 DATASETS = {
     "held": {"train": "three.csv"},
     "two": {"train": "two.jsonl", "validation": {"file": "dev.tsv.gz", "labels": {"neutral": "not_entailment"}}},

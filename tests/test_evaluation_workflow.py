@@ -13,6 +13,8 @@ from nlilab.storage import read_table
 from running import append, jobs, snakemake, succeed
 from test_upgrades import ARCHIVES, costly, unpack
 
+pytestmark = pytest.mark.full
+
 PROMPTED = {"model": "t5", "name": "Prompted", "prompt": {"examples": "examples.csv"}}
 
 

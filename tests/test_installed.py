@@ -33,6 +33,7 @@ def work(tmp_path, corpus):
     return folder
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_the_installed_command_runs_in_any_folder(way, work, tmp_path):
     source = tmp_path / "source"
@@ -101,6 +102,7 @@ onstart:
 """
 
 
+@pytest.mark.full
 def test_as_a_module_it_keeps_its_own_rules_for_reruns_and_leaves_the_hosts_alone(work):
     (work / "Snakefile").write_text(f"import sys\nsys.path.insert(0, {str(ROOT / 'src')!r})\n{HOST}")
     (work / "title.txt").write_text("First\n")

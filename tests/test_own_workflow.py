@@ -14,6 +14,8 @@ from nlilab.storage import read_table
 from running import jobs, succeed
 from test_rendering import pdflatex
 
+pytestmark = pytest.mark.full
+
 AWKWARD = r"=1+1 $\alpha$ <b>&_*#{ `x` $(y)"
 PHENOMENON = f"""
 NAME = {AWKWARD!r}

@@ -16,6 +16,8 @@ from nlilab.storage import read_examples, read_table
 from nlilab.training.run import weights_digest
 from running import append, jobs, nlilab, snakemake, succeed
 
+pytestmark = pytest.mark.full
+
 CONFIG = {
     "corpus": "none",
     "datasets": {"mine": {"train": "mine.csv", "validation_share": 0.3}},

@@ -54,6 +54,7 @@ def saved_at(folder):
     return [path.stat().st_mtime_ns for path in folder.glob("*.pt")]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM], ids=lambda stop: stop.name)
 @pytest.mark.parametrize("job", [long_jobs.training, long_jobs.sweep, long_jobs.screen], ids=lambda job: job.__name__)
 def test_a_job_killed_at_random_points_gives_the_result_of_an_unbroken_one(job, stop, encoders, tmp_path):
@@ -142,6 +143,7 @@ def on_a_full_disk(folder, disk):
     assert_same(long_jobs.sweep(folder, resume), long_jobs.sweep(folder, Resume(disk / "unbroken", "a")))
 
 
+@pytest.mark.full
 def test_a_full_disk_loses_nothing(encoders, tmp_path):
     private = [
         "unshare",
@@ -160,6 +162,7 @@ def test_a_full_disk_loses_nothing(encoders, tmp_path):
     )
 
 
+@pytest.mark.full
 def test_the_workflow_resumes_a_killed_training_and_only_under_the_same_settings(run, tmp_path):
     shutil.copytree(run.folder, tmp_path, ignore=shutil.ignore_patterns(".snakemake"), dirs_exist_ok=True)
     name = "nli/roberta/base/seed2"
@@ -200,6 +203,7 @@ Stepper.take = take_until_stopped
 """
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("stop", "attempts"), [("SIGTERM", 4), ("SIGKILL", 2)])
 def test_only_attempts_without_progress_use_up_the_retries(run, tmp_path, stop, attempts):
     """After SIGTERM the state is saved, and after SIGKILL it is not."""
@@ -225,6 +229,7 @@ def running(job):
 """
 
 
+@pytest.mark.full
 def test_a_job_that_outgrows_its_share_of_a_gpu_starts_again_with_the_same_result(run, tmp_path):
     shutil.copytree(run.folder, tmp_path, ignore=shutil.ignore_patterns(".snakemake"), dirs_exist_ok=True)
     append(check_out(tmp_path) / "workflow/scripts/model_job.py", CROWDED)
