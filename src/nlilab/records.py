@@ -4,7 +4,7 @@ A stored record also has the folder's `format`, and the `versions` of the packag
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -108,6 +108,18 @@ class ScoringRecord(TypedDict, total=False):
     test_set: SetRecord
     caveats: list[str]
     """The model's. That of a sample is among the set's."""
+    failed: dict[str, str]
+    """From the model's name to the reason. Such a record has no predictions, no `kind` and no `test_set`."""
+    not_available: list[str]
+
+
+def failures_in(records: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """From each model that failed to the first reason."""
+    failures: dict[str, str] = {}
+    for record in records:
+        for model, reason in record.get("failed", {}).items():
+            failures.setdefault(model, reason)
+    return failures
 
 
 class SurveyRecord(TypedDict):
