@@ -9,9 +9,7 @@ from nlilab.declaration import Analysis
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.model_tables import by_model, estimate, model_table
 from nlilab.reporting.table import Cell, Section, Table, number
-from nlilab.scoring import resampled_metrics
 from nlilab.scoring.boards import Board, Scoring, boards
-from nlilab.scoring.intervals import multi_bootstrap
 
 BINS = 10
 COLUMNS = [
@@ -40,7 +38,7 @@ def _row(board: Board, one: Scoring) -> TidyRow:
     confidence, right = board.probability(one, one.predictions["predicted"]), board.right(one)
     truth, squares = board.probability(one, board.gold), (one.probabilities**2).sum(axis=1)
     brier = np.where(board.is_merged(one), 2 * (1 - truth) ** 2, squares - 2 * truth + 1)
-    excess = multi_bootstrap(100 * resampled_metrics.mean(confidence - right, board.clusters)[:, None])
+    excess = board.lead(confidence, right)
     return {
         **board.about(one),
         **{"examples": len(right), "confidence": 100 * confidence.mean(), "accuracy": 100 * right.mean()},

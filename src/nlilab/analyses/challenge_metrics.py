@@ -11,7 +11,7 @@ from nlilab.reporting.model_tables import by_model, category_sections, model_tab
 from nlilab.reporting.table import Cell, Section, Table
 from nlilab.scoring import resampled_metrics
 from nlilab.scoring.boards import ALL, Board, Scoring, boards, listed, merged
-from nlilab.scoring.intervals import Interval, multi_bootstrap
+from nlilab.scoring.intervals import Interval, multi_bootstrap, within
 
 Measured = tuple[Interval, np.ndarray] | None
 """With the rows that it counts. None where it has no meaning."""
@@ -48,8 +48,8 @@ def _of_labels(metric: Callable[..., np.ndarray]) -> Callable[[Board, Scoring, n
         gold, predicted = (
             merged(labels, board.is_merged(one))[rows] for labels in (board.gold, one.predictions["predicted"])
         )
-        value, low, high = multi_bootstrap(100 * metric(list(gold), list(predicted), board.clusters[rows])[:, None])
-        return Interval(value) if low == high else Interval(value, low, high), rows
+        scores = 100 * metric(list(gold), list(predicted), board.clusters[rows])
+        return within(multi_bootstrap(scores[:, None]), -100, 100), rows
 
     return measure
 

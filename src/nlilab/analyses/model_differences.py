@@ -65,7 +65,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
 ANALYSIS = Analysis(
     title="Paired differences",
     question="Is one model really ahead of another?",
-    caption="Both models are scored on the same resamples, so this is a sharper test than whether their own intervals "
+    caption="Both models are scored on the same examples, so this is a sharper test than whether their own intervals "
     "overlap. The intervals are not corrected for the number of comparisons.",
     group="evaluation",
     place=4,

@@ -12,7 +12,7 @@ from nlilab.corpora.catalogue import READY
 from nlilab.records import Example, RunRecord, TidyRow
 from nlilab.scoring import resampled_metrics
 from nlilab.scoring.data_study import CHECKPOINTS, classes_of, identity, scored_row
-from nlilab.scoring.intervals import Interval, multi_bootstrap, percent_right, too_few_caveats
+from nlilab.scoring.intervals import Interval, multi_bootstrap, percent_right, too_few_caveats, within
 from nlilab.scoring.predictions import (
     is_right,
     majority_is_right,
@@ -42,8 +42,7 @@ def beats(right: np.ndarray, other: np.ndarray, clusters: np.ndarray) -> bool:
 def _interval(restarts: Sequence[Scored]) -> Interval:
     scores = np.column_stack([one.scores for one in restarts])
     if restarts[0].row["metric"] == "mcc":
-        value, low, high = np.clip(multi_bootstrap(scores, np.median), -100, 100)
-        return Interval(value) if low == high else Interval(value, low, high)  # as when a model gives one label
+        return within(multi_bootstrap(scores, np.median), -100, 100)
     return percent_right(scores, restarts[0].premises)
 
 

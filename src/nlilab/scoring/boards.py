@@ -14,8 +14,8 @@ from nlilab.caveats import Kind
 from nlilab.corpora.descriptions import LABELS
 from nlilab.errors import InputError
 from nlilab.records import Example, ScoringRecord, TidyRow
-from nlilab.scoring import resampled_metrics
-from nlilab.scoring.intervals import FEWEST, Interval, multi_bootstrap, percent_right
+from nlilab.scoring import proportions, resampled_metrics
+from nlilab.scoring.intervals import FEWEST, Interval
 from nlilab.scoring.predictions import has_collapsed
 from nlilab.storage import PROBABILITY
 
@@ -104,7 +104,7 @@ class Board:
         )
         """[examples]: the first row of each one's contrast group, or else its own."""
         self.clusters = resampled_metrics.clusters_of([self.examples[row] for row in self.firsts])
-        """What is resampled: a contrast group, with all others that start from the same premise."""
+        """What counts as independent: a contrast group, with all others that start from the same premise."""
 
     def is_merged(self, *scorings: Scoring) -> np.ndarray:
         """[examples]: whether each is scored with two classes. All are, if one of these models has only two."""
@@ -137,12 +137,11 @@ class Board:
         return np.array([merged([label] * len(where), where) == merged(self.gold, where) for label in LABELS])
 
     def accuracy(self, right: np.ndarray, rows: np.ndarray) -> Interval:
-        clusters = self.clusters[rows]
-        return percent_right(100 * resampled_metrics.mean(right[rows], clusters)[:, None], len(set(clusters)))
+        return proportions.percent(right[rows], self.clusters[rows])
 
     def lead(self, right: np.ndarray, other: np.ndarray) -> Interval:
-        """In points of accuracy, on the same resamples."""
-        return multi_bootstrap(100 * resampled_metrics.mean(right.astype(int) - other, self.clusters)[:, None])
+        """In points of accuracy, on the same examples."""
+        return proportions.difference(right, other, self.clusters)
 
     def beats_majority(self, scoring: Scoring) -> bool:
         """With too few premises for an interval, a higher score is enough."""
@@ -213,10 +212,8 @@ def boards(scorings: Iterable[Scoring], by: Sequence[str] = ()) -> list[Board]:
     """`scorings` come set by set. Saved predictions may lack some of the sets."""
     scorings = list(scorings)
     present = [one for one in scorings if len(one.predictions)]
-    for model in {one.model for one in scorings} - {one.model for one in present}:
-        raise InputError(
-            f"{model} has no prediction for any example of the sets. Check its texts, or its dataset column"
-        )
+    if not present:
+        raise InputError("every model failed, so there is nothing to compare")
     made = [Board(list(some)) for _, some in groupby(present, lambda one: one.dataset)]
     check_by(by, [board.scorings[0].validation for board in made])
     _flag(made)

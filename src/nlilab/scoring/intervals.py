@@ -13,15 +13,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from numpy.typing import ArrayLike
+from scipy import special, stats
 
 from nlilab.caveats import Kind
 
 RESAMPLES = 2000
 LEVEL = 0.95
 TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
+Z = float(special.ndtri(TAILS[1]))
 FEWEST = 20
 """Independent units. With fewer, the bootstrap's intervals are too narrow, and with one they have no width."""
+_AMPLE = 15
+"""Independent examples of the rarer outcome. With fewer, a resampled share's interval is too narrow."""
 _AT_ONCE = 100
 
 
@@ -59,11 +63,15 @@ def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     return above / np.where(below == 0, np.nan, below)
 
 
+def _clusters_that_count(denominators: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """[columns]: how many clusters add to each denominator."""
+    return pd.DataFrame(denominators.reshape(len(clusters), -1) != 0).groupby(clusters).any().sum().to_numpy()
+
+
 def resampled_ratio(numerators: np.ndarray, denominators: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """Of their sums, [1 + resamples, columns]. A cluster that adds nothing to the denominator is no evidence."""
     ratios = ratio(resampled_sums(numerators, clusters), resampled_sums(denominators, clusters))
-    counted = pd.DataFrame(denominators.reshape(len(clusters), -1) != 0).groupby(clusters).any().sum().to_numpy()
-    ratios[1:] = np.where(counted < FEWEST, np.nan, ratios[1:])
+    ratios[1:] = np.where(_clusters_that_count(denominators, clusters) < FEWEST, np.nan, ratios[1:])
     return ratios
 
 
@@ -132,10 +140,59 @@ def deviation_ratio(above: np.ndarray, below: np.ndarray) -> Interval:
     return Interval(value, low, high)
 
 
-def percent_right(scores: np.ndarray, clusters: int) -> Interval:
-    """Of a median accuracy. Where every resample scores the same, as at 100%, it has the exact binomial interval."""
-    value, low, high = multi_bootstrap(scores, np.median)
+def clopper_pearson(share: ArrayLike, size: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of the exact binomial interval. The `size` of the sample need not be a whole number."""
+    right = np.multiply(share, size)
+    wrong = size - right
+    low = np.where(right <= 0, 0, special.betaincinv(right, wrong + 1, TAILS[0]))
+    high = np.where(wrong <= 0, 1, special.betaincinv(right + 1, wrong, TAILS[1]))
+    return low, high
+
+
+def within(interval: Interval, lowest: float, highest: float) -> Interval:
+    """Cut to the ends of its scale. If every resample scored the same, it has no ends, since those would be false."""
+    low, high = np.clip(interval[1:], lowest, highest)
     if np.isclose(low, high):
-        exact = stats.binomtest(round(value / 100 * clusters), clusters).proportion_ci(LEVEL)
-        low, high = 100 * exact.low, 100 * exact.high
-    return Interval(value, *np.clip([low, high], 0, 100))
+        return Interval(interval.value)
+    return Interval(interval.value, float(low), float(high))
+
+
+def as_share(resampled: Interval, clusters: int, whole: float = 1) -> Interval:
+    """A resampled interval, made fit for a share of `whole` on so many clusters.
+
+    No resample holds an outcome that the sample lacks. So where one outcome is rare, or every resample scores the same,
+    the interval also spans the exact binomial one for the number of clusters.
+    """
+    share, low, high = np.clip(np.divide(resampled, whole), 0, 1)
+    if np.isnan(low):
+        return resampled
+    variance = ((high - low) / (2 * Z)) ** 2
+    # The sample is worth share * (1 - share) / variance independent examples.
+    is_rare = min(share, 1 - share) * share * (1 - share) < _AMPLE * variance
+    if not (is_rare or np.isclose(low, high)):
+        return within(resampled, 0, whole)
+    exact_low, exact_high = clopper_pearson(share, clusters)
+    return Interval(resampled.value, whole * float(min(low, exact_low)), whole * float(max(high, exact_high)))
+
+
+def as_difference(resampled: Interval, clusters: int, whole: float = 1) -> Interval:
+    """A resampled interval, made fit for a difference of two shares of `whole` on so many clusters.
+
+    Each side gains the variance of two more clusters, one that is won by each share, as in Bonett and Price (2012).
+    """
+    unseen = Z * whole * np.sqrt(2) / (clusters + 2)
+    below, above = np.hypot([resampled.value - resampled.low, resampled.high - resampled.value], unseen)
+    return within(Interval(resampled.value, resampled.value - below, resampled.value + above), -whole, whole)
+
+
+def share_with_interval(numerators: np.ndarray, denominators: np.ndarray, premises: np.ndarray) -> pd.DataFrame:
+    """`ratio_with_interval`, for a ratio that lies between 0 and 1, such as a weighted accuracy."""
+    table = ratio_with_interval(numerators, denominators, premises)
+    counts = np.broadcast_to(_clusters_that_count(denominators, premises), len(table))
+    rows = [as_share(Interval(*row), count) for row, count in zip(table.to_numpy(), counts, strict=True)]
+    return pd.DataFrame(rows, columns=table.columns)
+
+
+def percent_right(scores: np.ndarray, clusters: int) -> Interval:
+    """Of a median accuracy over restarts, in percent."""
+    return as_share(multi_bootstrap(scores, np.median), clusters, 100)
