@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
+  - filelock>=3.13
   - jinja2=3.1
   - markdown-it-py=4
   - nltk=3.10

@@ -94,7 +94,7 @@ class Analysis:
     checks: Callable[[Any], Iterable[Check]] | None = None
     """For an audit: from the tidy rows of one data set to what was looked for there."""
     searched: tuple[str, ...] = ()
-    """Columns of the tidy table. With any, the report lets a reader search and sort all its rows."""
+    """Columns of the tidy table. With any, all its rows can be searched and sorted on a private page."""
     lacks: str | None = None
     """Why the tidy table can be empty, as in "no row has two votes". `audit` then leaves the result out."""
     text_columns: Callable[[Any], Iterable[str]] | None = None

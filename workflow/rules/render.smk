@@ -68,12 +68,13 @@ rule write_report:
         deviations=ROOT / "docs/deviations.md",
         printed=PRINTED,
     output:
-        report(
+        page=report(
             RESULTS / "report.html",
             LISTED["caption"],
             GROUPS["verdicts"].heading,
             labels={"Result": "The whole report"},
         ),
+        rows=RESULTS / "private/rows.html",
     log:
         LOGS / "render/report.log",
     conda:

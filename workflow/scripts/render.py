@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from job import Job, log, run
+from job import Job, run
 from nlilab import analyses
 from nlilab.reporting.answer import Answer
 
@@ -23,7 +23,8 @@ def render_figure(job: Job) -> None:
 
 
 def write_card(job: Job) -> None:
-    from nlilab.collection.review import save_review
+    from nlilab.collection.review import write_review
+    from nlilab.output_folder import OutputFolder
     from nlilab.reporting import card
     from nlilab.storage import write_table
 
@@ -31,13 +32,13 @@ def write_card(job: Job) -> None:
     Path(job.output.card).write_text(card.render(list(answers.values())), encoding="utf-8")
     write_table(job.output.checks, card.checks_table(list(answers.values())))
     for name, suspects in answers["suspect_labels"].tidy.groupby("dataset"):
-        if name in job.params.reviewed and not save_review(
-            folder := job.results / "review" / name, suspects, job.params.review
-        ):
-            log.warning("Note: %s has been written in, and was left as it is.", folder / "review.xlsx")
+        if name in job.params.reviewed:
+            with OutputFolder(job.results / "review" / name).writing() as folder:
+                write_review(folder, suspects, job.params.review)
 
 
 def write_report(job: Job) -> None:
+    from nlilab.reporting import rows_page
     from nlilab.reporting.page import About, render
     from nlilab.verdicts.summary import papers_part
 
@@ -46,7 +47,9 @@ def write_report(job: Job) -> None:
     answers = [answer for answer in answers if answer.name not in verdicts]
     images = {path.stem: path.read_bytes() for path in map(Path, job.input.figures)}
     papers = papers_part(answers, verdicts, Path(job.input.deviations).read_text(encoding="utf-8"))
-    Path(job.output[0]).write_text(render(answers, images, About(**job.params.about), papers), encoding="utf-8")
+    about = About(**job.params.about)
+    Path(job.output.page).write_text(render(answers, images, about, papers), encoding="utf-8")
+    Path(job.output.rows).write_text(rows_page.render(answers, about.heading), encoding="utf-8")
 
 
 run(globals())

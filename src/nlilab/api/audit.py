@@ -1,7 +1,5 @@
 """What is wrong with this data set?"""
 
-import logging
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,7 @@ from nlilab.api.sets import open_data
 from nlilab.api.tables import Data, checked, open_table
 from nlilab.auditing import study
 from nlilab.caveats import sentence
-from nlilab.collection.review import save_review
+from nlilab.collection.review import write_review
 from nlilab.corpora.audited_rows import described
 from nlilab.corpora.own.audited import AuditedSet
 from nlilab.declaration import CHECKS
@@ -34,7 +32,6 @@ from nlilab.wiring.evaluation import model_plan
 from nlilab.wiring.fields import suggest
 from nlilab.wiring.schema import Auditing, EvaluatedModel
 
-log = logging.getLogger(__name__)
 Limits = float | Mapping[str, float]
 
 
@@ -78,7 +75,6 @@ class AuditResult(Result):
         self.card = card.render(answers)
         """A summary in Markdown, for a data card."""
         self.annotators = pd.DataFrame({"annotator": data.annotators.values(), "name": data.annotators.keys()})
-        """Who is behind each pseudonym."""
 
     def failures(self, limits: Limits) -> list[str]:
         """A line for each check whose value is above its limit. A single limit is for all checks."""
@@ -96,17 +92,11 @@ class AuditResult(Result):
             if made["value"][name] > limit
         ]
 
-    def save(self, out: str | os.PathLike[str]) -> Path:
-        """Write the report, its tables and figures, the data card, the checks and the review. Returns the report."""
-        folder = (report := super().save(out)).parent
+    def _write(self, folder: Path) -> None:
+        super()._write(folder)
         (folder / "data_card.md").write_text(self.card, encoding="utf-8")
         write_table(folder / "checks.tsv", self.checks)
-        if not save_review(folder / "review", self.tables["suspect_labels"], self._review):
-            log.warning("Note: %s has been written in, and was left as it is.", folder / "review/review.xlsx")
-        if self.annotators["annotator"].ne(self.annotators["name"]).any():
-            (folder / "private").mkdir(exist_ok=True)
-            write_table(folder / "private/annotators.tsv", self.annotators)
-        return report
+        write_review(folder / "review", self.tables["suspect_labels"], self._review)
 
 
 def _scores(given: Any, data: AuditedSet, device: str) -> LabelScores:

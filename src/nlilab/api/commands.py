@@ -1,10 +1,11 @@
 """The functions of the API as subcommands of `nlilab`. Nothing large is imported until one runs."""
 
+import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 import yaml
@@ -13,6 +14,9 @@ from typer import Argument, Option
 import nlilab
 from nlilab.corpora.challenges import TEST_SETS
 from nlilab.errors import InputError
+
+if TYPE_CHECKING:
+    from nlilab.output_folder import Contents
 
 questions = typer.Typer()
 
@@ -49,10 +53,19 @@ def _yaml(text: str | None) -> Any:
     return value
 
 
-def _report(out: Path, work: Callable[[], R]) -> R:
-    from nlilab.api.result import writable_folder
+def _paths_in(given: Any) -> Iterator[Path]:
+    """Every text among a command's arguments, as the file that it may name."""
+    if isinstance(given, str):
+        yield Path(os.path.expanduser(given))  # noqa: PTH111 (which leaves an unknown user's ~ as it is)
+    elif isinstance(given, dict | list | tuple):
+        for inner in given.values() if isinstance(given, dict) else given:
+            yield from _paths_in(inner)
 
-    writable_folder(out)  # before minutes of work
+
+def _report(out: Path, arguments: Any, work: Callable[[], R], contents: "Contents" = "a report") -> R:
+    from nlilab.api.result import check_folder
+
+    check_folder(out, contents, _paths_in(arguments))
     result = work()
     print(f"{result}\n\nThe report is {result.save(out)}")
     if result.failed:
@@ -80,6 +93,8 @@ def _reading(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _limits(text: str) -> Any:
+    if not text.strip():  # as from a variable that was not set, which must not turn the checks off
+        raise InputError("--fail-above is empty. Give a percentage, such as 10, or a map such as '{leakage: 0}'")
     with suppress(ValueError):
         return float(text.removesuffix("%"))
     return _yaml(text)
@@ -114,9 +129,10 @@ def audit(
         "review": review,
         "device": device,
     }
-    limits = check_limits(_limits(fail_above)) if fail_above else {}
-    result = _report(out, lambda: nlilab.audit(_files(files), **options))
-    if limits and (failures := result.failures(limits)):
+    limits = None if fail_above is None else check_limits(_limits(fail_above))
+    data = _files(files)
+    result = _report(out, [data, options["model"]], lambda: nlilab.audit(data, **options))
+    if limits is not None and (failures := result.failures(limits)):
         print("\n".join(["", *failures]), file=sys.stderr)
         raise typer.Exit(3)
 
@@ -137,7 +153,8 @@ def z_filter(
 ) -> None:
     """Make a training set with fewer shortcuts, in the format of your files."""
     options = _reading(locals())
-    _report(out, lambda: nlilab.z_filter(_files(files), top=top, seed=seed, **options))
+    data = _files(files)
+    _report(out, data, lambda: nlilab.z_filter(data, top=top, seed=seed, **options), "filtered data")
     print(f"The filtered files are in {out / 'data'}")
 
 
@@ -215,7 +232,7 @@ def evaluate(
     options |= {"precision": precision, "only": only, "device": device, "data_dir": data_dir, "mirror": mirror}
     options |= {"download_missing": download_missing, "cache_dir": cache_dir}
     given = [_entry(one, "model") for one in models], [_entry(one, "file") for one in on]
-    _report(out, lambda: nlilab.evaluate(*given, by or (), **options))
+    _report(out, [given, pairs, options["prompt"]], lambda: nlilab.evaluate(*given, by or (), **options))
 
 
 @questions.command()
@@ -258,4 +275,4 @@ def explain(
     options |= {"labels": _yaml(labels), "pair_labels": _yaml(pair_labels), "name": name, "revision": revision}
     options |= {"phenomenon": phenomenon, "only": only, "max_pairs": max_pairs, "device": device}
     options |= {"control": control, "label": label, "prompt": _prompt(prompt), "sites": _yaml(sites)}
-    _report(out, lambda: nlilab.explain(model, pairs, **options))
+    _report(out, [pairs, control], lambda: nlilab.explain(model, pairs, **options))

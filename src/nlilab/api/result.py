@@ -11,11 +11,14 @@ import pandas as pd
 
 from nlilab import analyses, caveats
 from nlilab.corpora.own.splits import Opened
+from nlilab.corpora.own.worker_ids import pseudonym_key
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
+from nlilab.output_folder import REPORT, Contents, OutputFolder
+from nlilab.privacy import PRIVATE, is_revealing, short_names
 from nlilab.progress import progress
 from nlilab.records import Plan
-from nlilab.reporting import figure, page
+from nlilab.reporting import figure, page, rows_page
 from nlilab.reporting.answer import Answer
 from nlilab.reporting.figure import Style
 from nlilab.reporting.table_files import save_table
@@ -26,6 +29,8 @@ from nlilab.wiring.schema import Config
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+REMARKS = "remarks.tsv"
 
 
 def possible(supplied: Iterable[str], only: str | Sequence[str] | None = None) -> dict[str, Analysis]:
@@ -56,21 +61,40 @@ def answered(chosen: Mapping[str, Analysis], output: Callable[[str], Any], confi
 
 
 def writable_folder(out: str | os.PathLike[str]) -> Path:
-    folder = Path(out).expanduser()
-    if (folder / "receipts").is_dir():
-        raise InputError(f"{folder} holds a workflow's results, whose tables this would replace. Choose another folder")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"the folder {folder} can't be made: {error.strerror}") from error
-    return folder
+    OutputFolder(out).check()
+    return Path(out).expanduser()
+
+
+def check_folder(out: str | os.PathLike[str], contents: Contents, inputs: Iterable[Path]) -> None:
+    """Before minutes of work, refuse a folder that its result could not be saved to."""
+    folder = OutputFolder(out, contents, inputs)
+    results = tuple(analyses.declared())
+    taken = [
+        f"{part}/{file.name}"
+        for part in ("tables", "figures")
+        for file in folder.path.glob(f"{part}/*")
+        if file.name.partition(".")[0] in results
+    ]
+    folder.check([REPORT, REMARKS, *taken])
+
+
+def _pseudonyms_of_test_sets(opened: Iterable[Opened]) -> pd.DataFrame:
+    keys = [
+        pseudonym_key(table.contents.examples).assign(file=table.contents.file)
+        for table in opened
+        if "predicted" not in table.contents.taken["columns"]
+    ]
+    return pd.concat(keys or [pseudonym_key([])], ignore_index=True)
 
 
 class Result:
     """The outcome of `audit`, `evaluate` or `explain`. In a notebook it shows its findings and figures."""
 
+    _contents: Contents = "a report"
+
     def __init__(self, about: page.About, answers: Sequence[Answer], *opened: Opened) -> None:
         self._about, self._answers, self._style = about, answers, Style()
+        self._inputs = [table.path for table in opened if table.path]
         self.findings: list[str] = page.opening(answers, about)
         """A few plain sentences, each with its number."""
         self.failed: dict[str, str] = dict(about.failed)
@@ -87,12 +111,14 @@ class Result:
             for name, table in zip(answer.analysis.table_names(answer.name), answer.tables, strict=True)
         }
         """The tidy numbers of every table and figure, with the names and columns that the workflow gives them."""
-        self.remarks = pd.DataFrame(
-            [asdict(remark) for one in opened for remark in one.remarks], columns=["file", "place", "finding"]
-        )
+        paths = short_names(filter(is_revealing, (table.contents.file for table in opened)))
+        remarks = [asdict(remark) for table in opened for remark in table.remarks]
+        self.remarks = pd.DataFrame(remarks, columns=["file", "place", "finding"]).replace({"file": paths})
         """Where each dropped, repeated or unedited row of the input is."""
         self.how_read = "\n".join(one.how_read for one in opened)
         """Which columns and labels were taken from the input."""
+        self.annotators = _pseudonyms_of_test_sets(opened)
+        """Who is behind each pseudonym."""
 
     @cached_property
     def figures(self) -> dict[str, "Figure"]:
@@ -104,21 +130,34 @@ class Result:
         return {name: figure.encoded(drawn, self._style, ending) for name, drawn in self.figures.items()}
 
     def save(self, out: str | os.PathLike[str]) -> Path:
-        """Write `tables/`, `figures/` and `report.html` into a folder, as in a results folder. Returns the report."""
-        folder = writable_folder(out)
+        """Write the report, its tables and its figures into a folder, in place of any earlier result there.
+
+        Returns the report. An input, an edited file or one that nlilab didn't write is never replaced.
+        """
+        folder = OutputFolder(out, self._contents, self._inputs)
+        with folder.writing() as empty_folder:
+            self._write(empty_folder)
+        return folder.path / REPORT
+
+    def _write(self, folder: Path) -> None:
         for part in ("tables", "figures"):
-            (folder / part).mkdir(exist_ok=True)
+            (folder / part).mkdir(parents=True)
         for answer in self._answers:
             answer.save(folder)
             if answer.analysis.layout:
                 save_table(answer, folder)
-        write_table(folder / "remarks.tsv", self.remarks)
+        write_table(folder / REMARKS, self.remarks)
         images = {ending: self._images(ending) for ending in ("png", "pdf")}
         for ending, by_name in images.items():
             for name, image in by_name.items():
                 (folder / f"figures/{name}.{ending}").write_bytes(image)
-        (report := folder / "report.html").write_text(page.render(self._answers, images["png"], self._about), "utf-8")
-        return report
+        (folder / REPORT).write_text(page.render(self._answers, images["png"], self._about), "utf-8")
+
+        (folder / PRIVATE).mkdir()
+        if any(answer.analysis.searched for answer in self._answers):
+            (folder / rows_page.PATH).write_text(rows_page.render(self._answers, self._about.heading), "utf-8")
+        if self.annotators["annotator"].ne(self.annotators["name"]).any():
+            write_table(folder / PRIVATE / "annotators.tsv", self.annotators)
 
     def __repr__(self) -> str:
         findings = (f"- {finding}" for finding in self.findings)

@@ -3,13 +3,11 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import pandas as pd
-from xlsxwriter import Workbook
 
 from nlilab.collection import label_studio
 from nlilab.corpora.own.description import Reading, ending
@@ -17,7 +15,7 @@ from nlilab.corpora.own.examples import lines_of
 from nlilab.corpora.own.records import json_items
 from nlilab.corpora.own.splits import same_text
 from nlilab.errors import InputError
-from nlilab.reporting.table_files import write_rows
+from nlilab.reporting.table_files import workbook, write_rows
 
 KEEP, DROP = "keep the label", "drop the row"
 _WIDTHS = {"id": 12, "premise": 55, "hypothesis": 45, "label": 14, "suggested": 14, "score": 7, "suspect": 8}
@@ -57,7 +55,7 @@ def chosen_rows(suspects: pd.DataFrame, most: int) -> pd.DataFrame:
 
 
 def _write_sheet(path: Path, rows: pd.DataFrame, choices: Sequence[str]) -> None:
-    with Workbook(path) as book:
+    with workbook(path) as book:
         sheet, how = book.add_worksheet("Review"), book.add_worksheet("How to")
         write_rows(
             sheet,
@@ -89,26 +87,15 @@ def _labelling_config(fields: Iterable[str], choices: Sequence[str]) -> str:
     return tostring(view, encoding="unicode") + "\n"
 
 
-def _holds_work(path: Path) -> bool:
-    with suppress(InputError):
-        return any(one.choice for one in _from_table(path)) or bool(
-            pd.read_excel(path).get("note", pd.Series()).count()
-        )
-    return True
-
-
-def save_review(folder: Path, suspects: pd.DataFrame, most: int) -> bool:
-    """Returns whether it wrote the workbook. One that people have written in is never replaced."""
+def write_review(folder: Path, suspects: pd.DataFrame, most: int) -> None:
+    """The workbook, and the same rows as Label Studio's tasks with their labelling config."""
     rows, labels = chosen_rows(suspects, most), sorted({*suspects["label"], *suspects["suggested"]})
     fields = [field for field in ("premise", "hypothesis", "label", "suggested", "votes") if field in rows]
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "review.xml").write_text(_labelling_config(fields, [*labels, DROP]), encoding="utf-8")
     tasks = rows[["key", "id", *fields]].to_dict("records")
     (folder / "review.json").write_text(label_studio.tasks(tasks), encoding="utf-8")
-    if (sheet := folder / "review.xlsx").exists() and _holds_work(sheet):
-        return False
-    _write_sheet(sheet, rows, [*labels, KEEP, DROP])
-    return True
+    _write_sheet(folder / "review.xlsx", rows, [*labels, KEEP, DROP])
 
 
 def _cell(value: Any) -> str:

@@ -12,11 +12,14 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, title
 from nlilab.declaration import Analysis
+from nlilab.privacy import paths_named_in, safe_message, safe_record, shortened
 from nlilab.records import Finding, Plan, TableRecord
 from nlilab.reporting.names import MODELS, model_title, on_pairs
 from nlilab.storage import parse_table, read_record, stamped, table_bytes, write_record
 
 _PAPERS_PAIRS = ("negation", "published")
+_SENTENCES = ("note", "reason", "setting", "source", "test", "title")
+"""The columns of tidy tables that hold nlilab's own words, beside the caveats."""
 _GRAVE = (Kind.SYNTHETIC, Kind.COLLAPSED, Kind.LABEL_ORDER, Kind.UNCHECKED, Kind.IDENTICAL, Kind.WEAK)
 """A finding that rests on a number with one of these says so."""
 _GRAVE_IN_A_COMPARISON = (Kind.SYNTHETIC, Kind.LABEL_ORDER, Kind.CAPPED, Kind.PARTIAL, Kind.ALTERED, Kind.BY_ORDER)
@@ -30,6 +33,20 @@ def _mentioned(rows: pd.DataFrame, grave: Sequence[Kind]) -> str:
     if Kind.MAY_BE_WRONG in kinds:
         mention += " This may be wrong: it rests on a faulty result of an earlier version of nlilab."
     return mention
+
+
+def _without_paths(table: pd.DataFrame, paths: Mapping[str, str]) -> pd.DataFrame:
+    """A model's or a file's path is cut short where it is a whole cell, and in nlilab's own sentences."""
+    if not paths:
+        return table
+    table = table.copy()
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        if "caveats" in column or column in _SENTENCES:
+            changes = {text: shortened(text, paths) for text in table[column].unique() if isinstance(text, str)}
+        else:
+            changes = dict(paths)
+        table[column] = table[column].replace(changes)
+    return table
 
 
 class Sources(list[Any]):
@@ -62,8 +79,11 @@ class Answer:
 
     @classmethod
     def of(cls, name: str, analysis: Analysis, tables: Iterable[pd.DataFrame], plan: Plan, sources: list[Any]) -> Self:
-        record = stamped({"plan": plan, "made_from": sources}, ["pandas", "numpy", "scipy", "scikit-learn"])
-        tables = list(tables)
+        paths = paths_named_in(sources)
+        record = safe_record({"plan": plan, "made_from": sources}, paths)
+        record["plan"]["not_available"] = list(map(safe_message, record["plan"]["not_available"]))
+        record = stamped(record, ["pandas", "numpy", "scipy", "scikit-learn"])
+        tables = [_without_paths(table, paths) for table in tables]
         record |= {"text_columns": list(analysis.text_columns(tables[0]))} if analysis.text_columns else {}
         answer = cls(name, analysis, list(map(table_bytes, tables)), record)
         if "caveats" not in answer.tidy:

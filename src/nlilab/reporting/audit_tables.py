@@ -11,7 +11,7 @@ from nlilab.reporting.table import NOT_AVAILABLE, Cell, Section, headings, resul
 
 SHOWN = 10
 MOST_LISTED = 20_000
-"""Of a table that has a line for each row of a data set, in the report and in a workbook. Its .tsv has all."""
+"""Of a table that has a line for each row of a data set, on the page of rows and in a workbook. Its .tsv has all."""
 
 
 def name_in(rows: pd.DataFrame) -> str:

@@ -1,29 +1,24 @@
 """The report: one HTML file, made from the tidy tables and the figures alone."""
 
 import base64
-import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from nlilab import caveats
 from nlilab.corpora.catalogue import TASKS, title
 from nlilab.declaration import GROUPS
 from nlilab.findings import headline
+from nlilab.privacy import paths_named_in, safe_message, safe_record
 from nlilab.records import RunRecord, ScoringRecord, readings
 from nlilab.reporting.answer import Answer
-from nlilab.reporting.audit_tables import cut, first_rows
 from nlilab.reporting.names import pairs_title
 from nlilab.reporting.table_files import lay_out
 
-_FOLDER = Path(__file__).with_name("templates")
-_LONGEST_LISTED = 600
 _STAGES = {"nli": "NLI", "hypothesis_only": "Hypothesis only", "data_map": "Data map"} | TASKS
 _SHOWN = ("learning_rate", "batch_size", "epochs", "max_length", "length_rule", "selection")
 
@@ -104,15 +99,15 @@ def provenance(records: list[Any]) -> Provenance:
     )
 
 
-_TEMPLATES = Environment(
-    loader=FileSystemLoader(_FOLDER),
+TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-_TEMPLATES.filters |= {"pairs_title": pairs_title, "base64": lambda png: base64.b64encode(png).decode()}
+TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+TEMPLATES.filters |= {"pairs_title": pairs_title, "base64": lambda png: base64.b64encode(png).decode()}
 
 
 @dataclass(frozen=True)
@@ -130,12 +125,7 @@ class About:
 def opening(answers: Sequence[Answer], about: About) -> list[str]:
     failures = [f"The model {name} failed: {why.removesuffix('.')}." for name, why in about.failed.items()]
     results = ((answer.analysis.group, answer.findings()) for answer in answers)
-    return [*failures, *headline(results, about_one=not about.preset)]
-
-
-def _listed(table: pd.DataFrame) -> dict[str, Any]:
-    table = first_rows(table).map(lambda cell: cut(cell, _LONGEST_LISTED) if isinstance(cell, str) else cell)
-    return json.loads(table.to_json(orient="split", index=False, double_precision=3))
+    return [*map(safe_message, failures), *headline(results, about_one=not about.preset)]
 
 
 def render(
@@ -148,18 +138,15 @@ def render(
         groups[GROUPS[answer.analysis.group].heading].append(answer)
         for caveat in answer.limits():
             limits[caveats.sentence(caveat)].append(answer.title)
-    lists = {answer.name: answer.searchable for answer in answers if answer.analysis.searched}
-    script = (_FOLDER / "rows.js").read_text(encoding="utf-8")
-    return _TEMPLATES.get_template(f"{page}.html").render(
-        lists={name: (len(table), _listed(table)) for name, table in lists.items() if len(table)},
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        **vars(about),
+    not_made = {name: safe_message(why) for name, why in about.not_made.items()}
+    records = [answer.record for answer in answers]
+    return TEMPLATES.get_template(f"{page}.html").render(
+        **vars(replace(about, not_made=not_made)),
         findings=opening(answers, about),
         own_work=any(answer.has_own_work() for answer in answers),
         doubts=[caveats.sentence(caveat) for caveat in caveats.Kind.MAY_BE_WRONG.among(every_limit)],
         synthetic=caveats.SYNTHETIC in limits,
-        made=provenance([answer.record for answer in answers]),
+        made=provenance(safe_record(records, paths_named_in(records))),
         groups=groups,
         tables={answer.name: lay_out(answer) for answer in answers if answer.analysis.layout},
         images=images,

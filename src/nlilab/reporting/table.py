@@ -101,7 +101,10 @@ def annotate(table: Table, not_available: Sequence[str]) -> Table:
         affected = [cell for cell in results if caveat in (cell.caveats or ())]
         if caveat == caveats.SYNTHETIC and len(affected) == len(results):
             table.banner = caveat
-        elif caveats.kind_of(caveat) in (Kind.COLLAPSED, Kind.MAY_BE_WRONG):  # on every number, where it can't be missed
+        elif caveats.kind_of(caveat) in (
+            Kind.COLLAPSED,
+            Kind.MAY_BE_WRONG,
+        ):  # on every number, to be seen
             mark = "\N{DAGGER}" * (1 + sum(mark.startswith("\N{DAGGER}") for mark in table.footnotes))
             _mark(table, mark, caveat, [cell for row in rows for cell in row if caveat in (cell.caveats or ())])
         elif len(affected) == len(results):

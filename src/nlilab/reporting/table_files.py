@@ -1,7 +1,9 @@
 """Lay a result out as a table, and save it in each format."""
 
 import datetime
+import io
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -39,10 +41,19 @@ def write_rows(sheet: Any, table: pd.DataFrame, as_text: Any) -> None:
                 sheet.write(row, column, value)
 
 
+@contextmanager
+def workbook(path: str | Path, **options: bool) -> Iterator[Workbook]:
+    """One that is the same file whenever it has the same cells."""
+    content = io.BytesIO()  # xlsxwriter would hide a full disk behind an error of its own
+    with Workbook(content, options) as book:
+        book.set_properties({"created": datetime.datetime(2000, 1, 1)})
+        yield book
+    Path(path).write_bytes(content.getvalue())
+
+
 def write_workbook(path: str | Path, sheets: Mapping[str, pd.DataFrame]) -> None:
     """A spreadsheet that opens a .tsv reads "=A1" as a formula and "1-2" as a date. In a workbook, text stays text."""
-    with Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
-        book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # so that the same table gives the same file
+    with workbook(path, constant_memory=True, nan_inf_to_errors=True) as book:
         as_text = book.add_format({"num_format": "@", "quote_prefix": True})
         for name, table in _fitting(sheets):
             write_rows(book.add_worksheet(name), table, as_text)

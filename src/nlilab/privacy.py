@@ -1,0 +1,87 @@
+"""Keep the paths of a user's machine, and passwords, out of what they may send to others.
+
+A path is cut to its last part, as in ".../set.csv". One that starts in the working folder tells nothing, and stays.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePath
+from typing import Any
+
+PRIVATE = "private"
+"""The one folder of a result that is not for others."""
+_CUT = "..."
+_NAMING_KEYS = {"name", "title", "dataset", "model", "function", "source"}
+"""In a record. Other values, such as a label, may look like a path without being one."""
+_PATH_IN_A_SENTENCE = re.compile(r"""(?<![^\s"'(\[=])(?:~|\.\.)?(?:/[^\s/"']+)+(/[^\s/"']+)""")
+_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
+_QUERY = re.compile(r"""(https?://[^\s?"']*)\?[^\s"']*""")
+
+
+def is_revealing(name: str) -> bool:
+    """Whether it is a path that leaves the working folder."""
+    return name.startswith(("~/", "../")) or PurePath(name).is_absolute()
+
+
+def without_passwords(text: str) -> str:
+    """Its addresses lose their user, their password and their query, which can hold a token."""
+    return _QUERY.sub(r"\1", _PASSWORD.sub("", text))
+
+
+def safe_message(text: str) -> str:
+    """One of nlilab's or a library's own messages, without paths and passwords. It is not for a data set's text."""
+    return _PATH_IN_A_SENTENCE.sub(rf"{_CUT}\1", without_passwords(text))
+
+
+def _names_in(record: Any) -> Iterator[str]:
+    if isinstance(record, list):
+        for inner in record:
+            yield from _names_in(inner)
+    elif isinstance(record, dict):
+        for key, value in record.items():
+            if key in _NAMING_KEYS and isinstance(value, str):
+                yield value
+            elif key == "files" and isinstance(value, dict):
+                yield from value
+            yield from _names_in(value)
+
+
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """From each path to as little of its end as tells it from the others. The longest path comes first."""
+    parts = {path: PurePath(path).parts for path in sorted(set(paths), key=lambda path: (-len(path), path))}
+    names = {}
+    for path, whole in parts.items():
+        others = [other for other in parts.values() if other != whole]
+        kept = 1
+        while kept < len(whole) and any(other[-kept:] == whole[-kept:] for other in others):
+            kept += 1
+        names[path] = "/".join([_CUT, *(part.strip("/") for part in whole[-kept:])])
+    return names
+
+
+def paths_named_in(record: Any) -> dict[str, str]:
+    """The `short_names` of the files and the models that a record names by a revealing path."""
+    return short_names(filter(is_revealing, _names_in(record)))
+
+
+def shortened(text: str, names: Mapping[str, str]) -> str:
+    if not names:
+        return text
+    any_path = "|".join(map(re.escape, names))
+    return re.sub(rf"(?<![\w./])(?:{any_path})", lambda found: names[found[0]], text)
+
+
+def safe_record(record: Any, names: Mapping[str, str]) -> Any:
+    """A copy of it, with those short `names` in place of their paths, and with no model's folder and no password."""
+    if isinstance(record, str):
+        return shortened(record, names)
+    if isinstance(record, list | tuple):
+        return [safe_record(inner, names) for inner in record]
+    if not isinstance(record, dict):
+        return record
+    copy = {safe_record(key, names): safe_record(value, names) for key, value in record.items()}
+    if isinstance(copy.get("local"), bool):  # a model's record
+        copy["folder"] = ""
+    if isinstance(copy.get("url"), str):
+        copy["url"] = without_passwords(copy["url"])
+    return copy

@@ -1,0 +1,42 @@
+"""The private page on which all the rows of an audit can be searched. The report quotes only a few of them."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nlilab.privacy import PRIVATE
+from nlilab.reporting.answer import Answer
+from nlilab.reporting.audit_tables import cut, first_rows
+from nlilab.reporting.page import TEMPLATES
+
+PATH = f"{PRIVATE}/rows.html"
+_SCRIPT = Path(__file__).with_name("templates") / "rows.js"
+_LONGEST_CELL = 600
+
+
+class RowList(NamedTuple):
+    answer: Answer
+    total: int
+    """Of all its rows, which may be more than the page holds."""
+    rows: dict[str, Any]
+    """Their `columns` and `data`."""
+
+
+def _row_list(answer: Answer) -> RowList:
+    table = answer.searchable
+    shown = first_rows(table).map(lambda cell: cut(cell, _LONGEST_CELL) if isinstance(cell, str) else cell)
+    return RowList(answer, len(table), json.loads(shown.to_json(orient="split", index=False, double_precision=3)))
+
+
+def render(answers: Sequence[Answer], heading: str) -> str:
+    lists = [_row_list(answer) for answer in answers if answer.analysis.searched]
+    script = _SCRIPT.read_text(encoding="utf-8")
+    return TEMPLATES.get_template("rows.html").render(
+        heading=heading,
+        lists=[row_list for row_list in lists if row_list.total],
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
