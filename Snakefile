@@ -18,7 +18,9 @@ if (ROOT / "src").is_dir():
 from nlilab.errors import InputError
 from nlilab.wiring import coverage, inputs, messages, targets
 from nlilab.wiring.config import load_config, save_config
+from nlilab.wiring.config_place import ConfigPlace
 from nlilab.wiring.grid import Grid
+from nlilab.wiring.private_values import without_placeholders
 from nlilab.wiring.snakemake_patches import Patches
 
 HAS_NO_OTHER_RULES, IS_MAIN = workflow.default_target is None, workflow.modifier.is_main_snakefile()
@@ -31,7 +33,8 @@ if IS_MAIN:
 
 try:
     config.pop("running", None)  # a module is parsed again for each `use rule`
-    grid = Grid(*(load_config(config, preset_caps=caps) for caps in (True, False)))
+    config_values = without_placeholders(config, workflow.configfiles)
+    grid = Grid(*(load_config(config_values, preset_caps=caps) for caps in (True, False)))
     COVERED, OPENING = targets.covered(grid), messages.opening(grid)
 except InputError as error:
     sys.exit(f"Error: {error}")
@@ -109,7 +112,8 @@ for target in (*targets.groups(grid)["all"], "pairs", "prompts", targets.HANDOUT
 onstart:
     patches.start(alone=IS_MAIN)
     if not grid.config.redraw:
-        save_config(grid.config, RESULTS / "config.yaml", grid.own if grid.sources else None)
+        with ConfigPlace(RESULTS).writing() as path:
+            save_config(grid.config, path, grid.own if grid.sources else None)
 
 
 onsuccess:

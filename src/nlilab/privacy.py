@@ -14,7 +14,9 @@ _CUT = "..."
 _NAMING_KEYS = {"name", "title", "dataset", "model", "function", "source"}
 """In a record. Other values, such as a label, may look like a path without being one."""
 _PATH_IN_A_SENTENCE = re.compile(r"""(?<![^\s"'(\[=])(?:~|\.\.)?(?:/[^\s/"']+)+(/[^\s/"']+)""")
-_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
+_AFTER_A_SCHEME = r"(?:(?<=://)|(?<=http:/)|(?<=https:/))"  # a Path leaves an address with one slash
+_USER_WITH_A_SLASH_IN_THE_PASSWORD = r"[^/\s:]*:(?!\d*(?:/|\s|$))\S*"  # and not a host with a port
+_PASSWORD = re.compile(rf"{_AFTER_A_SCHEME}(?:[^/\s]*|{_USER_WITH_A_SLASH_IN_THE_PASSWORD})@")
 _QUERY = re.compile(r"""(https?://[^\s?"']*)\?[^\s"']*""")
 
 

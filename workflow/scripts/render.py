@@ -38,6 +38,7 @@ def write_card(job: Job) -> None:
 
 
 def write_report(job: Job) -> None:
+    from nlilab.records import failures_in
     from nlilab.reporting import rows_page
     from nlilab.reporting.page import About, render
     from nlilab.verdicts.summary import papers_part
@@ -47,7 +48,8 @@ def write_report(job: Job) -> None:
     answers = [answer for answer in answers if answer.name not in verdicts]
     images = {path.stem: path.read_bytes() for path in map(Path, job.input.figures)}
     papers = papers_part(answers, verdicts, Path(job.input.deviations).read_text(encoding="utf-8"))
-    about = About(**job.params.about)
+    failed = failures_in(source for answer in answers for source in answer.record["made_from"])
+    about = About(**job.params.about, failed=failed)
     Path(job.output.page).write_text(render(answers, images, about, papers), encoding="utf-8")
     Path(job.output.rows).write_text(rows_page.render(answers, about.heading), encoding="utf-8")
 

@@ -18,6 +18,7 @@ from nlilab.doctor import machine, sources
 from nlilab.errors import InputError
 from nlilab.wiring.config import load_config
 from nlilab.wiring.grid import Grid
+from nlilab.wiring.private_values import without_placeholders
 
 Check = Callable[[], str]
 """It says what it found, or raises InputError with what to do."""
@@ -28,12 +29,14 @@ _PATIENCE = 25
 def _grid(options: Any) -> Grid:
     """Of the config that the workflow would have with these options of Snakemake's."""
     own, values = Path("config/config.yaml"), dict[str, Any]()
-    for path in [own if own.is_file() else ROOT / own, *map(Path, options.configfile or ())]:
+    files = [own if own.is_file() else ROOT / own, *map(Path, options.configfile or ())]
+    for path in files:
         try:
             update_config(values, dict(yaml.safe_load(path.read_bytes()) or {}))
         except (OSError, TypeError, ValueError, yaml.YAMLError) as error:
             raise InputError(f"{path} can't be read as a config: {error}") from None
     update_config(values, parse_config(options.config))
+    values = without_placeholders(values, files)
     return Grid(*(load_config(values, preset_caps=caps) for caps in (True, False)))
 
 

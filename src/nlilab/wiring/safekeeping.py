@@ -6,6 +6,7 @@ from pathlib import Path
 from nlilab.errors import InputError
 from nlilab.output_folder import OutputFolder
 from nlilab.reruns.receipts import Ledger, Request, read_receipt
+from nlilab.wiring.config_place import ConfigPlace
 
 _FOR_PEOPLE = {
     *("report.html", "data_card.md", "checks.tsv", "tables", "figures"),
@@ -54,7 +55,13 @@ def _edits_to_a_saved_result(ledger: Ledger, planned: Sequence[Request]) -> Iter
     yield from (f"{file} {_EDITED}" for file in OutputFolder(ledger.results).edited() if file in first_drawn)
 
 
-def refuse_to_lose_work(ledger: Ledger, planned: Sequence[Request], needed: Sequence[Request], redraws: bool) -> None:
+def refuse_to_lose_work(
+    ledger: Ledger,
+    planned: Sequence[Request],
+    needed: Sequence[Request],
+    config_files: Sequence[str | Path],
+    redraws: bool,
+) -> None:
     """`planned` are the jobs that will run, and `needed` all those behind the targets."""
     try:
         problems = list(_inputs_among_outputs(planned, needed))
@@ -62,6 +69,9 @@ def refuse_to_lose_work(ledger: Ledger, planned: Sequence[Request], needed: Sequ
         problems += _edits_to_a_saved_result(ledger, planned)
     except InputError as error:
         raise SystemExit(f"Error: {error}") from None
+    config = ConfigPlace(ledger.results)
+    if not redraws and config.is_taken(config_files):
+        problems.append(f"{config.usual} is not as nlilab wrote it. To use it, pass it with --configfile")
     if problems:
         lines = ["Error: this run would replace files that may be your work, so nothing was run.", *problems]
         if len(problems) > _MOST_NAMED:

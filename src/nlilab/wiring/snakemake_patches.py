@@ -30,6 +30,7 @@ from nlilab.reruns.receipts import PIECES, REMADE, Ledger, Request
 from nlilab.reruns.restore import set_aside
 from nlilab.wiring import messages, targets, warm_start
 from nlilab.wiring.grid import Grid
+from nlilab.wiring.safekeeping import refuse_to_lose_work
 
 TESTED = "9.27"
 """As in pyproject.toml."""
@@ -233,7 +234,10 @@ class Patches:
         if not self._has_planned:
             raise _unfit("it did not ask which results are out of date")
         jobs = [job for job in workflow.dag.needrun_jobs() if self._is_ours(job.rule)]
-        self._ledger = ledger = Ledger(self._grid.results)
+        ledger = Ledger(self._grid.results)
+        needed = [Request.of(job) for job in workflow.dag.jobs if self._is_ours(job.rule)]
+        refuse_to_lose_work(ledger, list(map(Request.of, jobs)), needed, workflow.configfiles, self._grid.config.redraw)
+        self._ledger = ledger
         self._progress = {job: (self._saves(job), 0) for job in jobs if job.restart_times}
         ledger.note_replaced(file for job in jobs for file in job.output if file.endswith(".json") or file.is_directory)
         try:

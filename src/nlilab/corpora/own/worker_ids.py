@@ -16,13 +16,13 @@ _WORKERS = re.compile(
 """A column's name, in lower case and with only its letters and digits."""
 
 
-def _worker_columns(examples: Sequence[Example]) -> list[str]:
+def worker_columns(examples: Sequence[Example]) -> list[str]:
     names = dict.fromkeys(name for example in examples for name in example.get("columns", ()))
     return [name for name in names if _WORKERS.fullmatch(re.sub(r"[\W_]", "", name.lower()))]
 
 
 def _ids(examples: Sequence[Example]) -> Iterator[str]:
-    columns = _worker_columns(examples)
+    columns = worker_columns(examples)
     for example in examples:
         for column in columns:
             cell = example["columns"].get(column, "")
@@ -32,7 +32,7 @@ def _ids(examples: Sequence[Example]) -> Iterator[str]:
 def with_pseudonyms(examples: Sequence[Example]) -> list[Example]:
     """Copies of the examples, in which no column holds a worker's own id."""
     aliases = {"": "", **pseudonyms(_ids(examples))}
-    columns = _worker_columns(examples)
+    columns = worker_columns(examples)
     if not columns:
         return list(examples)
 
