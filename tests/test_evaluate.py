@@ -118,7 +118,7 @@ def test_every_prediction_is_kept_with_the_sets_own_columns_and_reads_back(compa
 def test_two_classes_merge_the_answers_after_the_three_way_decision(table):
     answer = {"entailment": 0.4, "neutral": 0.3, "contradiction": 0.3}
     models = {"three": lambda p, h: answer, "sure": lambda p, h: "contradiction", "two": lambda p, h: "not entailment"}
-    sets = {"both": table.replace("contradiction", "neutral"), "all three": table}
+    sets = {"both": {"file": table.replace("contradiction", "neutral"), "classes": 2}, "all three": table}
     tables = nlilab.evaluate(models, sets).tables
     share, found = 100 * table["label"].value_counts(normalize=True), tables["challenge_accuracy"]
     entailed, other = share["entailment"], 100 - share["entailment"]

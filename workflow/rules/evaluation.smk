@@ -50,6 +50,7 @@ rule read_own_test_set:
         step="read_own_test_set",
         name=lambda wildcards: grid.test_files[wildcards.test].name,
         reading=lambda wildcards: grid.test_files[wildcards.test].reading,
+        classes=lambda wildcards: grid.test_files[wildcards.test].classes,
     script:
         "../scripts/read_own.py"
 

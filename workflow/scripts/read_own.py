@@ -51,7 +51,8 @@ def read_own_test_set(job: Job) -> None:
 
     name, reading = job.params.name, job.params.reading
     opened = _open(job, "", reading, name) if reading else bundled_pairs()
-    test = (own_set if reading and "label" in reading.required else edit_set)(name, opened)
+    is_labelled = reading and "label" in reading.required
+    test = own_set(name, opened, job.params.classes) if is_labelled else edit_set(name, opened)
     save(Path(job.output.examples), name, test.examples, opened.files, test.record["caveats"])
     save_remarks(Path(job.output.remarks), opened.remarks)
 

@@ -211,6 +211,9 @@ def evaluate(
         str | None, Option(help="For the switch rates: a table with a premise, an edited_premise and a hypothesis.")
     ] = None,
     max_examples: Annotated[int | None, Option(min=1, help="Score a fixed sample of each larger set.")] = None,
+    classes: Annotated[
+        int | None, Option(help="2 declares that your own sets only tell entailment from all else.")
+    ] = None,
     precision: Annotated[str, Option(help="fp32, or bf16, which is faster where the hardware has it.")] = "fp32",
     only: Annotated[list[str] | None, Option(help="Make only this result. Can be repeated.")] = None,
     device: Device = "auto",
@@ -230,7 +233,7 @@ def evaluate(
     options: dict[str, Any] = {"columns": _yaml(columns), "sheet": sheet, "encoding": encoding, "quoted": quoted}
     options |= {"labels": _yaml(labels), "prompt": _prompt(prompt), "pairs": pairs, "max_examples": max_examples}
     options |= {"precision": precision, "only": only, "device": device, "data_dir": data_dir, "mirror": mirror}
-    options |= {"download_missing": download_missing, "cache_dir": cache_dir}
+    options |= {"download_missing": download_missing, "cache_dir": cache_dir, "classes": classes}
     given = [_entry(one, "model") for one in models], [_entry(one, "file") for one in on]
     _report(out, [given, pairs, options["prompt"]], lambda: nlilab.evaluate(*given, by or (), **options))
 

@@ -105,4 +105,4 @@ def open_set(entry: EvaluatedSet, data: Any, config: Config) -> tuple[str, Evalu
         return plan.name, _registered(plan.challenge, config), []
     name = plan.name if plan else entry.name or "the data"
     opened = open_table(data, name, set_reading(entry, ""), "a set", "test")
-    return name, own_set(name, opened), [opened]
+    return name, own_set(name, opened, entry.classes), [opened]

@@ -41,6 +41,7 @@ def evaluate(
     mirror: str | None = None,
     columns: Mapping[str, str] | None = None,
     labels: Mapping[Any, str | None] | None = None,
+    classes: int | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     quoted: bool | None = None,
@@ -64,9 +65,12 @@ def evaluate(
         device: "cpu", "mps", "cuda" or one GPU such as "cuda:1". By default, an accelerator if there is one.
         data_dir, download_missing, cache_dir, mirror: Where registered sets come from, as in the workflow's config.
         columns, labels, sheet, encoding, quoted: How to read your own sets, as for `audit`.
+        classes: 2 declares that your own sets only tell entailment from all else. Then a model's neutral and
+            contradiction count as one answer.
     """
     chosen = possible(["scorings", "edit_scorings"], only)
     reading = {"columns": columns, "labels": labels, "sheet": sheet, "encoding": encoding, "quoted": quoted}
+    reading |= {"classes": classes}
     reading = {option: value for option, value in reading.items() if value is not None}
     if isinstance(models, list) and models and all(isinstance(one, str) and one in USUAL for one in models):
         models = [models]  # one model's labels
@@ -88,6 +92,8 @@ def evaluate(
     for entry in sets:
         entry["file"] = entry["file"] if isinstance(entry["file"], str) else "in memory"
         entry |= {} if entry["file"] in TEST_SETS else reading | entry
+    if classes and all(entry["file"] in TEST_SETS for entry in sets):
+        raise InputError("classes is an option of your own sets. A registered set has the classes of its authors")
     places = {"data_dir": data_dir, "cache_dir": cache_dir, "mirror": mirror}
     section = {
         "models": [*models, {"model": "default", "prompt": prompt_options(prompt)}],

@@ -11,6 +11,7 @@ from nlilab.corpora import challenge_readers, intake
 from nlilab.corpora.challenges import STAND_INS, Challenge
 from nlilab.corpora.descriptions import Split
 from nlilab.corpora.own.splits import Opened, unedited
+from nlilab.corpora.own.worker_ids import with_pseudonyms
 from nlilab.corpora.samples import shuffled
 from nlilab.errors import InputError
 from nlilab.records import Example, SetRecord, both_inputs
@@ -53,15 +54,19 @@ def _own(name: str, opened: Opened, examples: list[Example], notes: Sequence[str
     return EvaluationSet(SetRecord(title=name, rows=len(examples), files=opened.files, caveats=caveats), examples)
 
 
-def own_set(name: str, opened: Opened) -> EvaluationSet:
-    """One that has entailment and one other label is two-class, whatever it calls the other."""
-    examples = opened.contents.examples
+def own_set(name: str, opened: Opened, classes: int | None = None) -> EvaluationSet:
+    """Its labels are taken at their word, unless it is declared to have two `classes`."""
+    examples = with_pseudonyms(opened.contents.examples)
     labels = {example["label"] for example in examples}
-    other = "".join(labels - {"entailment"}) if len(labels) == 2 and "entailment" in labels else None
-    wording = f"{name} has only entailment and {other}, so any answer but entailment counts as {other}."
-    notes = [Kind.TWO_CLASSES.says(wording)] * (other in ("neutral", "contradiction"))
-    classes = [2 if other or example["label"] == "not_entailment" else 3 for example in examples]
-    return _own(name, opened, [one | {"classes": n} for one, n in zip(examples, classes, strict=True)], notes)
+    notes = []
+    if classes == 2 and labels & {"neutral", "contradiction"}:
+        wording = f"{name} is declared to have two classes, so neutral and contradiction count as one."
+        notes.append(Kind.TWO_CLASSES.says(wording))
+    has_two = classes == 2 or labels == {"entailment", "not_entailment"}
+    scored = [
+        example | {"classes": 2 if has_two or example["label"] == "not_entailment" else 3} for example in examples
+    ]
+    return _own(name, opened, scored, notes)
 
 
 def edit_set(name: str, opened: Opened) -> EvaluationSet:

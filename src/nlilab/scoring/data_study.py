@@ -36,5 +36,7 @@ def identity(run: RunRecord) -> TidyRow:
 def classes_of(run: RunRecord) -> tuple[int, ...]:
     """Whether an NLI run is scored with three classes, with two, or both ways. A ready checkpoint has no training."""
     if "train" not in run["data"]:
-        return (min(map(len, [run["labels"], *(part["labels"] for part in run["data"].values() if "labels" in part)])),)
+        # A set that merely lacks one of the three labels doesn't make that answer right.
+        set_has_two = any("not_entailment" in part.get("labels", ()) for part in run["data"].values())
+        return (2 if set_has_two else len(run["labels"]),)
     return DATASETS[run["dataset"]].classes if run["dataset"] in DATASETS else (len(run["data"]["train"]["labels"]),)

@@ -127,6 +127,7 @@ class SetPlan:
     challenge: Challenge | None = None
     source: OwnSource | None = None
     reading: Reading | None = None
+    classes: int | None = None
 
     @property
     def key(self) -> str:
@@ -153,7 +154,7 @@ def set_plan(entry: EvaluatedSet, key: str, required: tuple[str, ...] = LABELLED
         )
     source = own_source(entry.file, key or "sets", "test")
     name = plain_name(entry.name or (source.path.name if source.path else source.name))
-    return SetPlan(name, None, source, set_reading(entry, key, required))
+    return SetPlan(name, None, source, set_reading(entry, key, required), entry.classes)
 
 
 def check_distinct(names: Iterable[str], what: str) -> None:

@@ -253,6 +253,8 @@ class EvaluatedSet(OwnTable):
     """Or the name of a registered set."""
     name: DisplayName | None = None
     columns: dict[Literal[(*USUAL, "group")], Annotated[str, Field(min_length=1)]] = {}  # type: ignore[valid-type]
+    classes: Annotated[Whole, Field(ge=2, le=2)] | None = None
+    """Declares that the set only tells entailment from all else, whatever it calls its labels."""
 
     @model_validator(mode="before")
     @classmethod
