@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from functools import partial
@@ -15,6 +16,12 @@ from running import succeed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+# Once torch and transformers are imported, each full collection of garbage takes most of a second.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -7,10 +7,12 @@ import os
 import runpy
 import sys
 import tempfile
-from functools import partial
+from functools import cache, partial
 from multiprocessing import context, forkserver, get_context
 from pathlib import Path
 from unittest.mock import patch
+
+import numpy as np
 
 TESTS = Path(__file__).parent
 _SERVER_ENVIRONMENT = {
@@ -42,10 +44,23 @@ class _Fork(context.ForkServerProcess):
         file = os.open(self._output, os.O_WRONLY | os.O_APPEND)
         os.dup2(file, 1)
         os.dup2(file, 2)
+        # Otherwise every fork would draw the same numbers, and a missing seed would go unnoticed.
+        np.random.seed()  # noqa: NPY002
         super().run()
 
 
-def _fork_jobs_too(output, connection):
+@cache
+def _digests():
+    """Those of our source files, by their contents. Every launch of the workflow would spend a second on them."""
+    from nlilab.reruns.code import DIGESTS, Code  # not at the top, since the server imports this module
+
+    code = Code()
+    for name in code.paths:
+        code.digest(name)
+    return DIGESTS.copy()
+
+
+def _fork_jobs_too(output, connection, digests):
     """Make the workflow take its jobs from our server, however few they are, in place of starting one of its own."""
     from snakemake.workflow import Workflow
 
@@ -57,12 +72,13 @@ def _fork_jobs_too(output, connection):
     def execute_with_forks(*arguments, **options):
         # Only the Snakefile knows which copy of nlilab to import.
         sys.modules["nlilab.wiring.snakemake_patches"]._WORTH_A_SERVER = 1
+        sys.modules["nlilab.reruns.code"].DIGESTS.update(digests)
         return execute(*arguments, **options)
 
     Workflow.execute = execute_with_forks
 
 
-def _interpret(words, folder, environment, output, connection):
+def _interpret(words, folder, environment, prepare_snakemake):
     """Do as Python does with the words of its command line."""
     os.chdir(folder)
     os.environ.clear()
@@ -73,7 +89,7 @@ def _interpret(words, folder, environment, output, connection):
             sys.path.insert(0, str(folder))
             sys.argv[1:] = arguments
             if module == "snakemake":
-                _fork_jobs_too(output, connection)
+                prepare_snakemake()
             runpy.run_module(module, run_name="__main__", alter_sys=True)
         case [script, *arguments]:
             sys.argv[1:] = arguments
@@ -84,14 +100,18 @@ def run_python(folder, *words):
     """The exit status and the output of `python WORDS` in `folder`. The words start with a script or with -m.
 
     The libraries have read their own settings from the environment already. So a test that changes one, such as
-    HF_ENDPOINT, needs a new interpreter.
+    HF_ENDPOINT or PYTHONPATH, needs a new interpreter.
     """
     server()
     state = vars(forkserver._forkserver)
     connection = {name: state[name] for name in state if name.endswith(("_address", "_authkey"))}
     with tempfile.NamedTemporaryFile("r", encoding="utf-8") as output:
-        arguments = list(map(str, words)), Path(folder).absolute(), dict(os.environ), output.name, connection
+        prepare_snakemake = partial(_fork_jobs_too, output.name, connection, _digests())
+        arguments = list(map(str, words)), Path(folder).absolute(), dict(os.environ), prepare_snakemake
         process = _Fork(output.name, target=_interpret, args=arguments)
         process.start()
-        process.join()
+        try:
+            process.join()
+        finally:
+            process.kill()  # if the test was interrupted; or the fork would keep the server alive
         return process.exitcode, output.read()

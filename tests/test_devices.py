@@ -35,7 +35,8 @@ from nlilab.training.onednn import fast_linear, linear
 from nlilab.training.steps import Stepper
 from nlilab.wiring import requests, slurm
 from nlilab.wiring.config import load_config
-from running import ROOT, succeed
+from planning import plan
+from running import ROOT
 
 
 @pytest.fixture
@@ -261,8 +262,8 @@ def test_a_sweep_out_of_memory_takes_fewer_pairs_at_once(encoders, tmp_path):
 @pytest.mark.parametrize(("visible", "threads"), [("", 8), ("0,1", 4)])
 def test_a_model_job_takes_all_cores_or_its_gpus_share(tmp_path, monkeypatch, visible, threads):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    options = ["--dry-run", "--resources", "gpu=2", "--cores", "8", "--max-threads", "8"]
-    output = succeed(tmp_path, {}, "out/models/binary", *options)
+    options = ["--resources", "gpu=2", "--cores", "8", "--max-threads", "8"]
+    output = plan(tmp_path, {}, "out/models/binary", *options)
     assert re.findall(r"threads: (\d+)", output) == [str(threads)]
 
 
@@ -307,7 +308,7 @@ def test_another_build_of_torch_reaches_make_and_each_conda_environment_that_has
     wanted = ["--extra-index-url https://download.pytorch.org/whl/cu126", "torch==2.13.0+cu126"]
     recipe = subprocess.check_output(["make", "--dry-run", "env", "TORCH_BUILD=cu126"], cwd=ROOT, text=True)
     assert all(part in recipe for part in wanted)
-    succeed(tmp_path, {"torch_build": "cu126"}, "--dry-run")
+    plan(tmp_path, {"torch_build": "cu126"})
     copies = {path.name: yaml.safe_load(path.read_text()) for path in tmp_path.glob("cache/envs/cu126/*")}
     assert copies.keys() == {path.name for path in ROOT.glob("envs/*") if "torch" in path.read_text()}
     assert all(copy["dependencies"][-1]["pip"][-2:] == wanted for copy in copies.values())

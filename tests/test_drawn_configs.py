@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import planted
 from nlilab.corpora.readers import protocol
 from nlilab.storage import read_table
+from planning import plan
 from running import jobs, succeed
 
 pytestmark = pytest.mark.full
@@ -100,4 +101,4 @@ def test_a_valid_config_runs_to_a_report_that_has_all_that_it_asked_for(folder, 
         assert set(scored["dataset"]) - {"ready"} == sets
         assert 'id="result-easy_hard"' in report
     assert ('id="result-negation_switches"' in report) == bool(neurons["models"])
-    assert jobs(succeed(folder, config, "--dry-run")) == {}
+    assert jobs(plan(folder, config)) == {}

@@ -10,6 +10,7 @@ from nlilab.wiring.config import load_config
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.inputs import trainings
 from nlilab.wiring.requests import workload
+from planning import plan
 from running import ROOT, jobs, succeed
 
 
@@ -24,7 +25,7 @@ def test_the_inventory_is_of_the_papers_grids():
 def test_fewer_restarts_for_transfer_leave_those_of_the_nli_tables(tmp_path):
     study = {"datasets": ["none", "base"], "tasks": ["rte"], "encoders": ["owner/tabled", "owner/other"]}
     config = {"data_study": {**study, "nli_table_encoders": 1, "seeds": [7, 8, 9], "transfer_restarts": 2}}
-    output = succeed(tmp_path, config, "--dry-run")
+    output = plan(tmp_path, config)
     counts = Counter()
     for runs in trainings(Grid(load_config(config, ROOT / "config/presets"))):
         counts[runs.stage] += runs.jobs

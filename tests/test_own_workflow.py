@@ -11,6 +11,7 @@ import planted
 from nlilab.caveats import SYNTHETIC
 from nlilab.corpora.readers import protocol
 from nlilab.storage import read_table
+from planning import plan
 from running import jobs, succeed
 from test_rendering import pdflatex
 
@@ -132,8 +133,8 @@ def test_a_users_text_stays_text(own, tmp_path):
 
 def test_an_edit_to_a_users_file_or_phenomenon_reruns_only_what_was_made_from_it(own, tmp_path):
     folder = shutil.copytree(own.folder, tmp_path / "copy")
-    assert jobs(succeed(folder, own.config, *TABLES, "--dry-run")) == {}
+    assert jobs(plan(folder, own.config, *TABLES)) == {}
     (folder / "insert.py").write_text(PHENOMENON.replace("not", "never"))
     (folder / "shuffled.json").write_text((folder / "shuffled.json").read_text().replace("pilot", "poet"))
-    planned = jobs(succeed(folder, own.config, *TABLES, "--dry-run"))
+    planned = jobs(plan(folder, own.config, *TABLES))
     assert [planned[rule] for rule in ("read_own_dataset", "train_nli", "edit_premises", "trace_pairs")] == [1] * 4

@@ -11,6 +11,7 @@ from nlilab.models.loading import load_encoder
 from nlilab.tasks.task import load_task
 from nlilab.training.encoding import encode_examples
 from nlilab.training.pieces import load_pieces, save_pieces
+from planning import plan
 from running import jobs, succeed
 from test_training import planted
 
@@ -33,7 +34,7 @@ def test_the_file_gives_back_what_was_encoded(name, encoders, tmp_path):
 
 
 def test_each_set_is_encoded_once_and_without_a_gpu(tmp_path):
-    output = succeed(tmp_path, {"preset": "paper"}, "--dry-run")
+    output = plan(tmp_path, {"preset": "paper"})
     expected = {"encode_nli": 20, "encode_hypothesis_only": 10, "encode_transfer": 16, "encode_classifier": 2}
     assert {rule: count for rule, count in jobs(output, True).items() if rule.startswith("encode")} == expected
     for rule, has_gpu in {"encode_transfer": False, "train_transfer": True}.items():
@@ -42,7 +43,7 @@ def test_each_set_is_encoded_once_and_without_a_gpu(tmp_path):
 
 def test_the_files_can_be_deleted_and_making_one_again_reruns_no_finished_training(run, tmp_path):
     shutil.copytree(run.folder, tmp_path, ignore=shutil.ignore_patterns(".snakemake", "encoded"), dirs_exist_ok=True)
-    assert jobs(succeed(tmp_path, run.config, "--dry-run")) == {}
+    assert jobs(plan(tmp_path, run.config)) == {}
     name = "hypothesis_only/roberta/base/seed2"
     shutil.rmtree(tmp_path / "out" / name)
     planned = jobs(succeed(tmp_path, run.config, f"out/{name}/run.json", "hypothesis_only"), encodings=True)
@@ -52,7 +53,7 @@ def test_the_files_can_be_deleted_and_making_one_again_reruns_no_finished_traini
     def with_settings(**settings):
         study = run.config["data_study"]
         config = {**run.config, "data_study": {**study, "training": study["training"] | settings}}
-        return jobs(succeed(tmp_path, config, f"out/{name}/run.json", "--dry-run"), encodings=True)
+        return jobs(plan(tmp_path, config, f"out/{name}/run.json"), encodings=True)
 
     assert with_settings(weight_decay=0.5) == {"train_hypothesis_only": 1}
     assert with_settings(max_length=9) == {"encode_hypothesis_only": 1, "train_hypothesis_only": 1}

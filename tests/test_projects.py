@@ -14,6 +14,7 @@ from nlilab.files import sha256
 from nlilab.models.loading import load_encoder
 from nlilab.storage import read_examples, read_table
 from nlilab.training.run import weights_digest
+from planning import plan
 from running import append, jobs, nlilab, snakemake, succeed
 
 pytestmark = pytest.mark.full
@@ -84,7 +85,7 @@ def test_a_copy_says_that_its_adapter_still_takes_the_originals_base(original, p
     for folder in (original, project):
         adapter = {"base_model_name_or_path": str(folder / "ready")}
         (project / "lora/adapter_config.json").write_text(json.dumps(adapter))
-        output = succeed(project, CONFIG | {"data_study": {"checkpoints": ["lora"]}}, "nli_accuracy", "--dry-run")
+        output = plan(project, CONFIG | {"data_study": {"checkpoints": ["lora"]}}, "nli_accuracy")
         assert (f"takes its base model from {folder / 'ready'}" in output) == (folder == original)
 
 
@@ -98,13 +99,13 @@ def test_changes_that_change_nothing_run_no_model_and_the_report_has_the_new_fil
     assert not ran(output) & {*COSTLY, "fetch_encoder"}
     assert "did not have to run, since their inputs came out the same" in output
     assert sha256(project / "mine.csv") in (project / "out/report.html").read_text(encoding="utf-8")
-    assert jobs(succeed(project, CONFIG, "report", "--dry-run")) == {}
+    assert jobs(plan(project, CONFIG, "report")) == {}
 
 
 def test_that_holds_when_the_file_is_read_in_a_run_of_its_own(project):
     append(project / "mine.csv", "\n")
     succeed(project, CONFIG, "prepare")
-    assert not jobs(succeed(project, CONFIG, "report", "--dry-run")).keys() & COSTLY
+    assert not jobs(plan(project, CONFIG, "report")).keys() & COSTLY
 
 
 def test_a_changed_example_retrains_and_until_then_its_results_are_named_as_stale(project):

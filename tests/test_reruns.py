@@ -8,12 +8,14 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 from matplotlib.image import imread
 from safetensors import safe_open
 
-from running import append, check_out, jobs, module, snakemake, succeed
+from planning import plan
+from running import append, check_out, command, jobs, launch, module, snakemake, succeed
 
 LIBRARY = "src/nlilab"
 STUDIES = ("data_study", "neuron_study")
@@ -35,16 +37,36 @@ NEURON_STUDY = {
 PROBES = {"probe_neurons": 1, "tidy_whole_model": 2, "render_figure": 1, "render_table": 1}
 
 
+def check_out_with_results(run, folder):
+    skipped = shutil.ignore_patterns(".snakemake", "__pycache__")
+    shutil.copytree(run.folder, folder, copy_function=shutil.copy, ignore=skipped, dirs_exist_ok=True)
+    return check_out(folder)
+
+
 @pytest.fixture
 def checkout(run, tmp_path):
-    skipped = shutil.ignore_patterns(".snakemake", "__pycache__")
-    shutil.copytree(run.folder, tmp_path, copy_function=shutil.copy, ignore=skipped, dirs_exist_ok=True)
-    return check_out(tmp_path)
+    return check_out_with_results(run, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def shared_checkout(run, tmp_path_factory):
+    """For tests that run no job, and that change a file only with `appended`."""
+    return check_out_with_results(run, tmp_path_factory.mktemp("checkout"))
+
+
+@contextmanager
+def appended(path, text="\nEDITED = True\n"):
+    original = path.read_bytes()
+    append(path, text)
+    try:
+        yield
+    finally:
+        path.write_bytes(original)
 
 
 def planned(folder, config, *arguments):
     """By default for both studies, without the verdicts and the report, which follow from nearly any change."""
-    found = jobs(succeed(folder, config, *(arguments or STUDIES), "--dry-run"))
+    found = jobs(plan(folder, config, *(arguments or STUDIES)))
     return {rule: count for rule, count in found.items() if rule not in ("all", *STUDIES)}
 
 
@@ -80,9 +102,18 @@ def test_a_fresh_checkout_comments_and_formatting_rerun_nothing(run, checkout):
         ("wiring/requests.py", {}),
     ],
 )
-def test_an_edit_to_the_code(run, checkout, file, expected):
-    append(checkout / LIBRARY / file)
-    assert planned(checkout, run.config) == expected
+def test_an_edit_to_the_code(run, shared_checkout, file, expected):
+    with appended(shared_checkout / LIBRARY / file):
+        assert planned(shared_checkout, run.config) == expected
+
+
+def test_planning_in_this_process_agrees_with_a_new_snakemake(run, shared_checkout):
+    config = with_values(run.config, {"figures": {"palette": "deep"}})
+    with appended(shared_checkout / LIBRARY / "tasks/wic.py"):
+        status, output = launch(shared_checkout, command(shared_checkout, config, "--dry-run"))
+        assert status == 0, output
+        assert jobs(plan(shared_checkout, config)) == jobs(output)
+    assert {"read_task", "render_figure"} < jobs(output).keys()
 
 
 @pytest.mark.parametrize(
@@ -92,9 +123,9 @@ def test_an_edit_to_the_code(run, checkout, file, expected):
         (f"{LIBRARY}/reporting/templates/report.html", {"write_report": 1}),
     ],
 )
-def test_an_edit_to_a_file_that_is_not_code(run, checkout, file, expected):
-    append(checkout / file, "\n")
-    assert planned(checkout, run.config, "all") == expected
+def test_an_edit_to_a_file_that_is_not_code(run, shared_checkout, file, expected):
+    with appended(shared_checkout / file, "\n"):
+        assert jobs(succeed(shared_checkout, run.config, "--dry-run")) == {**expected, "all": 1}
 
 
 @pytest.mark.parametrize(
@@ -104,9 +135,10 @@ def test_an_edit_to_a_file_that_is_not_code(run, checkout, file, expected):
         *((file, "EDITED = True") for file in ("scoring/predictions.py", "scoring/intervals.py", "outputs.py")),
     ],
 )
-def test_an_edit_to_the_scoring_or_the_catalogue_runs_no_model(run, checkout, file, text):
-    append(checkout / LIBRARY / file, f"\n{text}\n")
-    rules = planned(checkout, run.config)
+def test_an_edit_to_the_scoring_or_the_catalogue_runs_no_model(run, shared_checkout, file, text):
+    with appended(shared_checkout / LIBRARY / file, f"\n{text}\n"):
+        # A new data set in the catalogue takes effect only if the edited copy is executed.
+        rules = jobs(succeed(shared_checkout, run.config, *STUDIES, "--dry-run")).keys() - set(STUDIES)
     assert "tidy_usable_information" in rules
     assert [rule for rule in rules if not rule.startswith(("tidy_", "render_", "export_subsets"))] == []
 
@@ -137,8 +169,8 @@ def test_an_edit_to_the_scoring_or_the_catalogue_runs_no_model(run, checkout, fi
         ),
     ],
 )
-def test_a_changed_setting(run, checkout, values, expected):
-    assert planned(checkout, with_values(run.config, values)) == expected
+def test_a_changed_setting(run, shared_checkout, values, expected):
+    assert planned(shared_checkout, with_values(run.config, values)) == expected
 
 
 def test_a_new_task_adds_only_its_own_runs(run, checkout):
@@ -150,9 +182,9 @@ def test_a_new_task_adds_only_its_own_runs(run, checkout):
     assert planned(checkout, more) == {"read_task": 1, "train_transfer": 2, **TABLE_6}
 
 
-def test_a_changed_local_encoder_retrains(run, checkout):
-    append(checkout / "bert/config.json", "\n")
-    assert planned(checkout, run.config) == {"fetch_encoder": 1, **NEURON_STUDY}
+def test_a_changed_local_encoder_retrains(run, shared_checkout):
+    with appended(shared_checkout / "bert/config.json", "\n"):
+        assert planned(shared_checkout, run.config) == {"fetch_encoder": 1, **NEURON_STUDY}
 
 
 @pytest.mark.parametrize("damage", ["cut short", "no receipt"])
@@ -165,8 +197,8 @@ def test_a_half_written_output_is_not_taken_for_a_result(run, checkout, damage):
     assert planned(checkout, run.config) == {"train_transfer": 1, **TABLE_6}
 
 
-def test_a_forced_job_takes_its_dependants_with_it(run, checkout):
-    found = planned(checkout, run.config, "transfer", "--forcerun", "out/nli/roberta/base/seed1/run.json")
+def test_a_forced_job_takes_its_dependants_with_it(run, shared_checkout):
+    found = planned(shared_checkout, run.config, "transfer", "--forcerun", "out/nli/roberta/base/seed1/run.json")
     assert found == {"train_nli": 1, "train_transfer": 8, **TABLE_6, "transfer": 1}
 
 
@@ -184,9 +216,7 @@ def test_a_harmless_edit_can_be_accepted(run, checkout):
     (checkout / LIBRARY / "training/extra.py").write_text("SIZE = 1\n")
     append(checkout / LIBRARY / "training/loop.py", "\nfrom nlilab.training import extra\n")
     append(checkout / LIBRARY / "analyses/protocols.py")
-    assert "train_nli: code changed (nlilab/training/extra.py, nlilab/training/loop.py)" in succeed(
-        checkout, run.config, "--dry-run"
-    )
+    assert "train_nli: code changed (nlilab/training/extra.py, nlilab/training/loop.py)" in plan(checkout, run.config)
 
     module(checkout, "reruns.accept", checkout / "out", "workflow/scripts/nlilab/training/loop.py")
     assert planned(checkout, run.config) == {"tidy_protocols": 1, "render_figure": 1}

@@ -14,6 +14,7 @@ from nlilab.caveats import SYNTHETIC
 from nlilab.corpora.catalogue import TASKS
 from nlilab.models.loading import load_encoder
 from nlilab.training.run import weights_digest
+from planning import plan
 from running import jobs, succeed
 from test_rendering import pdflatex
 
@@ -156,7 +157,7 @@ def test_every_example_is_negated_or_counted_as_skipped(run):
 
 
 def test_a_second_run_does_nothing(run):
-    assert jobs(succeed(run.folder, run.config, "--dry-run")) == {}
+    assert jobs(plan(run.folder, run.config)) == {}
 
 
 def test_only_nli_runs_keep_their_weights_and_no_resume_state_is_left(run):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from nlilab.caveats import SYNTHETIC
+from planning import dry_run, plan
 from running import jobs, snakemake, succeed
 
 BASE = "new-protocols/base/train.tsv"
@@ -20,24 +21,24 @@ def data(corpus, tmp_path):
 
 
 def test_the_paper_preset_plans_the_papers_grids(tmp_path):
-    planned = jobs(succeed(tmp_path, {"preset": "paper"}, "--dry-run", "--quiet", "rules"))
+    planned = jobs(plan(tmp_path, {"preset": "paper"}, "--quiet", "rules"))
     expected = {"train_transfer": 528, "train_nli": 60, "train_hypothesis_only": 30, "train_classifier": 2}
     assert {rule: planned[rule] for rule in expected} == expected
     assert not (tmp_path / "out").exists()
 
 
 def test_a_target_plans_only_the_jobs_that_it_needs(tmp_path):
-    planned = jobs(succeed(tmp_path, {"preset": "paper"}, "activations_binary", "--dry-run"))
+    planned = jobs(plan(tmp_path, {"preset": "paper"}, "activations_binary"))
     assert {rule: n for rule, n in planned.items() if rule.startswith(("train", "sweep"))} == {"train_classifier": 1}
 
 
 def test_fetch_plans_every_download(tmp_path):
-    everything, fetch = (jobs(succeed(tmp_path, {"preset": "paper"}, name, "--dry-run")) for name in ("all", "fetch"))
+    everything, fetch = (jobs(plan(tmp_path, {"preset": "paper"}, name)) for name in ("all", "fetch"))
     assert fetch == {"download": everything["download"], "fetch_encoder": everything["fetch_encoder"], "fetch": 1}
 
 
 def test_with_a_data_dir_nothing_is_downloaded(tmp_path, data):
-    assert "download" not in jobs(succeed(tmp_path, {"preset": "paper", "data_dir": str(data)}, "--dry-run"))
+    assert "download" not in jobs(plan(tmp_path, {"preset": "paper", "data_dir": str(data)}))
 
 
 def test_a_table_from_downloads(tmp_path, server, real_data):
@@ -55,7 +56,7 @@ def test_one_file_can_be_supplied_and_the_rest_downloaded(tmp_path, server, real
     shutil.copy(corpus / "new-protocols/paragraph/train.tsv", own)
     config = {"preset": "laptop", "mirror": server.url, "data_study": {"datasets": ["base", "paragraph"]}}
     only_base = {"data_dir": "mine", "data_study": {"datasets": ["base"]}}
-    assert "Set download_missing=true" in snakemake(tmp_path, config | only_base, "--dry-run")[1]
+    assert "Set download_missing=true" in dry_run(tmp_path, config | only_base)[1]
     succeed(tmp_path, config | {"data_dir": "mine", "download_missing": True}, "examples")
     assert server.requests == ["/base_train.tsv"]
     assert set(pd.read_csv(tmp_path / "out/tables/examples.tsv", sep="\t").dropna()["dataset"]) == {"base", "paragraph"}
@@ -88,7 +89,7 @@ def test_the_demo_does_not_overwrite_real_results(tmp_path, data):
 
 def test_a_target_that_cannot_be_made_says_why(tmp_path, data):
     shutil.rmtree(data / "multinli_1.0")
-    status, output = snakemake(tmp_path, {"data_dir": str(data)}, "neuron_effects")
+    status, output = dry_run(tmp_path, {"data_dir": str(data)}, "neuron_effects")
     assert status != 0
     assert "neuron_effects can't be made" in output
     assert "multinli_1.0_train.jsonl" in output
@@ -112,7 +113,7 @@ def test_waiting_jobs_are_looked_at_only_when_one_finishes(tmp_path, data):
 
 
 def test_an_unknown_key_stops_the_run(tmp_path):
-    status, output = snakemake(tmp_path, {"data_study": {"task": ["rte"]}})
+    status, output = dry_run(tmp_path, {"data_study": {"task": ["rte"]}})
     assert status != 0
     assert "unknown key data_study.task; did you mean 'tasks'?" in output
     assert "Traceback" not in output
@@ -123,7 +124,7 @@ def test_data_is_followed_by_its_content_and_not_its_time_or_place(tmp_path, dat
     os.utime(data / BASE, (2**32, 2**32))
     succeed(tmp_path, config, "text_statistics")
     moved = shutil.copytree(data, tmp_path / "moved", copy_function=shutil.copy)
-    assert jobs(succeed(tmp_path, {**config, "data_dir": str(moved)}, "text_statistics", "--dry-run")) == {}
+    assert jobs(plan(tmp_path, {**config, "data_dir": str(moved)}, "text_statistics")) == {}
 
     (data / BASE).write_text("".join((data / BASE).read_text().splitlines(keepends=True)[:101]))
     os.utime(data / BASE, (0, 0))
@@ -139,4 +140,4 @@ def test_a_result_whose_job_was_rerun_alone_is_still_out_of_date(tmp_path, data)
     succeed(tmp_path, config, "out/data/base.train.jsonl")
     for path in (tmp_path / "out/data").iterdir():
         path.unlink()
-    assert jobs(succeed(tmp_path, config, "text_statistics", "--dry-run"))["survey"] == 1
+    assert jobs(plan(tmp_path, config, "text_statistics"))["survey"] == 1

@@ -8,6 +8,7 @@ from importlib import import_module
 
 LIBRARIES = [
     *("snakemake.cli", "snakemake.persistence.file", "snakemake.benchmark", "pydantic.main", "typer", "pooch"),
+    *("smart_open", "nbformat", "jinja2", "fontTools.subset"),
     *("pandas", "pyarrow.parquet", "openpyxl", "xlsxwriter", "nltk.tokenize", "scipy.stats", "cleanlab.filter"),
     *("sklearn.metrics", "sklearn.linear_model", "sklearn.feature_extraction.text"),
     *("seaborn", "matplotlib.backends.backend_pdf", "matplotlib.backends.backend_svg", "markdown_it"),
