@@ -5,7 +5,7 @@ A path is cut to its last part, as in ".../set.csv". One that starts in the work
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 PRIVATE = "private"
@@ -32,7 +32,11 @@ def without_passwords(text: str) -> str:
 
 def safe_message(text: str) -> str:
     """One of nlilab's or a library's own messages, without paths and passwords. It is not for a data set's text."""
-    return _PATH_IN_A_SENTENCE.sub(rf"{_CUT}\1", without_passwords(text))
+    text = without_passwords(text)
+    for folder in (Path.cwd(), Path.home()):  # their names can have spaces, at which a path would seem to end
+        if " " in str(folder):
+            text = text.replace(f"{folder}/", f"{_CUT}/")
+    return _PATH_IN_A_SENTENCE.sub(rf"{_CUT}\1", text)
 
 
 def _names_in(record: Any) -> Iterator[str]:
@@ -45,6 +49,8 @@ def _names_in(record: Any) -> Iterator[str]:
                 yield value
             elif key == "files" and isinstance(value, dict):
                 yield from value
+            elif key == "plan":
+                yield from (name for names in value.values() for name in names if isinstance(name, str))
             yield from _names_in(value)
 
 

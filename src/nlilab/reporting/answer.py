@@ -79,8 +79,9 @@ class Answer:
 
     @classmethod
     def of(cls, name: str, analysis: Analysis, tables: Iterable[pd.DataFrame], plan: Plan, sources: list[Any]) -> Self:
-        paths = paths_named_in(sources)
-        record = safe_record({"plan": plan, "made_from": sources}, paths)
+        whole_record = {"plan": plan, "made_from": sources}
+        paths = paths_named_in(whole_record)
+        record = safe_record(whole_record, paths)
         record["plan"]["not_available"] = list(map(safe_message, record["plan"]["not_available"]))
         record = stamped(record, ["pandas", "numpy", "scipy", "scikit-learn"])
         tables = [_without_paths(table, paths) for table in tables]

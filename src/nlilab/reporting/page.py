@@ -141,7 +141,7 @@ def render(
     not_made = {name: safe_message(why) for name, why in about.not_made.items()}
     records = [answer.record for answer in answers]
     return TEMPLATES.get_template(f"{page}.html").render(
-        **vars(replace(about, not_made=not_made)),
+        **vars(replace(about, heading=safe_message(about.heading), not_made=not_made)),
         findings=opening(answers, about),
         own_work=any(answer.has_own_work() for answer in answers),
         doubts=[caveats.sentence(caveat) for caveat in caveats.Kind.MAY_BE_WRONG.among(every_limit)],

@@ -10,7 +10,7 @@ from nlilab.corpora.own.annotations import pseudonyms
 from nlilab.records import Example
 
 _WORKERS = re.compile(
-    r"(input|answer|mturk|amt|crowd)?(annotator|writer|worker|turker|rater|labell?er)s?\d*(ids?|names?|emails?)?\d*"
+    r"(input|answer|mturk|amt|crowd)?(annotator|writer|worker|turker|rater|labell?er|validator)s?\d*(ids?|names?|emails?)?\d*"
     r"|anonid|prolificp?id|completedby"
 )
 """A column's name, in lower case and with only its letters and digits."""
