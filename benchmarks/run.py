@@ -21,6 +21,7 @@ import workflow_speed
 from measures import HEADER, Line
 from nlilab.corpora.samples import sample
 from nlilab.models.loading import Pretrained, load_classifier, new_classifier
+from nlilab.models.snapshots import folder_of
 from nlilab.pairs.files import read_pairs
 from nlilab.storage import read_examples, read_record
 from nlilab.tasks.nli import TASK
@@ -41,7 +42,7 @@ def main() -> None:
 
     def bert() -> Pretrained:
         torch.manual_seed(0)
-        pretrained = new_classifier(Path(read_record(record)["folder"]), TASK.labels)
+        pretrained = new_classifier(folder_of(read_record(record)), TASK.labels)
         pretrained.tokenizer.model_max_length = 70
         return pretrained
 

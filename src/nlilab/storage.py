@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from nlilab import __version__
+from nlilab.privacy import safe_record
 from nlilab.records import Example
 
 FORMAT = 1
@@ -46,7 +47,8 @@ def stamped(record: Mapping[str, Any], packages: Iterable[str] = ()) -> Any:
 
 
 def write_record(path: str | Path, record: Mapping[str, Any], packages: Iterable[str] = ()) -> None:
-    text = json.dumps(stamped(record, packages), indent=1, ensure_ascii=False)
+    """It may be sent to others, so it is saved with no model's folder and no password."""
+    text = json.dumps(safe_record(stamped(record, packages), {}), indent=1, ensure_ascii=False)
     Path(path).write_text(text + "\n", encoding="utf-8")
 
 

@@ -1,5 +1,9 @@
 # From examples and the outputs of models to tidy tables. Each analysis's rule follows from its declaration.
 
+
+include: "rechecks.smk"
+
+
 SUBSETS = RESULTS / "subsets/{encoder}/{dataset}"
 
 
@@ -48,6 +52,7 @@ rule read_annotations:
     input:
         exports=list(grid.exports.values()),
         records=expand(RESULTS / "data/own/{name}.train.json", name=list(grid.exports)),
+        rechecks=lambda wildcards: rechecks.outcomes(f"read/own/{name}" for name in grid.exports),
     output:
         turns=RESULTS / "private/turns.jsonl",
         record=RESULTS / "private/turns.json",
@@ -74,6 +79,7 @@ for rule_name, names in targets.by_rule(grid).items():
             rule_name
         input:
             lambda wildcards, only=names[0]: targets.gathered(grid, wildcards.get("name", only)).files,
+            lambda wildcards: rechecks.outcomes(),
         output:
             [RESULTS / f"tables/{table}.tsv" for table in analysis.table_names(stem)],
             record=RESULTS / f"tables/{stem}.json",
@@ -96,6 +102,7 @@ rule judge:
     input:
         lambda wildcards: coverage.evidence(grid).files,
         PRINTED,
+        lambda wildcards: rechecks.outcomes(),
     output:
         expand(RESULTS / "tables/{name}.tsv", name=targets.verdicts(grid)),
         records=expand(RESULTS / "tables/{name}.json", name=targets.verdicts(grid)),

@@ -121,6 +121,7 @@ rule filter_dataset:
 rule export_filtered:
     input:
         unpack(own_dataset_files),
+        unpack(rechecked_dataset),
         removed=RESULTS / "filtered/{name}/removed.tsv",
     output:
         directory(RESULTS / "filtered/{name}/data"),

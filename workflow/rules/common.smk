@@ -8,8 +8,11 @@ from nlilab.corpora.challenges import ALL_RELEASES
 from nlilab.corpora.sources import CONTENTS, RELEASES, SYNTHETIC_MARKER
 from nlilab.models.folders import ADAPTER, local_files
 from nlilab.reruns.receipts import PIECES
+from nlilab.reruns.rechecks import RECHECK
+from nlilab.reruns.releases import release
 from nlilab.wiring import environments
 from nlilab.wiring.grid import NEURON_SPLITS, slug
+from nlilab.wiring.rechecks import Rechecks
 from nlilab.wiring.schema import CONTROL, STAGES, TRAINED
 from nlilab.wiring.table_options import codec
 
@@ -24,6 +27,7 @@ MODEL_AND_PAIRS = {
 EVALUATED = {plan.key: plan for plan in grid.evaluated}
 FETCHED = inputs.fetched_for_evaluation(grid)
 PRINTED = PACKAGE / "verdicts/printed.tsv"
+rechecks = Rechecks(grid)
 
 
 def one_of(names):
@@ -131,6 +135,10 @@ def own_dataset_files(wildcards):
     return {f"{part}_{key}": path for part in files for key, path in files[part].items()}
 
 
+def own_pairs_file(wildcards):
+    return inputs.own_files(grid, grid.pair_plans[wildcards.name].split)
+
+
 def own_reading(wildcards, part):
     """None for a validation file that is read as the training file is."""
     readings = grid.config.datasets[wildcards.name].readings(f"datasets.{wildcards.name}")
@@ -147,7 +155,13 @@ def audit_inputs(wildcards):
     own = (
         own_dataset_files(wildcards) if wildcards.name in grid.config.datasets else split_files(both_splits(wildcards))
     )
-    return {**own, "records": split_records(both_splits(wildcards))}
+    return {**own, **rechecked_dataset(wildcards), "records": split_records(both_splits(wildcards))}
+
+
+def rechecked_dataset(wildcards):
+    """For a data set that an earlier release read: its check, and the stored examples in case the files fail that."""
+    outcomes = rechecks.outcomes([f"read/own/{wildcards.name}"])
+    return {"recheck": outcomes, **split_files(both_splits(wildcards))} if outcomes else {}
 
 
 def audit_reading(wildcards):

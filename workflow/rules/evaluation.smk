@@ -1,6 +1,11 @@
 # Any model on any test set. Each job is one of each, so that adding either leaves the rest as it is.
 
 TEST_SET = {"examples": RESULTS / "data/test/{test}.jsonl", "record": RESULTS / "data/test/{test}.json"}
+OWN_TEST_SET = {
+    **TEST_SET,
+    "remarks": RESULTS / "data/test/{test}.remarks.tsv",
+    "key": RESULTS / "private/test/{test}.annotators.tsv",
+}
 SCORED = {
     "predictions": RESULTS / "evaluations/{scored}/{test}/predictions.tsv",
     "record": RESULTS / "evaluations/{scored}/{test}/scoring.json",
@@ -34,9 +39,9 @@ rule read_test_set:
 rule read_own_test_set:
     input:
         unpack(test_file),
+        recheck=lambda wildcards: rechecks.awaited_by(f"read/test/{wildcards.test}"),
     output:
-        **TEST_SET,
-        remarks=RESULTS / "data/test/{test}.remarks.tsv",
+        **OWN_TEST_SET,
     log:
         LOGS / "read/test/{test}.log",
     wildcard_constraints:
@@ -86,6 +91,7 @@ rule match_predictions:
         unpack(lambda wildcards: inputs.scoring_inputs(grid, EVALUATED[wildcards.scored])),
         test=TEST_SET["examples"],
         record=TEST_SET["record"],
+        recheck=lambda wildcards: rechecks.awaited_by(f"evaluations/{wildcards.scored}/{wildcards.test}"),
     output:
         **SCORED,
     log:

@@ -1,5 +1,16 @@
 # From a user's own tables, on disk or on the hub, to examples in the same schema as the releases'.
 
+OWN_DATASET = {
+    "examples": [RESULTS / "data/own/{name}.train.jsonl", RESULTS / "data/own/{name}.validation.jsonl"],
+    "records": [RESULTS / "data/own/{name}.train.json", RESULTS / "data/own/{name}.validation.json"],
+    "remarks": RESULTS / "data/own/{name}.remarks.tsv",
+}
+OWN_PAIRS = {
+    "examples": RESULTS / "data/own/pairs/{name}.jsonl",
+    "record": RESULTS / "data/own/pairs/{name}.json",
+    "remarks": RESULTS / "data/own/pairs/{name}.remarks.tsv",
+}
+
 
 rule download_own:
     output:
@@ -25,10 +36,9 @@ rule download_own:
 rule read_own_dataset:
     input:
         unpack(own_dataset_files),
+        recheck=lambda wildcards: rechecks.awaited_by(f"read/own/{wildcards.name}"),
     output:
-        examples=[RESULTS / "data/own/{name}.train.jsonl", RESULTS / "data/own/{name}.validation.jsonl"],
-        records=[RESULTS / "data/own/{name}.train.json", RESULTS / "data/own/{name}.validation.json"],
-        remarks=RESULTS / "data/own/{name}.remarks.tsv",
+        **OWN_DATASET,
     log:
         LOGS / "read/own/{name}.log",
     wildcard_constraints:
@@ -50,11 +60,10 @@ rule read_own_dataset:
 
 rule read_own_pairs:
     input:
-        unpack(lambda wildcards: inputs.own_files(grid, grid.pair_plans[wildcards.name].split)),
+        unpack(own_pairs_file),
+        recheck=lambda wildcards: rechecks.awaited_by(f"read/own/pairs/{wildcards.name}"),
     output:
-        examples=RESULTS / "data/own/pairs/{name}.jsonl",
-        record=RESULTS / "data/own/pairs/{name}.json",
-        remarks=RESULTS / "data/own/pairs/{name}.remarks.tsv",
+        **OWN_PAIRS,
     log:
         LOGS / "read/own/pairs/{name}.log",
     wildcard_constraints:

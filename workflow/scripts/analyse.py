@@ -41,7 +41,9 @@ def _read(job: Job, kind: str, items: list[dict[str, str]]) -> Iterator[Any]:
 
     for item in items:
         files = {role: job.results / value for role, value in item.items() if value.startswith("./")}
-        yield getattr(outputs, kind)(**item | {role: _contents(role, path) for role, path in files.items()})
+        contents = {role: _contents(role, path) for role, path in files.items()}
+        job.marks.put_on(contents["record"], files["record"])
+        yield getattr(outputs, kind)(**item | contents)
 
 
 def tidy(job: Job) -> None:
@@ -93,7 +95,11 @@ def read_annotations(job: Job) -> None:
     from nlilab.corpora.own.records import json_items
 
     exports, key, absent = [], [], []
-    for (name, encoding), path in zip(job.params.exports, job.input.exports, strict=True):
+    records = list(map(read_record, job.input.records))
+    for (name, encoding), path, record in zip(job.params.exports, job.input.exports, records, strict=True):
+        if any(outcome["refused"] and outcome["files"].keys() & record["files"] for outcome in job.rechecked):
+            absent.append(f"{name}: nlilab now refuses its file")
+            continue
         with unpacked(Path(path)) as file:
             items = list(json_items(file.read_text(encoding=encoding)))
         if not annotations.is_task(items[0][1]):
@@ -106,7 +112,7 @@ def read_annotations(job: Job) -> None:
         )
         key += [(name, alias, who) for who, alias in aliases.items()]
     write_examples(job.output.turns, exports)
-    write_record(job.output.record, {"not_available": absent, "made_from": list(map(read_record, job.input.records))})
+    write_record(job.output.record, {"not_available": absent, "made_from": records})
     write_table(job.output.key, pd.DataFrame(key, columns=["dataset", "annotator", "label_studio_user"]))
 
 

@@ -12,13 +12,19 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from nlilab.bundle import ROOT
 from nlilab.errors import Crowded, InputError
+from nlilab.privacy import is_revealing, safe_message, short_names, shortened
 from nlilab.reruns.code import Code
+from nlilab.reruns.marks import Marks
 from nlilab.reruns.receipts import Ledger, Request, recipe
+from nlilab.reruns.rechecks import read_outcomes, recheck_reading, write_outcome
 
 STARTED = time.monotonic()
 _CODE = Code()
@@ -40,6 +46,9 @@ class Job:
         self._inputs = self._ledger.open(self._request)
         self.scratch = self._ledger.scratch(self._request)
         """For state to resume from. It lies outside the outputs, which Snakemake deletes before each attempt."""
+        self.rechecked = read_outcomes(self._request.rechecks)
+        """What the checks of an earlier release's results have found."""
+        self.marks = Marks(self._ledger, self.rechecked)
 
     def recipe(self, step: str | None = None) -> str:
         """Identifies the job, with the code that it has loaded so far; or another `step` on the same inputs."""
@@ -49,6 +58,30 @@ class Job:
     def finish(self) -> None:
         self._ledger.close(self._request, self._inputs)
         shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+class _WithoutPaths(logging.Formatter):
+    """For a job's log, which may be sent to others with the results. The console shows the whole message."""
+
+    def __init__(self, given: Any) -> None:
+        super().__init__()
+        options = given.config["running"]
+        # These are cut by name, since the end of a path with spaces can't be told from the text around it.
+        known = [*given.input, options["results"], options["cache"], Path.cwd(), Path.home(), ROOT, sys.prefix]
+        self._names = short_names(path for path in map(str, known) if is_revealing(path) and Path(path).name)
+
+    def format(self, record: logging.LogRecord) -> str:
+        return safe_message(shortened(super().format(record), self._names))
+
+
+def _recheck(step: Callable[[Job], None], job: Job) -> None:
+    def read_into(outputs: Any) -> None:
+        trial = copy(job)
+        trial.output = outputs
+        step(trial)
+
+    outcome = recheck_reading(read_into, job.results, job.params.stored, may_remake=job.params.may_remake)
+    write_outcome(job.output.outcome, outcome)
 
 
 def _perform(step: Callable[[Job], None], job: Job) -> None:
@@ -68,11 +101,13 @@ def run(script: dict[str, Any]) -> None:
     if given.config["running"]["brief"] and sys.stderr.isatty():  # first wipe the progress bar off the line
         console.setFormatter(logging.Formatter("\r\x1b[K%(message)s"))
     file = logging.FileHandler(given.log[0], "w", encoding="utf-8")
+    file.setFormatter(_WithoutPaths(given))
     logging.basicConfig(format="%(message)s", handlers=[file, console], force=True)
     logging.captureWarnings(True)
     log.setLevel(logging.INFO)
     try:
-        _perform(script[given.params.step], Job(given))
+        step = script[given.params.step]
+        _perform(partial(_recheck, step) if given.params.get("stored") else step, Job(given))
     except InputError as error:
         log.error("Error: %s", error)
         sys.exit(1)

@@ -31,12 +31,18 @@ def _of_weights(path: Path) -> str:
         return f"{size}:{hashlib.sha256(file.read()).hexdigest()}"
 
 
+def has_weights(folder: Path) -> bool:
+    """Whether a model that the workflow saved is still there to be run."""
+    return any(folder.glob("model*.safetensors"))
+
+
 class Checksums:
     def __init__(self, store: Path) -> None:
         self._store = store
         self._known: dict[str, tuple[list[int], str]] = {}
         with suppress(OSError, ValueError):  # it only saves time
-            self._known = json.loads(store.read_bytes())
+            stored = json.loads(store.read_bytes())
+            self._known = {name: known for name, known in stored.items() if name.isalnum()}  # older ones are paths
         self._learned = False
 
     def meaning(self, path: str | Path) -> str | None:
@@ -52,7 +58,7 @@ class Checksums:
         """None for a file that isn't there, and for a model's folder whose weights were deleted or not copied."""
         path = Path(path)
         if path.is_dir():
-            if not any(path.glob("model*.safetensors")):
+            if not has_weights(path):
                 return None
             members = {
                 file.name: _of_weights(file) if file.suffix == ".safetensors" else (of_member or self.of)(file)
@@ -61,7 +67,8 @@ class Checksums:
             return hashlib.sha256(json.dumps(members).encode()).hexdigest()
         if not path.exists():
             return None
-        name, status = str(path.absolute()), path.stat()
+        # The cache may be sent to others with the results, so it holds no path.
+        name, status = hashlib.sha256(bytes(path.absolute())).hexdigest()[:32], path.stat()
         # Unlike the modification time, ctime can't be set back.
         stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
         if name in self._known and self._known[name][0] == stamp:

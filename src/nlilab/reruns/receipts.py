@@ -15,8 +15,10 @@ from typing import Any, NotRequired, Self, TypedDict
 
 from nlilab.errors import InputError
 from nlilab.files import replacing
-from nlilab.reruns.checksums import Checksums
+from nlilab.privacy import PRIVATE, is_revealing, safe_message, without_passwords
+from nlilab.reruns.checksums import Checksums, has_weights
 from nlilab.reruns.code import Code
+from nlilab.reruns.rechecks import RECHECK, read_outcomes
 from nlilab.reruns.releases import changes_to, is_numbered, released
 
 FORMAT = 2
@@ -24,7 +26,8 @@ REMADE = "tables and figures from an earlier version of nlilab, to be remade fro
 PIECES = ".pieces.npz"
 """Ends the name of a file of encoded examples. It follows from a training's other inputs, so no receipt lists it."""
 _FILES_NAMED = 3
-_ADDED = {"optimizer": "adamw"}
+_TO_CHECK = "to check what an earlier version of nlilab stored"
+ADDED_SETTINGS = {"optimizer": "adamw"}
 """Settings that older receipts lack, with the value that was then in force."""
 _MOVED = {f"nlilab/encoders/{name}.py": f"nlilab/models/families/{name}.py" for name in ("bert", "roberta", "xlnet")}
 """Modules that are loaded by name, and have another path than in format 1."""
@@ -42,6 +45,8 @@ class Receipt(TypedDict):
     edited: list[str]
     """Those of them that were not as released."""
     outputs: dict[str, str | None]
+    marks: NotRequired[list[str]]
+    """The caveats that the checks of an earlier release's results gave it."""
     lists_notes: NotRequired[bool]
     """In format 1, every file in a local model's folder was an input."""
     ran_with: NotRequired[dict[str, str | None]]
@@ -58,12 +63,19 @@ class Request:
     """The `step` that it runs, and its settings."""
     inputs: Sequence[str]
     outputs: Sequence[str]
+    rechecks: Sequence[str] = ()
+    """The checks that it waits for. They come and go with upgrades, so only what they find counts."""
 
     @classmethod
     def of(cls, job: Any) -> Self:
         """From Snakemake's job, or from what it hands to a script."""
-        inputs = [str(file) for file in job.input if not file.endswith(PIECES)]
-        return cls(str(job.log[0]), dict(job.params.items()), inputs, [*map(str, job.output)])
+        inputs = [str(file) for file in job.input if not file.endswith((PIECES, RECHECK))]
+        rechecks = [str(file) for file in job.input if file.endswith(RECHECK)]
+        return cls(str(job.log[0]), dict(job.params.items()), inputs, [*map(str, job.output)], rechecks)
+
+    @property
+    def marks(self) -> list[str]:
+        return sorted({outcome["caveat"] for outcome in read_outcomes(self.rechecks) if outcome["caveat"]})
 
     @property
     def step(self) -> str:
@@ -74,7 +86,19 @@ class Request:
         def compared(value: Any) -> dict[str, Any]:
             return {field.name: getattr(value, field.name) for field in fields(value) if field.compare}
 
-        return json.loads(json.dumps({key: self.params[key] for key in self.params if key != "step"}, default=compared))
+        given = {key: self.params[key] for key in self.params if key != "step"}
+        return _without_private_values(json.loads(json.dumps(given, default=compared)))
+
+
+def _without_private_values(setting: Any) -> Any:
+    """A digest stands in for each text that has a path or a password, and still tells when the path changes."""
+    if isinstance(setting, dict):
+        return {_without_private_values(key): _without_private_values(value) for key, value in setting.items()}
+    if isinstance(setting, list):
+        return list(map(_without_private_values, setting))
+    if isinstance(setting, str) and (is_revealing(setting) or safe_message(setting) != setting):
+        return f"<private {hashlib.sha256(ascii(without_passwords(setting)).encode()).hexdigest()[:16]}>"
+    return setting
 
 
 @cache
@@ -106,6 +130,11 @@ def read_receipt(path: Path) -> Receipt:
 def write_receipt(path: Path, receipt: Receipt) -> None:
     with replacing(path) as file:
         file.write(json.dumps(receipt, indent=1).encode() + b"\n")
+
+
+def by_earlier_release(receipt: Receipt) -> bool:
+    """Whether a release has since changed any of the code that the job ran."""
+    return any(released().get(name) != receipt["code"][name] for name in receipt["code"].keys() - receipt["edited"])
 
 
 def recipe(receipt: Receipt) -> str:
@@ -182,7 +211,10 @@ class Ledger:
         )
 
     def close(self, request: Request, inputs: list[str | None]) -> None:
-        write_receipt(self.path(request), {**self.draft(request, inputs), "outputs": self._outputs(request)})
+        receipt: Receipt = {**self.draft(request, inputs), "outputs": self._outputs(request)}
+        if marks := request.marks:
+            receipt["marks"] = marks
+        write_receipt(self.path(request), receipt)
         self.drop_spare(request)
 
     def drop_spare(self, request: Request) -> None:
@@ -195,14 +227,42 @@ class Ledger:
         behind = self.code.behind(receipt["step"], receipt["code"])
         return {*receipt["edited"], *(name for name in behind if self.code.digest(name) != released().get(name))}
 
+    def faults(self, job: str, receipt: Receipt) -> list[str]:
+        """What releases have mended since the job ran, as far as it can touch this result."""
+        since = changes_to(receipt["step"], job)[receipt["method"] - 1 :]
+        record = self._record(receipt) if since else None
+        return [change.why for change in since if record is None or change.affects(receipt, record)]
+
+    def _record(self, receipt: Receipt) -> Any:
+        """None if it is gone, or is not as the job left it."""
+        for name, checksum in receipt["outputs"].items():
+            path = self.results / name
+            record = path / "run.json" if path.is_dir() else path
+            if record.suffix == ".json" and record.is_file() and self.checksums.of(path) in (checksum, None):
+                return json.loads(record.read_bytes())
+        return None
+
+    def _lacks_weights(self, request: Request) -> bool:
+        """Whether a saved model that the job runs is gone, so that it could first take a training."""
+        inputs = map(Path, request.inputs)
+        models = (path for path in inputs if path.parent == self.results / "models" or path.name == "encoder")
+        return not all(map(has_weights, models))
+
+    def _recheck_change(self, request: Request, receipt: Receipt) -> str | None:
+        if not is_numbered(self.code, request.step):
+            return "the caveats on its inputs changed" if request.marks != receipt.get("marks", []) else None
+        if any(outcome["remake"] for outcome in read_outcomes(request.rechecks)) and by_earlier_release(receipt):
+            return "this version of nlilab may read the file differently"
+        return None
+
     def _code_change(self, request: Request, receipt: Receipt) -> str | None:
         changes = changes_to(request.step, self.name(request))
         if not is_numbered(self.code, request.step) and self.code.scripts[request.step] not in receipt["code"]:
             return REMADE
         if receipt["step"] != request.step or receipt["method"] > 1 + len(changes):
             return "another version of nlilab computed it differently"
-        if since := changes[receipt["method"] - 1 :]:
-            return f"this version of nlilab computes it differently ({'; '.join(change.why for change in since)})"
+        if (faults := self.faults(self.name(request), receipt)) and not self._lacks_weights(request):
+            return f"this version of nlilab computes it differently ({'; '.join(faults)})"
         edited = sorted(name for name in self.watched(receipt) if self.code.digest(name) != receipt["code"].get(name))
         more = f" and {len(edited) - _FILES_NAMED} more" * (len(edited) > _FILES_NAMED)
         return f"code changed ({', '.join(edited[:_FILES_NAMED])}{more})" if edited else None
@@ -228,17 +288,20 @@ class Ledger:
         A file that is merely absent counts as it was made: Snakemake remakes it if a job needs it.
         """
         if not self.path(request).is_file():
-            return "no receipt of a finished job"
+            return _TO_CHECK if request.outputs[0].endswith(RECHECK) else "no receipt of a finished job"
         receipt = read_receipt(self.path(request))
         self._as_made |= {self.results / name: checksum for name, checksum in receipt["outputs"].items()}
         if change := self._code_change(request, receipt):
             return change
-        if changed := dict.fromkeys(_differences(receipt["settings"], request.settings)):
+        # An earlier release's receipt has the paths themselves.
+        if changed := dict.fromkeys(_differences(_without_private_values(receipt["settings"]), request.settings)):
             return f"settings changed ({', '.join(changed)})"
-        if change := self._input_change(request, receipt):
+        if change := self._input_change(request, receipt) or self._recheck_change(request, receipt):
             return change
         for name, checksum in self._outputs(request).items():
             if name not in receipt["outputs"]:
+                if name.startswith(f"{PRIVATE}/"):  # no job reads a key to pseudonyms, so none is missed
+                    continue
                 return "it has a new output"
             if checksum not in (None, receipt["outputs"][name]):
                 return f"an output was altered ({name})"
@@ -249,6 +312,8 @@ def _differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
     """The innermost keys under which two JSON values differ."""
     if isinstance(old, dict) and isinstance(new, dict):
         for inner in {**old, **new}:
-            yield from _differences(old.get(inner, _ADDED.get(inner)), new.get(inner, _ADDED.get(inner)), inner)
+            yield from _differences(
+                old.get(inner, ADDED_SETTINGS.get(inner)), new.get(inner, ADDED_SETTINGS.get(inner)), inner
+            )
     elif old != new:
         yield key

@@ -3,8 +3,9 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,9 @@ from nlilab.bundle import ROOT
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, READY, TASKS
 from nlilab.errors import InputError
 from nlilab.files import replacing
+from nlilab.reruns.receipts import ADDED_SETTINGS, read_receipt
 from nlilab.wiring.fields import suggest
+from nlilab.wiring.private_values import with_placeholders
 from nlilab.wiring.schema import (
     PHENOMENA,
     PUBLISHED,
@@ -48,8 +51,18 @@ def load_config(
         raise InputError(f"unknown preset {name!r}; {suggest(name, names)}")
     preset = yaml.safe_load((presets / f"{name}.yaml").read_text(encoding="utf-8"))
     preset = preset if preset_caps else _without_caps(preset)
-    if _was_trained_with_adamw(user.get("results_dir", f"results/{name}"), name):
+    config = _laid_over(preset, name, user)
+    if name == "paper" and (trainings := list(_finished_trainings(config))):
+        # Version 0.1 had only AdamW, and an upgrade must not train its models again. The saved config can't tell
+        # which optimizer they had, since each start overwrites it.
         preset["data_study"]["training"]["optimizer"] = "adamw"
+        with_adamw = _laid_over(preset, name, user)
+        if _count_kept(with_adamw, trainings) > _count_kept(config, trainings):
+            return with_adamw
+    return config
+
+
+def _laid_over(preset: dict[str, Any], name: str, user: Mapping[str, Any]) -> Config:
     empty: dict[str, Any] = {
         "figures": {},
         "slurm": {},
@@ -58,7 +71,7 @@ def load_config(
         "evaluation": {},
         "audit": {},
     }
-    values = _merge({"preset": name, "results_dir": f"results/{name}", **empty, **preset}, user)
+    values = _merge({"preset": name, "results_dir": f"results/{name}", **empty, **deepcopy(preset)}, user)
     _list_own_datasets(values)
     _list_filtered(values)
     if user.get("redraw") in (True, "true"):
@@ -73,14 +86,24 @@ def load_config(
     return config
 
 
-def _was_trained_with_adamw(results: Any, preset: str) -> bool:
-    """Version 0.1's `paper` preset had no other optimizer, and an upgrade must not train its models again."""
-    with suppress(OSError, KeyError, TypeError, yaml.YAMLError):  # a new folder, or a config that is not valid
-        folder = Path(results).expanduser()
-        if preset == "paper" and any((folder / "receipts" / stage).is_dir() for stage in (*STAGES, "transfer")):
-            saved = yaml.safe_load((folder / "config.yaml").read_bytes())
-            return saved["preset"] == preset and saved["data_study"]["training"].get("optimizer") != "bert_adam"
-    return False
+def _finished_trainings(config: Config) -> Iterator[dict[str, Any]]:
+    """The `task` and the `settings` of each of the data study's, from the receipts in the results folder."""
+    receipts = Path(config.results_dir).expanduser() / "receipts"
+    for stage in (*STAGES, "transfer"):
+        for path in (receipts / stage).rglob("*.json"):
+            # A job that starts meanwhile withdraws its receipt, and a damaged one is reported when it is needed.
+            with suppress(FileNotFoundError, InputError):
+                yield read_receipt(path)["settings"]["run"]
+
+
+def _count_kept(config: Config, trainings: Iterable[Mapping[str, Any]]) -> int:
+    """How many of them have the settings that this config asks for. The caps depend on the data set, so don't count."""
+    asked = {task: training.model_dump() for task, training in config.data_study.training_by_task.items()}
+    kept = 0
+    for training in trainings:
+        stored = ADDED_SETTINGS | training["settings"]
+        kept += all(stored[key] == asked.get(training["task"], {}).get(key) for key in stored.keys() - set(_CAPS))
+    return kept
 
 
 def save_config(config: Config, path: Path, own: Config | None = None) -> None:
@@ -88,8 +111,8 @@ def save_config(config: Config, path: Path, own: Config | None = None) -> None:
 
     The preset's caps are left out if `own` lifts them. Read back from the file, they would count as the user's.
     """
+    values = with_placeholders(_common(config.model_dump(), (own or config).model_dump()), path.parent)
     with replacing(path) as file:
-        values = _common(config.model_dump(), (own or config).model_dump())
         yaml.safe_dump(values, file, sort_keys=False, allow_unicode=True, encoding="utf-8")
 
 

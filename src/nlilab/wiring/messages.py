@@ -8,6 +8,9 @@ from pathlib import Path
 from nlilab.bundle import ROOT
 from nlilab.findings import headline
 from nlilab.models.folders import outside_base
+from nlilab.reruns.marks import unmended
+from nlilab.reruns.receipts import Ledger
+from nlilab.reruns.rechecks import RECHECK, read_outcomes
 from nlilab.wiring import targets
 from nlilab.wiring.fields import suggest
 from nlilab.wiring.grid import Grid
@@ -77,17 +80,19 @@ def unknown_target(grid: Grid, name: str) -> str:
     return f"there is no target {name!r}; {nearest} `nlilab list` shows them all"
 
 
-def _read_by_version_1(grid: Grid, files: Collection[Path]) -> list[str]:
-    """Reading those files again unasked could stop an upgrade, or plan days of training."""
-    records = (path for path in files if path.suffix == ".json" and path.is_relative_to(grid.results / "data/own"))
-    read = (json.loads(path.read_bytes())["files"] for path in records if path.is_file())
-    names = sorted({name for tables in read for name, table in tables.items() if "taken" not in table})
-    advice = (
-        f"An earlier version read {', '.join(names)}, and could miss a rival column, a stray comma, merged cells or a "
-        "spreadsheet's errors. To check, add --forcerun read_own_dataset read_own_pairs. That trains nothing again "
-        "unless the examples differ."
-    )
-    return [advice] * bool(names)
+def _in_doubt(grid: Grid, files: Collection[Path]) -> list[str]:
+    """The stored results of this run that are marked, and how to make each again."""
+    lines = []
+    for outcome in read_outcomes(sorted(path for path in files if path.name.endswith(RECHECK))):
+        advice = f"To ask for that, add --forcerun {grid.results / outcome['output']}"
+        if outcome["refused"]:
+            advice = f"Its log in {grid.results / 'logs/rechecks'} gives the cause."
+        if outcome["caveat"]:
+            lines.append(f'Some results are marked "{outcome["caveat"]}" {advice}')
+    caveats = {caveat for path, caveat in unmended(Ledger(grid.results)).items() if path in files}
+    advice = "Put the weights back, or ask for the training with --forcerun and the model's folder."
+    lines += [f'Some results are marked "{caveat}" {advice}' for caveat in sorted(caveats)]
+    return list(dict.fromkeys(lines))
 
 
 def closing(grid: Grid, files: Collection[Path], stale: Sequence[str], spared: int) -> str:
@@ -101,7 +106,7 @@ def closing(grid: Grid, files: Collection[Path], stale: Sequence[str], spared: i
     )
     lines = ["", *(f"- {finding}" for finding in _findings(grid, files))]
     lines += [""] * (len(lines) > 1) + [f"The results are in {grid.results}.{start}", *_lacking(grid)]
-    lines += _read_by_version_1(grid, files)
+    lines += _in_doubt(grid, files)
     if spared:
         lines.append(f"{spared:,} of the planned jobs did not have to run, since their inputs came out the same.")
     if stale:

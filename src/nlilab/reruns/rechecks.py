@@ -1,0 +1,127 @@
+"""Try what an earlier release stored against the present code, and leave it as it is.
+
+Simply running its job again could stop an upgrade, if the input is now refused, or start days of training.
+"""
+
+import json
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+from typing import Any, TypedDict
+
+from nlilab.caveats import Kind
+from nlilab.errors import InputError
+from nlilab.records import FileRecord
+
+RECHECK = ".recheck.json"
+"""Ends the name of the file that holds an `Outcome`."""
+Outputs = Mapping[str, str | list[str]]
+"""A job's files by role, within the results folder."""
+log = logging.getLogger(__name__)
+
+
+class Outcome(TypedDict):
+    refused: bool
+    remake: bool
+    """Whether the job that read the file is to run again."""
+    caveat: str | None
+    """For all that rests on the stored result, if that stays although it may be wrong."""
+    files: dict[str, FileRecord]
+    """The user's files that were read, as the stored records describe them."""
+    output: str
+    """One of the stored files, or their folder, within the results folder."""
+
+
+def read_outcomes(files: Iterable[str | Path]) -> list[Outcome]:
+    """Of the checks that have been made."""
+    return [json.loads(path.read_bytes()) for path in map(Path, files) if path.is_file()]
+
+
+def write_outcome(path: str | Path, outcome: Outcome) -> None:
+    Path(path).write_text(json.dumps(outcome, indent=1) + "\n", encoding="utf-8")
+
+
+def _is_refused(attempt: Callable[[], object], subject: str) -> bool:
+    try:
+        attempt()
+    except InputError as error:
+        # The error can quote paths and rows, so it stays out of the caveat, which goes into the report.
+        log.warning("Warning: the stored results of %s are kept, and marked as possibly wrong: %s", subject, error)
+        return True
+    return False
+
+
+def _listed(outputs: Outputs) -> list[str]:
+    return [name for names in outputs.values() for name in ([names] if isinstance(names, str) else names)]
+
+
+def _redirected(outputs: Outputs, folder: Path) -> SimpleNamespace:
+    for name in _listed(outputs):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    by_role = {
+        role: str(folder / names) if isinstance(names, str) else [str(folder / name) for name in names]
+        for role, names in outputs.items()
+    }
+    return SimpleNamespace(**by_role)
+
+
+def _examples(path: Path) -> list[dict[str, Any]]:
+    with path.open(encoding="utf-8") as file:
+        return list(map(json.loads, file))
+
+
+def count_misread(stored: Path, present: Path) -> int:
+    """How many examples one file has and the other lacks.
+
+    Fields that were added since decide nothing. Nor do ids and a row's other columns, which no model sees.
+    """
+    then, now = _examples(stored), _examples(present)
+    fields = sorted({field for example in then for field in example} - {"id", "columns"})
+
+    def counted(examples: list[dict[str, Any]]) -> Counter[str]:
+        return Counter(json.dumps([example.get(field) for field in fields]) for example in examples)
+
+    before, after = counted(then), counted(now)
+    return max((before - after).total(), (after - before).total())
+
+
+def _files_read(results: Path, outputs: Outputs) -> dict[str, FileRecord]:
+    files: dict[str, FileRecord] = {}
+    for name in _listed(outputs):
+        if name.endswith(".json"):
+            record = json.loads((results / name).read_bytes())
+            files |= record.get("saved", record)["files"]
+    return files
+
+
+def recheck_reading(read_into: Callable[[Any], None], results: Path, outputs: Outputs, *, may_remake: bool) -> Outcome:
+    """`read_into` does the job's work, and writes to the outputs that it is given."""
+    files = _files_read(results, outputs)
+    names = " and ".join(PurePath(name).name for name in files)
+    outcome = Outcome(refused=False, remake=False, caveat=None, files=files, output=_listed(outputs)[0])
+    with TemporaryDirectory() as scratch:
+        if _is_refused(lambda: read_into(_redirected(outputs, Path(scratch))), names):
+            wording = f"this rests on an earlier version's reading of {names}, which nlilab now refuses."
+            return outcome | {"refused": True, "caveat": Kind.MAY_BE_WRONG.says(wording)}
+        if may_remake:  # what was made from it stays, if it comes out the same
+            return outcome | {"remake": True}
+        examples = [name for name in _listed(outputs) if name.endswith(".jsonl")]
+        misread = sum(count_misread(results / name, Path(scratch, name)) for name in examples)
+    if not misread:
+        return outcome
+    wording = (
+        f"this rests on an earlier version's reading of {names}, and nlilab now reads {misread:,} of the examples "
+        "differently. Making it again would take a training."
+    )
+    return outcome | {"caveat": Kind.MAY_BE_WRONG.says(wording)}
+
+
+def recheck_patching(check: Callable[[], object], folder: str, subject: str) -> Outcome:
+    """`check` is what a new run would start with. The numbers of a model that passes it would come out the same."""
+    refused = _is_refused(check, folder)
+    wording = f"an earlier version of nlilab patched {subject}, and the present checks refuse that."
+    caveat = Kind.MAY_BE_WRONG.says(wording) if refused else None
+    return Outcome(refused=refused, remake=False, caveat=caveat, files={}, output=folder)

@@ -1,0 +1,90 @@
+"""Store a project on which 2a4c72f gives wrong results in silence. No later version may keep one of them unmarked.
+
+PYTHONPATH=tests python tests/stored/store_faults.py CHECKOUT tests/stored/faults/2a4c72f.tar.xz
+"""
+
+import sys
+
+import datasets
+import pandas as pd
+import torch
+import transformers
+import yaml
+from store import FAST, store
+
+import architectures
+import tiny
+from crowds import LABELS, crowd, reviews
+
+CONFIG = {
+    "results_dir": "out",
+    "device": "cpu",
+    "datasets": {
+        "stars": {"train": "stars.parquet", "nli": False},
+        "shifted": {"train": "shifted.parquet", "labels": {**dict(enumerate(LABELS)), -1: None}},
+    },
+    "data_study": {
+        "datasets": ["base"],
+        "encoders": ["roberta"],
+        "tasks": [],
+        "training": FAST,
+    },
+    "evaluation": {"models": ["./long_rope", "by_id.csv", "neutral.csv"], "sets": ["held.csv"]},
+    "neuron_study": {
+        "models": ["long_rope"],
+        "pairs": ["long_last.tsv"],
+        "training": {"max_validation_rows": 12},
+        "whole_model": {"largest_probe": 2},
+    },
+}
+TARGETS = ["nli_accuracy", "data_overview", "challenge_accuracy", "predictions", "mediation_layers"]
+
+
+def write_long_rope(folder):
+    """Past 128 tokens it turns all its keys by other angles, so those of a shorter start can't be reused."""
+    tokenizer = architectures.language_model("llama")[1]
+    rope = {
+        "rope_type": "longrope",
+        "rope_theta": 1e4,
+        "short_factor": [1.0] * 4,
+        "long_factor": [1.1, 4.0, 16.0, 32.0],
+    }
+    limits = {"original_max_position_embeddings": 128, "max_position_embeddings": 1024}
+    ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
+    sizes = {"vocab_size": len(tokenizer), "initializer_range": 0.2, **tiny.SIZES}
+    torch.manual_seed(0)
+    model = transformers.Phi3ForCausalLM(transformers.Phi3Config(**sizes, **limits, **ids, rope_parameters=rope))
+    architectures.save((model, tokenizer), folder / "long_rope")
+    starts = [*("the boat " * length for length in range(1, 12)), "the boat " * 70]
+    pairs = [{"premise": f"{start}did", "edited_premise": f"{start}did not", "hypothesis": "red"} for start in starts]
+    pd.DataFrame(pairs).to_csv(folder / "long_last.tsv", sep="\t", index=False)
+
+
+def write_numbered_classes(folder):
+    """The names of their classes are numbers, which are not their indices."""
+    stars = reviews(100).assign(label=[1, 2, 3, 4, 5] * 20)
+    shifted = crowd(120).assign(label=[0, 1, 2, 0, 1, 2, 0, 1, 2, -1] * 12)[["premise", "hypothesis", "label"]]
+    for name, table in {"stars": stars, "shifted": shifted}.items():
+        datasets.Dataset.from_pandas(table).class_encode_column("label").to_parquet(folder / f"{name}.parquet")
+
+
+def write_tested(folder):
+    """Rows share ids, none is neutral, and one is long. `by_id.csv` is always right, and `neutral.csv` never."""
+    held = crowd(30, seed=2).query("label != 'neutral'").rename(columns={"worker": "WorkerId"})
+    held["id"] = held["id"].str[:-1]
+    held.iloc[-1, held.columns.get_loc("premise")] = "the boat " * 70
+    held.to_csv(folder / "held.csv", index=False)
+    held[["id"]].assign(predicted=held["label"])[::-1].to_csv(folder / "by_id.csv", index=False)
+    held[["premise", "hypothesis"]].assign(predicted="neutral").to_csv(folder / "neutral.csv", index=False)
+
+
+def write_project(folder):
+    tiny.save("roberta", folder / "roberta")
+    write_long_rope(folder)
+    write_numbered_classes(folder)
+    write_tested(folder)
+    (folder / "stored.yaml").write_text(yaml.safe_dump(CONFIG))
+
+
+if __name__ == "__main__":
+    store(write_project, TARGETS, *sys.argv[1:])

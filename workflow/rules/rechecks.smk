@@ -1,0 +1,117 @@
+# Check what an earlier release stored: see docs/reruns.md. A reading's check does that rule's work in a scratch folder.
+# It comes before a job that it may set off again, and after one that only the user may.
+
+
+def recheck_settings(job, outputs):
+    """`job` names the reading, with its wildcards, and `outputs` are its rule's."""
+
+    def within_results(file, wildcards):
+        if isinstance(file, list):
+            return [within_results(member, wildcards) for member in file]
+        return file.relative_to(RESULTS).as_posix().format(**wildcards)
+
+    return {
+        "stored": lambda wildcards: {role: within_results(file, wildcards) for role, file in outputs.items()},
+        "may_remake": lambda wildcards: rechecks.may_remake(job.format(**wildcards)),
+        "release": release(),
+    }
+
+
+def unless_remade(job, outputs):
+    def examples(wildcards):
+        return [] if rechecks.may_remake(job.format(**wildcards)) else expand(outputs["examples"], **wildcards)
+
+    return examples
+
+
+def outcome_of(job):
+    return RESULTS / f"rechecks/{job}{RECHECK}"
+
+
+use rule read_own_dataset as recheck_dataset with:
+    input:
+        unpack(own_dataset_files),
+        stored=unless_remade("read/own/{name}", OWN_DATASET),
+    output:
+        outcome=outcome_of("read/own/{name}"),
+    log:
+        LOGS / "rechecks/read/own/{name}.log",
+    params:
+        **recheck_settings("read/own/{name}", OWN_DATASET),
+
+
+use rule read_own_pairs as recheck_pairs with:
+    input:
+        unpack(own_pairs_file),
+        stored=unless_remade("read/own/pairs/{name}", OWN_PAIRS),
+    output:
+        outcome=outcome_of("read/own/pairs/{name}"),
+    log:
+        LOGS / "rechecks/read/own/pairs/{name}.log",
+    params:
+        **recheck_settings("read/own/pairs/{name}", OWN_PAIRS),
+
+
+use rule read_own_test_set as recheck_test_set with:
+    input:
+        unpack(test_file),
+        stored=unless_remade("read/test/{test}", OWN_TEST_SET),
+    output:
+        outcome=outcome_of("read/test/{test}"),
+    log:
+        LOGS / "rechecks/read/test/{test}.log",
+    params:
+        **recheck_settings("read/test/{test}", OWN_TEST_SET),
+
+
+use rule match_predictions as recheck_predictions with:
+    input:
+        unpack(lambda wildcards: inputs.scoring_inputs(grid, EVALUATED[wildcards.scored])),
+        test=TEST_SET["examples"],
+        record=TEST_SET["record"],
+    output:
+        outcome=outcome_of("evaluations/{scored}/{test}"),
+    log:
+        LOGS / "rechecks/evaluations/{scored}/{test}.log",
+    params:
+        **recheck_settings("evaluations/{scored}/{test}", SCORED),
+
+
+rule recheck_sweep:
+    input:
+        **MODEL_AND_PAIRS,
+    output:
+        outcome=outcome_of("sweeps/{model}/{pairs}"),
+    log:
+        LOGS / "rechecks/sweeps/{model}/{pairs}.log",
+    conda:
+        torch_env("models")
+    threads: model_threads
+    resources:
+        **model_needs((30, 4000)),
+    params:
+        step="recheck_sweep",
+        layers=sorted(NEURONS.layers),
+        release=release(),
+    script:
+        "../scripts/recheck.py"
+
+
+rule recheck_whole_model:
+    input:
+        **MODEL_AND_PAIRS,
+    output:
+        outcome=outcome_of("whole_model/{model}/{pairs}/screen"),
+    log:
+        LOGS / "rechecks/whole_model/{model}/{pairs}/screen.log",
+    conda:
+        torch_env("models")
+    threads: model_threads
+    resources:
+        **model_needs((30, 6000)),
+    params:
+        step="recheck_whole_model",
+        max_pairs=lambda wildcards: grid.neurons(wildcards.pairs).whole_model.max_pairs,
+        release=release(),
+    script:
+        "../scripts/recheck.py"
