@@ -75,6 +75,12 @@ def test_an_edited_file_or_a_strangers_is_never_replaced(tmp_path, mine, message
     assert held(tmp_path) == SECOND
 
 
+def test_a_refusal_counts_the_files_that_are_in_the_way(tmp_path):
+    fill(tmp_path, FIRST)
+    with pytest.raises(InputError, match=r"report.html, which .* other files .* \(1, such as tables/both.tsv\)"):
+        save(tmp_path, SECOND)
+
+
 def test_a_link_or_a_file_that_is_in_the_way_is_left_alone(tmp_path):
     (tmp_path / "report.html").symlink_to(tmp_path / "nowhere")
     with pytest.raises(InputError, match="no record of writing"):

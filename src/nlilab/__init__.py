@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from nlilab.api.result import Result
     from nlilab.errors import InputError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Direction", "InputError", "Result", "apply_review", "audit", "evaluate", "explain", "z_filter"]
 
 # Importing pandas and torch takes seconds, and a job or a command may need neither.

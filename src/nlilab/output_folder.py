@@ -55,8 +55,10 @@ class OutputFolder:
             earlier_contents, written = self._read_list()
             if earlier_contents != self._contents and any((self.path / name).exists() for name in written):
                 raise InputError(f"{self.path} holds {earlier_contents}, which would be lost. Choose another folder")
-            for name in dict.fromkeys([*written, *names]):
-                self._check_file(name, written)
+            touched = list(dict.fromkeys([*written, *names]))
+            for name in touched:
+                self._check_place(name)
+            self._check_ownership(touched, written)
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
@@ -122,16 +124,25 @@ class OutputFolder:
     def _is_filled_in(self, name: str, written: Written) -> bool:
         return bool(_FILLED_IN.fullmatch(PurePosixPath(name).name)) and self._is_foreign(name, written)
 
-    def _check_file(self, name: str, written: Written) -> None:
+    def _check_place(self, name: str) -> None:
         path = self.path / name
         if path.exists() and any(map(path.samefile, self._inputs)):
             raise InputError(f"this would replace {path}, which is one of the files to read. Choose another folder")
         for folder in (self.path / parent for parent in PurePosixPath(name).parents):
             if os.path.lexists(folder) and not folder.is_dir():
                 raise InputError(f"{folder} is a file, where a folder is needed. Move it, or choose another folder")
-        if self._is_foreign(name, written) and not self._is_filled_in(name, written):
-            why = "has been edited since nlilab wrote it" if name in written else "nlilab has no record of writing"
-            raise InputError(f"this would replace {path}, which {why}. Move or delete it, or choose another folder")
+
+    def _check_ownership(self, names: Iterable[str], written: Written) -> None:
+        foreign = [name for name in names if self._is_foreign(name, written) and not self._is_filled_in(name, written)]
+        if not foreign:
+            return
+        first, *others = foreign
+        why = "has been edited since nlilab wrote it" if first in written else "nlilab has no record of writing"
+        problem, advice = f"this would replace {self.path / first}, which {why}", "Move or delete it"
+        if others:
+            problem += f", and other files that are not as nlilab wrote them ({len(others)}, such as {others[0]})"
+            advice = "Move or delete them"
+        raise InputError(f"{problem}. {advice}, or choose another folder")
 
     def _place_beside(self, name: str, checksum: str, written: Written) -> str | None:
         """Where a new workbook goes. None if people are already filling in that very one."""
