@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from nltk.metrics.agreement import AnnotationTask
-from scipy.stats import dirichlet_multinomial
 
 import nlilab
-from crowds import LABELS, crowd
+from crowds import LABELS, crowd, reviews
 from nlilab.analyses import data_map
 from nlilab.auditing import votes
 
@@ -72,16 +71,46 @@ def test_a_column_that_only_looks_like_votes_is_set_aside_with_a_word(cell, why)
     assert not result.tables["suspect_labels"]["suspect"].any()
 
 
-def test_the_weight_of_a_model_is_the_one_that_made_the_votes():
-    rng = np.random.default_rng(0)
-    means = rng.dirichlet([1, 1, 1], 4000)
-    counts = rng.multinomial(5, [rng.dirichlet(4 * one) for one in means])
-    overconfident = means**2 / (means**2).sum(axis=1, keepdims=True)
-    prior = votes.posterior(counts, overconfident, np.arange(4000)) - counts
-    np.testing.assert_allclose(prior, 4 * means, atol=0.4)
-    assert (
-        dirichlet_multinomial.logpmf(counts, prior, 5).sum() >= dirichlet_multinomial.logpmf(counts, 4 * means, 5).sum()
-    )
+@pytest.mark.parametrize("cast", [[0, 5, 0], [2, 3, 0], [2, 2, 1], [5, 0, 0], [30, 45, 25]])
+def test_the_score_of_a_row_with_votes_is_the_chance_that_more_people_choose_its_rival(cast):
+    counts, model = pd.DataFrame([cast], columns=LABELS), pd.DataFrame([[0.2, 0.7, 0.1]], columns=LABELS)
+    (contest,) = votes.chance_of_losing(counts, pd.Series(["entailment"]), model).itertuples()
+    people = np.random.default_rng(0).dirichlet(np.add(cast, [0.5 + 0.1, 0.35, 0.05]), 50_000)
+    assert contest.rival == "neutral"
+    assert contest.chance == pytest.approx((people[:, 1] > people[:, 0]).mean(), abs=0.01)
+
+
+def assert_flags_follow_scores(ranked):
+    assert ranked.query("suspect")["score"].min() > max(0.5, ranked.query("not suspect")["score"].max())
+    assert ranked["score"].is_monotonic_decreasing
+    assert (ranked["suggested"] != ranked["label"])[ranked["suspect"]].all()
+
+
+@pytest.mark.parametrize("voted", [0, 150, 300])
+def test_a_label_with_votes_is_suspect_just_if_it_is_outvoted_however_sure_the_model_is(voted):
+    rng, table = np.random.default_rng(0), reviews(300).assign(id=range(300))
+    other = table["label"].map({"good": "poor", "poor": "good"})
+    table["label"] = table["label"].where(table["id"] % 25 > 0, other)
+    against = [0 if row % 25 == 0 else rng.choice(4, p=[0.8, 0.1, 0.05, 0.05]) for row in range(300)]
+    cast = [[table["label"][row]] * (3 - against[row]) + [other[row]] * against[row] for row in range(voted)]
+    ranked = nlilab.audit(table.assign(votes=cast + [[]] * (300 - voted))).tables["suspect_labels"]
+    outvoted = {row for row in range(voted) if against[row] >= 2}
+    flipped = {row for row in range(voted, 300) if row % 25 == 0}
+    suspects = set(ranked.query("suspect")["id"].astype(int))
+    assert outvoted <= suspects <= outvoted | flipped
+    assert len(flipped - suspects) <= 1, "confident learning only estimates how many labels are wrong"
+    assert_flags_follow_scores(ranked)
+
+
+def test_on_real_votes_the_suspects_are_the_outvoted_labels_and_score_highest(real_data):
+    items = pd.read_json(real_data / "annotated/varierr/varierr.json", lines=True)
+    items = items.explode("label_set_round_1", ignore_index=True)
+    table = items[["context", "statement", "label_set_round_1", "label_count_round_1"]]
+    table = table.set_axis(["premise", "hypothesis", "label", "votes"], axis=1).assign(id=items.index)
+    ranked = nlilab.audit(table).tables["suspect_labels"]
+    outvoted = {row.id for row in table.itertuples() if row.votes[row.label] < max(filter(None, row.votes.values()))}
+    assert set(ranked.query("suspect")["id"].astype(int)) == outvoted
+    assert_flags_follow_scores(ranked)
 
 
 def test_a_model_ranks_flipped_labels_first_and_votes_overrule_it():

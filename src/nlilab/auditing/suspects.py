@@ -2,14 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc
 
 from nlilab.auditing.shares import is_commonest
-from nlilab.auditing.votes import of_label, posterior, vote_counts
+from nlilab.auditing.votes import chance_of_losing, of_label, vote_counts
 from nlilab.errors import InputError
 from nlilab.storage import PROBABILITY
-
-FRINGE = 0.1
 
 
 def label_probabilities(table: pd.DataFrame) -> pd.DataFrame:
@@ -40,36 +37,47 @@ def is_weak(right: pd.Series, labels: pd.Series) -> bool:
     return bool(right.mean() < (1 + is_commonest(labels).mean()) / 2)
 
 
-def rank(rows: pd.DataFrame, probabilities: pd.DataFrame) -> pd.DataFrame:
-    """For each labelled row, most suspect first: the `suggested` label, the `score`, and whether it is `suspect`.
+def _most_tolerated(doubts: pd.Series, labels: pd.Series, probabilities: pd.DataFrame, agrees: pd.Series) -> float:
+    """The model's doubt in a label, above which the label is suspect.
 
-    Without votes the score is the model's doubt in the label, and confident learning (Northcutt et al. 2021) says which
-    rows are suspect. With votes it is the chance that under a tenth of all people would give the label. So a label
-    that a real minority holds is contested, and not an error.
+    Confident learning (Northcutt et al. 2021) estimates how many labels are wrong, and that many are the most doubted.
     """
     from cleanlab.filter import find_label_issues  # slow to import
 
+    if is_weak(agrees, labels):
+        return 1
+    numbers, present = pd.factorize(labels, sort=True)
+    shares = probabilities[present].to_numpy() + 1e-12
+    issues = find_label_issues(numbers, shares / shares.sum(axis=1, keepdims=True), n_jobs=1) & ~agrees
+    if not issues.any():
+        return 1
+    least_suspect = doubts.nlargest(issues.sum()).min()
+    return float(max(0.5, doubts[agrees | (doubts < least_suspect)].max()))
+
+
+def rank(rows: pd.DataFrame, probabilities: pd.DataFrame) -> pd.DataFrame:
+    """For each labelled row, most suspect first: the `suggested` label, the `score`, and whether it is `suspect`.
+
+    Without votes the score is the model's doubt in the label. With votes it is the chance that more people would choose
+    another label, and a label is suspect if it is outvoted. Every suspect row scores higher than every other.
+    """
     labels, counts = rows["label"], vote_counts(rows)
     names = pd.Index(sorted({*probabilities, *counts}))
     given = probabilities.reindex(columns=names, fill_value=0.0)
     has_model, given = given.notna().all(axis=None), given.fillna(1 / len(names))
     agrees = (given.idxmax(axis=1) == labels) & has_model
-    table = pd.DataFrame({"suggested": given.idxmax(axis=1) if has_model else labels, "suspect": False})
-    table["score"] = 1 - of_label(given, labels)
-    if not is_weak(agrees, labels):
-        numbers, present = pd.factorize(labels, sort=True)
-        shares = given[present].to_numpy() + 1e-12
-        issues = find_label_issues(numbers, shares / shares.sum(axis=1, keepdims=True), n_jobs=1)
-        table["suspect"] = issues & ~agrees
+    doubts = 1 - of_label(given, labels)
+    tolerated = _most_tolerated(doubts, labels, given, agrees)
+    suggested = given.idxmax(axis=1) if has_model else labels
+    table = pd.DataFrame({"suggested": suggested, "suspect": doubts > tolerated, "score": doubts})
     if len(counts):
-        # A row with no votes has one: its label.
-        every = pd.get_dummies(labels, dtype=int).reindex(columns=names, fill_value=0)
-        every.loc[counts.index] = counts.reindex(columns=names, fill_value=0)
-        weights = posterior(every.to_numpy(), given.to_numpy(), labels.index.get_indexer(counts.index))
-        own = of_label(every := pd.DataFrame(weights, labels.index, names), labels)
-        table["score"], likeliest = betainc(own, every.sum(axis=1) - own, FRINGE), every.loc[counts.index]
-        outdone = likeliest.max(axis=1) > of_label(likeliest, labels)
-        table.loc[counts.index, "suggested"] = likeliest.idxmax(axis=1).where(outdone, labels)
-        table.loc[counts.index, "suspect"] = outdone
+        # Rows without votes go on the same scale, on which a label is suspect above a half.
+        excess = (doubts - tolerated) / max(1 - tolerated, 1e-12)
+        table["score"] = ((1 + excess) / 2).where(table["suspect"], doubts / tolerated / 2)
+        voted = counts.index
+        contest = chance_of_losing(counts.reindex(columns=names, fill_value=0), labels[voted], given.loc[voted])
+        table.loc[voted, "score"] = contest["chance"]
+        table.loc[voted, "suspect"] = contest["chance"] > 0.5
+        table.loc[voted, "suggested"] = contest["rival"].where(contest["chance"] > 0.5, labels)
     table = table.assign(model_agrees=agrees, voted=np.isin(rows.index, counts.index))
-    return table.sort_values("score", ascending=False, kind="stable")
+    return table.sort_values(["suspect", "score"], ascending=False, kind="stable")

@@ -4,14 +4,13 @@ import json
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
-from scipy.special import gammaln, softmax
+from scipy.special import betainc
 
-from nlilab.scoring.intervals import TAILS, Interval, ratio, resampled_sums
+from nlilab.scoring.intervals import FEWEST, TAILS, Interval, ratio, resampled_sums
+from nlilab.scoring.proportions import percent
 
 CLEAR = 2 / 3
 """A row is contested if its label has a smaller share of the votes."""
-_MOST_FITTED = 20_000
 
 
 def vote_counts(rows: pd.DataFrame) -> pd.DataFrame:
@@ -46,30 +45,26 @@ def agreeing(counts: pd.DataFrame) -> pd.Series:
 
 def alpha(counts: pd.DataFrame, groups: np.ndarray) -> Interval:
     """Krippendorff's, for labels with no order. Each row needs two votes, but they needn't all have as many."""
-    sums = resampled_sums(np.column_stack([(1 - agreeing(counts)) * counts.sum(axis=1), counts]), groups)
+    disagreeing = 1 - agreeing(counts)
+    sums = resampled_sums(np.column_stack([disagreeing * counts.sum(axis=1), counts]), groups)
     total = sums[:, 1:].sum(axis=1)
-    values = pd.Series(1 - ratio((total - 1) * sums[:, 0], total**2 - (sums[:, 1:] ** 2).sum(axis=1)))
-    return Interval(values[0], *values[1:].quantile(list(TAILS)))
+    scale = ratio(total - 1, total**2 - (sums[:, 1:] ** 2).sum(axis=1))
+    values = pd.Series(1 - scale * sums[:, 0])
+    low, high = values[1:].quantile(list(TAILS))
+    if (disagreeing > 0).sum() < FEWEST:  # resamples can't show more disagreement than the sample happens to hold
+        most = percent(disagreeing, groups).high / 100
+        low = np.minimum(low, np.maximum(1 - scale[0] * total[0] * most, -1))
+    return Interval(values[0], low, high)
 
 
-def _prior(log_probabilities: np.ndarray, logs: np.ndarray) -> np.ndarray:
-    sharpness, weight = np.exp(logs)
-    return weight * softmax(sharpness * log_probabilities, axis=1) + 1e-9
+def chance_of_losing(counts: pd.DataFrame, labels: pd.Series, probabilities: pd.DataFrame) -> pd.DataFrame:
+    """For each row: its label's strongest `rival`, and the `chance` that more people would choose that than the label.
 
-
-def posterior(counts: np.ndarray, probabilities: np.ndarray, fitted_on: np.ndarray) -> np.ndarray:
-    """[rows, labels]: the Dirichlet distribution of the share of people who would give each label.
-
-    The votes are Dirichlet-multinomial around the model's probabilities. How many votes the model is worth, and its
-    temperature, are those under which the votes of the rows `fitted_on` are likeliest. So nothing is set by hand.
+    The shares of people are Dirichlet, with a prior of one vote. Half of it goes to the row's label, and a model's
+    `probabilities` share the other half. So the chance is above a half just if the rival has more votes, and the model
+    only orders rows with the same votes.
     """
-    logs = np.log(np.clip(probabilities, 1e-9, 1))
-    some = fitted_on[:: 1 + len(fitted_on) // _MOST_FITTED]
-
-    def surprise(parameters: np.ndarray) -> float:
-        prior, votes = _prior(logs[some], parameters), counts[some]
-        each = (gammaln(prior + votes) - gammaln(prior)).sum(axis=1)
-        return -(each + gammaln(prior.sum(axis=1)) - gammaln((prior + votes).sum(axis=1))).mean()
-
-    best = minimize(surprise, np.zeros(2), bounds=np.log([(0.05, 5), (0.1, 100)])).x
-    return counts + _prior(logs, best)
+    weights = counts + probabilities.clip(0.001, 0.999) / 2
+    rivals = weights.mask(weights.columns.to_numpy() == labels.to_numpy()[:, None])
+    chance = betainc(of_label(weights, labels) + 0.5, rivals.max(axis=1), 0.5)
+    return pd.DataFrame({"rival": rivals.idxmax(axis=1), "chance": chance})
