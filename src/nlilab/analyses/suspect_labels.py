@@ -8,6 +8,7 @@ from nlilab import caveats
 from nlilab.auditing.suspects import as_labels_of, is_weak, label_probabilities, rank
 from nlilab.auditing.votes import spelled
 from nlilab.caveats import Kind
+from nlilab.corpora.audited_rows import quotable
 from nlilab.declaration import Analysis, Check
 from nlilab.outputs import Audit, LabelScores
 from nlilab.records import Plan, TidyRow
@@ -71,12 +72,16 @@ def checks(rows: pd.DataFrame) -> Iterator[Check]:
         return
     judged = rows[rows["judged"]]
     count, voted, model = judged["suspect"].sum(), judged["votes"] != "", rows["source"].iloc[0]
-    source = model if not voted.any() else "their votes" if voted.all() and model == LINEAR else f"votes and {model}"
+    if voted.all():
+        source = "their votes, which favour another label" if count else "their votes"
+    else:
+        source = f"their votes, or else {model}" if voted.any() else model
     text = (
         f"In {name_in(rows)}, {count:,} of {len(judged):,} labels ({percentage(100 * count / len(judged))}) "
         f"{'is' if count == 1 else 'are'} suspect, going by {source}."
     )
-    text += " The model may have been trained on these rows." * bool(Kind.SEEN.among(caveats.split(rows["caveats"])))
+    if not voted.all() and Kind.SEEN.among(caveats.split(rows["caveats"])):
+        text += " The model may have been trained on these rows."
     advice = "Some of those will be right, so have people go through the review sheet, and then apply it."
     yield Check("suspects", 100 * count / len(judged), text, advice)
 
@@ -86,14 +91,17 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         labels = headings(row["label"], row["suggested"])
         return [Cell(row["id"]), text_cell(row), *labels, result(f"{row['score']:.3f}", row), Cell(row["votes"])]
 
+    by_set = tidy.groupby("dataset")
+    shown = tidy.assign(caveats=by_set["caveats"].transform("first"))
+    shown = shown[shown["suspect"] & by_set["split"].transform(quotable)]
     return Table(
         f"The most suspect labels, by {' and '.join(tidy['source'].unique())} and any votes.",
         [Cell("Id"), *text_heading(tidy), *headings("Label", "Suggested", "Score", "Votes")],
         "lpllrp",
-        sections(tidy[tidy["suspect"]], plan, cells, SHOWN, "No label is shown to be suspect."),
+        sections(shown, plan, cells, SHOWN, "No label that can be quoted is shown to be suspect."),
         [
-            "In a set with no votes, the score is the model's doubt in the label. In one with votes, it is the chance "
-            "that under a tenth of all people would give the label."
+            "For a row with votes, the score is the chance that more people would choose the suggested label. For any "
+            "other, it follows the model's doubt in the label. No row of a test split is quoted here."
         ],
         long=True,
     )

@@ -1,0 +1,56 @@
+"""What the name of a file, a folder or a split says about its rows: for training, for validation or for testing."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+TRAIN, VALIDATION, TEST = "train", "validation", "test"
+HELD_OUT = (VALIDATION, TEST)
+_USUAL = {TRAIN: "train|training", VALIDATION: "val|valid|validation|dev|development", TEST: "test|testing"}
+_RARER = {TRAIN: "trn", VALIDATION: "vld", TEST: "tst|eval|evaluation|heldout|holdout|devtest|hidden|blind|unseen"}
+"""A held-out split that is called by one of these keeps its name, since it may stand beside a usual one."""
+_ENDING = "(sets?|data|dataset|split|file|examples|pairs)?"
+_NEGATIONS = ("no", "non", "not")
+
+
+def _words(name: str) -> list[str]:
+    """Of "myTrainSet-2", they are my, train and set. A word that follows "not" is left out."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name)).lower()
+    joined = re.sub("(held|hold)[^a-z]out", r"\1out", spaced)
+    words = re.findall("[a-z]+", joined)
+    return [word for before, word in zip(["", *words], words, strict=False) if before not in _NEGATIONS]
+
+
+def _named(name: str, vocabulary: dict[str, str]) -> set[str]:
+    words = _words(name)
+    return {role for role, usual in vocabulary.items() if any(re.fullmatch(f"({usual}){_ENDING}", w) for w in words)}
+
+
+def role_of(name: str) -> str | None:
+    """None if the name says nothing, or speaks both of training and of a held-out split."""
+    roles = _named(name, _USUAL) | _named(name, _RARER)
+    if len(roles) == 1:
+        return roles.pop()
+    return TEST if roles == set(HELD_OUT) else None
+
+
+def split_of_file(name: str) -> str | None:
+    """The split of a file or a folder. All with a usual word are one split, as dev_1.csv and dev_2.csv are."""
+    role = role_of(name)
+    if role is None or role == TRAIN or _named(name, _USUAL) == {role}:
+        return role
+    return name
+
+
+def usual_split(name: str) -> str:
+    """Our name for a split that a user or a column names. Held-out ones such as dev_r1 and dev_r2 stay apart."""
+    if role_of(name) == TRAIN:
+        return TRAIN
+    is_one_word = unicodedata.normalize("NFKC", name).removesuffix(".").isalpha()
+    return (split_of_file(name) or name) if is_one_word else name
+
+
+def in_order(splits: Collection[str]) -> list[str]:
+    """Training, validation, test, and then any others as they came."""
+    ranks = {TRAIN: 0, VALIDATION: 1, TEST: 2, None: 3}
+    return sorted(splits, key=lambda split: ranks[role_of(split)])
