@@ -11,7 +11,10 @@ from nlilab.records import Plan, TidyRow
 from nlilab.reporting.audit_tables import estimate, name_in, percentage, sections
 from nlilab.reporting.table import Cell, Table, headings, number
 
-COLUMNS = ["split", "examples", "votes_a_row", "value", "low", "high", "pairwise", "unanimous", "contested"]
+COLUMNS = [
+    *["split", "examples", "votes_a_row", "value", "low", "high"],
+    *["pairwise", "unanimous", "contested", "unlabelled"],
+]
 _LISTED = ["id", "split", "premise", "hypothesis", "label", "votes"]
 
 
@@ -22,6 +25,7 @@ def _agreement(split: str, rows: pd.DataFrame, counts: pd.DataFrame) -> TidyRow:
         **votes.alpha(counts, rows["group"].to_numpy())._asdict(),
         **{"pairwise": 100 * agreeing.mean(), "unanimous": 100 * agreeing.eq(1).mean()},
         "contested": int(votes.is_contested(counts, rows["label"]).sum()),
+        "unlabelled": int(rows["label"].eq("").sum()),
     }
 
 
@@ -46,9 +50,12 @@ def checks(rows: pd.DataFrame) -> Iterator[Check]:
     alphas = ", ".join(
         f"{number(one.value, 2)}{f' in {one.split}' * (one.split != 'all')}" for one in rows.itertuples()
     )
+    reason = "under two thirds of the votes back the label"
+    if unlabelled := int(rows.filter(["unlabelled"]).to_numpy().sum()):
+        reason += f", or for {unlabelled:,} of them there is no label"
     text = (
         f"In {name_in(rows)}, {count:,} of the {among:,} rows with several votes ({percentage(100 * count / among)}) "
-        f"{'is' if count == 1 else 'are'} contested: under two thirds of the votes back the label. "
+        f"{'is' if count == 1 else 'are'} contested: {reason}. "
         f"Krippendorff's alpha is {alphas}."
     )
     yield Check(

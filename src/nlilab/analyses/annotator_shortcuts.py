@@ -30,13 +30,17 @@ def compute(audits: Iterable[Audit]) -> pd.DataFrame:
 def checks(rows: pd.DataFrame) -> Iterator[Check]:
     if (tested := rows.dropna(subset="low")).empty:
         return
-    odd, top, negated = rows[rows["stands_out"]], tested.iloc[0], tested["negated"].dropna()
+    odd, negated = rows[rows["stands_out"]], tested["negated"].dropna()
+    top = (odd if len(odd) else tested).iloc[0]
     excess = ((odd["value"] - odd["majority"] - odd["overall"].clip(lower=0)) * odd["examples"]).sum()
+    among = counted(len(tested), "writer")
+    if len(tested) < len(rows):
+        among = f"the {among} with enough rows for a test"
     text = (
-        f"In {name_in(rows)}, {len(odd) or 'none'} of {counted(len(rows), 'writer')} {'are' if len(odd) > 1 else 'is'} "
-        f"shown to be more predictable than the set as a whole. The {texts_of(rows).hypothesis} alone gives "
-        f"{top['value']:.1f}% of {top['annotator']}'s {top['examples']:,} labels, against {top['majority']:.1f}% for "
-        "their commonest."
+        f"In {name_in(rows)}, {len(odd) or 'none'} of {among} {'are' if len(odd) > 1 else 'is'} "
+        f"shown to be more predictable than the set as a whole. A model that sees the {texts_of(rows).hypothesis} and "
+        f"its writer gets {top['value']:.1f}% of {top['annotator']}'s {top['examples']:,} labels, against "
+        f"{top['majority']:.1f}% for their commonest."
     )
     if len(negated) > 1:
         least, most = negated.min(), negated.max()
