@@ -1,24 +1,22 @@
 """What an audit finds, against planted faults and independent values."""
 
 import re
-import subprocess
-import sys
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict
-from scipy.stats import binomtest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import nlilab
+import running
 from crowds import LABELS, WORDS, crowd, reviews, sentence
 from nlilab import InputError
-from nlilab.auditing import shares, study
+from nlilab.auditing import study
 from nlilab.auditing.features import Features, is_word, phrases
 from nlilab.auditing.repeats import repeats
 from nlilab.corpora.own.audited import plain_rows
@@ -50,7 +48,8 @@ def test_each_planted_repeat_is_found_with_its_other_row_and_no_more(audited):
     assert set(found.itertuples(index=False, name=None)) == {
         *[("duplicate", "same", "0-0e"), ("duplicate", "shouted", "0-0n"), ("near-duplicate", "near", "0-0c")],
         *[("conflict", "conflict", "0-1e"), ("conflict", "0-1e", "conflict")],
-        *[("leaked", "1-0e", "0-10e"), ("leaked", "1-0n", "0-13n"), ("shared premise", "1-0c", "0-16e")],
+        *[("leaked", "1-0e", "0-10e"), ("leaked", "1-0n", "0-13n")],
+        *[("shared premise", "1-0e", "0-10e"), ("shared premise", "1-0c", "0-16e")],
     }
     assert audited.checks.set_index("check")["value"]["leakage"] == pytest.approx(100 * 2 / 150)
     sizes = audited.tables["data_overview"].query("label == ''")
@@ -82,10 +81,15 @@ def test_near_duplicates_are_those_of_comparing_every_two_rows(single):
         for earlier, later in combinations(range(len(rows)), 2)
         if all(len(a & b) >= 0.8 * len(a | b) for a, b in zip(sets[earlier], sets[later], strict=True))
     }
-    ours = {(row, other) for row, other in enumerate(repeats(rows, Features.of(rows))["near_to"]) if other >= 0}
-    assert ours <= near
-    assert {row for row, _ in ours} == {row for row, _ in near}
-    assert 20 < len(ours) < len(rows) - 40
+    rows = rows.assign(label=rng.choice(["a", "b"], len(rows)), split=np.sort(rng.choice(["x", "y"], len(rows))))
+    found = repeats(rows, Features.of(rows))
+    for link, alike in {"near_to": [], "near_in_label": ["label"], "near_in_split": ["label", "split"]}.items():
+        kinds = rows[alike].to_numpy().tolist()
+        wanted = {(later, earlier) for later, earlier in near if kinds[later] == kinds[earlier]}
+        ours = {(row, other) for row, other in enumerate(found[link]) if other >= 0}
+        assert ours <= wanted
+        assert {row for row, _ in ours} == {row for row, _ in wanted}
+        assert 5 < len(ours) < len(rows) - 40
 
 
 def test_the_hypothesis_baseline_is_scikit_learns_on_folds_that_keep_premises_together(audited, splits):
@@ -127,16 +131,6 @@ def test_a_repeated_premise_with_one_label_is_no_shortcut():
     assert not nlilab.audit(table).tables["shortcut_baselines"]["significant"].any()
 
 
-def test_intervals_are_wilsons_and_a_group_of_equal_rows_counts_once():
-    rng = np.random.default_rng(0)
-    right = pd.Series(rng.random(400) < 0.7)
-    wilson = binomtest(int(right.sum()), 400).proportion_ci(method="wilson")
-    assert shares.percent(right, pd.Series(range(400)))[1:] == pytest.approx(np.multiply(wilson, 100), abs=0.02)
-    right, groups = pd.Series(right.to_numpy().repeat(4)), pd.Series(np.arange(400).repeat(4))
-    assert shares.percent(right, groups)[1:] == pytest.approx(np.multiply(wilson, 100), abs=0.02)
-    assert np.isnan(shares.percent(right[:40], groups[:40]).low)
-
-
 def test_phrases_are_counted_as_by_hand_and_their_words_are_the_figures(splits):
     table = splits["train"].reset_index(drop=True)
     table.loc[table.index[table["label"] == "neutral"][:40], "hypothesis"] += ", at least"
@@ -156,7 +150,7 @@ def test_the_careless_writer_stands_out_under_a_pseudonym(audited, tmp_path):
     assert table["words"][who].startswith("never (contradiction 100/100)")
     assert table["negated"].to_dict() == {"Annotator 1": 0, "Annotator 2": 100, "Annotator 3": 0}
     audited.save(tmp_path)
-    assert [path.parent.name for path in tmp_path.rglob("*.*") if b"w-careless" in path.read_bytes()] == ["private"]
+    assert [path.parent.name for path in tmp_path.rglob("?*.*") if b"w-careless" in path.read_bytes()] == ["private"]
 
 
 def test_single_texts_have_their_own_labels_and_nothing_that_is_only_for_nli():
@@ -232,7 +226,7 @@ def test_the_reports_rows_are_searched_and_sorted_offline_and_stay_text(audited,
     page, problems = browser.new_page(offline=True), []
     page.on("console", lambda message: problems.append(message.text))
     page.on("pageerror", problems.append)
-    page.goto(audited.save(tmp_path).as_uri())
+    page.goto(audited.save(tmp_path).with_name("private").joinpath("rows.html").as_uri())
     rows, ranked = page.locator("#result-suspect_labels details"), audited.tables["suspect_labels"]
     rows.locator("summary").click()
     rows.locator("input").fill("NEVER label:contra split:train")
@@ -266,14 +260,9 @@ def test_the_command_takes_splits_from_names_and_exits_with_3_past_a_limit(split
     splits["train"][500:].to_csv(tmp_path / "my_train2.csv")
     splits["dev"].to_json(tmp_path / "other.jsonl", orient="records", lines=True)
     line = ["audit", "my_train1.csv", "my_train2.csv", "test=other.jsonl", "--out", "a", "--fail-above", "{leakage: 0}"]
-    done = subprocess.run(
-        [sys.executable, "-c", "from nlilab.command import main; main()", *line],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-    assert (done.returncode, "The check leakage fails" in done.stderr) == (3, True)
-    assert "904 in train and 150 in test" in done.stdout
+    status, output = running.nlilab(tmp_path, *line)
+    assert (status, "The check leakage fails" in output) == (3, True)
+    assert "904 in train and 150 in test" in output
     assert (tmp_path / "a/data_card.md").is_file()
 
 

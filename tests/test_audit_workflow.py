@@ -17,7 +17,7 @@ from nlilab.storage import parse_table, read_table
 from nlilab.wiring import targets
 from nlilab.wiring.config import load_config
 from nlilab.wiring.grid import Grid
-from running import jobs, succeed
+from running import append, jobs, snakemake, succeed
 
 pytestmark = pytest.mark.full
 
@@ -92,6 +92,8 @@ def test_a_set_that_is_not_nli_is_audited_and_mapped_and_kept_out_of_the_studies
 def test_the_filtered_set_is_the_functions_and_is_trained_beside_a_random_sample(project):
     kept = nlilab.z_filter(pd.read_csv(project.folder / "train.csv")).data.reset_index(drop=True)
     pd.testing.assert_frame_equal(pd.read_csv(project.results / "filtered/mine/data/train.csv"), kept)
+    copies = project.results / "filtered/mine/data"
+    assert (copies / "val.jsonl").read_bytes() == (project.folder / "val.jsonl").read_bytes()
     for role in ("filtered", "random"):
         run = json.loads((project.results / f"nli/bert/mine_{role}/seed1/run.json").read_text())
         assert run["training_labels"] == kept["label"].value_counts().to_dict()
@@ -110,6 +112,14 @@ def test_the_filtered_set_is_the_functions_and_is_trained_beside_a_random_sample
     assert "in place of a random sample of its size" in (project.results / "report.html").read_text()
 
 
+def test_a_filtered_file_that_was_edited_is_not_replaced(project, tmp_path):
+    shutil.copytree(project.folder, tmp_path, dirs_exist_ok=True)
+    append(copy := tmp_path / "out/filtered/mine/data/train.csv", "mine,a,b,neutral,me,\n")
+    status, output = snakemake(tmp_path, project.config, "audit_files", "--forcerun", "export_filtered")
+    assert (status, "train.csv has been edited" in output) == (1, True)
+    assert copy.read_text().endswith("neutral,me,\n")
+
+
 def test_a_model_is_added_without_training_again_and_decisions_outlast_it(project, tmp_path):
     shutil.copytree(project.folder, tmp_path, dirs_exist_ok=True)
     book = load_workbook(sheet := tmp_path / "out/review/mine/review.xlsx")
@@ -119,7 +129,8 @@ def test_a_model_is_added_without_training_again_and_decisions_outlast_it(projec
     architectures.save(architectures.build("deberta-v2"), tmp_path / "judge")
     audit = project.config["audit"] | {"model": "judge", "skip": ["reviews"], "filter": []}
     output = succeed(tmp_path, project.config | {"audit": audit}, "audit_files")
-    assert jobs(output)["score_audited"] == 1
+    assert jobs(output)["score_audited"] == jobs(output)["audit_words"] == 1
+    assert read_table(tmp_path / "out/tables/word_label_z.tsv").query("dataset == 'reviews'")["significant"].any()
     assert not any(rule.startswith(("train_", "audit_d")) for rule in jobs(output))
     assert sheet.read_bytes() == before
     files = [tmp_path / "train.csv", tmp_path / "val.jsonl"]

@@ -6,22 +6,27 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.stats import binomtest, chisquare
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import log_loss
 
 from nlilab.analyses.easy_hard import subset_accuracies
 from nlilab.analyses.usable_information import usable_information
 from nlilab.corpora.readers import protocol
-from nlilab.scoring.association import z_tests
+from nlilab.scoring.association import Dependence, z_tests
 from nlilab.scoring.hypothesis_alone import easy_and_hard
-from nlilab.scoring.text import survey
+from nlilab.scoring.words import tokens
 
 LABELS = ["entailment", "neutral", "contradiction"]
 
 
 def z_of(examples):
-    labels = pd.Series([example["label"] for example in examples]).value_counts()
-    return z_tests(survey(examples)[1].pivot(index="word", columns="label", values="examples"), labels)
+    """With the rows taken as independent."""
+    counter, rows = CountVectorizer(analyzer=tokens, binary=True), np.arange(len(examples))
+    holds = sparse.csr_array(counter.fit_transform(example["hypothesis"] for example in examples))
+    table = z_tests(holds, pd.Series([example["label"] for example in examples]), Dependence(rows < 0, rows, 0 * rows))
+    return table.assign(word=counter.get_feature_names_out()[table["column"]])
 
 
 def shuffled(examples, seed, labels=None):

@@ -32,6 +32,17 @@ rule audit_dataset:
         "../scripts/audit.py"
 
 
+use rule audit_dataset as audit_words with:
+    output:
+        tables=[RESULTS / f"words/{{name}}/{table}.tsv" for table in ("rows", "phrases", "habits")],
+        record=RESULTS / "words/{name}/audit.json",
+    log:
+        LOGS / "audit/words/{name}.log",
+    params:
+        step="audit_words",
+        own=audit_reading,
+
+
 rule score_audited:
     input:
         unpack(lambda wildcards: split_files(both_splits(wildcards))),

@@ -26,7 +26,9 @@ def _measured(audit: Audit) -> pd.DataFrame:
     if len(others) and audit.kind != "text":
         held_out = baselines(others[["label", "group", RIGHT + "hypothesis"]])
         table = pd.concat([table, held_out.assign(inputs=HELD_OUT + held_out["inputs"])])
-    table = table.assign(phrases=audit.phrases["phrase"].nunique(), source=made["source"], role=made["role"])
+    table = table.assign(
+        phrases=audit.phrases.query("significant")["phrase"].nunique(), source=made["source"], role=made["role"]
+    )
     return audit.described(table)
 
 
@@ -49,10 +51,15 @@ def overview(tidy: pd.DataFrame) -> Iterator[str]:
                 yield (
                     f"On {where} a model that learns from the {texts_of(rows).hypothesis} alone gets {before:.1f}% "
                     f"right before {title(source)} is filtered, {after:.1f}% after, and {sampled:.1f}% with the random "
-                    f"sample. The commonest label gets {filtered['value'][prefix + 'majority']:.1f}%."
+                    f"sample. The commonest label gets {_majority(whole, filtered, prefix)}."
                 )
         if left := [_seen(one, rows) for one in filtered.index[filtered["significant"]] if HELD_OUT not in one]:
             yield f"In the filtered {title(source)}, the label still follows beyond chance from: {listed(left)}."
+
+
+def _majority(whole: pd.DataFrame, filtered: pd.DataFrame, prefix: str) -> str:
+    before, after = (f"{table['value'][prefix + 'majority']:.1f}%" for table in (whole, filtered))
+    return before if before == after else f"{before} before and {after} after"
 
 
 def _seen(inputs: str, rows: pd.DataFrame) -> str:

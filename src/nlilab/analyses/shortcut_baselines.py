@@ -61,7 +61,10 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         headings("The model sees", "Accuracy", "Lead", "Beyond chance"),
         "lrrl",
         sections(tidy, plan, cells),
-        ["Five-fold cross-validation on the training rows. Rows that share a premise, or nearly a text, share a fold."],
+        [
+            "Five-fold cross-validation on the training rows. Rows share a fold if they share a premise, an id or a "
+            "group, or have nearly the same text."
+        ],
         long=len(tidy) > 30,
     )
 

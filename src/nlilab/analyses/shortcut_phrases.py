@@ -21,7 +21,8 @@ _ADVICE = {
 
 def _marked(audit: Audit) -> pd.DataFrame:
     """A set with none keeps one row, of no phrase."""
-    table = audit.phrases.rename(columns={"hypothesis": "examples"})
+    table = audit.phrases.query("significant").drop(columns=["critical_z", "significant"])
+    table = table.rename(columns={"hypothesis": "examples"}).reset_index(drop=True)
     return audit.described(table if len(table) else table.reindex([0]).assign(phrase="", label="", examples=""))
 
 
@@ -36,12 +37,14 @@ def checks(rows: pd.DataFrame) -> Iterator[Check]:
         return
     distinct = marked.drop_duplicates("phrase")
     phrases, gain = distinct["phrase"].str.contains(" ").sum(), max(marked["gain"].sum(), 1e-6)
-    clearest = listed(f'"{one.phrase}" ({one.share:.0%} {one.label})' for one in distinct.head(3).itertuples())
+    clearest = listed(
+        f'"{row.phrase}" ({row.share:.0%} {row.label}, against {row.chance:.0%})' for row in distinct[:3].itertuples()
+    )
     counts = {"word": len(distinct) - phrases, "two-word phrase": phrases}
     text = (
         f"In the {texts.hypotheses} of {name}, {listed(counted(n, noun) for noun, n in counts.items() if n)} "
         f"{'go' if len(distinct) > 1 else 'goes'} with a label more often than chance allows, above all {clearest}. "
-        f"That adds {gain:.1f} points to the accuracy of guessing."
+        f"Over all rows, guesses from them are right {gain:.1f} points more often than the same guesses are by chance."
     )
     yield Check("words", gain, text, _ADVICE.get(rows["kind"].iloc[0], _ADVICE["other"]))
 
@@ -62,7 +65,10 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         headings("Label", "Phrase", "Rows", "%", "z", "Examples"),
         "llrrrp",
         sections(shown, plan, cells, empty="None is significant."),
-        ["One-sided tests at 1%, with Bonferroni's correction for the words, and apart from that for the phrases."],
+        [
+            "One-sided tests at 1%, with Bonferroni's correction for the words, and apart from that for the phrases. "
+            "Copies of an example count as one in z. No example is from a test split."
+        ],
         long=len(shown) > 20,
     )
 

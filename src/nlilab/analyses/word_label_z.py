@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,11 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from nlilab.corpora.catalogue import title
 from nlilab.declaration import Analysis
-from nlilab.outputs import Survey
+from nlilab.outputs import Audit
 from nlilab.reporting.figure import Style, lay_out
 from nlilab.reporting.labelling import name_points
 from nlilab.reporting.names import texts_of
-from nlilab.scoring.association import FEWEST, z_tests
+from nlilab.scoring.association import FEWEST
 
 _LABELS = ("entailment", "contradiction", "neutral", "not_entailment")
 _MARKERS = "os^DvP<X>"
@@ -28,23 +27,23 @@ Looks = dict[str, tuple[Any, str]]
 """Each label's colour and marker."""
 
 
-def _tested(one: Survey) -> pd.DataFrame:
-    labels = one.statistics.query("field == 'hypothesis'").set_index("label")["examples"]
-    table = z_tests(one.words.pivot(index="word", columns="label", values="examples"), labels)
+def _tested(audit: Audit) -> pd.DataFrame:
+    words = audit.phrases[~audit.phrases["phrase"].str.contains(" ")]
+    table = words.drop(columns=["gain", "hypothesis"]).rename(columns={"phrase": "word"}).reset_index(drop=True)
     if table.empty:  # it keeps a row, for its panel and its caveats
         table = table.reindex([0]).assign(word="", label="", significant=False)
-    return one.described(table)
+    return audit.described(table)
 
 
-def compute(surveys: Iterable[Survey], others: Iterable[Survey] = ()) -> pd.DataFrame:
-    return pd.concat(map(_tested, chain(surveys, others))).astype({"count": "Int64", "total": "Int64"})
+def compute(audits: Iterable[Audit]) -> pd.DataFrame:
+    return pd.concat(map(_tested, audits)).astype({"count": "Int64", "total": "Int64"})
 
 
 def finding(rows: pd.DataFrame) -> str:
     name, tested = title(rows["dataset"].iloc[0]), rows.dropna(subset="z")["word"].nunique()
     texts = texts_of(rows)
     if not tested:
-        return f"In {name}, no word is in {FEWEST} {texts.hypotheses} or more, so none could be tested against chance."
+        return f"In {name}, no word is in {FEWEST} different rows or more, so none could be tested against chance."
     significant = rows[rows["significant"]]
     count = significant["word"].nunique()
     words = "hypothesis words" if texts.hypothesis == "hypothesis" else "words"
@@ -85,7 +84,13 @@ def _panel(panel: Axes, tests: pd.DataFrame, looks: Looks) -> None:
         panel.scatter(points["total"], points["share"], 8, [colour], marker=marker, linewidths=0, zorder=3)
     panel.set_xscale("log")
     panel.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_formatter=NullFormatter())
-    panel.set_xlim(10, max(2 * tests["total"].max(), 1000))
+    panel.set_xlim(min(10, tests["total"].min() / 2), max(2 * tests["total"].max(), 1000))
+
+
+def _plotted(tests: pd.DataFrame) -> pd.DataFrame:
+    """The thresholds are for independent rows, so a word stands at the number of those that its rows are worth."""
+    tests = tests.dropna(subset="z").astype({"significant": bool})
+    return tests.assign(total=tests.get("effective_total", tests["total"]))
 
 
 def draw(tidy: pd.DataFrame, style: Style) -> Figure:
@@ -98,7 +103,7 @@ def draw(tidy: pd.DataFrame, style: Style) -> Figure:
     rows, texts = math.ceil(len(sets) / columns), texts_of(tidy)
     figure = style.figure(0.7 + rows * (2.3 if columns == 3 else 3.2))
     panels = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
-    tested = {dataset: tests.dropna(subset="z").astype({"significant": bool}) for dataset, tests in sets}
+    tested = {dataset: _plotted(tests) for dataset, tests in sets}
     for panel, (dataset, tests) in zip(panels, tested.items(), strict=False):
         panel.set(title=f"{style.wrapped(title(dataset), columns)}\n", ylim=(-0.02, 1.12), yticks=np.linspace(0, 1, 6))
         if len(tests):
@@ -108,7 +113,7 @@ def draw(tidy: pd.DataFrame, style: Style) -> Figure:
             panel.set_xticks([])
     for panel in panels[len(sets) :]:
         panel.remove()
-    figure.supxlabel(f"Training {texts.hypotheses} that hold the word")
+    figure.supxlabel(f"Independent {texts.hypotheses} that hold the word")
     figure.supylabel("Share of them with the label")
     look: dict[str, Any] = {"markersize": 3, "linewidth": 0.6}
     marked = present if len(present) < 5 else set(tidy.loc[tidy["significant"], "label"].unique()[:15])
@@ -138,10 +143,11 @@ ANALYSIS = Analysis(
     title="Words beyond chance",
     question="Which words go with a label more often than chance allows?",
     caption="For each word, the share of its examples that have a label, against their number. Words above "
-    "the curve go with that label more than chance allows, after correcting for the number of tests.",
+    "the curve go with that label more than chance allows, after correcting for the number of tests. Copies of an "
+    "example count as one.",
     group="artifacts",
     place=1,
-    needs=("surveys", "other_surveys"),
+    needs=("word_tests",),
     compute=compute,
     finding=finding,
     draw=draw,

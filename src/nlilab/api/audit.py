@@ -1,6 +1,6 @@
 """What is wrong with this data set?"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,10 @@ from nlilab.api.result import Result, answered, possible
 from nlilab.api.sets import open_data
 from nlilab.api.tables import Data, checked, open_table
 from nlilab.auditing import study
+from nlilab.auditing.leakage import check_direction
 from nlilab.caveats import sentence
 from nlilab.collection.review import write_review
-from nlilab.corpora.audited_rows import described
+from nlilab.corpora.audited_rows import described, quotable
 from nlilab.corpora.own.audited import AuditedSet
 from nlilab.declaration import CHECKS
 from nlilab.errors import InputError
@@ -52,17 +53,28 @@ def studied(name: str, record: DataRecord, rows: pd.DataFrame) -> Audit:
     return Audit(about, *study.study(rows, record["kind"]))
 
 
+def _for_nli_tables(name: str, data: AuditedSet) -> dict[str, list[Any]]:
+    """What Bowman et al.'s tables need. That of examples quotes a row, so a set with only a test split has none."""
+    rows, measured = data.rows[["id", "premise", "hypothesis", "label"]], described(data.rows)
+    counted = survey(progress(rows[measured].to_dict("records"), int(measured.sum()), "counting words"))
+    record = stamped(SurveyRecord(dataset=name, data=data.record), words.PACKAGES)
+    examples = rows[measured & quotable(data.rows["split"])].to_dict("records")
+    return {
+        "surveys": [Survey(record, *counted)],
+        "training_sets": [Examples(name, data.record, examples)] if examples else [],
+    }
+
+
 class AuditResult(Result):
     """A `Result` that also has the checks, the review sheet and the data card."""
 
     def __init__(self, data: AuditedSet, outputs: Audit, scores: list[LabelScores], review: int) -> None:
+        check_direction(outputs.rows, data.in_doubt)
         name, nli, self._review = data.record["title"], outputs.kind == "nli", review
-        examples = data.rows.loc[described(data.rows), ["id", "premise", "hypothesis", "label"]].to_dict("records")
-        counted = survey(progress(examples, len(examples), "counting words"))
-        surveys = [Survey(stamped(SurveyRecord(dataset=name, data=data.record), words.PACKAGES), *counted)]
-        needs: dict[str, list[Any]] = {"audits": [outputs], "own_audits": [outputs], "label_scores": scores}
-        needs |= {"training_sets": [Examples(name, data.record, examples)] * nli, "surveys": surveys * nli}
-        needs["other_surveys"] = surveys * (not nli)
+        needs: dict[str, list[Any]] = {need: [outputs] for need in ("audits", "own_audits", "word_tests")}
+        needs["label_scores"] = scores
+        if nli:
+            needs |= _for_nli_tables(name, data)
         chosen = {module: one for module, one in possible(needs).items() if any(map(needs.get, one.needs))}
         answers = answered(chosen, needs.__getitem__, load_config({}), {"datasets": [name]})
         lacking = {one.name: one.analysis.lacks or "" for one in answers if one.tidy.empty}
@@ -125,6 +137,7 @@ def audit(
     device: str = "auto",
     name: str | None = None,
     nli: bool | None = None,
+    train_split: str | Sequence[str] | None = None,
     columns: Mapping[str, Any] | None = None,
     labels: Mapping[Any, str | None] | None = None,
     sheet: str | None = None,
@@ -141,14 +154,16 @@ def audit(
         device: For the model: "cpu", "mps", "cuda" or one GPU such as "cuda:1".
         name: What the results call the data.
         nli: Whether it is an NLI set. By default its columns and labels tell.
-        columns: Its names for the premise, hypothesis, text, label, id, annotator, votes and split, if they are
-            unusual: {"premise": "passage"}.
+        train_split: The splits, or the files, that are for training, if their names don't say so.
+        columns: Its names for the premise, hypothesis, text, label, id, annotator, votes, split and group, if they
+            are unusual: {"premise": "passage"}.
         labels: Its labels, if they are numbers or unusual: {0: "entailment", 1: "neutral", -1: None}.
         sheet: Of a workbook that has several with examples.
         encoding: Of a text file that is not UTF-8.
         quoted: Whether the quotation marks of a tab-separated file are quoting, if the file doesn't show it.
     """
     review = checked(Auditing, review=review).review
-    opened = open_data(data, name, nli, columns=columns, labels=labels, sheet=sheet, encoding=encoding, quoted=quoted)
+    reading: dict[str, Any] = {"columns": columns, "labels": labels, "sheet": sheet, "encoding": encoding}
+    opened = open_data(data, name, nli, train_split=train_split, quoted=quoted, **reading)
     scores = [] if model is None else [_scores(model, opened, device)]
     return AuditResult(opened, studied(opened.record["title"], opened.record, opened.rows), scores, review)

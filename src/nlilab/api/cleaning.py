@@ -3,7 +3,7 @@
 import logging
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -146,7 +146,7 @@ def apply_review(review: str | os.PathLike[str], data: Data, *, nli: bool | None
         nli, options: How to read it, as for `audit`.
     """
     decisions = read_decisions(Path(review).expanduser())
-    opened = open_data(_numbered(data), options.pop("name", None), nli, **options)
+    opened = open_data(_numbered(data), options.pop("name", None), nli, purpose="apply", **options)
     return Corrected(data, opened, settled(str(review), decisions, opened.rows[opened.rows["label"] != ""]))
 
 
@@ -194,7 +194,14 @@ class Filtered(Result):
 
 
 def z_filter(
-    data: Data, *, top: int = 20, seed: int = 1, name: str | None = None, nli: bool | None = None, **options: Any
+    data: Data,
+    *,
+    top: int = 20,
+    seed: int = 1,
+    train_split: str | Sequence[str] | None = None,
+    name: str | None = None,
+    nli: bool | None = None,
+    **options: Any,
 ) -> Filtered:
     """Leave out the training rows that add to a shortcut (Wu et al. 2022). Other splits stay whole.
 
@@ -202,7 +209,8 @@ def z_filter(
         data: As for `audit`.
         top: How many features of each label to filter on at a time. More keep fewer rows.
         seed: Of the order in which rows are taken.
-        name, nli, options: How to read the data, as for `audit`.
+        train_split, name, nli, options: How to read the data, as for `audit`.
     """
     settings = checked(Filtering, top=top, seed=seed)
-    return Filtered(data, open_data(_numbered(data), name, nli, **options), settings)
+    opened = open_data(_numbered(data), name, nli, purpose="filter", train_split=train_split, **options)
+    return Filtered(data, opened, settings)

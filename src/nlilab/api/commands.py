@@ -32,6 +32,10 @@ Files = Annotated[
         "or test in it is of that split; or write SPLIT=FILE."
     ),
 ]
+TrainSplit = Annotated[
+    list[str] | None,
+    Option(help="The split, or the file, that is for training, if its name doesn't say so. Can be repeated."),
+]
 Name = Annotated[str | None, Option(help="What the results call it.")]
 Nli = Annotated[bool | None, Option(help="Whether the set is NLI. By default its columns and labels tell.")]
 R = TypeVar("R", bound="nlilab.Result")
@@ -88,7 +92,8 @@ def _files(given: Sequence[str]) -> Any:
 
 def _reading(given: dict[str, Any]) -> dict[str, Any]:
     """From a command's `locals` to the options that say how to read its files."""
-    plain = {option: given[option] for option in ("name", "nli", "sheet", "encoding", "quoted") if option in given}
+    names = ("train_split", "name", "nli", "sheet", "encoding", "quoted")
+    plain = {option: given[option] for option in names if option in given}
     return plain | {option: _yaml(given[option]) for option in ("columns", "labels")}
 
 
@@ -112,6 +117,7 @@ def audit(
         str | None,
         Option(help="Exit with status 3 if a check is above this percentage: 10, or '{leakage: 0, hypothesis: 10}'."),
     ] = None,
+    train_split: TrainSplit = None,
     name: Name = None,
     nli: Nli = None,
     device: Device = "auto",
@@ -143,6 +149,7 @@ def z_filter(
     out: Annotated[Path, Option(help="The folder for the filtered files, and the audits before and after.")],
     top: Annotated[int, Option(min=1, help="How many features of each label to filter on. More keep fewer rows.")] = 20,
     seed: Annotated[int, Option(min=0, help="Of the order in which rows are taken.")] = 1,
+    train_split: TrainSplit = None,
     name: Name = None,
     nli: Nli = None,
     columns: AuditedColumns = None,

@@ -2,14 +2,18 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from nlilab.api.tables import Data, checked, name_of, open_table
 from nlilab.corpora.catalogue import title
-from nlilab.corpora.own.audited import AuditedSet, Source, open_set, usual_split
+from nlilab.corpora.own.audited import AuditedSet, Source, open_set
+from nlilab.corpora.own.audited_splits import Clues, Purpose
+from nlilab.corpora.split_names import HELD_OUT, TRAIN, role_of, usual_split
 from nlilab.errors import InputError
 from nlilab.wiring.table_options import AuditedTable
 
@@ -18,7 +22,7 @@ def parts_of(data: Data) -> list[tuple[str | None, Data]]:
     """Each table, after its split if that is given."""
     by_split = data if isinstance(data, Mapping) else {None: data}
     return [
-        (split and usual_split(str(split)), one)
+        (None if split is None else usual_split(str(split)), one)
         for split, some in by_split.items()
         for one in (some if isinstance(some, list | tuple) else [some])
     ]
@@ -52,7 +56,26 @@ def _name(tables: list[Data]) -> str:
     return folder + "/" * (title(folder) != folder)
 
 
-def open_data(data: Data, name: str | None, nli: bool | None, **options: Any) -> AuditedSet:
+def _clues(name: str, split: str | None, table: Data) -> Clues:
+    if path_of(table):
+        return Clues(name, split, is_file=True, origin=Path(table).parent.name)
+    if isinstance(table, str):
+        return Clues(name, split, origin=table.rpartition(":")[2] if ":" in table else TRAIN)
+    # A Dataset calls itself a training split whenever it was loaded from a file, so only another name says anything.
+    loaded_as = "" if isinstance(table, pd.DataFrame) else str(getattr(table, "split", ""))
+    return Clues(name, split, origin=loaded_as if role_of(loaded_as) in HELD_OUT else "")
+
+
+def open_data(
+    data: Data,
+    name: str | None,
+    nli: bool | None,
+    *,
+    purpose: Purpose = "audit",
+    train_split: str | Sequence[str] | None = None,
+    **options: Any,
+) -> AuditedSet:
+    """`train_split` has the names, or shell patterns, of the splits that are for training."""
     if not (parts := parts_of(data)):
         raise InputError("data holds no table")
     for folder in (table for _, table in parts if isinstance(table, str | os.PathLike) and Path(table).is_dir()):
@@ -61,7 +84,13 @@ def open_data(data: Data, name: str | None, nli: bool | None, **options: Any) ->
     if title(name := name or _name(tables)) != name:
         raise InputError(f"the name {name!r} stands for one of the papers' data sets; choose another")
     sources = [
-        Source(split, own, partial(open_table, table, own if len(parts) > 1 else name, argument="data"), reading)
+        Source(
+            _clues(own, split, table),
+            partial(open_table, table, own if len(parts) > 1 else name, argument="data"),
+            reading,
+        )
         for (split, table), own in zip(parts, names_of(parts), strict=True)
     ]
-    return open_set(name, sources, nli)
+    if not isinstance(train_split, list | tuple):
+        train_split = [] if train_split is None else [str(train_split)]
+    return open_set(name, sources, nli, purpose, [str(split) for split in train_split])

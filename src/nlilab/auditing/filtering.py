@@ -1,18 +1,20 @@
 """z-filtering (Wu et al. 2022): take rows in a random order, and turn away those that would add to a shortcut."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from nlilab.auditing.features import OVERLAP, Features, weighted
+from nlilab.auditing.groups import copies, grouped
 from nlilab.auditing.linear import out_of_fold
-from nlilab.auditing.study import grouped
 from nlilab.caveats import Kind
 from nlilab.corpora.audited_rows import described
 from nlilab.errors import InputError
 from nlilab.records import DataRecord, SetKind
+from nlilab.scoring.association import cells_of
 from nlilab.scoring.intervals import FEWEST
 
 BATCHES = 200
@@ -25,10 +27,12 @@ _NOISY = "a wrong label goes against the shortcuts, so filtering tends to keep i
 _FIFTHS = np.array([0.2, 0.4, 0.6, 0.8])
 
 
-def _blocks(rows: pd.DataFrame, kind: SetKind) -> Iterator[tuple[list[str], sparse.csr_array | np.ndarray]]:
+def _blocks(
+    rows: pd.DataFrame, features: Features, kind: SetKind
+) -> Iterator[tuple[list[str], sparse.csr_array | np.ndarray]]:
     """Each with the names of its features, and [rows, features]."""
-    features, (labels, names) = Features.of(rows), pd.factorize(rows["label"], sort=True)
-    if (groups := grouped(rows, features)["group"].to_numpy()).max() + 1 < FEWEST:
+    labels, names = pd.factorize(rows["label"], sort=True)
+    if len(np.unique(groups := rows["group"].to_numpy())) < FEWEST:
         raise InputError(f"filtering needs {FEWEST} distinct {'texts' if kind == 'text' else 'premises'} or more")
     yield ["its label's share of the set"], np.ones((len(rows), 1))
     texts = {"hypothesis": features.hypotheses, "premise": features.premises}
@@ -45,7 +49,7 @@ def _blocks(rows: pd.DataFrame, kind: SetKind) -> Iterator[tuple[list[str], spar
 
 
 def turned_away(holds: sparse.csr_array, labels: np.ndarray, order: np.ndarray, top: int) -> np.ndarray:
-    """[rows]: the feature for which each is turned away, or -1. `holds` is [rows, features].
+    """[rows]: the feature for which each is turned away, or -1. `holds` is [rows, features], of weights.
 
     Before each batch, a label's biased features are the `top` ones by their z-statistic in the rows kept so far.
     """
@@ -57,10 +61,32 @@ def turned_away(holds: sparse.csr_array, labels: np.ndarray, order: np.ndarray, 
         for label in np.unique(labels[batch]):
             rows, biased = batch[labels[batch] == label], np.flatnonzero(z[:, label] > LEAST_Z)
             biased = biased[np.argsort(-z[biased, label], kind="stable")[:top]]
-            held = np.column_stack([holds[rows][:, biased].toarray(), np.ones(len(rows))])
+            held = np.column_stack([holds[rows][:, biased].toarray() > 0, np.ones(len(rows))])
             causes[rows] = np.append(biased, -1)[held.argmax(axis=1)]
             counts[:, label] += holds[rows[causes[rows] < 0]].sum(axis=0)
     return causes
+
+
+def _weighted_by_family(holds: sparse.csr_array, rows: pd.DataFrame) -> sparse.csr_array:
+    """Versions of one example under one label, such as translations, count as one row toward a feature."""
+    has_one_label = rows.groupby("family")["label"].transform("nunique") == 1
+    cells = cells_of(holds, np.where(has_one_label, len(rows) + rows["family"], np.arange(len(rows))))
+    return sparse.csr_array(
+        ((1 / np.bincount(cells))[cells].astype(np.float32), holds.indices, holds.indptr), holds.shape
+    )
+
+
+def _reasons(training: pd.DataFrame, kind: SetKind, top: int, rng: np.random.Generator) -> np.ndarray:
+    """[rows]: the feature for which each is turned away, or None. Copies count once, and stay or go together."""
+    features = Features.of(training)
+    training = training.join(grouped(training, features))
+    _, originals, copy_of = np.unique(copies(training), return_index=True, return_inverse=True)
+    distinct = training.iloc[originals]
+    names, blocks = zip(*_blocks(distinct, features.part(originals), kind), strict=True)
+    holds = sparse.hstack([sparse.csr_array(block, dtype=np.float32) for block in blocks], format="csr")
+    labels = pd.factorize(distinct["label"], sort=True)[0]
+    causes = turned_away(_weighted_by_family(holds, distinct), labels, rng.permutation(len(distinct)), top)
+    return np.array([*chain.from_iterable(names), None], object)[causes[copy_of]]
 
 
 def choose(rows: pd.DataFrame, kind: SetKind, top: int, seed: int) -> tuple[pd.Series, dict[str, pd.Series]]:
@@ -69,13 +95,10 @@ def choose(rows: pd.DataFrame, kind: SetKind, top: int, seed: int) -> tuple[pd.S
     The random sample has as many training rows of each label as the filtered set.
     """
     training, rng = rows[described(rows)], np.random.default_rng(seed)
-    names, blocks = zip(*_blocks(training.reset_index(drop=True), kind), strict=True)
-    holds = sparse.hstack([sparse.csr_array(block, dtype=np.float32) for block in blocks], format="csr")
-    causes = turned_away(holds, pd.factorize(training["label"], sort=True)[0], rng.permutation(len(training)), top)
-    kept = pd.Series(causes < 0, training.index)
+    reasons = pd.Series(_reasons(training.reset_index(drop=True), kind, top, rng), training.index)
+    kept = reasons.isna()
     sampled = kept.groupby(training["label"]).transform(lambda some: rng.permutation(some.to_numpy()))
-    reasons = pd.Series(np.array([name for some in names for name in some], object)[causes], training.index)[~kept]
-    return reasons, {
+    return reasons[~kept], {
         role: one.reindex(rows.index, fill_value=True) for role, one in [("filtered", kept), ("random", sampled)]
     }
 

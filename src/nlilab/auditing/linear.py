@@ -1,14 +1,10 @@
 """Logistic regression, and its predictions for rows that it was not fitted on."""
 
-import hashlib
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_info
@@ -16,18 +12,6 @@ from threadpoolctl import threadpool_info
 FOLDS = 5
 _UPDATES = 1_000_000
 """About how many rows a fit goes through. A large set needs fewer passes for the same accuracy."""
-
-
-def groups_of(keys: pd.Series, *links: np.ndarray) -> np.ndarray:
-    """[rows]: a number that rows share if they have the same key, or one is in a link of the other.
-
-    A link is [rows], with -1 for none. The numbers follow a hash of the keys, so they are in no order of the file's.
-    """
-    hashes = keys.map(lambda key: hashlib.sha256(key.encode()).digest()[:8].hex())
-    own, distinct = pd.factorize(hashes, sort=True)
-    ends = np.hstack([np.empty((2, 0), int), *([own[link >= 0], own[link[link >= 0]]] for link in links)])
-    joined = sparse.coo_array((np.ones(ends.shape[1]), ends), shape=(len(distinct),) * 2)
-    return connected_components(joined, directed=False)[1][own]
 
 
 def fitted(inputs: Any, labels: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:

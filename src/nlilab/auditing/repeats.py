@@ -1,5 +1,7 @@
 """Rows that repeat an earlier one, exactly or nearly."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -40,37 +42,53 @@ def _least_hash(holds: sparse.csr_array, rng: np.random.Generator) -> np.ndarray
     return np.minimum.reduceat(np.append(hashes[holds.indices], np.uint32(2**32 - 1)), holds.indptr[:-1])
 
 
-def near_duplicates(features: Features, distinct: np.ndarray) -> np.ndarray:
-    """[rows]: an earlier row that is `SIMILAR` in each text, or -1. Only the `distinct` rows are compared.
+def _candidates(buckets: np.ndarray, kinds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Rows beside the first one of their bucket and kind, and then beside the last one before them."""
+    crowded = np.flatnonzero(np.bincount(buckets)[buckets] > 1)
+    alike = pd.Series(crowded).groupby([buckets[crowded], kinds[crowded]])
+    for earlier in (alike.transform("first").to_numpy(), alike.shift(fill_value=len(buckets)).to_numpy()):
+        yield crowded[earlier < crowded], earlier[earlier < crowded]
+
+
+def near_duplicates(features: Features, distinct: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """[searches, rows]: an earlier row that is `SIMILAR` in each text, or -1. Only the `distinct` rows are compared.
+
+    `kinds` is [searches, rows], and a search pairs only rows of the same kind.
 
     MinHash proposes the pairs, and each is then checked. Each text is hashed by itself, since rows that share a long
     premise would otherwise all look alike. The libraries for this take a row at a time, and minutes for a large set.
     """
     texts = [text[distinct][:, np.flatnonzero(features.worded)] for text in (features.premises, features.hypotheses)]
     texts, rng = [text for text in texts if text.nnz], np.random.default_rng(0)
-    nearest = np.full(len(distinct), len(distinct))
-    for _ in range(_BANDS * bool(texts)):
+    nearest = np.full((len(kinds), len(distinct)), len(distinct))
+    for _ in range(_BANDS if texts else 0):
         band = pd.DataFrame({number: _least_hash(texts[number % len(texts)], rng) for number in range(_HASHES)})
-        alike = pd.Series(np.arange(len(band))).groupby(pd.util.hash_pandas_object(band, index=False).to_numpy())
-        for earlier in (alike.transform("first").to_numpy(), alike.shift(fill_value=len(band)).to_numpy()):
-            rows = np.flatnonzero((earlier < np.arange(len(band))) & (earlier < nearest))
-            for text in texts:
-                rows = rows[similarity(text, rows, earlier[rows]) >= SIMILAR]
-            nearest[rows] = earlier[rows]
-    near = np.full(len(features.lengths), -1)
-    near[distinct] = np.append(distinct, -1)[nearest]
+        buckets = pd.factorize(pd.util.hash_pandas_object(band, index=False))[0]
+        for found, kind in zip(nearest, kinds[:, distinct], strict=True):
+            for rows, earlier in _candidates(buckets, kind):
+                pairs = np.flatnonzero(earlier < found[rows])
+                for text in texts:
+                    pairs = pairs[similarity(text, rows[pairs], earlier[pairs]) >= SIMILAR]
+                found[rows[pairs]] = earlier[pairs]
+    near = np.full(kinds.shape, -1)
+    near[:, distinct] = np.append(distinct, -1)[nearest]
     return near
 
 
 def repeats(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
-    """For each row, by place: the first with the `same` text, an earlier one `near` it, and the first of its `premise`.
+    """For each row, the places of earlier ones, or -1.
 
-    An exact repeat is near whatever its first occurrence is near.
+    It has the text of `same_as` and the premise of `premise_of`, and nearly the text of `near_to`. `near_in_label`
+    has its label too, and `near_in_split` also its split. A copy is near whatever its first occurrence is near.
     """
     premises, hypotheses = same_texts(rows["premise"]), same_texts(rows["hypothesis"])
-    same = earliest(premises * len(rows) + hypotheses)
-    near = near_duplicates(features, np.flatnonzero(same < 0))
-    first_of_premise = np.where(rows["premise"] == "", -1, earliest(premises))
-    return pd.DataFrame(
-        {"same_as": same, "near_to": np.where(same < 0, near, near[same]), "premise_of": first_of_premise}
-    )
+    texts = pd.factorize(premises * len(rows) + hypotheses)[0]
+    kinds = {
+        "near_to": np.zeros(len(rows), int),
+        "near_in_label": pd.factorize(rows["label"])[0],
+        "near_in_split": rows.groupby(["label", "split"]).ngroup().to_numpy(),
+    }
+    original = earliest(texts * len(rows) + kinds["near_in_split"])
+    near = near_duplicates(features, np.flatnonzero(original < 0), np.array(list(kinds.values())))
+    table = pd.DataFrame(np.where(original < 0, near, near[:, original]).T, columns=list(kinds))
+    return table.assign(same_as=earliest(texts), premise_of=np.where(rows["premise"] == "", -1, earliest(premises)))

@@ -9,10 +9,9 @@ from scipy import sparse
 
 from nlilab.auditing import phrases
 from nlilab.auditing.features import Features, weighted
-from nlilab.auditing.linear import fitted, groups_of, out_of_fold
-from nlilab.auditing.repeats import repeats
-from nlilab.corpora.audited_rows import COLUMNS, described
-from nlilab.corpora.own.splits import same_text
+from nlilab.auditing.groups import grouped
+from nlilab.auditing.linear import fitted, out_of_fold
+from nlilab.corpora.audited_rows import COLUMNS, LINKS, described
 from nlilab.progress import progress
 from nlilab.records import SetKind
 from nlilab.storage import PROBABILITY
@@ -23,13 +22,6 @@ RIGHT = "right_"
 
 A training row is judged by cross-validation. Any other row is judged only on its hypothesis, after all training rows.
 """
-
-
-def grouped(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
-    """The `repeats`, and each row's `group`: it has its premise, or its single text, and all that is near it."""
-    table = repeats(rows, features)
-    keys = rows["premise"].where(rows["premise"] != "", rows["hypothesis"]).map(same_text)
-    return table.assign(group=groups_of(keys, table["near_to"].to_numpy()))
 
 
 def _own_copies(holds: sparse.csr_array, writers: np.ndarray) -> sparse.csr_array:
@@ -57,11 +49,22 @@ def _whole_input(features: Features, kind: SetKind) -> sparse.csr_array:
     return features.beside_overlap(*map(weighted, [features.hypotheses, added if kind == "nli" else features.premises]))
 
 
-def study(rows: pd.DataFrame, kind: SetKind) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """From an audited set's `COLUMNS` to those with the outputs for each row, its marked phrases, and the habits."""
-    rows = rows[COLUMNS].reset_index(drop=True)
+def _with_groups(rows: pd.DataFrame) -> tuple[pd.DataFrame, Features]:
+    rows = rows[[*COLUMNS, *LINKS]].reset_index(drop=True)
     features = Features.of(rows)
-    table = pd.concat([rows, grouped(rows, features)], axis=1).assign(
+    return pd.concat([rows[COLUMNS], grouped(rows, features)], axis=1), features
+
+
+def study_words(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """As `study`, but it fits no model. Only the table of phrases has any rows."""
+    table, features = _with_groups(rows[described(rows)])
+    return table[:0], phrases.tested_phrases(table, features), phrases.habits(table[:0], features)
+
+
+def study(rows: pd.DataFrame, kind: SetKind) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """From an audited set's rows to those with the outputs for each, its tested phrases, and its writers' habits."""
+    rows, features = _with_groups(rows)
+    table = rows.assign(
         premise_length=features.lengths[:, 0],
         hypothesis_length=features.lengths[:, 1],
         negated=phrases.negated(features),
@@ -84,4 +87,4 @@ def study(rows: pd.DataFrame, kind: SetKind) -> tuple[pd.DataFrame, pd.DataFrame
         table[RIGHT + name] = pd.Series(right, measured)
     if len(held_out):
         table.loc[held_out.index, RIGHT + "hypothesis"] = held_out
-    return table, phrases.marked_phrases(rows, features), phrases.habits(rows, features)
+    return table, phrases.tested_phrases(rows, features), phrases.habits(rows, features)

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from nlilab.auditing.shares import is_commonest, leads, percent
+from nlilab.auditing.shares import is_commonest, leads
 from nlilab.auditing.study import RIGHT
 from nlilab.records import TidyRow
 from nlilab.scoring.intervals import FEWEST
+from nlilab.scoring.proportions import percent
 
 COLUMNS = ["annotator", "examples", "value", "low", "high", "majority", "overall", "stands_out", "negated", "words"]
 
@@ -16,13 +17,13 @@ def _writers(rows: pd.DataFrame, words: pd.Series, nli: bool) -> Iterator[TidyRo
     writers = (rows := rows[rows["annotator"] != ""]).groupby("annotator", sort=False)
     if rows.empty:
         return
-    overall = (rows[RIGHT + "annotator"] - writers["label"].transform(is_commonest)).mean()
+    overall = 100 * (rows[RIGHT + "annotator"] - writers["label"].transform(is_commonest)).mean()
     english = nli and rows["negated"].any()
     for who, own in writers:
         right, denials = own[RIGHT + "annotator"], own.loc[own["label"] == "contradiction", "negated"]
         yield {
             **{"annotator": who, "examples": len(own), **percent(right, own["group"])._asdict()},
-            **{"majority": 100 * is_commonest(own["label"]).mean(), "overall": 100 * overall},
+            **{"majority": 100 * is_commonest(own["label"]).mean(), "overall": overall},
             "stands_out": leads(right, own["label"], own["group"], len(writers), max(overall, 0)),
             "negated": 100 * denials.mean() if english and len(denials) >= FEWEST else float("nan"),
             "words": words.get(who, ""),

@@ -1,7 +1,7 @@
 """What an analysis can ask for: the files of a results folder behind each need, and the rows that it spans."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -220,15 +220,25 @@ def _all_sets(grid: Grid) -> list[str]:
 
 
 _unskipped = _audited(lambda grid: (name for name in _all_sets(grid) if name not in grid.config.audit.skip))
+_every_set = _audited(_all_sets)
 _own = _audited(lambda grid: (name for name in grid.config.datasets if name in grid.audited), "own")
 _exported = _audited(lambda grid: grid.exports)
 _mapped = _audited(lambda grid: grid.config.audit.data_map, "audit.data_map")
 _filtered = _audited(lambda grid: [*grid.config.audit.filter, *grid.origins], "audit.filter")
 
 
+def _audit_in(folder: str) -> Item:
+    return _in(folder, record="audit.json", rows="rows.tsv", phrases="phrases.tsv", habits="habits.tsv")
+
+
 def _audits(span: Callable[[Grid, Scope], Span]) -> "Need":
-    files = {"record": "audit.json", **{name: f"{name}.tsv" for name in ("rows", "phrases", "habits")}}
-    return Need("Audit", lambda *at: (_in(f"audit/{name}", **files) for name in span(*at).required["datasets"]), span)
+    return Need("Audit", lambda *at: (_audit_in(f"audit/{name}") for name in span(*at).required["datasets"]), span)
+
+
+def _word_tests(grid: Grid, scope: Scope) -> Iterator[Item]:
+    """A set that the audit skips has its words tested by a job that fits no model."""
+    for name in _every_set(grid, scope).required["datasets"]:
+        yield _audit_in(f"audit/{name}" if name in grid.audited else f"words/{name}")
 
 
 def _label_scores(grid: Grid, scope: Scope) -> Iterator[Item]:
@@ -264,10 +274,8 @@ NEEDS = {
     "evaluation_sets": Need("Examples", _evaluation_sets, _datasets),
     "scored_sets": Need("Examples", _scored_sets, lambda *_: Span({}, {})),
     "surveys": Need("Survey", _surveys, _datasets),
-    "other_surveys": Need(
-        "Survey", lambda grid, scope: _surveys(grid, replace(scope, datasets=grid.other_sets)), _audited(_all_sets)
-    ),
     "audits": _audits(_unskipped),
+    "word_tests": Need("Audit", _word_tests, _every_set),
     "own_audits": _audits(_own),
     "export_audits": _audits(_exported)._replace(span=lambda *_: Span({}, {})),
     "filter_audits": _audits(_filtered),

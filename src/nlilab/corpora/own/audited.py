@@ -2,8 +2,7 @@
 
 import json
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import PurePath
@@ -12,55 +11,38 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from nlilab.caveats import Kind
-from nlilab.corpora.audited_rows import COLUMNS, TEST, TRAIN, described
-from nlilab.corpora.own import votes
+from nlilab.corpora.audited_rows import COLUMNS, described
+from nlilab.corpora.own import audited_splits, related_rows, votes
 from nlilab.corpora.own.annotations import pseudonyms
+from nlilab.corpora.own.audited_splits import Clues, Purpose
 from nlilab.corpora.own.columns import extra_columns
 from nlilab.corpora.own.description import EXTRAS, Named, Reading
 from nlilab.corpora.own.labels import USUAL, Labels, names_nli
 from nlilab.corpora.own.splits import Opened, kind_of
+from nlilab.corpora.split_names import TEST, in_order
 from nlilab.errors import InputError
 from nlilab.records import DataRecord, Example, SetKind
 
-_SPLITS = {TRAIN: "train|training", "validation": "val|valid|validation|dev|development", TEST: "test|testing"}
 MOST_LABELS = 250
 
 
 class Source(NamedTuple):
-    split: str | None
-    """None leaves it to the table's own column, or else to the file's name."""
-    name: str
-    """Among the set's other tables."""
+    clues: Clues
     open: Callable[[Reading], Opened]
     reading: Reading
-
-    @property
-    def named_split(self) -> str | None:
-        return self.split or split_named(PurePath(self.name).name) or split_named(self.name)
 
 
 @dataclass(frozen=True)
 class AuditedSet:
     record: DataRecord
     rows: pd.DataFrame
-    """The `COLUMNS`, with the training rows first. Also each row's `source`, by number, and its `place` there."""
+    """The `COLUMNS` and `LINKS`, training rows first. Also each row's `source`, by number, and its `place` there."""
     opened: list[Opened]
     readings: list[Reading]
     annotators: dict[str, str]
     """From each writer's own name to their pseudonym."""
-
-
-def split_named(name: str) -> str | None:
-    """The one split that a file's name, or a cell, names by a usual word."""
-    words = re.findall("[a-z]+", name.lower())
-    named = [split for split, usual in _SPLITS.items() if any(re.fullmatch(usual, word) for word in words)]
-    return named[0] if len(named) == 1 else None
-
-
-def usual_split(name: str) -> str:
-    """Our name for a split that is called by a usual word. Any other keeps its own."""
-    word = unicodedata.normalize("NFKC", name).removesuffix(".")
-    return (word.isalpha() and split_named(word)) or name
+    in_doubt: list[str]
+    """Splits that may be for training, although nothing says so."""
 
 
 def _seems_nli(opened: Opened) -> bool:
@@ -97,7 +79,7 @@ def _cell(value: Any) -> str:
 
 
 def _columns(opened: Opened, reading: Reading, examples: Iterable[Example]) -> dict[str, list[str]]:
-    """For each of the `EXTRAS`. One writer's column and one split's are enough."""
+    """For each of the `EXTRAS`. Only votes can have several columns."""
     names = list(dict.fromkeys(name for example in examples for name in example["others"]))
     found = {role: extra_columns(role, names, reading)[: None if role == "votes" else 1] for role in EXTRAS}
     given = (reading.extras or {}).get("votes")
@@ -137,10 +119,11 @@ def _note_lone_votes(opened: Opened, tallies: list[dict[str, int]], labels: pd.S
 def _rows(source: Source, opened: Opened, labels: Labels, known: set[str], several: bool) -> pd.DataFrame:
     contents, extras = opened.contents, source.reading.extras or {}
     examples = [*contents.examples, *contents.unlabelled]
-    columns, file = _columns(opened, source.reading, examples), source.name
+    columns, file = _columns(opened, source.reading, examples), source.clues.name
     rows = pd.DataFrame(examples, columns=COLUMNS, dtype=object).fillna("")
     rows["place"] = [*contents.places, *[""] * len(contents.unlabelled)]
-    for role in ("annotator", "split"):
+    rows["group"] = ""
+    for role in ("annotator", "split", "group"):
         for name in columns[role]:
             rows[role] = [_cell(example["others"].get(name)) for example in examples]
     try:
@@ -163,19 +146,40 @@ def _rows(source: Source, opened: Opened, labels: Labels, known: set[str], sever
     for example in examples:
         del example["others"]
 
-    by_file = (source.named_split or file) if several else source.split
-    own = rows["split"].map(cache(usual_split))
-    rows["split"] = source.split or own.where(own != "", by_file or ("no split" if own.any() else "all"))
     if several and "id" not in contents.taken["columns"]:
         rows["id"] = f"{file}:" + rows["id"]
     return rows
 
 
-def open_set(name: str, sources: Sequence[Source], nli: bool | None = None) -> AuditedSet:
-    """Each source's reading must have its `extras`. With no word on `nli`, the first that is no test set decides."""
-    lead = min(sources, key=lambda source: source.named_split == TEST)
+def _splits(source: Source, cells: pd.Series, several: bool, training: Collection[str], purpose: Purpose) -> pd.Series:
+    splits = audited_splits.splits_of(source.clues, cells, several, training)
+    if purpose != "apply" and not training:
+        was_chosen = "split" in (source.reading.extras or {}) and not source.clues.given
+        audited_splits.check_clues(source.clues, cells[:0] if was_chosen else cells, splits, purpose, several)
+    return splits
+
+
+def _linked(rows: pd.DataFrame, groups_were_named: bool, purpose: Purpose) -> pd.DataFrame:
+    groups = rows.pop("group")
+    if not groups_were_named:
+        groups = related_rows.unnamed_groups(rows, groups, ask=purpose != "apply")
+    return rows.assign(id_link=related_rows.links(rows, rows["id"]), group_link=related_rows.links(rows, groups))
+
+
+def open_set(
+    name: str,
+    sources: Sequence[Source],
+    nli: bool | None = None,
+    purpose: Purpose = "audit",
+    training: Collection[str] = (),
+) -> AuditedSet:
+    """Each source's reading must have its `extras`. With no word on `nli`, the first that is no test set decides.
+
+    `training` are the splits that the user says are for training.
+    """
+    lead = min(sources, key=lambda source: source.clues.role == TEST)
     first, nli = _open_first(lead, nli)
-    readings = [_reading(source, nli, source is not lead and source.named_split == TEST) for source in sources]
+    readings = [_reading(source, nli, source is not lead and source.clues.role == TEST) for source in sources]
     opened = [first if one is lead else one.open(reading) for one, reading in zip(sources, readings, strict=True)]
     kinds: set[SetKind] = {"nli" if nli else kind_of(one.contents) for one in opened}
     if len(kinds) > 1:
@@ -189,14 +193,20 @@ def open_set(name: str, sources: Sequence[Source], nli: bool | None = None) -> A
         labels = Labels(
             replace(reading, labels=spelled | {k: spelled.get(v or "", v) for k, v in reading.labels.items()})
         )
-        parts.append(_rows(source, one, labels, known, len(sources) > 1).assign(source=number))
+        part = _rows(source, one, labels, known, len(sources) > 1)
+        splits = _splits(source, part["split"], len(sources) > 1, training, purpose)
+        parts.append(part.assign(source=number, split=splits))
     rows = pd.concat(parts, ignore_index=True).replace({"label": spelled})
     for role, given in (readings[0].extras or {}).items():
         if given and not any(role in one.contents.taken["columns"] for one in opened):
             raise InputError(f"{name} has no column {given!r}, which is named for the {role}")
 
     aliases = pseudonyms(who for who in rows["annotator"].unique() if who)
-    order = {split: place for place, split in enumerate(dict.fromkeys([*_SPLITS, *rows["split"].unique()]))}
+    clues = [source.clues for source in sources]
+    rows["split"] = audited_splits.settled(rows, clues, training, purpose)
+    in_doubt = [] if training else audited_splits.in_doubt(rows["split"], clues)
+    rows = _linked(rows, "group" in (readings[0].extras or {}), purpose)
+    order = {split: place for place, split in enumerate(in_order(rows["split"].unique()))}
     rows = rows.assign(annotator=rows["annotator"].map({"": "", **aliases}))
     rows = rows.sort_values("split", key=lambda splits: splits.map(order), kind="stable", ignore_index=True)
     notes = [caveat for one in opened for caveat in one.caveats]
@@ -205,13 +215,14 @@ def open_set(name: str, sources: Sequence[Source], nli: bool | None = None) -> A
     record["on_votes"] = Kind.VOTES.among(record["caveats"])
     record["caveats"] = [caveat for caveat in record["caveats"] if caveat not in record["on_votes"]]
     _check_labels(name, rows.loc[described(rows), "label"])
-    return AuditedSet(record, rows, opened, readings, aliases)
+    return AuditedSet(record, rows, opened, readings, aliases, in_doubt)
 
 
 def plain_rows(splits: Mapping[str, Iterable[Example]]) -> pd.DataFrame:
-    """The `COLUMNS` of examples that have no writers and no votes."""
+    """The `COLUMNS` and `LINKS` of examples that have no writers, no votes and no groups."""
     parts = (pd.DataFrame(some, columns=COLUMNS, dtype=object).assign(split=split) for split, some in splits.items())
-    return pd.concat(parts, ignore_index=True).fillna("")
+    rows = pd.concat(parts, ignore_index=True).fillna("")
+    return rows.assign(id_link=related_rows.links(rows.assign(source=0), rows["id"].astype(str)), group_link=-1)
 
 
 def _check_labels(name: str, labels: pd.Series) -> None:

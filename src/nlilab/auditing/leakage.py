@@ -1,0 +1,83 @@
+"""What a later split repeats of an earlier one. `rows` are a study's: in the order of their splits, with `repeats`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from nlilab.auditing.groups import joined
+from nlilab.corpora.own.audited_splits import how_to_say, quoted
+from nlilab.corpora.split_names import TRAIN
+from nlilab.errors import InputError
+
+_SAME_SHARE = 0.1
+"""In points. Guesses at the training split that give shares this close are as good as each other."""
+
+
+def in_earlier_split(rows: pd.DataFrame, others: pd.Series) -> pd.Series:
+    """`others` are the places of earlier rows, or -1. Those in a row's own split become -1 too."""
+    splits = rows["split"].to_numpy()
+    return others.where(splits[others] != splits, -1)
+
+
+def near_without_label(rows: pd.DataFrame) -> pd.Series:
+    """Which rows are near an earlier one while either has no label. Such a pair may or may not be a minimal pair."""
+    labels = rows["label"].to_numpy()
+    return (rows["near_to"] >= 0) & (rows["same_as"] < 0) & ((labels == "") | (labels[rows["near_to"]] == ""))
+
+
+def _favours_minimal_pairs(rows: pd.DataFrame) -> bool:
+    """Whether labelled rows with nearly the same text mostly differ in their labels."""
+    near = rows[(rows["near_to"] >= 0) & (rows["same_as"] < 0) & ~near_without_label(rows)]
+    return bool((near["near_in_label"] < 0).sum() > len(near) / 2)
+
+
+def _copied(rows: pd.DataFrame) -> pd.Series:
+    """The first row with the same text and label, or with the same text if a label is hidden. It can be the row."""
+    places, labels = rows.index.to_series(), rows["label"]
+    first_of_text = rows["same_as"].where(rows["same_as"] >= 0, places)
+    first_of_label = places.groupby([first_of_text, labels]).transform("first")
+    first_unlabelled = places.where(labels == "", len(rows)).groupby(first_of_text).transform("min")
+    return first_of_text.where(labels == "", np.minimum(first_of_label, first_unlabelled))
+
+
+def _nearly_copied(rows: pd.DataFrame) -> pd.Series:
+    """Where a label is hidden, the pairs that do have their labels say whether a small edit makes a minimal pair."""
+    near = rows["near_in_label"].where(rows["label"] != "", -1)
+    if _favours_minimal_pairs(rows):
+        return near
+    return near.mask(near_without_label(rows), rows["near_to"])
+
+
+def leaked_from(rows: pd.DataFrame) -> pd.Series:
+    """For each row: one of an earlier split with its text, or nearly, and not another label. Or else -1.
+
+    A row with another label is no leak, since a model that answers from memory gets it wrong.
+    """
+    same, near = in_earlier_split(rows, _copied(rows)), in_earlier_split(rows, _nearly_copied(rows))
+    return same.where(same >= 0, near)
+
+
+def _share_seen_before(kinds: np.ndarray, ranks: pd.Series) -> float:
+    """The percentage of the rows outside the first split whose kind is in an earlier one."""
+    return float(100 * (ranks > ranks.groupby(kinds).transform("min"))[ranks > 0].mean())
+
+
+def check_direction(rows: pd.DataFrame, in_doubt: Sequence[str]) -> None:
+    """Stop if what the splits share depends on whether some of those `in_doubt` are for training."""
+    if not in_doubt:
+        return
+    places = {split: place for place, split in enumerate(rows["split"].unique(), 1)}
+    guesses = [[TRAIN], [TRAIN, *in_doubt]] if TRAIN in places else [[split] for split in in_doubt]
+    alone = np.arange(len(rows))
+    measures = {
+        "leaked rows": joined(joined(alone, _copied(rows).to_numpy()), _nearly_copied(rows).to_numpy()),
+        "rows with a shared premise": joined(alone, rows["premise_of"].to_numpy()),
+    }
+    for measure, kinds in measures.items():
+        shares = [_share_seen_before(kinds, rows["split"].map(places | dict.fromkeys(guess, 0))) for guess in guesses]
+        if max(shares) - min(shares) > _SAME_SHARE:
+            raise InputError(
+                f"the share of {measure} is {min(shares):.1f}% or {max(shares):.1f}%, depending on whether "
+                f"{quoted(in_doubt, 'or')} is for training. To say which splits are, {how_to_say(guesses[0][0])}"
+            )
