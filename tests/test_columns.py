@@ -1,7 +1,9 @@
 """Which columns, labels and cells of a user's file are taken, and when nlilab asks."""
 
+import bz2
 import gzip
 import json
+import lzma
 import zipfile
 
 import pandas as pd
@@ -9,7 +11,7 @@ import pytest
 from openpyxl import load_workbook
 
 import nlilab
-from nlilab.corpora.own import description
+from nlilab.corpora.own import limits
 from nlilab.corpora.own.description import Reading
 from nlilab.corpora.own.examples import read
 from nlilab.corpora.own.splits import open_file, unedited
@@ -148,7 +150,27 @@ def test_a_spreadsheets_error_is_no_sentence(saved, error):
             rows_of(saved(TABLE.assign(sentence2=error), ending))
 
 
-@pytest.mark.parametrize("text", ["#metoo", "#BLM", "#blessed!", "#1 is best!", "N/A", "John 3:16"])
+def test_a_spreadsheets_error_is_no_class(saved):
+    with pytest.raises(InputError, match="line 3: the label is #N/A, which is a spreadsheet's error"):
+        rows_of(saved(TABLE.assign(gold_label=["joy", "#N/A", "anger"])), own_labels=True)
+
+
+HASHTAGS = [
+    "#metoo",
+    "#BLM",
+    "#blessed!",
+    "#WINNING!",
+    "#WHY?",
+    "#AC/DC",
+    "#24/7",
+    "#ME_TOO",
+    "#2024!",
+    "#加油!",
+    "#東京_観光",
+]
+
+
+@pytest.mark.parametrize("text", [*HASHTAGS, "#1 is best!", "N/A", "John 3:16", "Room:501"])
 def test_a_hashtag_is_one(saved, text):
     assert rows_of(saved(TABLE.assign(sentence2=text)))[0][1] == text
 
@@ -178,14 +200,17 @@ def test_a_workbook_that_is_damaged_inside_is_refused(tmp_path):
         rows_of(path)
 
 
-@pytest.mark.parametrize(("name", "text"), [("a.csv.gz", CLEAN), ("a.JSONL.GZ", JSON["lines"])], ids=["csv", "jsonl"])
-def test_a_gz_file_is_read_as_what_it_holds(tmp_path, monkeypatch, name, text):
-    (path := tmp_path / name).write_bytes(packed := gzip.compress(text.encode()))
+@pytest.mark.parametrize(
+    ("name", "packer"), [("a.csv.gz", gzip), ("a.JSONL.GZ", gzip), ("a.csv.bz2", bz2), ("a.csv.xz", lzma)]
+)
+def test_a_packed_file_is_read_as_what_it_holds(tmp_path, monkeypatch, name, packer):
+    text = CLEAN if "csv" in name else JSON["lines"]
+    (path := tmp_path / name).write_bytes(packed := packer.compress(text.encode()))
     assert rows_of(path) == ROWS
     path.write_bytes(packed[:-12])
-    with pytest.raises(InputError, match=r"not a readable \.gz file"):
+    with pytest.raises(InputError, match=f"not a readable {path.suffix.lower()} file"):
         rows_of(path)
-    path.write_bytes(gzip.compress(b"0" * 10**6))
-    monkeypatch.setattr(description, "MOST_BYTES", 10**5)
+    path.write_bytes(packer.compress(b"0" * 10**6))
+    monkeypatch.setattr(limits.BYTES, "most", 10**5)
     with pytest.raises(InputError, match="unpacked, it holds"):
         rows_of(path)

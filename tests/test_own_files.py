@@ -4,7 +4,6 @@ import csv
 import datetime
 import io
 import json
-import zipfile
 
 import pandas as pd
 import pytest
@@ -13,7 +12,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from nlilab.corpora.own import description
 from nlilab.corpora.own.description import Reading
 from nlilab.corpora.own.examples import read
 from nlilab.errors import InputError
@@ -207,15 +205,3 @@ def test_a_refusal_names_the_file_the_row_and_the_cause(saved, text, ending, mes
     with pytest.raises(InputError) as refusal:
         rows_of(path := saved(text, ending))
     assert str(refusal.value).startswith(f"{path}{message}")
-
-
-def test_too_large_a_file_is_refused_unread(tmp_path, monkeypatch):
-    with (path := tmp_path / "large.csv").open("wb") as file:
-        file.truncate(description.MOST_BYTES + 10**8)
-    with pytest.raises(InputError, match=r"2\.1 GB, and the limit is 2 GB"):
-        rows_of(path)
-    monkeypatch.setattr(description, "MOST_BYTES", 10**5)
-    with zipfile.ZipFile(packed := tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("sheet.xml", "0" * 10**6)
-    with pytest.raises(InputError, match="unpacked, it holds"):
-        rows_of(packed)

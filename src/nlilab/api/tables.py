@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from nlilab.corpora.own.columns import Header, under
 from nlilab.corpora.own.description import Reading
-from nlilab.corpora.own.examples import Contents, gather, read
+from nlilab.corpora.own.examples import Contents, check_each, gather, read
 from nlilab.corpora.own.splits import Opened, described, open_file
 from nlilab.errors import InputError
 from nlilab.wiring.fields import Section
@@ -71,7 +71,8 @@ def open_table(data: Data, name: str, reading: Reading, argument: str, split: st
     """`argument` is what messages call `data` before it has a name. `split` is that of a hub id that names none."""
     if isinstance(data, pd.DataFrame):
         try:
-            return _in_memory(gather(name, under(Header(0, list(data.columns)), _rows(data), reading), reading), name)
+            lines = check_each(under(Header(0, list(data.columns)), _rows(data), reading))
+            return _in_memory(gather(name, lines, reading), name)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
     # Parquet keeps the names of a Dataset's integer labels.

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from nlilab.corpora.own.description import MOST_CHARACTERS, unpacked
-from nlilab.corpora.own.records import json_items
+from nlilab.corpora.own import limits, parquet
+from nlilab.corpora.own.description import unpacked
+from nlilab.corpora.own.limits import MOST_CHARACTERS
+from nlilab.corpora.own.records import file_items
 from nlilab.errors import InputError
 from nlilab.records import Example
 
@@ -28,24 +30,22 @@ def paragraphs_of(text: str) -> Iterator[str]:
         lines += [line] * bool(line)
 
 
-def _rows(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:
+def _rows(path: Path, column: str, encoding: str) -> Iterator[tuple[str, Any]]:
     if path.suffix.lower() != ".parquet":
-        yield from json_items(path.read_text(encoding=encoding))
+        yield from file_items(path, encoding)
         return
-    import pyarrow.parquet  # slow to import
-
-    try:
-        rows = (row for batch in pyarrow.parquet.ParquetFile(path).iter_batches(1000) for row in batch.to_pylist())
+    with parquet.opened(path) as file:
+        names = file.schema_arrow.names
+        rows = parquet.rows(file, [column]) if column in names else [dict.fromkeys(names)]
         yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
-    except pyarrow.ArrowException as error:
-        raise InputError(f"not a readable Parquet file ({error})") from error
 
 
 def _documents(path: Path, column: str, encoding: str) -> Iterator[tuple[str, str]]:
     if path.suffix.lower() == ".txt":
+        limits.DOCUMENT.check(path.stat().st_size)
         yield "", path.read_text(encoding=encoding)
         return
-    for place, row in _rows(path, encoding):
+    for place, row in _rows(path, column, encoding):
         if not isinstance(row, dict) or column not in row:
             fields = f" among {', '.join(map(repr, row))}" if isinstance(row, dict) else ""
             raise InputError(f"{place} has no field {column!r}{fields}. Name the text's field in collection.column")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nlilab.corpora.catalogue import Dataset
-from nlilab.corpora.own.description import ENDINGS, Reading, check_size, ending
+from nlilab.corpora.own.description import ENDINGS, PACKINGS, Reading, ending
 from nlilab.errors import InputError
 from nlilab.reruns.code import with_helpers
 from nlilab.wiring.schema import CONTROL, PUBLISHED, PairSet
@@ -35,13 +35,12 @@ class OwnSource:
 def own_source(name: str, key: str, split: str) -> OwnSource:
     path, is_table = Path(name).expanduser(), ending(name) in ENDINGS
     if path.is_file() and is_table:
-        try:
-            check_size(path.stat().st_size)
-        except InputError as error:
-            raise InputError(f"{key}: {name}: {error}") from None
         return OwnSource(name, path, split)
     if path.exists():
-        raise InputError(f"{key}: {name} is not a file that ends in one of {', '.join(ENDINGS)}, or in that and .gz")
+        raise InputError(
+            f"{key}: {name} is not a file that ends in one of {', '.join(ENDINGS)}, or in that and one of "
+            f"{', '.join(PACKINGS)}. Unpack any other archive, and save any other format as one of those"
+        )
     if is_table or not _HUB_ID.fullmatch(name):
         hub = "" if is_table else ", and that is not a hub id such as owner/name:split"
         raise InputError(f"{key}: there is no file {name} in {Path.cwd()}{hub}")

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +37,26 @@ def is_task(item: Any) -> bool:
     )
 
 
+def is_writing(items: Iterable[tuple[str, Any]]) -> bool:
+    """Whether these are tasks of one of the protocols, in which annotators write hypotheses and choose nothing."""
+    tasks = [(place, item) for place, item in items if is_task(item) and str(item["data"].get("protocol")) in PROTOCOLS]
+    kinds = set()
+    for place, task in tasks:
+        with as_exported(place):
+            for annotation in task.get("annotations") or ():
+                kinds |= {result.get("type") for result in annotation.get("result") or ()}
+    return bool(tasks) and kinds != {"choices"}
+
+
+@contextmanager
+def as_exported(place: str) -> Iterator[None]:
+    """For code that takes a task's structure for granted."""
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{place}: not a task as Label Studio exports one ({error!r})") from error
+
+
 def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
@@ -63,7 +84,10 @@ def _boxes(place: str, task: Any, annotation: Any) -> Iterator[Line]:
 
 def _turns(place: str, task: Any) -> Iterator[Turn]:
     if task["data"].get("protocol") not in PROTOCOLS:
-        raise InputError(f"{place}: its data names no protocol; make the tasks with the prompts target")
+        raise InputError(
+            f"{place}: its data names no protocol, and no annotation holds a choice of label. nlilab reads the "
+            "answers to a Choices tag, and the tasks that the prompts target makes"
+        )
     for annotation in task.get("annotations", ()):
         who, seconds = annotation.get("completed_by"), annotation.get("lead_time")
         yield Turn(
@@ -79,10 +103,8 @@ def _turns(place: str, task: Any) -> Iterator[Turn]:
 def turns(tasks: Iterable[tuple[str, Any]]) -> list[Turn]:
     every: list[Turn] = []
     for place, task in tasks:
-        try:
+        with as_exported(place):
             every += _turns(place, task)
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{place}: not a task as Label Studio exports one ({error!r})") from error
     if not every:
         raise InputError("it holds Label Studio tasks, but no annotations. Export the project, as JSON")
     if len(protocols := sorted({turn.protocol for turn in every})) > 1:

@@ -1,12 +1,15 @@
-"""Find a table's header, and which of its columns is which."""
+"""Find which of a table's columns is which."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, combinations, count
+from functools import lru_cache
+from itertools import combinations
 from typing import Any
 
 from nlilab.corpora.own.description import EXTRAS, Line, Reading
+from nlilab.corpora.own.limits import MOST_COLUMNS
 from nlilab.errors import InputError
 
 USUAL = {
@@ -38,12 +41,21 @@ _CHANGED = re.compile(r"edited|new(?!s)|revis|rewrit|fixed|corrected|final|modif
 _EARLIER = re.compile("orig|^old|old$(?<!gold)|control|parse")
 _ABOUT = re.compile("token|count|correct|conf|score|model|pred|bert|gpt|llm|annotator|writer|worker|rater|vote")
 """In the name of something derived from a column, or of one opinion among several."""
-HEADER_WITHIN = 50
-"""Rows, from the top of the file."""
+_OF_LABEL_STUDIO = {"id", "annotator", "annotation_id", "lead_time"}
+"""Columns of its exports as CSV, TSV and JSON-MIN."""
 
 
 def _plain(name: Any) -> str:
-    return re.sub(r"[\W_]+", "", str(name).casefold())
+    return _plain_text(str(name)[:200])
+
+
+@lru_cache(maxsize=2 * MOST_COLUMNS)
+def _plain_text(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def is_usual_name(name: str) -> bool:
+    return any(_plain(name) == _plain(usual) for names in _NAMES.values() for usual in names)
 
 
 def _matches(role: str, header: Sequence[Any], reading: Reading) -> list[int]:
@@ -52,7 +64,15 @@ def _matches(role: str, header: Sequence[Any], reading: Reading) -> list[int]:
         return [index for index, name in enumerate(names) if name == given.strip()]
     wanted = [_plain(given)] if given else map(_plain, _NAMES[role])
     taken = {_plain(name) for other, name in reading.columns.items() if other != role}
-    return [index for one in wanted for index, name in enumerate(names) if one == _plain(name) and one not in taken]
+    plain = list(map(_plain, names))
+    present = [usual for usual in wanted if usual in plain and usual not in taken]
+    return [index for usual in present for index, name in enumerate(plain) if name == usual]
+
+
+def names_for(role: str, header: Sequence[str]) -> list[str]:
+    """Those that are usual for it. A prefix such as "data." makes no difference."""
+    usual = set(map(_plain, _NAMES[role]))
+    return [name for name in header if _plain(name.removeprefix("data.")) in usual]
 
 
 def _needed(reading: Reading) -> list[str]:
@@ -96,13 +116,27 @@ class Layout:
     names: Mapping[str, str]
     rivals: Mapping[tuple[str, str], int]
     others: Mapping[str, int]
+    task: int | None = None
+
+    @property
+    def used(self) -> list[int]:
+        """The positions that are read, in order."""
+        positions = {*self.positions.values(), *self.rivals.values(), *self.others.values(), self.task}
+        return sorted(position for position in positions if position is not None)
 
     def line(self, place: str, cells: Sequence[Any]) -> Line:
-        values, rivals, others = (
-            {key: cells[position] if position < len(cells) else None for key, position in positions.items()}
-            for positions in (self.positions, self.rivals, self.others)
+        return Line(
+            place,
+            _picked(cells, self.positions),
+            columns=self.names,
+            rivals=_picked(cells, self.rivals),
+            others=_picked(cells, self.others),
+            task=None if self.task is None else str(_picked(cells, {"task": self.task})["task"]),
         )
-        return Line(place, values, None, self.names, rivals, None, others)  # type: ignore[arg-type]
+
+
+def _picked(cells: Sequence[Any], positions: Mapping[Any, int]) -> dict[Any, Any]:
+    return {key: cells[position] if position < len(cells) else None for key, position in positions.items()}
 
 
 def is_named_as_changed(column: str) -> bool:
@@ -132,10 +166,14 @@ def _others(header: Sequence[Any], taken: Mapping[str, int]) -> dict[str, int]:
     """A name that is repeated gets a number. A column with no name is an index, or empty."""
     others: dict[str, int] = {}
     used = {position for role, position in taken.items() if role not in ("group", "edited_premise")}
+    repeats = Counter[str]()
     for position, cell in enumerate(header):
         if position not in used and (name := "" if cell is None else str(cell).strip()):
-            names = chain([name], (f"{name}.{number}" for number in count(1)))
-            others[next(one for one in names if one not in others)] = position
+            distinct = name
+            while distinct in others:
+                repeats[name] += 1
+                distinct = f"{name}.{repeats[name]}"
+            others[distinct] = position
     return others
 
 
@@ -155,14 +193,23 @@ def _kept(header: Sequence[Any], taken: Mapping[str, int], reading: Reading) -> 
     return {name: others[name] for role in EXTRAS for name in extra_columns(role, others, reading)}
 
 
+class MissingColumn(InputError):
+    """A needed column is not among a header's names."""
+
+
 def locate(header: Sequence[Any], reading: Reading) -> Layout:
+    if len(header) > MOST_COLUMNS:
+        raise InputError(f"it has more than the limit of {MOST_COLUMNS:,} columns. Drop those that you don't need")
     reading = _fitted(header, reading)
     single = ["id", "label"] if reading.own_labels else ["id"]  # the labels of single texts are not NLI's
     usual = single if "text" in reading.required else USUAL
     candidates = {role: _matches(role, header, reading) for role in (*usual, *_needed(reading))}
     if absent := [role for role in _needed(reading) if not candidates[role]]:
         if {"annotator", "lead_time"} <= set(map(str, header)):
-            raise InputError("this export from Label Studio leaves out skipped prompts. Export as JSON, not JSON-MIN")
+            raise InputError(
+                f"this export from Label Studio has no column for the {absent[0]}. Export as JSON, not JSON-MIN or "
+                f"CSV, or name the column in {reading.option('columns')}"
+            )
         shown = ", ".join(repr(str(name).strip()[:40]) for name in header[:30] if _plain(name or ""))
         wanted = " or ".join(
             repr(reading.columns[role]) if role in reading.columns else f"for the {role}" for role in absent
@@ -172,7 +219,7 @@ def locate(header: Sequence[Any], reading: Reading) -> Layout:
             {"edited_premise", "hypothesis"} <= {*absent}
         )
         advice += ". For a single text, write {text: ...}" * (bool(reading.own_labels) and "hypothesis" in absent)
-        raise InputError(
+        raise MissingColumn(
             f"no column {wanted} among {shown}. Name it in {reading.option('columns')}, as in {{{example}}}{advice}"
         )
     for role, positions in candidates.items():
@@ -186,19 +233,17 @@ def locate(header: Sequence[Any], reading: Reading) -> Layout:
     for first, second in combinations(reading.required, 2):
         if taken[first] == taken[second]:
             raise InputError(f"the column {names[first]!r} is given as both the {first} and the {second}")
-    return Layout(taken, names, _rivals(header, taken, reading), _kept(header, taken, reading))
+    task = list(header).index("id") if _OF_LABEL_STUDIO.issubset(map(str, header)) and "label" in taken else None
+    return Layout(taken, names, _rivals(header, taken, reading), _kept(header, taken, reading), task)
 
 
 @dataclass(frozen=True)
 class Header:
     row: int
-    """Counted from 0."""
+    """Counted from 0. The examples start below it."""
     cells: Sequence[Any]
-
-    def rank(self, reading: Reading) -> tuple[float, int, int]:
-        """The first row that names every column is best. Failing one, the widest is best for the message."""
-        score = likeness(self.cells, reading)
-        return score, 0 if score == 1 else sum(bool(_plain(cell or "")) for cell in self.cells), -self.row
+    is_written: bool = True
+    """If not, the cells are the numbers of the columns, and the table has no such row."""
 
 
 def is_blank(cells: Sequence[Any]) -> bool:
@@ -211,5 +256,5 @@ def under(header: Header, rows: Iterable[tuple[str, Sequence[Any]]], reading: Re
     for place, cells in rows:
         line = layout.line(place, cells)
         is_header = all(str(line.values[role]).strip("\ufeff ") == name for role, name in layout.names.items())
-        if not (is_header or is_blank(cells)):
+        if not ((is_header and header.is_written) or is_blank(cells)):
             yield line

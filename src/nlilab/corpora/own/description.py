@@ -1,19 +1,22 @@
-"""A user's own table of examples: where it is, how to read it, and how large it may be."""
+"""A user's own table of examples: where it is, and how to read it."""
 
+import bz2
 import gzip
+import lzma
 import tempfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
+from nlilab.corpora.own import limits
 from nlilab.errors import InputError
 
 ENDINGS = (".csv", ".tsv", ".txt", ".jsonl", ".json", ".parquet", ".xlsx")
-MOST_BYTES = 2 * 10**9
-MOST_CHARACTERS = 100_000
+PACKINGS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+"""Endings that can follow those, each with the function that opens such a file."""
 EXTRAS = {
     "annotator": r"(annotator|writer|worker)(id)?|anonid",
     "votes": r"votes|annotatorlabels|labelcounter|(label|vote)\d\d?",
@@ -71,11 +74,8 @@ class Line(NamedTuple):
     """The values of the columns that are not taken, if the reading keeps them."""
     annotator: str | None = None
     """The pseudonym of its writer, in a Label Studio export."""
-
-
-def check_size(size: int, what: str = "it holds") -> None:
-    if size > MOST_BYTES:
-        raise InputError(f"{what} {size / 1e9:.1f} GB, and the limit is {MOST_BYTES / 1e9:g} GB; drop unused columns")
+    task: str | None = None
+    """In a table that Label Studio exported, which has a row for each annotation: what was annotated."""
 
 
 def public_name(path: Path) -> str:
@@ -84,8 +84,8 @@ def public_name(path: Path) -> str:
 
 
 def packed_name(path: str | Path) -> Path:
-    """Without any .gz."""
-    return Path(path).with_suffix("") if Path(path).suffix.lower() == ".gz" else Path(path)
+    """Without any of the `PACKINGS`."""
+    return Path(path).with_suffix("") if Path(path).suffix.lower() in PACKINGS else Path(path)
 
 
 def ending(path: str | Path) -> str:
@@ -93,19 +93,28 @@ def ending(path: str | Path) -> str:
     return packed_name(path).suffix.lower()
 
 
+def packing(path: Path, target: IO[bytes]) -> Any:
+    """A file that writes to `target`, packed as `path` is. The same content gives the same bytes."""
+    if path.suffix.lower() == ".gz":
+        return gzip.GzipFile("", "wb", fileobj=target, mtime=0)
+    return PACKINGS[path.suffix.lower()](target, "wb")
+
+
 @contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
-    """The file itself, or a temporary copy of what a .gz holds."""
-    check_size(path.stat().st_size)
+    """The file itself, or a temporary copy of what it holds packed."""
+    limits.BYTES.check(path.stat().st_size)
     if packed_name(path) == path:
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, packed_name(path).name)
         try:
-            with gzip.open(path) as source, copy.open("wb") as target:
+            with PACKINGS[path.suffix.lower()](path) as source, copy.open("wb") as target:
                 while target.write(source.read(2**24)):
-                    check_size(target.tell(), "unpacked, it holds at least")
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"not a readable .gz file ({error})") from error
+                    limits.BYTES.check(target.tell(), "unpacked, it holds")
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            if getattr(error, "errno", None):  # a fault of the disk, and not of the file
+                raise
+            raise InputError(f"not a readable {path.suffix.lower()} file ({error})") from error
         yield copy

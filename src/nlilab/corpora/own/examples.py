@@ -8,26 +8,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nlilab.corpora.own import delimited, records, workbooks
-from nlilab.corpora.own.description import MOST_CHARACTERS, Line, Named, Reading, ending, public_name, unpacked
+from nlilab.corpora.own import choices, delimited, limits, parquet, records, workbooks
+from nlilab.corpora.own.description import Line, Named, Reading, ending, public_name, unpacked
 from nlilab.corpora.own.labels import Labels
+from nlilab.corpora.own.limits import MOST_CHARACTERS, NESTED
 from nlilab.corpora.own.rivals import Rivals
+from nlilab.corpora.own.spreadsheet_errors import is_spreadsheet_error
 from nlilab.errors import InputError
 from nlilab.records import Example, Taken
 
 _READERS: dict[str, Callable[[Path, Reading], Iterator[Line]]] = {
     **dict.fromkeys([".csv", ".tsv", ".txt"], delimited.read),
     **dict.fromkeys([".jsonl", ".json"], records.read_json),
-    ".parquet": records.read_parquet,
+    ".parquet": parquet.read,
     ".xlsx": workbooks.read,
 }
 _LABELS = ("label", "predicted")
-_SPREADSHEET_ERROR = re.compile(
-    r"#[\u00a1\u00bf]?([\w.]+(/[\w.]+[!?]?|[!?])|\w+_\w+|NV|N/A .+|PUUTTUU|YOK|HI\u00c1NYZIK|NEDOSTUPN\u00dd)|###+"
-)
-"""In capitals. Excel translates them: #N/A is #NV in German, and #VALUE! is #WERT!."""
-_NUMBERED_ERROR = re.compile(r"[^\W\d]{3,7} ?:5\d\d")
-"""LibreOffice's, such as Err:502."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +62,7 @@ def lines_of(path: Path, reading: Reading, name: str | None = None) -> Iterator[
     name = name or str(path)
     try:
         with unpacked(path) as file:
-            yield _READERS[ending(path)](file, reading)
+            yield _within_limits(_READERS[ending(path)](file, reading))
     except InputError as error:
         raise InputError(f"{name}{',' if re.match(r'(line|row|item) [0-9]', str(error)) else ':'} {error}") from error
     except UnicodeError as error:
@@ -76,10 +72,49 @@ def lines_of(path: Path, reading: Reading, name: str | None = None) -> Iterator[
         raise InputError(f"{name} can't be read: {error.strerror or error}") from error
 
 
+def _measured(line: Line) -> tuple[int, int]:
+    """How many values it holds, and how many characters."""
+    values = characters = 0
+    for cells in (line.values, line.rivals, line.others):
+        values += len(cells)
+        for column, cell in cells.items():
+            if isinstance(cell, str | bytes):
+                characters += len(cell)
+            elif isinstance(cell, NESTED) and not isinstance(cell, Named):
+                subject = f"{line.place}: the column {column[1] if isinstance(column, tuple) else column!r}"
+                held_values, held_characters = limits.measure(cell, subject, limits.VALUES.allowed)
+                values += held_values
+                characters += held_characters
+    return values, characters
+
+
+def _within_limits(lines: Iterable[Line]) -> Iterator[Line]:
+    most_rows, most_values, most_characters = limits.ROWS.allowed, limits.VALUES.allowed, limits.TEXT.allowed
+    values = characters = 0
+    for rows, line in enumerate(lines, 1):
+        line_values, line_characters = _measured(line)
+        values += line_values
+        characters += line_characters
+        if rows > most_rows or values > most_values or characters > most_characters:
+            limits.ROWS.check(rows)
+            limits.VALUES.check(values)
+            limits.TEXT.check(characters)
+        yield line
+
+
+def check_each(lines: Iterable[Line]) -> Iterator[Line]:
+    """For a table that is in memory already, so that only what one row holds within its lists can be too much."""
+    for line in lines:
+        values, _ = _measured(line)
+        if values > limits.VALUES.most:
+            limits.VALUES.check(values, f"{line.place} holds")
+        yield line
+
+
 def gather(name: str, lines: Iterator[Line], reading: Reading) -> Contents:
     contents, labels = Contents(name, [], [], []), Labels(reading)
     rivals, predicted = Rivals(reading, labels), Labels(reading)
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(choices.by_task(lines, reading), 1):
         place, values = line.place, line.values
         if line.dropped:
             contents.dropped.append(Remark(name, place, line.dropped))
@@ -153,9 +188,22 @@ def _as_a_pair(example: Example) -> list[str]:
 
 
 def _category(value: Any) -> str | list[str]:
-    """The same text in every format, though some write 1 as 1.0. A list stays one."""
+    """A list stays one, and the lists within it become text."""
     if isinstance(value, list):
-        return list(dict.fromkeys(str(_category(one)) for one in value))
+        return list(dict.fromkeys(str(_tidied(item)) for item in value))
+    return _category_text(value)
+
+
+def _tidied(value: Any) -> Any:
+    """Inner lists stay lists, since the text of a list of texts doubles its escapes at each level."""
+    if not isinstance(value, list):
+        return _category_text(value)
+    items = list(map(_tidied, value))
+    return list(dict.fromkeys(items)) if all(isinstance(item, str) for item in items) else items
+
+
+def _category_text(value: Any) -> str:
+    """The same text in every format, though some write 1 as 1.0."""
     text = "" if value is None or value != value else str(value.name if isinstance(value, Named) else value)
     text = re.sub("[\ud800-\udfff]", "\ufffd", re.sub(r"\r\n?", "\n", text).strip())
     text = re.sub(r"^(-?\d+)\.0$", r"\1", text)
@@ -171,8 +219,6 @@ def _text(value: Any, role: str, place: str) -> str:
     if re.search("[\ud800-\udfff]", text):
         raise InputError(f"{place}: the {role} holds half of a character's escape sequence")
     text = unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text).strip())
-    if role != "id" and (
-        (_SPREADSHEET_ERROR.fullmatch(text) and text == text.upper()) or _NUMBERED_ERROR.fullmatch(text)
-    ):
-        raise InputError(f"{place}: the {role} is {text}, which is a spreadsheet's error. Retype it as text")
+    if role != "id" and is_spreadsheet_error(text):
+        raise InputError(f"{place}: the {role} is {text}, which is a spreadsheet's error. Correct that cell")
     return text

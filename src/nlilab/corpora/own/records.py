@@ -1,20 +1,23 @@
-"""Formats that name their own fields: JSON Lines, JSON and Parquet."""
+"""JSON and JSON Lines, whose rows name their own fields."""
 
 import json
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from nlilab.corpora.own import annotations
+from nlilab.corpora.own import annotations, choices, limits
 from nlilab.corpora.own.columns import locate
-from nlilab.corpora.own.description import Line, Named, Reading, check_size
+from nlilab.corpora.own.description import Line, Reading
 from nlilab.errors import InputError
+
+_PIECE = 2**20
+_GROWTH = 16
 
 
 def named_lines(objects: Iterable[tuple[str, Any]], reading: Reading) -> Iterator[Line]:
-    layout_of = cache(partial(locate, reading=reading))
+    layout_of = lru_cache(partial(locate, reading=reading))
     for place, fields in objects:
         if not isinstance(fields, dict):
             raise InputError(f"{place}: expected an object with named fields, not {fields!r:.40}")
@@ -25,19 +28,45 @@ def named_lines(objects: Iterable[tuple[str, Any]], reading: Reading) -> Iterato
         yield layout.line(place, list(fields.values()))
 
 
-def _objects(text: str) -> Iterator[tuple[str, Any]]:
+def _checked(text: str) -> str:
+    """Three bytes of JSON can be a list that takes a hundred in memory."""
+    limits.DOCUMENT.check(len(text))
+    if len(text) > limits.VALUES.allowed:
+        limits.VALUES.check(sum(map(text.count, ",[{")))
+    return text
+
+
+def _objects(pieces: Iterator[str]) -> Iterator[tuple[str, Any]]:
     """The values in a text, each with its line. Programs write one value a line under both endings."""
-    decoder, position, line = json.JSONDecoder(), 0, 1
-    while (start := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
-        line += text.count("\n", position, start)
-        try:
-            value, position = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise InputError(f"line {error.lineno}: not valid JSON ({error.msg})") from error
-        except (RecursionError, ValueError) as error:
-            raise InputError(f"line {line}: not usable JSON ({error})") from error
-        yield f"line {line}", value
-        line += text.count("\n", start, position)
+    decoder, line = json.JSONDecoder(), 1
+    for text in map(_checked, pieces):
+        position = 0
+        while (start := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
+            line += text.count("\n", position, start)
+            try:
+                value, position = decoder.raw_decode(text, start)
+            except json.JSONDecodeError as error:
+                if error.pos == len(text) and (more := _more(pieces, len(text) - start)):
+                    text, position = _checked(text[start:] + more), 0
+                    continue
+                line += text.count("\n", start, error.pos)
+                raise InputError(f"line {line}: not valid JSON ({error.msg})") from None
+            except (RecursionError, ValueError) as error:
+                raise InputError(f"line {line}: not usable JSON ({error})") from error
+            yield f"line {line}", value
+            line += text.count("\n", start, position)
+        line += text.count("\n", position)
+
+
+def _more(pieces: Iterator[str], held: int) -> str:
+    """For a value that goes on past the `held` characters. It takes much more, since each try parses it anew."""
+    more, size = [], held
+    for piece in pieces:
+        more.append(piece)
+        size += len(piece)
+        if size > min(_GROWTH * held, limits.DOCUMENT.allowed):
+            break
+    return "".join(more)
 
 
 def lists_of_objects(document: dict[str, Any]) -> list[str]:
@@ -60,44 +89,47 @@ def _items(document: Any) -> list[Any]:
     return [{name: column[row] for name, column in zip(document, columns, strict=True)} for row in columns[0]]
 
 
-def json_items(text: str) -> Iterator[tuple[str, Any]]:
-    """Each with its place, whether the text is one document or has a value a line."""
-    objects = _objects(text)
+def _placed(objects: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
     first = list(islice(objects, 2))
     if len(first) == 1:
         return ((f"item {number}", item) for number, item in enumerate(_items(first[0][1]), 1))
     return chain(first, objects)
 
 
+def json_items(text: str) -> Iterator[tuple[str, Any]]:
+    """Each with its place, whether the text is one document or has a value a line."""
+    return _placed(_objects(iter([text])))
+
+
+def _pieces(path: Path, encoding: str) -> Iterator[str]:
+    """The file's text, cut at the ends of lines."""
+    with path.open(encoding=encoding) as file:
+        while piece := file.read(_PIECE):
+            yield piece + file.readline(limits.DOCUMENT.allowed)
+
+
+def file_items(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:
+    """As `json_items`. A file with a value a line is never held whole."""
+    return _placed(_objects(_pieces(path, encoding)))
+
+
+def _line_count(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(block.count(b"\n") for block in iter(partial(file.read, _PIECE), b""))
+
+
 def read_json(path: Path, reading: Reading) -> Iterator[Line]:
-    items = json_items(path.read_text(encoding=reading.encoding))
+    items = file_items(path, reading.encoding)
     first = list(islice(items, 1))
-    if first and annotations.is_task(first[0][1]):
-        return annotations.lines(annotations.turns(chain(first, items)))
-    return named_lines(chain(first, items), reading)
-
-
-def read_parquet(path: Path, reading: Reading) -> Iterator[Line]:
-    """A file from the `datasets` library names its integer labels."""
-    import pyarrow.parquet  # slow to import, and needed by no other format
-    from datasets import ClassLabel, Features
-
-    try:
-        file = pyarrow.parquet.ParquetFile(path)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_size(sum(group.total_byte_size for group in groups), "unpacked, it holds")
-        header = file.schema_arrow.names
-        layout = locate(header, reading)
-        labelled = {layout.names.get("label"), layout.names.get("predicted"), *layout.others}
-        names = {
-            column: {number: Named(number, name) for number, name in enumerate(["-", *feature.names], -1)}
-            for column, feature in Features.from_arrow_schema(file.schema_arrow).items()
-            if isinstance(feature, ClassLabel) and column in labelled
-        }
-        wanted = [header[n] for n in {*layout.positions.values(), *layout.rivals.values(), *layout.others.values()}]
-        rows = (row for batch in file.iter_batches(1000, columns=wanted) for row in batch.to_pylist())
-        for number, row in enumerate(rows, 1):
-            row |= {column: named.get(row[column], row[column]) for column, named in names.items()}
-            yield layout.line(f"row {number}", list(map(row.get, header)))
-    except pyarrow.ArrowException as error:
-        raise InputError(f"not a readable Parquet file ({error})") from error
+    if not first:
+        return iter([])
+    place, item = first[0]
+    if place.startswith("line") and _line_count(path) > limits.ROWS.allowed:
+        limits.ROWS.count(file_items(path, reading.encoding))  # many times sooner than reading them as examples
+    if not annotations.is_task(item):
+        return named_lines(chain(first, items), reading)
+    limits.DOCUMENT.check(path.stat().st_size)
+    tasks = [*first, *items]
+    if choices.holds_choices(tasks):
+        return named_lines(*choices.as_rows(tasks, reading))
+    return annotations.lines(annotations.turns(tasks))

@@ -44,6 +44,9 @@ class Rivals:
         if (label := self._labels.known(other)) == self._labels.known(value):
             return None
         # Among labels of any name, another column may only spell them out, as label_text does.
+        # A map that gives the same names must agree with it.
+        if any(label) and {*label, *self._labels.known(value)} <= {*self._reading.labels.values()}:
+            return True
         return (any(label) and not self._reading.own_labels) or (
             changed and str(other).lower() not in ("true", "false")
         )

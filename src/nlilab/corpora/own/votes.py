@@ -23,13 +23,13 @@ def _parsed(cell: Any) -> Any:
     written = re.sub(r"(?<=['\d]) (?=['\d-])", ", ", cell)
     try:
         return json.loads(cell) if '"' in cell else ast.literal_eval(written)
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # the last two for deep nesting
         return re.split("[,;|]", cell.strip("[]"))
 
 
 def _count(cell: Any) -> int:
     text = "" if cell is None or cell != cell else str(cell).strip()  # NaN is not itself
-    if not re.fullmatch(r"(\d+(\.0+)?)?", text):
+    if not re.fullmatch(r"(\d{1,9}(\.0+)?)?", text):
         raise InputError(f"a count of votes must be a whole number, and not {text!r:.40}")
     return int(float(text or 0))
 
