@@ -9,7 +9,7 @@ from unittest.mock import patch
 import pytest
 import snakemake.cli
 
-from nlilab.reruns import code
+from nlilab.reruns import code, placeholders
 from nlilab.wiring import snakemake_patches
 from running import command
 
@@ -45,6 +45,7 @@ def dry_run(folder, config, *arguments):
     with pytest.MonkeyPatch.context() as monkeypatch, patch.dict(os.environ):
         monkeypatch.chdir(folder)
         monkeypatch.setattr(sys, "path", sys.path.copy())
+        monkeypatch.setattr(placeholders, "_IN_FORCE", {})
         _undo_patches_with(monkeypatch)
         if (folder / "src/nlilab").is_dir():
             monkeypatch.setattr(code, "ROOT", folder)

@@ -18,6 +18,7 @@ import pandas as pd
 from nlilab import __version__
 from nlilab.privacy import safe_record
 from nlilab.records import Example
+from nlilab.reruns.placeholders import with_paths_hidden, with_paths_restored
 
 FORMAT = 1
 """The version of the results folder's layout, stored in every record."""
@@ -47,13 +48,13 @@ def stamped(record: Mapping[str, Any], packages: Iterable[str] = ()) -> Any:
 
 
 def write_record(path: str | Path, record: Mapping[str, Any], packages: Iterable[str] = ()) -> None:
-    """It may be sent to others, so it is saved with no model's folder and no password."""
+    """It may be sent to others, so it is saved with no path and no password."""
     text = json.dumps(safe_record(stamped(record, packages), {}), indent=1, ensure_ascii=False)
-    Path(path).write_text(text + "\n", encoding="utf-8")
+    Path(path).write_text(with_paths_hidden(text) + "\n", encoding="utf-8")
 
 
 def read_record(path: str | Path) -> Any:
-    return json.loads(Path(path).read_text(encoding="utf-8"))
+    return json.loads(with_paths_restored(Path(path).read_text(encoding="utf-8")))
 
 
 def record_beside(path: str | Path) -> Any:

@@ -7,6 +7,7 @@ from nlilab.corpora.catalogue import NO_TRAINING, READY, SPLITS, TASKS, task_fil
 from nlilab.corpora.challenges import ALL_RELEASES
 from nlilab.corpora.sources import CONTENTS, RELEASES, SYNTHETIC_MARKER
 from nlilab.models.folders import ADAPTER, local_files
+from nlilab.reruns.placeholders import paths_in, use_placeholders_for
 from nlilab.reruns.receipts import PIECES
 from nlilab.reruns.rechecks import RECHECK
 from nlilab.reruns.releases import release
@@ -28,6 +29,10 @@ EVALUATED = {plan.key: plan for plan in grid.evaluated}
 FETCHED = inputs.fetched_for_evaluation(grid)
 PRINTED = PACKAGE / "verdicts/printed.tsv"
 rechecks = Rechecks(grid)
+# The sections that name models and files. A folder such as data_dir can come and go while a record stays in use.
+NAMED = grid.config.model_dump(include={"data_study", "neuron_study", "evaluation", "audit", "collection", "datasets"})
+config["running"]["paths"] = sorted(set(paths_in(NAMED)))
+use_placeholders_for(config["running"]["paths"])
 
 
 def one_of(names):

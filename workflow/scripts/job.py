@@ -23,6 +23,7 @@ from nlilab.errors import Crowded, InputError
 from nlilab.privacy import is_revealing, safe_message, short_names, shortened
 from nlilab.reruns.code import Code
 from nlilab.reruns.marks import Marks
+from nlilab.reruns.placeholders import use_placeholders_for
 from nlilab.reruns.receipts import Ledger, Request, recipe
 from nlilab.reruns.rechecks import read_outcomes, recheck_reading, write_outcome
 
@@ -41,6 +42,7 @@ class Job:
         self.input, self.output, self.params = given.input, given.output, given.params
         self.wildcards, self.threads, self.options = given.wildcards, given.threads, given.config["running"]
         self.results, self.cache = Path(self.options["results"]), Path(self.options["cache"])
+        use_placeholders_for(self.options["paths"])
         self._ledger = Ledger(self.results, _CODE)
         self._request = Request.of(given)
         self._inputs = self._ledger.open(self._request)
@@ -67,7 +69,7 @@ class _WithoutPaths(logging.Formatter):
         super().__init__()
         options = given.config["running"]
         # These are cut by name, since the end of a path with spaces can't be told from the text around it.
-        known = [*given.input, options["results"], options["cache"], Path.cwd(), Path.home(), ROOT, sys.prefix]
+        known = [*given.input, *options["paths"], options["results"], options["cache"], ROOT, sys.prefix]
         self._names = short_names(path for path in map(str, known) if is_revealing(path) and Path(path).name)
 
     def format(self, record: logging.LogRecord) -> str:

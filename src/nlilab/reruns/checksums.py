@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nlilab.files import replacing
+from nlilab.reruns.placeholders import with_paths_restored
 
 _TAIL = _LARGEST_RECORD = 2**20
 _SETTLED_NS = 2 * 10**9
@@ -50,7 +51,8 @@ class Checksums:
         path = Path(path)
         if path.suffix == ".json" and path.is_file() and path.stat().st_size < _LARGEST_RECORD:
             with suppress(ValueError):
-                if isinstance(record := json.loads(path.read_bytes()), dict) and "versions" in record:
+                record = json.loads(with_paths_restored(path.read_text(encoding="utf-8")))
+                if isinstance(record, dict) and "versions" in record:
                     return hashlib.sha256(json.dumps(_meant(record), sort_keys=True).encode()).hexdigest()
         return self.of(path, self.meaning)
 

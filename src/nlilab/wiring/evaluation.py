@@ -12,6 +12,7 @@ from nlilab.corpora.challenges import TEST_SETS, Challenge
 from nlilab.corpora.own.description import ENDINGS, Reading, ending
 from nlilab.errors import InputError
 from nlilab.models.prompts import prompt_of
+from nlilab.privacy import is_revealing
 from nlilab.reruns.code import with_helpers
 from nlilab.wiring.fields import suggest
 from nlilab.wiring.own_data import OwnSource, own_source, slug
@@ -43,10 +44,11 @@ def kind_of(source: str) -> Kind:
     return "trained" if (path / "run.json").is_file() and not (path / "config.json").exists() else "model"
 
 
-def _key(source: str, options: Any) -> str:
+def _key(source: str, options: Any, shows_path: bool) -> str:
     """A folder's name, which a display name has no say in: renaming a model scores nothing again."""
     mark = hashlib.sha256(repr((source, options)).encode()).hexdigest()[:8]
-    return f"{slug(source)[-80:].lstrip('.-')}-{mark}"
+    shown = Path(source).name if is_revealing(source) and not shows_path else source
+    return f"{slug(shown)[-80:].lstrip('.-')}-{mark}"
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class ModelPlan:
     entry: EvaluatedModel
     folder: str | None = None
     """The name of its folder of predictions, if that is not made from its entry."""
+    shows_path: bool = False
+    """Whether its key has all of an absolute path, as in a folder that an earlier release made."""
 
     def __post_init__(self) -> None:
         for option in self.options.keys() - _OPTIONS[self.kind]:
@@ -76,7 +80,7 @@ class ModelPlan:
 
     @property
     def key(self) -> str:
-        return self.folder or _key(self.entry.model, self.options)
+        return self.folder or _key(self.entry.model, self.options, self.shows_path)
 
     @property
     def examples(self) -> "SetPlan | None":
@@ -128,12 +132,14 @@ class SetPlan:
     source: OwnSource | None = None
     reading: Reading | None = None
     classes: int | None = None
+    shows_path: bool = False
+    """As for a model."""
 
     @property
     def key(self) -> str:
         if not self.source:
             return self.name
-        return _key(self.source.name, (self.name, self.reading and self.reading.required))
+        return _key(self.source.name, (self.name, self.reading and self.reading.required), self.shows_path)
 
 
 def set_reading(entry: EvaluatedSet, key: str, required: tuple[str, ...] = LABELLED) -> Reading:

@@ -1,8 +1,10 @@
 """The grid of runs that a config asks for, less what its data_dir lacks. It reads no data."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from typing import TypeVar
 
 import yaml
 
@@ -23,6 +25,7 @@ CORPUS = f"{OWN}corpus"
 BUNDLED = "bundled"
 """The negated pairs that come with nlilab."""
 NEURON_SPLITS = {"train": "mnli.train", "validation": "mnli_matched.validation"}
+_Plan = TypeVar("_Plan", ModelPlan, SetPlan)
 
 
 def _by_slug(names: Iterable[str]) -> dict[str, str]:
@@ -118,10 +121,18 @@ class Grid:
             called = f"{self.encoders[key]} on {title(name)}, seed {seed}"
             yield trained_plan(called, Path("nli", key, name, f"seed{seed}"), self.results)
 
+    def _as_stored(self, plan: _Plan) -> _Plan:
+        """Scorings that an earlier release named after a whole path stay in use."""
+        former = replace(plan, shows_path=True)
+        if former.key == plan.key:
+            return plan
+        folder = former.key if isinstance(plan, ModelPlan) else f"*/{former.key}"
+        return former if any(self.results.glob(f"evaluations/{folder}")) else plan
+
     def _plan_evaluation(self) -> None:
         section = self.config.evaluation
         self.evaluated = [
-            *map(model_plan, section.models),
+            *(self._as_stored(model_plan(entry)) for entry in section.models),
             *(one for name in section.trained for one in self.trainings_on(name)),
         ]
         if entry := self.config.audit.model:
@@ -130,8 +141,9 @@ class Grid:
                 raise InputError(
                     "audit.model must be a hub id or a model's folder, with any prompt's examples written out"
                 )
-        self.test_plans = [set_plan(entry, "evaluation.sets") for entry in section.sets]
-        self.edits = set_plan(section.pairs, "evaluation.pairs", PAIRS) if section.pairs else self.edits
+        self.test_plans = [self._as_stored(set_plan(entry, "evaluation.sets")) for entry in section.sets]
+        if section.pairs:
+            self.edits = self._as_stored(set_plan(section.pairs, "evaluation.pairs", PAIRS))
         check_distinct((plan.name for plan in self.evaluated), "evaluated models")
         check_distinct((plan.name for plan in self.test_plans), "test sets")
         plans = [*self.test_plans, self.edits, *filter(None, (plan.examples for plan in self.evaluated))]
