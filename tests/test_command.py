@@ -2,12 +2,15 @@
 
 import re
 import shutil
+import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 
 import planted
-from running import ROOT, append, check_out, nlilab, snakemake, succeed
+from planning import plan
+from running import ROOT, append, check_out, launch, nlilab, snakemake, succeed
 
 OWN = "preset: laptop\ncorpus: none\ndatasets: {mine: {train: mine.tsv}}\n"
 
@@ -22,7 +25,8 @@ def work(tmp_path, corpus):
 
 def test_run_shows_progress_and_the_findings_and_keeps_the_job_blocks_in_the_log(work):
     (work / "job.py").write_text("raise SystemExit('a file in the working folder was imported')")
-    status, output = nlilab(work, "run", "artifacts")
+    # The real executable, with Snakemake's own process and the server that nlilab starts for its jobs.
+    status, output = launch(work, [Path(sys.executable).with_name("nlilab"), "run", "artifacts"])
     assert (status, len(output.splitlines()) < 30, "localrule" in output) == (0, True, False)
     assert "26 of 26 jobs done" in output
     assert 'The clearest is "never"' in output
@@ -43,7 +47,7 @@ def test_a_failed_run_ends_with_its_cause(work):
 def test_list_has_a_line_for_each_target_that_snakemake_has(work):
     append(work / "config/config.yaml", "neuron_study: {models: [lab/model]}\n")
     lines = dict(line.split(maxsplit=1) for line in nlilab(work, "list")[1].splitlines())
-    rules = set(succeed(work, {"neuron_study": {"models": ["lab/model"]}}, "--list-target-rules").split())
+    rules = set(plan(work, {"neuron_study": {"models": ["lab/model"]}}, "--list-target-rules").split())
     assert {"activations_lab--model", "artifacts", "report", "claims", "estimate"} < lines.keys() <= rules
     assert lines["word_label_pmi"] == "Which hypothesis words give a label away?"
 
@@ -71,6 +75,25 @@ def test_audit_and_explain_print_their_findings_and_save_a_report(work):
 def test_bad_input_is_one_line(work, arguments, message):
     status, output = nlilab(work, "audit", *arguments)
     assert (status, len(output.splitlines()), message in output) == (1, 1, True)
+
+
+ALIASES = "{a0: &a0 [x, x]" + "".join(f", a{n + 1}: &a{n + 1} [*a{n}, *a{n}]" for n in range(16)) + "}"
+
+
+@pytest.mark.parametrize(
+    ("file", "arguments"),
+    [
+        ("config/config.yaml", ["list"]),
+        ("config/config.yaml", ["run"]),
+        ("other.yaml", ["run", "--configfile", "other.yaml"]),
+        ("other.yaml", ["doctor", "--configfile", "other.yaml"]),
+        ("unused.yaml", ["run", "--config", f"datasets={ALIASES}"]),
+    ],
+)
+def test_a_config_of_too_many_aliases_is_refused_in_one_line(work, file, arguments):
+    (work / file).write_text(ALIASES)
+    status, output = nlilab(work, *arguments)
+    assert (status, len(output.splitlines()), "counting its aliases" in output) == (1, 1, True)
 
 
 def test_snakemake_is_bounded_to_the_tested_version():

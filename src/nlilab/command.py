@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,7 @@ import nlilab
 from nlilab.api.commands import questions
 from nlilab.bundle import ROOT, SNAKEFILE
 from nlilab.errors import InputError
+from nlilab.wiring.yaml_text import check_yaml, load_yaml
 
 _CONFIG = Path("config/config.yaml")
 _PROFILES = [f"profiles/{path.parent.name}" for path in ROOT.glob("profiles/*/config.yaml")]
@@ -45,10 +47,15 @@ def snakemake_arguments(given: Sequence[str]) -> list[str]:
 
 
 def _check_config(given: Sequence[str]) -> None:
-    """Snakemake refuses these with a traceback, before it reads the workflow."""
+    """Before it reads the workflow, Snakemake would refuse these with a traceback, or run out of memory on them."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--config", "-C", nargs="*", action="extend", default=[])
-    for entry in parser.parse_known_args(given)[0].config:
+    parser.add_argument("--configfile", "--configfiles", nargs="*", action="extend", type=Path, default=[])
+    options, _ = parser.parse_known_args(given)
+    for path in (_CONFIG, *options.configfile):
+        with suppress(OSError, yaml.YAMLError):  # Snakemake says what is wrong with such a file
+            check_yaml(path.read_bytes(), str(path))
+    for entry in options.config:
         key, equals, value = entry.partition("=")
         if not equals:
             raise InputError(f"--config takes KEY=VALUE, and got {entry!r}. Targets must come before --config")
@@ -57,6 +64,8 @@ def _check_config(given: Sequence[str]) -> None:
             nested = "".join(f"{{{name}: " for name in inner) + value + "}" * len(inner)
             advice = f"can't be dotted. Write it as '{first}={nested}'" if inner else "is not a name"
             raise InputError(f"the --config key {key!r} {advice}")
+        with suppress(yaml.YAMLError):
+            check_yaml(value, f"the value of --config {key}")
 
 
 def _version(asked: bool) -> None:
@@ -130,7 +139,7 @@ def list_targets() -> None:
     from nlilab.wiring.grid import Grid
 
     try:
-        values = (_CONFIG.is_file() and yaml.safe_load(_CONFIG.read_bytes())) or {}
+        values = (_CONFIG.is_file() and load_yaml(_CONFIG.read_bytes(), str(_CONFIG))) or {}
     except yaml.YAMLError as error:
         raise InputError(f"{_CONFIG} is not valid YAML: {error}") from None
     grid = Grid(load_config({**values, "redraw": True}))  # so that it looks for no data
