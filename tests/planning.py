@@ -34,13 +34,12 @@ def _exit_status(arguments):
     return stop.value.code
 
 
-def dry_run(folder, config, *arguments):
-    """The exit status and the output.
+def in_this_process(folder, arguments):
+    """The exit status and the output of `snakemake ARGUMENTS`, which must start no job.
 
     If `folder` has a copy of the project, the receipts are compared with that copy's code. But the library that plans
     is the one that the tests have imported. To execute an edit, or to edit a data file, use `running.snakemake`.
     """
-    _python, _m, _snakemake, *arguments = command(folder, config, *arguments, "--dry-run")
     output = io.StringIO()
     with pytest.MonkeyPatch.context() as monkeypatch, patch.dict(os.environ):
         monkeypatch.chdir(folder)
@@ -53,6 +52,12 @@ def dry_run(folder, config, *arguments):
         with redirect_stdout(output), redirect_stderr(output):
             status = _exit_status(arguments)
     return status, output.getvalue()
+
+
+def dry_run(folder, config, *arguments):
+    """The exit status and the output."""
+    _python, _m, _snakemake, *arguments = command(folder, config, *arguments, "--dry-run")
+    return in_this_process(folder, arguments)
 
 
 def plan(folder, config, *arguments):

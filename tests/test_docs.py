@@ -20,6 +20,7 @@ from nlilab.command import app, snakemake_arguments
 from nlilab.corpora.readers import protocol
 from nlilab.models.prompts import Prompt, prompt_of
 from nlilab.wiring.needs import NEEDS
+from planning import in_this_process
 from running import ROOT, check_out, jobs, snakemake, succeed
 
 EXPECTED = {
@@ -42,8 +43,9 @@ def test_a_pages_examples_plan_what_it_says(page, tmp_path):
         (tmp_path / "config/config.yaml").write_text("preset: laptop\n" + config)
         for name in re.findall(r"[\w.]+\.(?:csv|xlsx|jsonl?|txt|py)\b", config):
             (tmp_path / name).touch()
-        line = [sys.executable, "-m", "snakemake", *snakemake_arguments([*shlex.split(command), "--dry-run"])]
-        planned = jobs(subprocess.check_output(line, cwd=tmp_path, text=True, stderr=subprocess.STDOUT))
+        status, output = in_this_process(tmp_path, snakemake_arguments([*shlex.split(command), "--dry-run"]))
+        assert status == 0, output
+        planned = jobs(output)
         assert rules <= set(planned)
         assert "train_nli" in rules or "train_nli" not in planned
 

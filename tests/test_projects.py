@@ -15,7 +15,7 @@ from nlilab.models.loading import load_encoder
 from nlilab.storage import read_examples, read_table
 from nlilab.training.run import weights_digest
 from planning import plan
-from running import append, jobs, nlilab, snakemake, succeed
+from running import append, command, jobs, launch, nlilab, snakemake, succeed
 
 pytestmark = pytest.mark.full
 
@@ -44,7 +44,9 @@ def original(tmp_path_factory, corpus, encoders):
     table[:240].to_csv(folder / "mine.csv", index=False, lineterminator="\r\n")
     (folder / "insert.py").write_text(PHENOMENON)
     (folder / "words.py").write_text("NEW = 'not '\n")
-    output = succeed(folder, CONFIG, "report")
+    # As a user's are, these models' jobs are forks of the server that nlilab starts, and not of the tests' own.
+    status, output = launch(folder, command(folder, CONFIG, "report"))
+    assert status == 0, output[-5000:]
     assert ran(output) > COSTLY
     assert "Read 240 rows of mine.csv. Columns: premise from 'premise'" in output
     return folder

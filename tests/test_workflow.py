@@ -66,9 +66,14 @@ def test_every_tidy_table_has_its_columns_and_says_that_it_is_synthetic(run, nam
 
 
 @pytest.mark.parametrize("name", [*TABLES, "comparison", "claims"])
-def test_every_table_says_that_it_is_synthetic_and_compiles(run, name, tmp_path):
+def test_every_table_says_that_it_is_synthetic(run, name):
     for suffix in ("md", "tex"):
         assert SYNTHETIC in (run.results / f"tables/{name}.{suffix}").read_text(encoding="utf-8")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", [*TABLES, "comparison", "claims"])
+def test_every_table_compiles(run, name, tmp_path):
     shutil.copy(run.results / f"tables/{name}.tex", tmp_path)
     compiled = pdflatex(tmp_path / f"{name}.tex")
     assert compiled.returncode == 0, compiled.stdout
