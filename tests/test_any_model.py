@@ -88,6 +88,7 @@ def test_a_phenomenon_can_edit_the_hypothesis():
     assert turned_reason("a premise like its hypothesis") == "a hypothesis like its premise"
 
 
+@pytest.mark.full
 def test_the_workflow_takes_any_family_beside_a_bert(tmp_path):
     architectures.save(architectures.language_model("t5"), tmp_path / "asked")
     architectures.save(architectures.build("bert"), tmp_path / "bert")

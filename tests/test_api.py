@@ -124,6 +124,7 @@ def test_the_report_is_about_the_users_work_alone_and_keeps_their_text_as_text(b
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 300)") == [True]
 
 
+@pytest.mark.full
 def test_what_is_saved_can_be_redrawn_by_the_workflow_but_never_replaces_its_results(audited, run, tmp_path):
     audited.save(tmp_path / "out")
     assert jobs(succeed(tmp_path, {"redraw": True}, "word_label_z"))["render_figure"] == 1
@@ -142,6 +143,7 @@ def explained(ready):
     return nlilab.explain(ready, name="mine", only="all")
 
 
+@pytest.mark.full
 def test_explain_has_the_workflows_numbers(ready, tmp_path):
     sizes = {"verified": 2, "summed": 2, "random_groups": 1, "largest_probe": 2, "max_pairs": 40, "steps": 8}
     study = {"models": [str(ready)], "pairs": ["negation"], "whole_model": sizes}
@@ -154,6 +156,7 @@ def test_explain_has_the_workflows_numbers(ready, tmp_path):
         assert_same_numbers(table, theirs.assign(accuracy=float("nan")) if name == "negation_switches" else theirs)
 
 
+@pytest.mark.full
 def test_it_names_the_planted_neuron_on_the_bundled_pairs_and_says_who_wrote_them(explained, tmp_path):
     assert "(feed-forward, block 1, unit 41) carries" in " ".join(explained.findings)
     assert "the top 1 of the 128 feed-forward neurons carries 100%" in " ".join(explained.findings)
@@ -164,6 +167,7 @@ def test_it_names_the_planted_neuron_on_the_bundled_pairs_and_says_who_wrote_the
     assert ("not run" in text, "MNLI" in text, text.count("<img")) == (False, False, len(explained.figures))
 
 
+@pytest.mark.full
 def test_a_loaded_model_gives_the_same_numbers_and_is_left_as_it_was(explained, ready):
     model, tokenizer = AutoModelForSequenceClassification.from_pretrained(ready), AutoTokenizer.from_pretrained(ready)
     model.double().train().bert.pooler.eval()

@@ -41,6 +41,7 @@ def marked(table, premise="sentence1", hypothesis="sentence2", label="gold_label
     return table.assign(right=entailed[label] == entailed["predicted"] if two else table[label] == table["predicted"])
 
 
+@pytest.mark.full
 def test_each_set_is_whole_and_only_the_stand_in_is_marked(result):
     whole = result.tables["challenge_accuracy"].query("by == 'all'").set_index("dataset")
     assert whole["examples"].to_dict() | {"mnli": 19_647} == SIZES
@@ -49,6 +50,7 @@ def test_each_set_is_whole_and_only_the_stand_in_is_marked(result):
     assert whole["title"]["hans"] == "HANS stand-in"
 
 
+@pytest.mark.full
 def test_scone_is_read_from_its_edited_columns(result, real_data):
     for path in sorted(real_data.glob("challenge/scone/test/*.csv")):
         columns = [name + "_edited" * (path.stem != "one_scoped") for name in ("sentence1", "sentence2", "gold_label")]
@@ -60,6 +62,7 @@ def test_scone_is_read_from_its_edited_columns(result, real_data):
     assert value(nlilab.evaluate(saved, "scone", data_dir=real_data), "scone", metric="groups_right") == 198 / 200
 
 
+@pytest.mark.full
 def test_hossains_rows_come_in_threes_and_rte_has_two_classes(result, real_data):
     for source in ("RTE", "SNLI", "MNLI"):
         table = pd.read_csv(real_data / f"challenge/hossain/{source}.txt", sep="\t", quoting=3, encoding="cp1252")
@@ -70,6 +73,7 @@ def test_hossains_rows_come_in_threes_and_rte_has_two_classes(result, real_data)
         assert list(table["Hypothesis"][1::3]) == list(table["Hypothesis"][2::3])
 
 
+@pytest.mark.full
 def test_cads_groups_are_an_original_and_its_four_revisions(result, real_data):
     versions = ("original", "revised_premise", "revised_hypothesis")
     tables = [marked(pd.read_csv(real_data / f"challenge/cad/{one}/test.tsv", sep="\t")) for one in versions]
@@ -78,6 +82,7 @@ def test_cads_groups_are_an_original_and_its_four_revisions(result, real_data):
     assert tables[1]["right"].mean() == value(result, "cad", "revised_premise")
 
 
+@pytest.mark.full
 def test_hans_med_and_monli_have_their_authors_categories(result, real_data):
     hans = marked(pd.read_csv(real_data / "challenge/hans/regenerated_3000.txt", sep="\t"), two=True)
     for (heuristic, label), rows in hans.groupby(["heuristic", "gold_label"]):
@@ -89,6 +94,7 @@ def test_hans_med_and_monli_have_their_authors_categories(result, real_data):
     assert monli["right"].mean() == value(result, "monli", "nmonli_test")
 
 
+@pytest.mark.full
 def test_the_authors_other_metrics(result, real_data):
     table = pd.read_csv(real_data / "glue/diagnostic-full.tsv", sep="\t", quoting=3)
     table = marked(table, "Premise", "Hypothesis", "Label")

@@ -36,6 +36,7 @@ def test_run_shows_progress_and_the_findings_and_keeps_the_job_blocks_in_the_log
     assert 'The clearest is "never"' in again
 
 
+@pytest.mark.full
 def test_a_failed_run_ends_with_its_cause(work):
     append(work / "mine.tsv", "too\tfew\n")
     status, output = nlilab(work, "run", "artifacts")
@@ -104,6 +105,7 @@ def test_snakemake_is_bounded_to_the_tested_version():
     assert f"snakemake>={TESTED},<{major}.{minor + 1}" in needs
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("before", "after", "message"),
     [

@@ -168,6 +168,7 @@ def test_synthetic_data_is_never_comparable_and_our_values_are_those_of_the_tabl
         assert row.ours == pytest.approx(switches.loc[row.model, row.metric], nan_ok=True)
 
 
+@pytest.mark.full
 def test_table_3_matches_on_the_real_data_with_no_model(real_data, tmp_path):
     datasets = ["base", "paragraph", "edit_premise", "contrast", "mnli_gov_8.5k"]
     config = {"preset": "laptop", "data_dir": str(real_data), "data_study": {"datasets": datasets}}

@@ -180,6 +180,7 @@ def test_with_no_control_nothing_is_named(found):
     assert "could not be tested for specificity" in result.findings[0]
 
 
+@pytest.mark.full
 def test_the_workflow_has_the_numbers_of_explain_and_takes_a_file_of_control_pairs(found, tmp_path):
     architectures.save(found[0], tmp_path / "mine")
     (table := pairs()).drop(columns="control_premise").to_csv(tmp_path / "pairs.csv", index=False)

@@ -98,6 +98,7 @@ def test_the_examples_of_evaluate_run_as_they_stand(corpus, tmp_path, monkeypatc
     assert prompt_of(yaml.safe_load(blocks("evaluating.md", "yaml")[0])) == Prompt(examples=[])
 
 
+@pytest.mark.full
 def test_a_table_and_a_family_are_one_file_each_and_make_nothing_out_of_date(run, tmp_path):
     shutil.copytree(run.folder, tmp_path, ignore=shutil.ignore_patterns(".snakemake"), dirs_exist_ok=True)
     table, family = blocks("extending.md", "python")

@@ -42,6 +42,7 @@ def test_the_workload_is_that_of_a_real_run(run, name):
     assert (work.steps, work.checked) == (record["steps"], len(record["selection_scores"]) * rows[1])
 
 
+@pytest.mark.full
 def test_the_estimate_counts_the_jobs_of_the_real_run_and_trains_nothing(run, tmp_path):
     shutil.copytree(run.folder, tmp_path, ignore=shutil.ignore_patterns(".snakemake", "nli"), dirs_exist_ok=True)
     output = succeed(tmp_path, run.config, "estimate")

@@ -122,6 +122,7 @@ def test_bf16_is_recorded_and_near_fp32(table, tmp_path):
     assert gaps.groupby(exact["predictions"]["model"]).max().between(1e-4, 0.1).all()
 
 
+@pytest.mark.full
 def test_a_real_checkpoint_gives_the_known_scores_and_a_wrong_label_order_is_caught(real_data):
     name = "cross-encoder/nli-MiniLM2-L6-H768"
     negated = pd.read_json(real_data / "challenge/monli/nmonli_test.jsonl", lines=True)
@@ -134,6 +135,7 @@ def test_a_real_checkpoint_gives_the_known_scores_and_a_wrong_label_order_is_cau
     assert "if its outputs were contradiction, entailment, neutral" in "".join(wrong.caveats)
 
 
+@pytest.mark.full
 def test_the_command_takes_several_models_sets_and_columns(table, tmp_path):
     table.to_csv(tmp_path / "a.csv", index=False)
     table.head(40).to_json(tmp_path / "b.json", orient="records")

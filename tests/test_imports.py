@@ -72,6 +72,7 @@ def test_the_package_and_its_command_load_nothing_large_until_they_must():
     assert {"pandas", "torch"} & set(after.split()) == {"pandas"}
 
 
+@pytest.mark.full
 def test_the_models_code_and_the_gpu_tests_need_only_torch_and_transformers():
     """Run on the CPU here, with every other dependency of ours made impossible to import."""
     code = f"import sys, unittest; sys.modules.update(dict.fromkeys({OTHERS})); "

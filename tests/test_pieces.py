@@ -41,6 +41,7 @@ def test_each_set_is_encoded_once_and_without_a_gpu(tmp_path):
         assert ("gpu=1" in output.split(f"rule {rule}:")[1].split("resources:")[1].splitlines()[0]) == has_gpu
 
 
+@pytest.mark.full
 def test_the_files_can_be_deleted_and_making_one_again_reruns_no_finished_training(run, tmp_path):
     shutil.copytree(run.folder, tmp_path, ignore=shutil.ignore_patterns(".snakemake", "encoded"), dirs_exist_ok=True)
     assert jobs(plan(tmp_path, run.config)) == {}

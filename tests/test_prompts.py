@@ -109,6 +109,7 @@ def test_the_search_agrees_with_sorting_every_sentence():
         )
 
 
+@pytest.mark.full
 def test_a_draw_depends_on_the_seed_alone_and_more_prompts_keep_the_first():
     premises = [sentence(f"sentence {number}", "") for number in range(200)]
 
@@ -149,6 +150,7 @@ def drawn(tmp_path_factory, encoders):
     )
 
 
+@pytest.mark.full
 def test_every_protocol_has_its_own_premises_and_its_pilot(drawn):
     table = drawn.table
     assert table.query("batch == 'pilot'")["protocol"].value_counts().to_dict() == dict.fromkeys(PROTOCOLS, 2)
@@ -162,6 +164,7 @@ def test_every_protocol_has_its_own_premises_and_its_pilot(drawn):
             assert set(premise.split()) & set(match.split()) & set(scenes.PEOPLE)
 
 
+@pytest.mark.full
 def test_every_sentence_is_accounted_for(drawn):
     counts = read_table(drawn.folder / "out/prompts/counts.tsv").set_index(["subject", "outcome"])["count"]
     assert counts["sentences"].to_dict() == {
@@ -176,6 +179,7 @@ def test_every_sentence_is_accounted_for(drawn):
     assert "The corpus is too small for more" in drawn.output
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("name", PROTOCOLS)
 def test_a_config_shows_only_text_and_its_tasks_have_what_it_names(drawn, name):
     folder = drawn.folder / "out/prompts" / name
@@ -188,6 +192,7 @@ def test_a_config_shows_only_text_and_its_tasks_have_what_it_names(drawn, name):
     assert all(fields <= set(task["data"]) for task in tasks)
 
 
+@pytest.mark.full
 def test_protocols_with_no_match_need_no_embedder_and_a_corpus_is_asked_for(drawn):
     collection = drawn.config["collection"] | {"protocols": ["base"], "embedder": "nowhere"}
     assert set(jobs(succeed(drawn.folder, drawn.config | {"collection": collection}, "prompts", "-n"))) == {
@@ -197,6 +202,7 @@ def test_protocols_with_no_match_need_no_embedder_and_a_corpus_is_asked_for(draw
     assert "collection.corpus is not set" in snakemake(drawn.folder, {"corpus": "none"}, "prompts", "-n")[1]
 
 
+@pytest.mark.full
 def test_an_export_of_the_prompts_flows_into_the_tables(drawn):
     tasks = json.loads((drawn.folder / "out/prompts/paragraph/main.json").read_bytes())
     who = {"id": 1, "email": "tester@example.org"}

@@ -35,6 +35,7 @@ def pdflatex(path):
     return subprocess.run(command, cwd=path.parent, capture_output=True, text=True, errors="replace")
 
 
+@pytest.mark.full
 def test_any_text_compiles_alone_and_inside_a_paper(tmp_path):
     every = [chr(code) for code in [*range(0x500), *range(0x2000, 0x2200), 0x4E2D, 0x1F600]]
     table = single(AWKWARD, "* a", *("".join(every[start : start + 40]) for start in range(0, len(every), 40)))

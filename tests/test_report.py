@@ -101,6 +101,7 @@ def test_report_on_limits_it_to_what_needs_no_model_and_it_shows_a_users_own_dat
     assert set(read_table(tmp_path / "out/tables/comparison.tsv")["verdict"]) == {"not run"}
 
 
+@pytest.mark.full
 def test_snakemakes_own_report_has_captions_and_categories(run, tmp_path):
     succeed(run.folder, run.config, "--report", tmp_path / "snakemake.html")
     text = " ".join(re.sub(r"\\n", " ", (tmp_path / "snakemake.html").read_text(encoding="utf-8")).split())

@@ -173,6 +173,7 @@ def test_a_changed_setting(run, shared_checkout, values, expected):
     assert planned(shared_checkout, with_values(run.config, values)) == expected
 
 
+@pytest.mark.full
 def test_a_new_task_adds_only_its_own_runs(run, checkout):
     for path in ("data/tasks/wsc.*", "transfer/*/*/*/wsc/*", "receipts/read/wsc.json", "receipts/transfer/**/wsc.json"):
         for file in list((checkout / "out").glob(path)):
@@ -226,6 +227,7 @@ def test_a_harmless_edit_can_be_accepted(run, checkout):
     assert planned(checkout, run.config)["train_nli"] == 4
 
 
+@pytest.mark.full
 def test_a_rerun_that_did_not_finish_can_be_undone(run, checkout):
     folder = checkout / "out/nli/roberta/base/seed1"
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
@@ -238,6 +240,7 @@ def test_a_rerun_that_did_not_finish_can_be_undone(run, checkout):
     assert planned(checkout, run.config) == {}
 
 
+@pytest.mark.full
 def test_an_edit_to_a_reader_that_changes_no_example_trains_nothing_after_prepare(run, checkout):
     append(checkout / LIBRARY / "corpora/readers.py")
     assert planned(checkout, run.config)["train_nli"] == 4
@@ -245,6 +248,7 @@ def test_an_edit_to_a_reader_that_changes_no_example_trains_nothing_after_prepar
     assert planned(checkout, run.config) == {}
 
 
+@pytest.mark.full
 def test_weights_are_kept_when_asked(run, checkout):
     keeping = with_values(run.config, {"data_study": {"keep_weights": ["transfer"]}})
     succeed(checkout, keeping, "out/transfer/roberta/base/seed1/cb/run.json")
@@ -256,6 +260,7 @@ def test_weights_are_kept_when_asked(run, checkout):
     assert planned(checkout, run.config) == {}
 
 
+@pytest.mark.full
 def test_figures_are_redrawn_from_a_copy_of_the_tables_alone(run, tmp_path):
     shutil.copytree(run.results / "tables", tmp_path / "out/tables", copy_function=shutil.copy)
     style = {"width": 3.5, "height": 6, "font": "DejaVu Serif", "palette": ["#ff0000", "#00ff00", "k", "b"]}

@@ -15,6 +15,8 @@ from nlilab.models.loading import load_checkpoint, load_classifier
 from nlilab.models.subjects import Subject
 from running import jobs, succeed
 
+pytestmark = pytest.mark.full
+
 NEURON = 41
 
 

@@ -41,6 +41,7 @@ def test_with_a_data_dir_nothing_is_downloaded(tmp_path, data):
     assert "download" not in jobs(plan(tmp_path, {"preset": "paper", "data_dir": str(data)}))
 
 
+@pytest.mark.full
 def test_a_table_from_downloads(tmp_path, server, real_data):
     shutil.copy(real_data / BASE, server.folder / "base_train.tsv")
     config = {"preset": "laptop", "mirror": server.url, "data_study": {"datasets": ["base"]}}
@@ -50,6 +51,7 @@ def test_a_table_from_downloads(tmp_path, server, real_data):
     assert server.requests == ["/base_train.tsv"]
 
 
+@pytest.mark.full
 def test_one_file_can_be_supplied_and_the_rest_downloaded(tmp_path, server, real_data, corpus):
     shutil.copy(real_data / BASE, server.folder / "base_train.tsv")
     (own := tmp_path / "mine/new-protocols/paragraph").mkdir(parents=True)
@@ -64,6 +66,7 @@ def test_one_file_can_be_supplied_and_the_rest_downloaded(tmp_path, server, real
     assert "synthetic data" in snakemake(tmp_path, config | {"data_dir": str(corpus), "download_missing": True})[1]
 
 
+@pytest.mark.full
 def test_missing_and_partial_data_are_shown(tmp_path, data):
     (data / "new-protocols/paragraph/train.tsv").unlink()
     config = {"preset": "laptop", "data_dir": data.name, "data_study": {"datasets": ["base", "paragraph"]}}
@@ -75,6 +78,7 @@ def test_missing_and_partial_data_are_shown(tmp_path, data):
     assert f"Partial: {BASE} has 1,200 examples" in text
 
 
+@pytest.mark.full
 def test_generated_files_are_synthetic_even_as_a_data_dir(tmp_path, corpus):
     succeed(tmp_path, {"preset": "laptop", "data_dir": str(corpus), "data_study": {"datasets": ["base"]}}, "examples")
     assert SYNTHETIC in (tmp_path / "out/tables/examples.md").read_text()
@@ -95,6 +99,7 @@ def test_a_target_that_cannot_be_made_says_why(tmp_path, data):
     assert "multinli_1.0_train.jsonl" in output
 
 
+@pytest.mark.full
 def test_a_bad_label_stops_the_run_before_any_training(tmp_path, data, encoders):
     path = data / "superglue/RTE/val.jsonl"
     path.write_text(path.read_text() + '{"idx": 0, "premise": "A.", "hypothesis": "B.", "label": "maybe"}\n')
@@ -106,6 +111,7 @@ def test_a_bad_label_stops_the_run_before_any_training(tmp_path, data, encoders)
     assert "unknown label 'maybe'" in "".join(output.splitlines()[-8:])
 
 
+@pytest.mark.full
 def test_waiting_jobs_are_looked_at_only_when_one_finishes(tmp_path, data):
     config = {"data_dir": str(data), "data_study": {"datasets": ["base", "contrast"]}}
     output = succeed(tmp_path, config, "text_statistics", "--cores", "1", "--verbose")
