@@ -1,12 +1,17 @@
+import base64
+import errno
 import hashlib
 import re
 import shutil
 import subprocess
+import traceback
 import zipfile
 from dataclasses import replace
 from pathlib import Path
 
+import pooch
 import pytest
+import requests
 from datasets import ClassLabel, Dataset
 
 from nlilab.corpora.catalogue import SPLITS, TASKS, task_file
@@ -90,6 +95,41 @@ def test_a_file_with_no_checksum_is_checked_by_its_git_blob_id(server, tmp_path)
         obtain(release, tmp_path / "other", tmp_path / "empty")
     assert not (tmp_path / "empty/downloads/set.tsv").exists()
     assert all(release.download.sha256 or release.download.git_blob for release in RELEASES.values())
+
+
+def test_a_mirrors_password_and_token_are_sent_and_never_shown(server, tmp_path, caplog, monkeypatch):
+    logins, send = [], requests.Session.send
+
+    def noting_the_login(session, request, **options):
+        logins.append(request.headers["Authorization"])
+        return send(session, request, **options)
+
+    monkeypatch.setattr(requests.Session, "send", noting_the_login)
+    monkeypatch.setattr(pooch.get_logger(), "handlers", [caplog.handler])
+    release, mirror = serve(server), server.url.replace("//", "//me:hunter2%40@") + "/?token=hunter3"
+    origin = obtain(release, tmp_path / "file", tmp_path / "cache", mirror)
+    assert origin["url"] == f"{server.url}/set.tsv"
+    assert server.requests == ["/set.tsv?token=hunter3"]
+    assert logins == ["Basic " + base64.b64encode(b"me:hunter2@").decode()]
+
+    (server.folder / "set.tsv").unlink()
+    for address, cause in [(mirror, "404 Not Found"), (mirror.replace("%40", "/"), "Write those as %2F")]:
+        with pytest.raises(InputError, match=cause) as raised:
+            obtain(release, tmp_path / "file", tmp_path / "empty", address)
+        assert "hunter" not in "".join(traceback.format_exception(raised.value))
+    assert server.url in caplog.text
+    assert "hunter" not in caplog.text
+
+
+def test_a_full_disk_is_named_and_no_other_source_is_tried(server, tmp_path, monkeypatch):
+    def fail(*arguments):
+        raise OSError(errno.ENOSPC, "Kein Platz")
+
+    monkeypatch.setattr(shutil, "copyfile", fail)
+    release = serve(server)
+    release = replace(release, download=replace(release.download, second_url=f"{server.url}/second"))
+    with pytest.raises(InputError, match=r"set\.tsv: the disk is full[^\n]*$"):
+        obtain(release, tmp_path / "file", tmp_path / "cache")
 
 
 def test_the_advice_after_a_failure_works(server, tmp_path):

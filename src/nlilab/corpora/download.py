@@ -2,20 +2,24 @@
 
 import hashlib
 import logging
+import re
 import shutil
 import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import pooch
 from filelock import FileLock
-from requests import RequestException
+from requests.utils import get_auth_from_url
 
 from nlilab.corpora import hub
 from nlilab.corpora.descriptions import Download, Release
+from nlilab.download_errors import cause_of, is_full_disk
 from nlilab.errors import InputError
 from nlilab.files import sha256
+from nlilab.privacy import without_passwords
 
 log = logging.getLogger(__name__)
 RETRIES = 3
@@ -37,8 +41,13 @@ def is_cached(download: Download, cache_dir: Path) -> bool:
 
 
 def addresses(download: Download, mirror: str | None) -> list[str]:
-    """With a `mirror`, that is the only source."""
-    return [f"{mirror.rstrip('/')}/{download.name}"] if mirror else [*filter(None, [download.url, download.second_url])]
+    """With a `mirror`, that is the only source. Its address can hold a password or a token."""
+    if not mirror:
+        return [*filter(None, [download.url, download.second_url])]
+    if re.match(r"\w+://[^/?#@]*:(?!\d*(?:[/?#]|$))[^@]*[/?#].*@", mirror):
+        raise InputError("the password in mirror has a /, a ? or a #. Write those as %2F, %3F and %23")
+    folder, mark, query = mirror.partition("?")
+    return [f"{folder.rstrip('/')}/{download.name}{mark}{query}"]
 
 
 def advice(release: Release, cache_dir: Path) -> str:
@@ -61,8 +70,12 @@ def fetch(download: Download, url: str, cache_dir: Path) -> Path:
     # Several jobs want members of one archive at once.
     with FileLock(f"{path}.lock"), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         if not is_cached(download, cache_dir):
-            files = {"registry": {path.name: download.sha256}, "urls": {path.name: url}}
-            new = Path(pooch.create(scratch, base_url="", retry_if_failed=RETRIES, **files).fetch(path.name))
+            # pooch logs the address, so the password and the query go beside it.
+            files = {"registry": {path.name: download.sha256}, "urls": {path.name: without_passwords(url)}}
+            login = get_auth_from_url(url)
+            downloader = pooch.HTTPDownloader(auth=login if any(login) else None, params=urlsplit(url).query)
+            store = pooch.create(scratch, base_url="", retry_if_failed=RETRIES, **files)
+            new = Path(store.fetch(path.name, downloader=downloader))
             if download.git_blob and (found := _git_blob(new)) != download.git_blob:
                 raise ValueError(f"its git blob id is {found}, and that of the release is {download.git_blob}")
             new.chmod(path.parent.stat().st_mode & 0o666)  # it was private, and a lab may share one cache
@@ -74,17 +87,21 @@ def obtain(release: Release, destination: Path, cache_dir: Path, mirror: str | N
     """Write the release file to `destination`, and return where it came from."""
     problems: list[str] = []
     for url in addresses(release.download, mirror):
+        shown = without_passwords(url) if mirror else url
         try:
             _place(release, fetch(release.download, url, cache_dir), destination)
-            return {"url": url, "sha256": release.download.sha256}
-        except (RequestException, ValueError) as error:  # pooch reports a wrong checksum as a ValueError
-            problems.append(f"{'Nor' if problems else f'could not download {release.path}'} from {url}: {error}")
+            return {"url": shown, "sha256": release.download.sha256}
+        except (OSError, ValueError) as error:  # pooch reports a wrong checksum as a ValueError
+            opening = "Nor" if problems else f"could not download {release.path}"
+            problems.append(f"{opening} from {shown}: {cause_of(error)}")
+            if is_full_disk(error):
+                raise InputError("\n".join(problems)) from None
     if release.hub and not mirror:
         log.warning("%s\nTrying %s on the Hugging Face hub.", "\n".join(problems), release.hub.repository)
         try:
             return hub.export(release, destination, cache_dir)
-        except (OSError, ValueError) as error:
-            problems.append(f"Nor from {release.hub.repository}: {error}")
+        except Exception as error:  # the hub client's errors have no common base
+            problems.append(f"Nor from {release.hub.repository}: {cause_of(error)}")
     raise InputError("\n".join([*problems, advice(release, cache_dir)]))
 
 

@@ -7,14 +7,17 @@ from typing import Any
 
 import requests
 from huggingface_hub import constants, dataset_info, get_hf_file_metadata, hf_hub_url
+from huggingface_hub.errors import RevisionNotFoundError
 
 from nlilab.corpora import download
 from nlilab.corpora.challenges import ALL_RELEASES
 from nlilab.corpora.descriptions import Release
+from nlilab.download_errors import cause_of
 from nlilab.errors import InputError
 from nlilab.models import folders
 from nlilab.models.hub import Repository, is_whole
 from nlilab.models.snapshots import check_supported, is_local
+from nlilab.privacy import without_passwords
 from nlilab.wiring import inputs
 from nlilab.wiring.grid import Grid
 
@@ -36,19 +39,22 @@ def _release(grid: Grid, release: Release) -> str:
     for url in places:
         try:
             _answers(url)
-            return f"can be downloaded from {url}"
+            return f"can be downloaded from {without_passwords(url)}"
         except requests.RequestException as error:
-            answer = error.response
-            problems.append(f"{url} ({type(error).__name__ if answer is None else f'status {answer.status_code}'})")
+            cause = cause_of(error) if error.response is None else f"status {cause_of(error)}"
+            problems.append(f"{url} ({cause})")
     raise InputError(f"can't be had from {' or '.join(problems)}.\n{download.advice(release, grid.cache)}")
 
 
-def _on_the_hub(name: str, revision: str | None) -> str:
+def _on_the_hub(grid: Grid, name: str) -> str:
+    from nlilab.corpora.own.hub import cache_with  # slow to import
+
     try:
-        dataset_info(name, revision=revision, timeout=_TIMEOUT)
+        dataset_info(name, revision=grid.config.revisions.get(name), timeout=_TIMEOUT)
     except Exception as error:  # the hub client's errors have no common base
-        advice = "Check its name and your access to it, or save it as a file and name that"
-        raise InputError(f"it is not a file, and the hub did not give it ({type(error).__name__}). {advice}") from None
+        if cache_with(name, grid.cache) and not isinstance(error, RevisionNotFoundError):
+            return "in the cache"
+        raise InputError(f"it is not a file, and the hub did not give it: {cause_of(error)}") from None
     return "on the hub"
 
 
@@ -69,7 +75,7 @@ def data(grid: Grid) -> dict[str, Callable[[], str]]:
     return {
         "Data": partial(_present, grid, len(names) - len(absent) + len(own) - len(on_the_hub)),
         **{f"Data {release.download.name}": partial(_release, grid, release) for release in absent},
-        **{f"Data {name}": partial(_on_the_hub, name, grid.config.revisions.get(name)) for name in on_the_hub},
+        **{f"Data {name}": partial(_on_the_hub, grid, name) for name in on_the_hub},
     }
 
 
@@ -94,10 +100,7 @@ def model(grid: Grid, name: str, configs: dict[str, dict[str, Any]]) -> str:
     if local := is_local(name, revision):
         folders.check_files(name, folder := Path(name).expanduser())
     else:
-        try:
-            folder = Repository(name, revision, grid.cache).folder
-        except InputError as error:
-            raise InputError(f"{error}\nCheck its name and this machine's connection, or give a folder") from None
+        folder = Repository(name, revision, grid.cache).folder
     if (folder / folders.ADAPTER).exists() and (base := folders.base_name(name, folder)) not in (None, name):
         assert base
         state = model(grid, base, configs)

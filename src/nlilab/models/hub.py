@@ -8,6 +8,7 @@ from pathlib import Path
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import EntryNotFoundError, HFValidationError
 
+from nlilab.download_errors import cause_of, status_of
 from nlilab.errors import InputError
 from nlilab.models.folders import ADAPTER, ADAPTER_WEIGHTS, BESIDE_THEM, VOCABULARIES, WEIGHTS, needed_weights, shards
 
@@ -33,6 +34,13 @@ def nearest_folder(name: str) -> str:
     return "".join(f" Did you mean {near}?" for near in get_close_matches(str(path), folders, n=1, cutoff=0.7))
 
 
+def _is_absent(error: InputError) -> bool:
+    """Whether a fetch failed only because the repository has no such file. Some mirrors then answer 403."""
+    if not isinstance(error.__cause__, EntryNotFoundError):
+        return False
+    return status_of(error) in (403, 404) or constants.HF_HUB_OFFLINE
+
+
 class Repository:
     """One commit of a model on the hub. Making it fetches only the model's or the adapter's config, into `folder`.
 
@@ -48,10 +56,15 @@ class Repository:
         try:
             self.folder = self.fetch("config.json").parent
         except InputError as error:
+            # To ask a hub that is failing for a second file would only double the wait.
+            may_be_adapter = _is_absent(error) or self._is_in(self._cache)
             try:
-                self.folder = self.fetch(ADAPTER).parent
+                adapter = self.fetch_any([ADAPTER]) if may_be_adapter else []
             except InputError:
+                adapter = []
+            if not adapter:
                 raise InputError(f"{error}{nearest_folder(name)}") from error.__cause__
+            self.folder = adapter[0].parent
         self._revision = self.folder.name
 
     def _is_in(self, cache: Path) -> bool:
@@ -68,8 +81,7 @@ class Repository:
         except Exception as error:  # the hub client's errors have no common base
             version = f" at revision {self._revision}" if self._revision else ""
             problem = f"the model {self.name!r} is not a folder, and its {file} could not be downloaded{version}"
-            cause = " ".join(str(error).split("\n\n")[0].split())
-            raise InputError(f"{problem} ({cause.removesuffix('.')}).") from error
+            raise InputError(f"{problem}: {cause_of(error)}.") from error
 
     def fetch_any(self, files: Iterable[str]) -> list[Path]:
         """Those that the repository has. A failed connection is an error, or a tokenizer could lose its settings."""
@@ -78,10 +90,7 @@ class Repository:
             try:
                 fetched.append(self.fetch(file))
             except InputError as error:
-                cause = error.__cause__
-                answers = (getattr(one, "response", None) for one in (cause, cause and cause.__cause__))
-                absent = any(answer is not None and answer.status_code in (403, 404) for answer in answers)
-                if not (isinstance(cause, EntryNotFoundError) and (absent or constants.HF_HUB_OFFLINE)):
+                if not _is_absent(error):
                     raise
         return fetched
 

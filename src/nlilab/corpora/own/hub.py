@@ -1,27 +1,135 @@
-"""Fetch one split of a user's data set from the Hugging Face hub, as a Parquet file that keeps its labels' names."""
+"""Fetch one split of a user's data set from the Hugging Face hub, or take it from a cache while the hub is away."""
 
+import re
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from datasets import load_dataset
-from huggingface_hub import dataset_info
+import huggingface_hub
+from datasets import Dataset, config, load_dataset
+from datasets.naming import camelcase_to_snakecase
+from datasets.utils.metadata import MetadataConfigs
+from huggingface_hub import DatasetCard, try_to_load_from_cache
+from huggingface_hub.errors import RevisionNotFoundError
 
+from nlilab.download_errors import cause_of
 from nlilab.errors import InputError
+
+_USUAL_SPLIT = re.compile("train|val|dev|test")
+_COMMIT = re.compile("[0-9a-f]{40}")
+dataset_info = partial(huggingface_hub.dataset_info, timeout=30)
+"""By default the hub's client waits for ever."""
+
+
+class Part(NamedTuple):
+    subset: str | None
+    split: str
+
+
+def _meanings(words: Sequence[str], split: str) -> list[Part]:
+    """Of the words after a repository's name. The likelier comes first, since to try a split takes a download."""
+    if len(words) != 1:
+        return [Part(*words) if words else Part(None, split)]
+    as_split, as_subset = Part(None, words[0]), Part(words[0], split)
+    return [as_split, as_subset] if _USUAL_SPLIT.search(words[0]) else [as_subset, as_split]
+
+
+def _first_that_exists(
+    repository: str, parts: Sequence[Part], revision: str | None, cache: Path
+) -> tuple[Dataset, Part]:
+    problems = []
+    for part in parts:
+        subset = [part.subset] if part.subset else []
+        try:
+            return load_dataset(repository, *subset, split=part.split, revision=revision, cache_dir=str(cache)), part
+        except ValueError as error:  # as for a subset or a split that it lacks
+            tried = f"its split {part.split!r}" + (f" of the subset {part.subset!r}" if part.subset else "")
+            problems.append(f"{tried} could not be had ({cause_of(error).partition(' Example of usage')[0]})")
+    raise InputError(f"{', and '.join(problems)}. Write {repository}:SPLIT or {repository}:SUBSET:SPLIT")
+
+
+def _caches(cache_dir: Path | None) -> list[Path]:
+    """Downloads go to the first."""
+    standard = Path(config.HF_DATASETS_CACHE)
+    return [cache_dir / "datasets", standard] if cache_dir else [standard]
+
+
+def cache_with(repository: str, cache_dir: Path | None) -> Path | None:
+    """The first cache that holds some of this set."""
+    owner, _, name = repository.partition("/")
+    pattern = f"{owner}___{camelcase_to_snakecase(name)}/*/*/*/dataset_info.json"
+    return next((cache for cache in _caches(cache_dir) if any(cache.glob(pattern))), None)
+
+
+def _commit_of(table: Dataset) -> str | None:
+    """The cache keeps each commit in a folder of that name."""
+    folders = (Path(file["filename"]).parent.name for file in table.cache_files)
+    return next(filter(_COMMIT.fullmatch, folders), None)
+
+
+def _is_default_subset(repository: str, table: Dataset, commit: str | None) -> bool:
+    card = try_to_load_from_cache(repository, "README.md", revision=commit, repo_type="dataset")
+    if isinstance(card, str) and (subsets := MetadataConfigs.from_dataset_card_data(DatasetCard.load(card).data)):
+        return table.config_name == subsets.get_default_config_name()
+    return table.config_name in (None, "default", "plain_text")
+
+
+def _load(
+    repository: str, parts: Sequence[Part], revision: str | None, cache_dir: Path | None
+) -> tuple[Dataset, Part, str | None]:
+    """Also its commit. Whenever the hub fails, `load_dataset` takes whichever commit and subset it cached last."""
+    cache, wanted, outage = _caches(cache_dir)[0], revision, None
+    try:
+        wanted = dataset_info(repository, revision=revision).sha
+    except RevisionNotFoundError:
+        raise
+    except Exception as error:  # the hub client's errors have no common base
+        if not (holding := cache_with(repository, cache_dir)):
+            raise
+        cache, outage = holding, error
+
+    try:
+        table, part = _first_that_exists(repository, parts, wanted, cache)
+        commit = _commit_of(table) or (None if outage else wanted)
+        if revision and not (commit or "").startswith(wanted or revision):
+            raise InputError(f"the cached copy is of the commit {commit}, which is not known to be {revision}")
+        if outage and not part.subset and not _is_default_subset(repository, table, commit):
+            raise InputError(
+                f"the cache has its subset {table.config_name!r}, which may not be the one that is meant. "
+                f"If it is, write {repository}:{table.config_name}:{part.split}"
+            )
+    except InputError as error:
+        if outage:
+            raise InputError(f"{cause_of(outage)}. And {error}") from None
+        raise
+    return table, part, commit
+
+
+def load(name: str, split: str, revision: str | None, cache_dir: Path | None = None) -> tuple[Dataset, dict[str, Any]]:
+    """Also where it came from.
+
+    `name` is `owner/set`, `owner/set:split`, `owner/set:subset` or `owner/set:subset:split`. `split` is for those that
+    name none.
+    """
+    repository, *words = name.split(":")
+    problem = f"{name} is not a file, and could not be had from the hub" + (f" at {revision}" if revision else "")
+    try:
+        table, part, commit = _load(repository, _meanings(words, split), revision, cache_dir)
+    except InputError as error:
+        raise InputError(f"{problem}: {error}") from None
+    except Exception as error:  # as above
+        raise InputError(f"{problem}: {cause_of(error)}") from None
+    return table, {"name": name, "hub": repository, "subset": part.subset, "split": part.split, "revision": commit}
 
 
 def download(
     name: str, split: str, revision: str | None, destination: Path, cache_dir: Path | None = None
 ) -> dict[str, Any]:
-    """`name` is `owner/set`, `owner/set:split` or `owner/set:subset:split`. `split` is for the first."""
-    repository, *rest = name.split(":")
-    *subset, split = rest or [split]
+    """`load` it into a Parquet file, which keeps the names of its labels."""
+    table, origin = load(name, split, revision, cache_dir)
     try:
-        commit = dataset_info(repository, revision=revision).sha
-        cache = str(cache_dir / "datasets") if cache_dir else None
-        table = load_dataset(repository, *subset, split=split, revision=commit, cache_dir=cache)
-    except Exception as error:  # the hub client's errors have no common base
-        raise InputError(
-            f"{name} is not a file, and its split {split!r} could not be had from the hub: {error}"
-        ) from error
-    table.to_parquet(destination)
-    return {"name": name, "hub": repository, "subset": next(iter(subset), None), "split": split, "revision": commit}
+        table.to_parquet(destination)
+    except OSError as error:
+        raise InputError(f"{name} could not be saved: {cause_of(error)}") from None
+    return origin
