@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from xml.etree.ElementTree import parse
 
 import numpy as np
@@ -143,6 +144,21 @@ def test_a_review_that_cannot_be_applied(decisions, column, rows, message, table
         nlilab.apply_review(decide(folder, tmp_path / "done.xlsx", decisions, column), table[:rows])
 
 
+@pytest.mark.parametrize("column", ["hypothesis", "text"])
+def test_a_decision_beside_another_rows_text_is_refused(column, tmp_path):
+    data = reviews(40) if column == "text" else crowd(30)
+    same_label = data[data["label"] == data["label"][0]][:2]
+    rows = same_label.rename(columns={"text": "hypothesis"}).reindex(
+        columns=["premise", "hypothesis", "label"], fill_value=""
+    )
+    review = same_label[[column, "label"]].assign(key=keys(rows), decision=["drop the row", ""])
+    review.assign(**{column: review[column].str.upper() + "."}).to_csv(path := tmp_path / "review.csv")
+    pd.testing.assert_frame_equal(nlilab.apply_review(path, data).data, data[1:])
+    review.assign(key=list(review["key"][::-1])).to_csv(path)
+    with pytest.raises(InputError, match=r"line 2: it shows .* but its key is that of .* sorted without the others"):
+        nlilab.apply_review(path, data)
+
+
 def test_neither_the_data_nor_peoples_work_is_overwritten(table, folder, tmp_path, capsys):
     table.to_csv(source := tmp_path / "a.csv", index=False)
     (tmp_path / "review").mkdir()
@@ -155,6 +171,48 @@ def test_neither_the_data_nor_peoples_work_is_overwritten(table, folder, tmp_pat
     app(["apply", str(review), str(source), "--out", str(tmp_path / "out")], standalone_mode=False)
     assert "changes 2 labels" in capsys.readouterr().out
     assert len(pd.read_csv(tmp_path / "out/changes.tsv", sep="\t")) == 4
+
+
+def test_a_second_correction_leaves_no_stale_copy_and_replaces_nothing_that_is_not_its_own(table, folder, tmp_path):
+    review, out = decide(folder, tmp_path / "done.xlsx", DECISIONS), tmp_path / "out"
+    for name, separator in [("first.csv", ","), ("second.csv", ","), ("changes.tsv", "\t")]:
+        table.to_csv(tmp_path / name, sep=separator, index=False)
+    nlilab.apply_review(review, tmp_path / "first.csv").save(out)
+    result = nlilab.apply_review(review, tmp_path / "second.csv")
+    result.save(out)
+    assert sorted(path.name for path in out.glob("[!.]*")) == ["changes.tsv", "second.csv"]
+    assert not any(str(tmp_path) in path.read_text() for path in out.rglob("*") if path.is_file())
+    assert "w-care" not in (out / "changes.tsv").read_text()
+
+    again = decide(folder, tmp_path / "again.xlsx", {"0-5e": "neutral"})
+    with pytest.raises(InputError, match="which is one of the files to read"):
+        nlilab.apply_review(again, out / "second.csv").save(out)
+    with pytest.raises(InputError, match=r"would replace the copy of changes\.tsv"):
+        nlilab.apply_review(review, tmp_path / "changes.tsv").save(tmp_path / "other")
+    (out / "second.csv").write_text("Edited by hand")
+    with pytest.raises(InputError, match="has been edited since"):
+        result.save(out)
+    assert (out / "second.csv").read_text() == "Edited by hand"
+
+
+def test_a_decision_covers_a_rows_repeats_and_says_so(table, folder, tmp_path):
+    data = {"train": table, "test": table[:5].assign(id=list("vwxyz")).iloc[[0, 4]]}
+    result = nlilab.apply_review(decide(folder, tmp_path / "done.xlsx", DECISIONS), data)
+    assert list(result.data["test"]["label"]) == ["contradiction"]
+    assert "repeat another's text and label: 2. By split: 3 in train, 2 in test." in repr(result)
+
+
+def test_the_filter_is_refused_at_once_beside_a_users_own_data_folder(table, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(filtering, "choose", None)
+    for name in ("raw", "data"):
+        (tmp_path / name).mkdir()
+        table.to_csv(f"{name}/train.csv", index=False)
+    with pytest.raises(InputError, match=r"data/train\.csv, which nlilab has no record of writing"):
+        app(["filter", "raw/train.csv", "--out", "."], standalone_mode=False)
+    with pytest.raises(InputError, match=r"data/train\.csv, which is one of the files to read"):
+        app(["filter", "data/train.csv", "--out", "."], standalone_mode=False)
+    assert (tmp_path / "data/train.csv").read_text() == table.to_csv(index=False)
 
 
 def test_the_workbook_keeps_text_as_text_and_each_key_is_its_rows(table, folder):
@@ -203,6 +261,8 @@ def test_the_command_removes_the_shortcut_from_the_training_rows_alone(tmp_path,
     after = pd.read_csv(out / "after/tables/shortcut_baselines.tsv", sep="\t")
     np.testing.assert_allclose(after["value"], nlilab.audit(out / "data/all.csv").tables["shortcut_baselines"]["value"])
     assert (out / "before/report.html").is_file()
+    public = [path for path in out.rglob("*") if path.is_file() and path.parent.name not in ("private", "data")]
+    assert [path for path in public if re.search(b"w-care|" + bytes(tmp_path), path.read_bytes())] == []
 
 
 def test_filtering_single_texts_warns_and_too_few_rows_are_refused():

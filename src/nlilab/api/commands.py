@@ -77,6 +77,15 @@ def _report(out: Path, arguments: Any, work: Callable[[], R], contents: "Content
     return result
 
 
+def _check_copies(out: Path, data: Any) -> None:
+    """Before minutes of filtering, refuse a folder where a copy would replace a file that it must not."""
+    from nlilab.api.edited import copy_names
+    from nlilab.output_folder import OutputFolder
+
+    names = ["removed.tsv", *(f"data/{name}" for name in copy_names(data))]
+    OutputFolder(out, "filtered data", _paths_in(data)).check(names)
+
+
 def _files(given: Sequence[str]) -> Any:
     """Each by itself, or as SPLIT=FILE."""
     named = [_entry(one, "file") for one in given]
@@ -161,6 +170,7 @@ def z_filter(
     """Make a training set with fewer shortcuts, in the format of your files."""
     options = _reading(locals())
     data = _files(files)
+    _check_copies(out, data)
     _report(out, data, lambda: nlilab.z_filter(data, top=top, seed=seed, **options), "filtered data")
     print(f"The filtered files are in {out / 'data'}")
 

@@ -60,11 +60,6 @@ def answered(chosen: Mapping[str, Analysis], output: Callable[[str], Any], confi
     return answers
 
 
-def writable_folder(out: str | os.PathLike[str]) -> Path:
-    OutputFolder(out).check()
-    return Path(out).expanduser()
-
-
 def check_folder(out: str | os.PathLike[str], contents: Contents, inputs: Iterable[Path]) -> None:
     """Before minutes of work, refuse a folder that its result could not be saved to."""
     folder = OutputFolder(out, contents, inputs)

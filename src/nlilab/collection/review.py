@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -18,13 +20,15 @@ from nlilab.errors import InputError
 from nlilab.reporting.table_files import workbook, write_rows
 
 KEEP, DROP = "keep the label", "drop the row"
+_LONGEST_CELL = 30_000
+"""Characters. Excel cuts a text off soon after."""
 _WIDTHS = {"id": 12, "premise": 55, "hypothesis": 45, "label": 14, "suggested": 14, "score": 7, "suspect": 8}
 _WIDTHS |= {"votes": 18, "decision": 16, "note": 25, "key": 20}
 _HOW = [
     "Each row of the sheet Review has a label that may be wrong. The suggestion is a guess, and is often wrong itself.",
     'The rows with "yes" under "suspect" come first. The others are only the next in the ranking.',
     f'Under "decision", choose the right label, "{KEEP}" or "{DROP}". An empty cell changes nothing.',
-    'You can sort, delete rows and write notes. Leave "key" and "label" as they are.',
+    'You can sort, delete rows and write notes. Leave the texts, "key" and "label" as they are.',
     "Then run: nlilab apply THIS_FILE YOUR_DATA_FILES --out corrected",
 ]
 
@@ -35,6 +39,8 @@ class Decision(NamedTuple):
     label: str
     """As the review shows it."""
     choice: str
+    texts: dict[str, str]
+    """The premise and the hypothesis, as far as the review shows them."""
 
 
 def keys(rows: pd.DataFrame) -> pd.Series:
@@ -102,19 +108,27 @@ def _cell(value: Any) -> str:
     return "" if value is None else str(value).strip().removesuffix(".0" if isinstance(value, float) else "")
 
 
+def _texts(fields: Mapping[str, Any]) -> dict[str, str]:
+    return {role: text for role in ("premise", "hypothesis") if (text := _cell(fields.get(role)))}
+
+
 def _from_table(path: Path) -> list[Decision]:
     columns = {"id": "key", "label": "label", "predicted": "decision"}
-    with lines_of(path, Reading("", tuple(columns), columns)) as lines:
-        return [Decision(line.place, *(_cell(line.values[role]) for role in columns)) for line in lines]
+    decisions = []
+    with lines_of(path, Reading("", tuple(columns), columns, keeps_others=True)) as lines:
+        for line in lines:
+            key, label, choice = (_cell(line.values[role]) for role in columns)
+            shown = _texts({"hypothesis": line.others.get("text"), **line.values})
+            decisions.append(Decision(line.place, key, label, choice, shown))
+    return decisions
 
 
 def _from_tasks(items: Iterable[tuple[str, Any]]) -> Iterator[Decision]:
     for place, task in items:
         done = (one for one in task.get("annotations", ()) if not one.get("was_cancelled"))
         for result in (result for one in done for result in one["result"] if result["from_name"] == "decision"):
-            yield from (
-                Decision(place, task["data"]["key"], task["data"]["label"], one) for one in result["value"]["choices"]
-            )
+            for choice in result["value"]["choices"]:
+                yield Decision(place, task["data"]["key"], task["data"]["label"], choice, _texts(task["data"]))
 
 
 def read_decisions(path: Path) -> list[Decision]:
@@ -134,15 +148,33 @@ def read_decisions(path: Path) -> list[Decision]:
         raise InputError(f"{path} is not Label Studio's JSON export of a review ({error!r})") from error
 
 
+def _letters(text: str) -> str:
+    """What a spreadsheet leaves of a text when it saves it again."""
+    return re.sub(r"\W+", "", unicodedata.normalize("NFC", text[:_LONGEST_CELL]).casefold())
+
+
+def _check_texts(name: str, decision: Decision, row: pd.Series) -> None:
+    """A person decides on the text that they see, which must be the text of the row that the decision changes."""
+    for role, shown in decision.texts.items():
+        if _letters(shown) != _letters(row[role]):
+            raise InputError(
+                f"{name}, {decision.place}: it shows {shown!r:.60}, but its key is that of {row[role]!r:.60}. If some "
+                "columns were sorted without the others, undo that. If the text was edited, correct it in the data "
+                "afterwards, and empty that cell here"
+            )
+
+
 def settled(name: str, decisions: Sequence[Decision], rows: pd.DataFrame) -> pd.DataFrame:
     """The `rows` that were decided on, each with its `decision`: a label, KEEP or DROP, or empty if people disagree."""
     rows = rows.assign(key=keys(rows))
-    label_of = dict(zip(rows["key"], rows["label"], strict=True))
+    by_key = rows.drop_duplicates("key").set_index("key")
+    label_of = by_key["label"].to_dict()
     known = {"keep": KEEP, "drop": DROP} | {
         same_text(one): one for one in (*sorted(rows["label"].unique()), KEEP, DROP)
     }
     choices: dict[str, set[str]] = {}
-    for place, key, label, choice in decisions:
+    for decision in decisions:
+        place, key, label, choice, _ = decision
         if key in label_of and same_text(label) != same_text(label_of[key]):
             raise InputError(
                 f"{name}, {place}: its label was changed from {label_of[key]}. Write the new one under decision"
@@ -154,6 +186,7 @@ def settled(name: str, decisions: Sequence[Decision], rows: pd.DataFrame) -> pd.
                 f"{name}, {place}: no row of the data has its key, which stands for its text and label. Give all "
                 "the files that were audited, with the same options, and as they were before any correction"
             )
+        _check_texts(name, decision, by_key.loc[key])
         if not (chosen := known.get(same_text(choice))):
             raise InputError(
                 f"{name}, {place}: the decision {choice!r} is none of {', '.join(dict.fromkeys(known.values()))}"

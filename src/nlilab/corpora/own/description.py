@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from nlilab.corpora.own import limits
 from nlilab.errors import InputError
@@ -91,13 +91,6 @@ def packed_name(path: str | Path) -> Path:
 def ending(path: str | Path) -> str:
     """The one that gives a file's format."""
     return packed_name(path).suffix.lower()
-
-
-def packing(path: Path, target: IO[bytes]) -> Any:
-    """A file that writes to `target`, packed as `path` is. The same content gives the same bytes."""
-    if path.suffix.lower() == ".gz":
-        return gzip.GzipFile("", "wb", fileobj=target, mtime=0)
-    return PACKINGS[path.suffix.lower()](target, "wb")
 
 
 @contextmanager
