@@ -69,7 +69,7 @@ class _Row(NamedTuple):
 def _with_whole_tasks(edits: Edits, rows: Sequence[_Row]) -> Edits:
     """A table from Label Studio has a row for each annotation, and the first of a task's rows stands for them all."""
     sizes = Counter(row.task for row in rows if row.task is not None)
-    if any(sizes[row.task] > 1 for row in rows if row.place in edits.relabelled):
+    if any(sizes[row.task] > 1 for row in rows if row.task is not None and row.place in edits.relabelled):
         raise InputError(ANSWERS_STAY)
     tasks = {row.task for row in rows if row.place in edits.dropped} - {None}
     return replace(edits, dropped=edits.dropped | {row.place for row in rows if row.task in tasks})
