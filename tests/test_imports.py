@@ -11,7 +11,8 @@ import pytest
 from nlilab.bundle import PACKAGE
 
 ORDER = [
-    *("errors", "files", "bundle", "caveats", "records", "progress", "scripts", "storage", "declaration", "findings"),
+    *("privacy", "errors", "download_errors", "files", "output_folder"),
+    *("bundle", "caveats", "records", "progress", "scripts", "storage", "declaration", "findings"),
     *("corpora", "pairs", "models", "tasks", "training", "mediation", "measurements", "scoring", "auditing"),
     "experiments",
     *("outputs", "reporting", "verdicts", "analyses", "collection", "reruns", "wiring", "estimating"),
