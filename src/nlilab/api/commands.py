@@ -14,6 +14,7 @@ from typer import Argument, Option
 import nlilab
 from nlilab.corpora.challenges import TEST_SETS
 from nlilab.errors import InputError
+from nlilab.wiring.yaml_text import load_yaml
 
 if TYPE_CHECKING:
     from nlilab.output_folder import Contents
@@ -49,7 +50,7 @@ Quoted = Annotated[bool | None, Option(help="Whether a tab-separated file's quot
 def _yaml(text: str | None) -> Any:
     """A map or a list, written as in a config."""
     try:
-        value = None if text is None else yaml.safe_load(text)
+        value = None if text is None else load_yaml(text, "an option")
     except yaml.YAMLError:
         value = text
     if not isinstance(value, dict | list | None):

@@ -19,6 +19,7 @@ from nlilab.errors import InputError
 from nlilab.wiring.config import load_config
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.private_values import without_placeholders
+from nlilab.wiring.yaml_text import load_yaml
 
 Check = Callable[[], str]
 """It says what it found, or raises InputError with what to do."""
@@ -32,7 +33,7 @@ def _grid(options: Any) -> Grid:
     files = [own if own.is_file() else ROOT / own, *map(Path, options.configfile or ())]
     for path in files:
         try:
-            update_config(values, dict(yaml.safe_load(path.read_bytes()) or {}))
+            update_config(values, dict(load_yaml(path.read_bytes(), str(path)) or {}))
         except (OSError, TypeError, ValueError, yaml.YAMLError) as error:
             raise InputError(f"{path} can't be read as a config: {error}") from None
     update_config(values, parse_config(options.config))
