@@ -10,7 +10,7 @@ from nlilab.wiring.config_place import ConfigPlace
 from running import jobs, snakemake, succeed
 
 CONFIG = {"preset": "laptop", "corpus": "none", "datasets": {"mine": {"train": "mine.csv"}}}
-SAVED = "preset: laptop\ncache_dir: cache\nneuron_study: {}\n"
+SAVED = "preset: demo\ncache_dir: /home/a/cache\npalette: '#0173b2'\nneuron_study: {}\n"
 
 
 def save(results, text):

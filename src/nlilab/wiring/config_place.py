@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+import yaml
+
 from nlilab.files import replacing, sha256
 from nlilab.privacy import PRIVATE
 
@@ -21,7 +23,12 @@ class ConfigPlace:
         if self._written or not (self._record.parent.is_dir() and self.usual.is_file()):
             return False
         text = self.usual.read_bytes()
-        return b"\ncache_dir:" in text and b"\nneuron_study:" in text and b"#" not in text
+        if b"\ncache_dir:" not in text or b"\nneuron_study:" not in text:
+            return False
+        try:  # a colour has a # too, so only writing it again shows that there is no comment
+            return yaml.safe_dump(yaml.safe_load(text), sort_keys=False, allow_unicode=True, encoding="utf-8") == text
+        except yaml.YAMLError:
+            return False
 
     def _is_foreign(self, path: Path) -> bool:
         return path.exists() and sha256(path) not in self._written
