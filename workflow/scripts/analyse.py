@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +93,7 @@ def export_subsets(job: Job) -> None:
 def read_annotations(job: Job) -> None:
     from nlilab.corpora.own import annotations
     from nlilab.corpora.own.description import unpacked
-    from nlilab.corpora.own.records import json_items
+    from nlilab.corpora.own.records import file_items
 
     exports, key, absent = [], [], []
     records = list(map(read_record, job.input.records))
@@ -101,9 +102,9 @@ def read_annotations(job: Job) -> None:
             absent.append(f"{name}: nlilab now refuses its file")
             continue
         with unpacked(Path(path)) as file:
-            items = list(json_items(file.read_text(encoding=encoding)))
-        if not annotations.is_task(items[0][1]):
-            absent.append(f"{name}: not a Label Studio export")
+            items = list(takewhile(lambda item: annotations.is_task(item[1]), file_items(file, encoding)))
+        if not annotations.is_writing(items):
+            absent.append(f"{name}: not a Label Studio export of written hypotheses")
             continue
         turns = annotations.turns(items)
         aliases = annotations.pseudonyms(turn.annotator for turn in turns)
