@@ -16,8 +16,10 @@ from nlilab.errors import InputError
 from nlilab.storage import read_examples, read_table
 from nlilab.wiring.config import load_config, save_config
 from nlilab.wiring.grid import Grid
+from nlilab.wiring.table_options import OwnDataset
 from running import ROOT
 
+COLUMNS = ["premise", "hypothesis", "label"]
 LABELS = ("entailment", "neutral", "contradiction")
 ROWS = [(f"Premise {n}.", f"Hypothesis {label}.", label) for n in range(50) for label in LABELS]
 
@@ -25,13 +27,15 @@ ROWS = [(f"Premise {n}.", f"Hypothesis {label}.", label) for n in range(50) for 
 @pytest.fixture
 def split(tmp_path):
     def opened(name, rows):
-        pd.DataFrame(rows, columns=["premise", "hypothesis", "label"]).to_csv(tmp_path / f"{name}.csv", index=False)
+        table = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows, columns=COLUMNS)
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
         return open_file(tmp_path / f"{name}.csv", Reading("datasets.mine"), name)
 
-    def split(train, validation=None, share=0.1, seed=1):
+    def split(train, validation=None, share=0.1, seed=1, **columns):
+        reading = OwnDataset(train="train.csv", columns=columns).readings("datasets.mine")["train"]
         paths = [tmp_path / name for name in ("a.jsonl", "b.jsonl", "remarks.tsv")]
         notes = split_and_save(
-            "mine", opened("train", train), validation and opened("dev", validation), share, seed, paths
+            "mine", opened("train", train), validation and opened("dev", validation), share, seed, paths, reading
         )
         premises = [[example["premise"] for example in read_examples(path)] for path in paths[:2]]
         return SimpleNamespace(train=premises[0], held_out=premises[1], notes=notes, remarks=read_table(paths[2]))
@@ -46,6 +50,28 @@ def test_a_seeded_share_is_held_out_by_premise_whatever_the_order_of_the_rows(sp
     assert "30 of its 150 examples are kept from training, by premise (seed 1)" in found.notes[0]
     assert set(split(ROWS[::-1], share=0.2).held_out) == set(found.held_out)
     assert set(split(ROWS, share=0.2, seed=2).held_out) != set(found.held_out)
+
+
+@pytest.mark.parametrize(("column", "named"), [("id", {}), ("group", {}), ("source", {"group": "source"})])
+def test_translations_are_held_out_together(split, column, named):
+    rows = [(f"{language} {n}", "It is.", LABELS[n % 3], n) for language in ("one", "two", "three") for n in range(40)]
+    found = split(pd.DataFrame(rows, columns=[*COLUMNS, column]), share=0.2, **named)
+    trained, held_out = ({premise.split()[1] for premise in part} for part in (found.train, found.held_out))
+    assert (len(trained), len(held_out), trained & held_out) == (32, 8, set())
+
+
+@pytest.mark.parametrize(
+    "marks", [{"id": range(150)}, {"id": [n % 74 for n in range(150)]}, {"group": ["a", "b"] * 75}]
+)
+def test_ids_that_restart_and_a_column_of_conditions_change_no_split(split, marks):
+    assert split(pd.DataFrame(ROWS, columns=COLUMNS).assign(**marks)).held_out == split(ROWS).held_out
+
+
+def test_a_training_file_that_holds_other_splits_is_a_question(split):
+    table = pd.DataFrame(ROWS, columns=COLUMNS).assign(split=["train"] * 120 + ["test"] * 30)
+    with pytest.raises(InputError, match=r"30 as 'test'.* datasets\.mine\.columns to \{split: null\}"):
+        split(table, ROWS[:3])
+    assert len(split(table, ROWS[:3], split=None).train) == 150
 
 
 def test_dropped_rows_duplicates_and_overlap_are_reported_and_only_the_first_are_removed(split):

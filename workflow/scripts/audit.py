@@ -30,7 +30,7 @@ def _own(job: Job, purpose: Purpose) -> AuditedSet:
     data = open_set(name, sources, not sources[0].reading.own_labels, purpose)
     if len(sources) > 1:
         return data
-    held_out = hold_out(data.opened[0].contents, own["share"], own["seed"])[1].places
+    held_out = hold_out(data.opened[0], data.readings[0], own["share"], own["seed"])[1].places
     rows = data.rows.assign(split=data.rows["place"].isin(held_out).map({False: TRAIN, True: "validation"}))
     return replace(data, rows=rows.sort_values("split", kind="stable", ignore_index=True))
 

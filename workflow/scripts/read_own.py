@@ -29,9 +29,7 @@ def read_own_dataset(job: Job) -> None:
             ) from error
         raise
     paths = [Path(path) for path in (*job.output.examples, job.output.remarks)]
-    for caveat in split_and_save(
-        name, train, validation, job.params.share, job.params.seed, paths, not reading.own_labels
-    ):
+    for caveat in split_and_save(name, train, validation, job.params.share, job.params.seed, paths, reading):
         log.warning("Note: %s", caveat)
 
 

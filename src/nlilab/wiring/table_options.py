@@ -75,9 +75,10 @@ class AuditedTable(OwnTable):
         return columns
 
     def reading(self, key: str, *required: str) -> Reading:
-        """For training, which has no use for the `EXTRAS`."""
+        """For training, which has no use for the writers and the votes."""
         columns = {role: str(name) for role, name in self.columns.items() if role not in EXTRAS}
-        return replace(super().reading(key, *required), columns=columns)
+        group, split = (str(self.columns[role] or "") if role in self.columns else None for role in ("group", "split"))
+        return replace(super().reading(key, *required), columns=columns, group_column=group, split_column=split)
 
     def for_audit(self, key: str) -> Reading:
         extras = {role: name for role, name in self.columns.items() if role in EXTRAS}

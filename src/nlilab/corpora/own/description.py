@@ -42,6 +42,10 @@ class Reading:
     """Whether the labels can have any names, and the rows a single text. If not, the table must be NLI's."""
     extras: Mapping[str, Any] | None = None
     """For an audit: any of the `EXTRAS` that the user named. Each example then has their cells, as its `others`."""
+    group_column: str | None = None
+    """For training: the column that the user named for the groups. It is empty if they said that there is none."""
+    split_column: str | None = field(default=None, compare=False)
+    """Likewise for the splits. It can stop a reading but change none, so no stored result depends on it."""
 
     def option(self, name: str) -> str:
         """What a message calls one of these options."""

@@ -128,7 +128,7 @@ def gather(name: str, lines: Iterator[Line], reading: Reading) -> Contents:
         if "predicted" in values:
             example["predicted"] = predicted.name(values["predicted"], place) or ""
         if reading.keeps_others:
-            example["columns"] = {name: _category(value) for name, value in line.others.items()}
+            example["columns"] = {name: category(value) for name, value in line.others.items()}
         if reading.extras is not None:
             example["others"] = {"annotator": line.annotator} if line.annotator else line.others
         example["id"] = example.get("id") or _stand_in_id(number, line, reading)
@@ -187,7 +187,7 @@ def _as_a_pair(example: Example) -> list[str]:
     return empty
 
 
-def _category(value: Any) -> str | list[str]:
+def category(value: Any) -> str | list[str]:
     """A list stays one, and the lists within it become text."""
     if isinstance(value, list):
         return list(dict.fromkeys(str(_tidied(item)) for item in value))

@@ -160,14 +160,23 @@ def unedited(pairs: Contents, subject: str) -> list[str]:
     return summary(subject, Kind.IDENTICAL, same)
 
 
-def hold_out(contents: Contents, share: float, seed: int) -> tuple[Contents, Contents]:
-    """Whole premises, drawn by their text and not their place, until they hold `share` of the examples."""
+def hold_out(train: Opened, reading: Reading, share: float, seed: int) -> tuple[Contents, Contents]:
+    """Whole premises, drawn by their text and not their place, until they hold `share` of the examples.
+
+    Premises that an id or a group ties together, such as translations, go to the same side.
+    """
+    from nlilab.corpora.own import training_rows  # slow to import
+
+    contents = train.contents
     premises = list(map(group_of, contents.examples))
+    if train.path:
+        premises = training_rows.leading_premises(premises, training_rows.marks_of(train.path, reading, contents))
     sizes = Counter(premises)
     if len(sizes) < 2:
+        unit = "premise" if len(set(map(group_of, contents.examples))) < 2 else "group of premises"
         dropped = "".join(f" ({note.removesuffix('.')})" for note in summary("it", Kind.DROPPED, contents.dropped))
         raise InputError(
-            f"{contents.file} has one premise{dropped}, so none can be held out; add examples or give a validation file"
+            f"{contents.file} has one {unit}{dropped}, so none can be held out; add examples or give a validation file"
         )
     chosen, size = set(), 0
     for premise in sorted(sizes, key=lambda text: hashlib.sha256(f"{seed} {text}".encode()).digest())[:-1]:
@@ -220,15 +229,22 @@ def split_and_save(
     share: float,
     seed: int,
     paths: Sequence[Path],
-    nli: bool = True,
+    reading: Reading,
 ) -> list[str]:
-    """`paths` are for the training examples, the validation examples and the remarks. Returns the caveats."""
+    """`paths` are for the training examples, the validation examples and the remarks. Returns the caveats.
+
+    `reading` is that of the training file.
+    """
+    from nlilab.corpora.own import training_rows  # slow to import
+
+    if train.path:
+        training_rows.check_splits(train.path, reading, train.contents)
     if validation:
         parts, remarks = (train.contents, validation.contents), overlap(train.contents, validation.contents)
         notes = [train.caveats, [*validation.caveats, *summary(f"{name}'s validation set", Kind.OVERLAP, remarks)]]
         remarks += validation.remarks
     else:
-        parts, remarks = hold_out(train.contents, share, seed), []
+        parts, remarks = hold_out(train, reading, share, seed), []
         held_out = Kind.HELD_OUT.says(
             f"{name} has no validation file, so {len(parts[1].examples):,} of its "
             f"{len(train.contents.examples):,} examples are kept from training, by premise (seed {seed})."
@@ -236,7 +252,7 @@ def split_and_save(
         notes = [[*train.caveats, held_out]] * 2
     more: dict[str, Any] = (
         {"labels": _labels(*parts, f"datasets.{name}")}
-        if nli
+        if not reading.own_labels
         else {"labels": sorted({example["label"] for example in parts[0].examples}), "kind": kind_of(train.contents)}
     )
     for path, part, source, own in zip(paths[:2], parts, (train, validation or train), notes, strict=True):
