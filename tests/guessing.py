@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import tiny
+from nlilab.scoring.boards import Scoring
 
 LABELS = ["entailment", "neutral", "contradiction"]
 
@@ -43,3 +44,25 @@ def guesser(table, skill, seed):
             }
         ),
     )
+
+
+def made_up_scorings(dataset, rights, confidences=None, kinds=None):
+    """Of models that are right where `rights` [models, examples] says, without the cost of reading any table."""
+    size = rights.shape[1]
+    gold, columns = np.arange(size) % 3, [{"kind": str(kind)} for kind in ([0] * size if kinds is None else kinds)]
+    examples = [
+        {"id": str(row), "premise": str(row), "label": LABELS[gold[row]], "classes": 3, "columns": columns[row]}
+        for row in range(size)
+    ]
+    record = {"caveats": [], "test_set": {"title": dataset, "caveats": []}}
+    scorings = []
+    for number, right in enumerate(rights):
+        answers = np.where(right, gold, (gold + 1) % 3)
+        table = {"row": np.arange(size), "predicted": np.array(LABELS)[answers], "cut": False}
+        if confidences is not None:
+            sure = confidences[number]
+            table |= {
+                f"p_{label}": np.where(answers == place, sure, (1 - sure) / 2) for place, label in enumerate(LABELS)
+            }
+        scorings.append(Scoring(f"model{number}", dataset, record, pd.DataFrame(table), examples))
+    return scorings

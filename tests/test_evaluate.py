@@ -9,6 +9,7 @@ from sklearn.metrics import brier_score_loss
 
 import nlilab
 from guessing import LABELS, guesser, labelled_set
+from nlilab.scoring import proportions
 
 
 @pytest.fixture(scope="module")
@@ -45,14 +46,17 @@ def test_accuracy_by_category_and_its_baseline(compared, table):
                 )
 
 
-def test_intervals_resample_whole_groups_and_differences_are_paired(compared, table):
+def test_intervals_count_whole_groups_and_differences_are_paired(compared, table):
     result, given = compared
     good, poor = (100 * right(table, one).reshape(-1, 4).mean(axis=1) for one in given.values())
-    for name, values in {"challenge_accuracy": good, "model_differences": good - poor}.items():
-        expected = bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
+    marks, families = [right(table, one) for one in given.values()], table["family"]
+    exact = [proportions.percent(marks[0], families), proportions.difference(*marks, families)]
+    for name, values, ends in zip(("challenge_accuracy", "model_differences"), (good, good - poor), exact, strict=True):
+        low, high = bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
         row = result.tables[name].iloc[0]
         assert row["value"] == pytest.approx(values.mean())
-        assert [row["low"], row["high"]] == pytest.approx(list(expected), abs=0.9)
+        assert [row["low"], row["high"]] == pytest.approx(ends[1:])
+        assert high - low <= row["high"] - row["low"]
     assert list(row[["model", "other"]]) == ["good", "poor"]
     groups = result.tables["challenge_metrics"].query("by == 'all'")
     assert list(groups["value"]) == pytest.approx([100 * (one == 100).mean() for one in (good, poor)])
@@ -73,7 +77,7 @@ def test_calibration_is_scikit_learns(compared, table):
 def test_the_findings_name_the_winner_and_flag_the_model_at_chance(compared, table):
     result, given = compared
     assert result.findings[0] == f"Of the 2 models, good is best on mine ({right(table, given['good']).mean():.1%})."
-    assert "Take care: poor is at chance or below on every set." in result.findings
+    assert "Take care: poor is not shown to beat always giving the commonest label on any set." in result.findings
     flagged = result.tables["challenge_accuracy"]["caveats"].str.contains("weak model")
     assert list(flagged) == list(result.tables["challenge_accuracy"]["model"] == "poor")
 
@@ -90,7 +94,10 @@ def test_a_category_that_every_model_fails_is_named_though_a_constant_one_gets_i
     answers = dict(zip(hard["hypothesis"], hard["label"].mask(hard["kind"] == "007", "entailment"), strict=True))
     models = {"able": lambda _, hypothesis: answers[hypothesis], "dull": lambda pairs: ["neutral"] * len(pairs)}
     findings = nlilab.evaluate(models, hard, "kind", only="challenge_accuracy").findings
-    assert findings[0].startswith('The model able gets most examples wrong in 1 of the 5 categories: "007"')
+    count = (table["kind"] == "007").sum()
+    assert findings[0].startswith(
+        f'Neither model handles the data\'s {count} examples whose kind is "007": able gets 0'
+    )
     assert "dull gives nearly every example the same answer" in findings[1]
 
 

@@ -126,12 +126,11 @@ def test_bf16_is_recorded_and_near_fp32(table, tmp_path):
 def test_a_real_checkpoint_gives_the_known_scores_and_a_wrong_label_order_is_caught(real_data):
     name = "cross-encoder/nli-MiniLM2-L6-H768"
     negated = pd.read_json(real_data / "challenge/monli/nmonli_test.jsonl", lines=True)
-    result = nlilab.evaluate(
-        name, {"negated": negated, "nan_nli": "nan_nli"}, data_dir=real_data, only="challenge_accuracy"
-    )
+    sets = {"negated": negated, "nan_nli": "nan_nli"}
+    result = nlilab.evaluate(name, sets, classes=2, data_dir=real_data, only="challenge_accuracy")
     assert list(result.tables["challenge_accuracy"].query("by == 'all'")["value"].round(1)) == [1.5, 64.3]
     assert not [caveat for caveat in result.caveats if "order" in caveat]
-    wrong = nlilab.evaluate({"model": name, "labels": LABELS}, negated.head(4), only="model_comparison")
+    wrong = nlilab.evaluate({"model": name, "labels": LABELS}, negated.head(4), classes=2, only="model_comparison")
     assert "if its outputs were contradiction, entailment, neutral" in "".join(wrong.caveats)
 
 

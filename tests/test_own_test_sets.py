@@ -33,13 +33,25 @@ def test_the_label_that_a_set_lacks_is_wrong_unless_it_is_declared_to_have_two_c
             nlilab.evaluate(answers, sets, only="challenge_accuracy", **options).tables["challenge_accuracy"]
         )
 
-    assert scored(table) == [66.7]
+    assert scored(table, classes=3) == [66.7]
     assert scored(table, classes=2) == scored({"file": table, "classes": 2}) == [100]
     assert scored(table, labels={other: "not_entailment"}) == scored(table.replace(other, "not entailment")) == [100]
 
 
-def test_only_two_classes_can_be_declared_and_only_of_ones_own_set():
+def test_undeclared_a_contradiction_means_that_and_a_neutral_is_asked_about_where_it_matters():
+    table, answers = set_without_a_label("contradiction")
+    assert accuracy(nlilab.evaluate(answers, table, only="challenge_accuracy").tables["challenge_accuracy"]) == [66.7]
+    table, answers = set_without_a_label("neutral")
+    with pytest.raises(InputError, match=r"20 of its neutral examples got the answer contradiction.*classes to 2"):
+        nlilab.evaluate(answers, table)
+    answers = ["contradiction"] * 6 + list(table["label"][6:])
+    assert accuracy(nlilab.evaluate(answers, table, only="challenge_accuracy").tables["challenge_accuracy"]) == [90]
+
+
+def test_a_declaration_that_cannot_hold_is_refused():
     table, answers = set_without_a_label()
+    with pytest.raises(InputError, match="its classes can't be 3"):
+        nlilab.evaluate(answers, table.replace("contradiction", "not_entailment"), classes=3)
     with pytest.raises(InputError, match="classes"):
         nlilab.evaluate(answers, table, classes=4)
     with pytest.raises(InputError, match="classes is an option of your own sets"):

@@ -9,6 +9,7 @@ from nlilab.declaration import Analysis
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.model_tables import by_model, estimate, model_table
 from nlilab.reporting.table import Cell, Section, Table, number
+from nlilab.scoring import proportions
 from nlilab.scoring.boards import Board, Scoring, boards
 
 BINS = 10
@@ -25,6 +26,7 @@ COLUMNS = [
     "ece",
     "brier",
     "caveats",
+    "overconfident",
 ]
 
 
@@ -45,20 +47,26 @@ def _row(board: Board, one: Scoring) -> TidyRow:
         **excess._asdict(),
         **{"ece": 100 * expected_error(confidence, right), "brier": brier.mean()},
         "caveats": board.caveats(one, rows=board.everything),
+        "p": proportions.p_of_lead(confidence, right, board.clusters),
     }
 
 
 def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
     rows = [_row(board, one) for board in boards(scorings) for one in board.scorings if not one.probabilities.empty]
-    return pd.DataFrame(rows, columns=COLUMNS)
+    passed = proportions.holm({place: row["p"] for place, row in enumerate(rows)}, proportions.FALSE_ALARMS)
+    return pd.DataFrame([row | {"overconfident": place in passed} for place, row in enumerate(rows)], columns=COLUMNS)
 
 
 def overview(tidy: pd.DataFrame) -> Iterator[str]:
-    for row in tidy[tidy["low"] > 0].astype({"value": float}).nlargest(1, "value").to_dict("records"):
-        yield (
-            f"Overconfidence is worst for {row['model']} on {row['title']}: its answers have a mean probability of "
-            f"{row['confidence']:.0f}%, and {row['accuracy']:.0f}% are right."
-        )
+    overconfident = tidy[tidy["overconfident"].astype(bool)]
+    if overconfident.empty:
+        return
+    row = overconfident.loc[overconfident["value"].idxmax()]
+    widest = f" That is the widest of {len(overconfident)} such gaps." if len(overconfident) > 1 else ""
+    yield (
+        f"The model {row['model']} is overconfident on {row['title']}: its answers have a mean probability of "
+        f"{row['confidence']:.1f}%, and {row['accuracy']:.1f}% are right.{widest}"
+    )
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
@@ -73,7 +81,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         )
         for title, text in parts.items()
     ]
-    empty = [Section(None, [[Cell("No model gave probabilities.")]])]
+    empty = [Section(None, [[Cell("No model gave usable probabilities.")]])]
     return model_table("Calibration. Nearer to zero is better.", [""], plan, sections if len(tidy) else empty)
 
 

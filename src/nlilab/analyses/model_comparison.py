@@ -1,6 +1,6 @@
 """Which model wins on which set."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING
 
@@ -9,69 +9,156 @@ import pandas as pd
 
 from nlilab.declaration import Analysis
 from nlilab.records import TidyRow
+from nlilab.scoring import proportions
 from nlilab.scoring.boards import Board, Scoring, boards, listed
+from nlilab.scoring.failures import Place, examples_in_words, failed_categories
+from nlilab.scoring.intervals import FEWEST
+from nlilab.scoring.winners import Lead, clear_leads
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from nlilab.reporting.figure import Style
 
+_DETAILED = 3
+"""With more undecided sets than this, the finding gives only their names."""
 
-def _row(board: Board, one: Scoring) -> TidyRow:
+
+def _worst_failure(board: Board, scoring: Scoring, by: Sequence[str], failed: set[Place]) -> TidyRow:
+    """The category that it fails worst, which its score on the whole set hides."""
+    right = board.right(scoring)
+    failures = [
+        (column, category, rows)
+        for column, category, rows in board.categories(by)
+        if Place(scoring.model, board.name, column, category) in failed
+    ]
+    if not failures:
+        return {"failed_by": "", "failed_category": "", "failed_examples": 0, "failed_right": 0, "leads_there": False}
+    column, category, rows = min(failures, key=lambda failure: right[failure[2]].mean())
     leads = [
-        board.lead(board.right(one, other), board.right(other, one)) for other in board.scorings if other is not one
+        proportions.difference(
+            board.right(scoring, rival)[rows], board.right(rival, scoring)[rows], board.clusters[rows]
+        )
+        for rival in board.scorings
+        if rival is not scoring
     ]
     return {
-        **board.about(one),
-        **{"examples": len(board.examples), "out_of": len(one.validation)},
-        **board.accuracy(board.right(one), board.everything)._asdict(),
-        "majority": 100 * board.constants(one).mean(axis=1).max(),
-        "classes": 2 if board.is_merged(one).all() else 3,
-        "beats_majority": board.beats_majority(one),
-        "beats_all": all(lead.low > 0 for lead in leads),
-        "beaten": any(lead.high < 0 for lead in leads),
-        "caveats": board.caveats(one, rows=board.everything),
+        "failed_by": column,
+        "failed_category": category,
+        "failed_examples": len(rows),
+        "failed_right": right[rows].sum(),
+        "leads_there": bool(leads) and all(lead.low > 0 for lead in leads),
     }
 
 
-def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
-    return pd.DataFrame(_row(board, one) for board in boards(scorings) for one in board.scorings)
+def _row(board: Board, scoring: Scoring, leads: set[Lead], is_only_model: bool) -> TidyRow:
+    rivals = [rival.model for rival in board.scorings if rival is not scoring]
+    is_ahead = [Lead(board.name, scoring.model, rival) in leads for rival in rivals]
+    return {
+        **board.about(scoring),
+        **{"examples": len(board.examples), "out_of": len(scoring.validation)},
+        **board.accuracy(board.right(scoring), board.everything)._asdict(),
+        "majority": 100 * board.baseline(scoring).mean(),
+        "classes": 2 if board.is_merged(scoring).all() else 3,
+        "beats_majority": scoring.model in board.above_baseline,
+        # A model doesn't win a set by being the only one that was scored on it.
+        "beats_all": all(is_ahead) if rivals else is_only_model,
+        "beaten": any(Lead(board.name, rival, scoring.model) in leads for rival in rivals),
+        "caveats": board.caveats(scoring, rows=board.everything),
+        "two_labels": board.has_two_labels(scoring),
+    }
 
 
-def _scores(rows: pd.DataFrame, name: str = "title") -> str:
-    marks = np.where(rows["caveats"].str.contains("has two labels"), ", with two classes", "")
-    return listed(
-        f"{one} ({value:.1f}%{mark})" for one, value, mark in zip(rows[name], rows["value"], marks, strict=True)
+def compute(scorings: Iterable[Scoring], by: Sequence[str]) -> pd.DataFrame:
+    every_board = boards(scorings, by)
+    leads, failed = clear_leads(every_board), failed_categories(every_board, by)
+    models = {scoring.model for board in every_board for scoring in board.scorings}
+    return pd.DataFrame(
+        _row(board, scoring, leads, len(models) == 1) | _worst_failure(board, scoring, by, failed)
+        for board in every_board
+        for scoring in board.scorings
     )
 
 
-def overview(tidy: pd.DataFrame) -> Iterator[str]:
-    sets = tidy.groupby("dataset", sort=False)
-    solved, rivals = sets["beats_majority"].transform("any"), sets["model"].transform("size") > 1
-    mixed = sets["classes"].transform("nunique") > 1
-    won = tidy["beats_all"] & tidy["beats_majority"]
-    clauses = [
-        f"{model} {'is best' if contested else 'beats the commonest label'} on {_scores(rows)}"
-        + ", where each model with two labels is compared with the others on two classes"
-        * bool(mixed[rows.index].any())
-        for (model, contested), rows in tidy[won].groupby(["model", rivals], sort=False)
-    ]
-    if clauses:
-        count = tidy["model"].nunique()
-        yield (f"Of the {count} models, " if count > 1 else "The model ") + "; ".join(clauses) + "."
-    close = tidy[solved & ~won.groupby(tidy["dataset"]).transform("any") & ~tidy["beaten"]]
-    if len(close):
-        ties = (
-            f"on {rows['title'].iloc[0]}, among {_scores(rows, 'model')}"
-            for _, rows in close.groupby("dataset", sort=False)
+def _scores(rows: pd.DataFrame, name: str = "title") -> str:
+    marks = np.where(rows["two_labels"], ", with two classes", "")
+    return listed(
+        f"{text} ({value:.1f}%{mark})" for text, value, mark in zip(rows[name], rows["value"], marks, strict=True)
+    )
+
+
+def _hollow_win(winner: pd.DataFrame) -> str:
+    """Of a model that is ahead on a set, but fails a part of it."""
+    row = winner.iloc[0]
+    examples = examples_in_words(row["dataset"], row["failed_by"], row["failed_category"])
+    return (
+        f"{row['model']} leads on {_scores(winner)} only as a whole: it gets {row['failed_right']:,} of the "
+        f"{row['failed_examples']:,} {examples} right{'' if row['leads_there'] else ', and has no clear lead there'}"
+    )
+
+
+def _wins(tidy: pd.DataFrame) -> str | None:
+    sets, models = tidy.groupby("dataset", sort=False), tidy["model"].nunique()
+    contestants = sets["model"].transform("size")
+    won = tidy[tidy["beats_all"] & tidy["beats_majority"] & (contestants > 1)]
+    hollow = won["failed_examples"] > 0
+    clauses = [f"{model} is best on {_scores(rows)}" for model, rows in won[~hollow].groupby("model", sort=False)]
+    clauses += [_hollow_win(winner) for _, winner in won[hollow].groupby("dataset", sort=False)]
+    for model, rows in tidy[tidy["beats_majority"] & (contestants == 1)].groupby("model", sort=False):
+        alone = ", where no other model was scored" if models > 1 else ""
+        clauses.append(f"{model} beats the commonest label on {_scores(rows)}{alone}")
+    if not clauses:
+        return None
+    sentences = [(f"Of the {models} models, " if models > 1 else "The model ") + "; ".join(clauses) + "."]
+    if (sets["two_labels"].transform("nunique")[won.index] > 1).any():
+        sentences.append("A model with two labels is compared with the others on two classes.")
+    if len(partial := won[contestants[won.index] < models]):
+        sentences.append(f"Not every model was scored on {listed(partial['title'], 'or')}.")
+    return " ".join(sentences)
+
+
+def _ties(sets: Sequence[pd.DataFrame]) -> str:
+    if len(sets) > _DETAILED:
+        return f"No model is clearly best on {listed((rows['title'].iloc[0] for rows in sets), 'or')}."
+    ties = []
+    for rows in sets:
+        unbeaten = rows[~rows["beaten"]]
+        ties.append(f"on {rows['title'].iloc[0]}, among {_scores(unbeaten if len(unbeaten) > 1 else rows, 'model')}")
+    return f"No model is clearly best {'; or '.join(ties)}."
+
+
+def _best_against_baseline(rows: pd.DataFrame) -> str:
+    best = rows.loc[(rows["value"] - rows["majority"]).idxmax()]
+    score = (
+        f"{'at best ' if len(rows) > 1 else ''}{best['value']:.1f}%{' with two classes' if best['two_labels'] else ''}"
+    )
+    return f"{best['title']} ({score}, against {best['majority']:.1f}%)"
+
+
+def overview(tidy: pd.DataFrame) -> Iterator[str | None]:
+    yield _wins(tidy)
+    tied, unsolved, small, uniform = [], [], [], []
+    for _, rows in tidy.groupby("dataset", sort=False):
+        scores = f"{rows['title'].iloc[0]}: {_scores(rows, 'model')}"
+        if rows["low"].isna().all():
+            small.append(scores)
+        elif (rows["majority"] == 100).all():
+            uniform.append(scores)
+        elif not rows["beats_majority"].any():
+            unsolved.append(_best_against_baseline(rows))
+        elif len(rows) > 1 and not (rows["beats_all"] & rows["beats_majority"]).any():
+            tied.append(rows)
+    sentences = [_ties(tied)] if tied else []
+    if unsolved:
+        sentences.append(f"No model is shown to beat always giving the commonest label on {listed(unsolved, 'or')}.")
+    if small:
+        sentences.append(
+            f"A set with under {FEWEST} distinct premises gives scores, but no verdict. On {'. On '.join(small)}."
         )
-        yield f"No model is clearly best {'; or '.join(ties)}."
-    if len(failed := tidy[~solved]):
-        best = failed.loc[
-            (failed["value"] - failed["majority"]).groupby(failed["dataset"], sort=False).idxmax()
-        ].to_dict("records")
-        scores = (f"{row['title']} (at best {row['value']:.1f}%, against {row['majority']:.1f}%)" for row in best)
-        yield f"No model is shown to beat always giving the commonest label on {listed(scores, 'or')}."
+    if uniform:
+        sentences.append(f"A set with only one label gives scores, but no verdict. On {'. On '.join(uniform)}.")
+    # As one finding, so that a report which has room for only a few says something of every set.
+    yield " ".join(sentences)
 
 
 def draw(tidy: pd.DataFrame, style: "Style") -> "Figure":
@@ -103,13 +190,14 @@ def draw(tidy: pd.DataFrame, style: "Style") -> "Figure":
 ANALYSIS = Analysis(
     title="Which model wins where",
     question="Which model is best on which test set?",
-    caption="Each model's accuracy on each set. A model is called best only if it beats the commonest label, and its "
-    "lead over every other model has a paired 95% interval above zero.",
+    caption="Each model's accuracy on each set. A model is called best only if paired tests show that it beats the "
+    "commonest label and every other model. The tests allow for the number of models and sets.",
     group="evaluation",
     place=1,
     needs=("scorings",),
+    settings=("evaluation.by",),
     compute=compute,
     overview=overview,
-    text_columns=lambda _: ("title",),
+    text_columns=lambda _: ("title", "failed_by", "failed_category"),
     draw=draw,
 )

@@ -10,6 +10,7 @@ from nlilab.records import Plan, TidyRow
 from nlilab.reporting.model_tables import estimate
 from nlilab.reporting.table import Cell, Section, Table, headings, result
 from nlilab.scoring.boards import Board, Scoring, boards
+from nlilab.scoring.winners import Lead, clear_leads
 
 COLUMNS = [
     "model",
@@ -24,10 +25,11 @@ COLUMNS = [
     "only_other",
     "classes",
     "caveats",
+    "clear",
 ]
 
 
-def _rows(board: Board) -> Iterator[TidyRow]:
+def _rows(board: Board, leads: set[Lead]) -> Iterator[TidyRow]:
     for one, other in combinations(board.scorings, 2):
         right, theirs = board.right(one, other), board.right(other, one)
         yield {
@@ -36,17 +38,20 @@ def _rows(board: Board) -> Iterator[TidyRow]:
             **{"only_model": (right & ~theirs).sum(), "only_other": (theirs & ~right).sum()},
             "classes": 2 if board.is_merged(one, other).all() else 3,
             "caveats": board.caveats(one, other, rows=board.everything),
+            "clear": bool({Lead(board.name, one.model, other.model), Lead(board.name, other.model, one.model)} & leads),
         }
 
 
 def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
-    return pd.DataFrame([row for board in boards(scorings) for row in _rows(board)], columns=COLUMNS)
+    every_board = boards(scorings)
+    leads = clear_leads(every_board)
+    return pd.DataFrame([row for board in every_board for row in _rows(board, leads)], columns=COLUMNS)
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     def cells(row: TidyRow) -> list[Cell]:
         counts = (f"{row[column]:,}" for column in ("only_model", "only_other"))
-        return [Cell(row["title"]), result(estimate(row), row), *headings(*counts)]
+        return [Cell(row["title"]), result(estimate(row), row), *headings(*counts, "yes" if row["clear"] else "no")]
 
     pairs = tidy.groupby(["model", "other"], sort=False)
     sections = [
@@ -55,8 +60,8 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     ]
     return Table(
         "Differences in accuracy (points), with paired 95% intervals.",
-        headings("", "Difference", "Only the first\nis right", "Only the second\nis right"),
-        "lrrr",
+        headings("", "Difference", "Only the first\nis right", "Only the second\nis right", "Clear"),
+        "lrrrr",
         sections or [Section(None, [[Cell("No set has two models to compare.")]])],
         long=len(tidy) > 40,
     )
@@ -66,7 +71,8 @@ ANALYSIS = Analysis(
     title="Paired differences",
     question="Is one model really ahead of another?",
     caption="Both models are scored on the same examples, so this is a sharper test than whether their own intervals "
-    "overlap. The intervals are not corrected for the number of comparisons.",
+    "overlap. Among many intervals, one in 20 misses by chance. So a difference is called clear only if it passes a "
+    "test that allows for the number of comparisons.",
     group="evaluation",
     place=4,
     needs=("scorings",),

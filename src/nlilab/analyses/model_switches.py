@@ -37,10 +37,18 @@ def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
 
 
 def overview(tidy: pd.DataFrame) -> Iterator[str]:
-    if rows := tidy[(tidy["original"] == "entailed") & (tidy["count"] > 0)].to_dict("records"):
-        rates = listed(f"{row['value']:.0f}% of {row['count']:,} for {row['model']}" for row in rows)
-        edit = "Negating the premise" if rows[0]["pairs"] == "bundled" else f"The edit in {rows[0]['pairs']}"
-        yield f"{edit} undoes a prediction of entailment in {rates}."
+    entailed = tidy[tidy["original"] == "entailed"]
+    if not (rows := entailed[entailed["count"] > 0].to_dict("records")):
+        return
+    counts = listed(
+        f"{round(row['value'] * row['count'] / 100):,} of the {row['count']:,} that {row['model']} makes"
+        for row in rows
+    )
+    pairs = rows[0]["pairs"]
+    edit = "On nlilab's own pairs, negating the premise" if pairs == "bundled" else f"The edit in {pairs}"
+    silent = entailed.loc[entailed["count"] == 0, "model"]
+    none = f" No original is called entailed by {listed(silent, 'or')}." if len(silent) else ""
+    yield f"{edit} undoes these predictions of entailment: {counts}.{none}"
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
@@ -49,7 +57,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
 
     rows = by_model(tidy, "original", plan, lambda row: [f"From {row['original'].replace('_', ' ')}"], rate)
     return model_table(
-        "The share (%) of predictions that change when the premise is edited, with 95% intervals.",
+        "The share (%) of predictions that change under the edit, with 95% intervals.",
         [""],
         plan,
         [Section(None, rows or [[Cell("Saved predictions can't be run on the pairs.")]])],

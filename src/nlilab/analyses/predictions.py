@@ -15,8 +15,8 @@ from nlilab.storage import PROBABILITY
 _FIRST = ["model", "dataset", "id", "label", "predicted", "right", "confidence"]
 _LAST = ["cut", "title", "caveats", "premise", "hypothesis"]
 """After the probabilities. The sets' own columns follow."""
-_SHOWN, _AT_LEAST = 30, 5
-"""Mistakes: for each model, and for each of its sets."""
+_FOR_A_MODEL, _FOR_A_SET = 5, 10
+"""How many of a set's examples the report quotes. It is sent to others, and a test set may be hidden from them."""
 
 
 def _apart_from_ours(column: str) -> str:
@@ -53,7 +53,8 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         texts = (row["title"], row["premise"], row["hypothesis"], row["label"], row["predicted"])
         return [*headings(*texts), result(number(row["confidence"], 3), row)]
 
-    sections, each = [], max(_SHOWN // tidy["dataset"].nunique(), _AT_LEAST)
+    sections = []
+    each = max(1, min(_FOR_A_MODEL, _FOR_A_SET // tidy["model"].nunique()))
     for model, rows in tidy.groupby("model", sort=False):
         wrong = rows[~rows["right"]].sort_values("confidence", ascending=False, kind="stable")
         shown = wrong.drop_duplicates(["dataset", "premise"]).groupby("dataset").head(each)
@@ -65,7 +66,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         title = Cell(f"{model}: {len(shown):,} of its {len(wrong):,} mistakes")
         sections.append(Section(title, lines or [[Cell("It made none.")]], folded=True))
     return Table(
-        "Each model's most confident mistakes on each set, one for each premise.",
+        "A few of each model's mistakes on each set, the most confident first, and one for each premise.",
         headings("Set", "Premise", "Hypothesis", "Label", "Predicted", "Confidence"),
         "lppllr",
         sections,

@@ -229,9 +229,7 @@ def evaluate(
         str | None, Option(help="For the switch rates: a table with a premise, an edited_premise and a hypothesis.")
     ] = None,
     max_examples: Annotated[int | None, Option(min=1, help="Score a fixed sample of each larger set.")] = None,
-    classes: Annotated[
-        int | None, Option(help="2 declares that your own sets only tell entailment from all else.")
-    ] = None,
+    classes: Annotated[int | None, Option(help="2 if your own sets only tell entailment from all else, or 3.")] = None,
     precision: Annotated[str, Option(help="fp32, or bf16, which is faster where the hardware has it.")] = "fp32",
     only: Annotated[list[str] | None, Option(help="Make only this result. Can be repeated.")] = None,
     device: Device = "auto",

@@ -66,11 +66,11 @@ def evaluate(
         data_dir, download_missing, cache_dir, mirror: Where registered sets come from, as in the workflow's config.
         columns, labels, sheet, encoding, quoted: How to read your own sets, as for `audit`.
         classes: 2 declares that your own sets only tell entailment from all else. Then a model's neutral and
-            contradiction count as one answer.
+            contradiction count as one answer. 3 declares that their labels mean what they say.
     """
     chosen = possible(["scorings", "edit_scorings"], only)
-    reading = {"columns": columns, "labels": labels, "sheet": sheet, "encoding": encoding, "quoted": quoted}
-    reading |= {"classes": classes}
+    reading: dict[str, Any] = {"columns": columns, "labels": labels, "sheet": sheet, "encoding": encoding}
+    reading |= {"quoted": quoted, "classes": classes}
     reading = {option: value for option, value in reading.items() if value is not None}
     if isinstance(models, list) and models and all(isinstance(one, str) and one in USUAL for one in models):
         models = [models]  # one model's labels

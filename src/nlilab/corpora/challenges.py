@@ -193,3 +193,16 @@ TEST_SETS = {
     "xnli_negation_de": _xnli("de", ", German"),
     "xnli_negation_zh": _xnli("zh", ", Chinese"),
 }
+
+# Only tables read these two. As fields of a Challenge, an edit to them would have every model scored again.
+MEANINGS = {
+    ("monli", "part", "nmonli_test"): "negated examples",
+    ("monli", "part", "pmonli"): "examples without negation",
+    ("scone", "condition", "one_scoped"): "examples in which a negation reverses the inference (one_scoped)",
+    ("scone", "condition", "one_scoped_one_not_scoped"): (
+        "examples in which one of two negations reverses the inference (one_scoped_one_not_scoped)"
+    ),
+}
+"""For findings: what the examples of a category are, where its authors' name for it doesn't say."""
+NEUTRAL_ONLY = ("scone",)
+"""Two-class sets whose authors accept only neutral for what is not entailed, and count contradiction as wrong."""

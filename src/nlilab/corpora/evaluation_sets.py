@@ -1,6 +1,6 @@
 """Test sets, registered or a user's, and the part of one that is scored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -15,6 +15,9 @@ from nlilab.corpora.own.worker_ids import with_pseudonyms
 from nlilab.corpora.samples import shuffled
 from nlilab.errors import InputError
 from nlilab.records import Example, SetRecord, both_inputs
+
+_IN_DOUBT = "classes_in_doubt"
+"""Marks the examples of a set with only entailment and neutral, which may be its word for all that is not entailed."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,21 @@ class EvaluationSet:
         rows = sorted(row for group in drawn[: max(fitting, 1)] for row in group)
         wording = f"a set of over {cap or 0:,} examples was scored on a fixed sample."
         return rows, [Kind.CAPPED.says(wording)] * (len(rows) < len(self.examples))
+
+    def check_meaning(self, rows: Sequence[int], answers: Iterable[str]) -> None:
+        """Ask what its neutral means, if that decides whether one of these answers is right."""
+        doubtful = sum(
+            answer == "contradiction"
+            and self.examples[row].get("label") == "neutral"
+            and _IN_DOUBT in self.examples[row]
+            for row, answer in zip(rows, answers, strict=False)
+        )
+        if doubtful:
+            raise InputError(
+                f"{self.record['title']} has only the labels entailment and neutral, and {doubtful:,} of its neutral "
+                "examples got the answer contradiction. If its neutral means all that is not entailed, as in SciTail, "
+                "set the option classes to 2. If that answer is wrong, set it to 3"
+            )
 
 
 def read_registered(
@@ -58,15 +76,18 @@ def own_set(name: str, opened: Opened, classes: int | None = None) -> Evaluation
     """Its labels are taken at their word, unless it is declared to have two `classes`."""
     examples = with_pseudonyms(opened.contents.examples)
     labels = {example["label"] for example in examples}
+    if classes == 3 and "not_entailment" in labels:
+        raise InputError(f"{name} has the label not_entailment, so its classes can't be 3")
     notes = []
     if classes == 2 and labels & {"neutral", "contradiction"}:
         wording = f"{name} is declared to have two classes, so neutral and contradiction count as one."
         notes.append(Kind.TWO_CLASSES.says(wording))
     has_two = classes == 2 or labels == {"entailment", "not_entailment"}
-    scored = [
-        example | {"classes": 2 if has_two or example["label"] == "not_entailment" else 3} for example in examples
-    ]
-    return _own(name, opened, scored, notes)
+    for number, example in enumerate(examples):
+        examples[number] = example | {"classes": 2 if has_two or example["label"] == "not_entailment" else 3}
+        if classes is None and labels == {"entailment", "neutral"}:
+            examples[number][_IN_DOUBT] = True
+    return _own(name, opened, examples, notes)
 
 
 def edit_set(name: str, opened: Opened) -> EvaluationSet:

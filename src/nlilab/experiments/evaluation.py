@@ -34,6 +34,7 @@ class Predictor:
                 f"the answers for {test.record['title']} mix two classes with three: {counts}. "
                 "Give not_entailment for all that is not entailed, or for none"
             )
+        test.check_meaning(rows, table["predicted"])
         table.insert(0, "row", rows[: len(table)])
         scored = test.record.copy()
         scored["caveats"] = [*scored["caveats"], *sampled]

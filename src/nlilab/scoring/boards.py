@@ -91,6 +91,8 @@ class Board:
     scorings: list[Scoring]
     flags: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """By model: that it is at chance here, or gives one answer."""
+    above_baseline: set[str] = field(default_factory=set)
+    """The models that are shown to beat always giving the commonest label."""
 
     def __post_init__(self) -> None:
         first = self.scorings[0]
@@ -105,10 +107,23 @@ class Board:
         """[examples]: the first row of each one's contrast group, or else its own."""
         self.clusters = resampled_metrics.clusters_of([self.examples[row] for row in self.firsts])
         """What counts as independent: a contrast group, with all others that start from the same premise."""
+        self.is_registered = "credit" in self.record
+
+    @cached_property
+    def labels(self) -> set[str]:
+        """Of the whole set, whichever part of it was scored."""
+        return {example["label"] for example in self.scorings[0].validation}
+
+    def has_two_labels(self, scoring: Scoring) -> bool:
+        """Whether it is for this model's sake that neutral and contradiction count as one."""
+        if not scoring.two_class or self._two_class.all():
+            return False
+        its_labels = {*scoring.probabilities, *scoring.record.get("labels", ()), *scoring.predictions["predicted"]}
+        return not self.labels <= its_labels <= set(LABELS)
 
     def is_merged(self, *scorings: Scoring) -> np.ndarray:
         """[examples]: whether each is scored with two classes. All are, if one of these models has only two."""
-        return self._two_class | any(one.two_class for one in scorings)
+        return self._two_class | any(map(self.has_two_labels, scorings))
 
     @cached_property
     def _two_class(self) -> np.ndarray:
@@ -143,10 +158,59 @@ class Board:
         """In points of accuracy, on the same examples."""
         return proportions.difference(right, other, self.clusters)
 
-    def beats_majority(self, scoring: Scoring) -> bool:
-        """With too few premises for an interval, a higher score is enough."""
-        lead = self.lead(self.right(scoring), max(self.constants(scoring), key=np.sum))
-        return (lead.value if np.isnan(lead.low) else lead.low) > 0
+    def baseline(self, scoring: Scoring) -> np.ndarray:
+        """[examples]: where always giving the commonest label is right, scored as this model is."""
+        return max(self.constants(scoring), key=np.sum)
+
+    def gives_one_answer(self, scoring: Scoring, rows: np.ndarray) -> bool:
+        """To nearly all of these examples, although their labels differ."""
+        gold, answers = self._as_scored[scoring.model]
+        return has_collapsed([answers[rows].tolist()]) and not has_collapsed([gold[rows].tolist()])
+
+    def leans_to_label(self, scoring: Scoring, rows: np.ndarray) -> bool:
+        """Whether these examples have one label, which the model also gives to most examples that have another."""
+        gold, answers = self._as_scored[scoring.model]
+        label = gold[rows[0]]
+        others = answers[gold != label]
+        return bool((gold[rows] == label).all() and 2 * (others == label).sum() > len(others))
+
+    def has_collapsed(self, scoring: Scoring) -> bool:
+        return self.gives_one_answer(scoring, self.everything)
+
+    @cached_property
+    def _as_scored(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """By model: the labels and its answers, with two classes if every example is scored so."""
+        found = {}
+        for scoring in self.scorings:
+            two = bool(self.is_merged(scoring).all())
+            found[scoring.model] = merged(self.gold, two), merged(scoring.predictions["predicted"], two)
+        return found
+
+    def label_counts(self, scoring: Scoring) -> tuple[Counter[str], Counter[str]]:
+        """Of the examples' labels, and of this model's answers."""
+        gold, answers = self._as_scored[scoring.model]
+        return Counter(gold.tolist()), Counter(answers.tolist())
+
+    def _lacking_label_caveats(self, scoring: Scoring) -> list[str]:
+        count = int(scoring.predictions["predicted"].eq("neutral").sum())
+        if not count or self.labels != {"entailment", "contradiction"} or self.is_merged(scoring).any():
+            return []
+        wording = (
+            f"{self.title} has no neutral example, so that answer is wrong, and {scoring.model} gives it to {count:,} "
+            f"of {len(self.examples):,}. If the set only tells entailment from all else, set classes to 2."
+        )
+        return [Kind.UNUSED_LABEL.says(wording)]
+
+    @cached_property
+    def _model_caveats(self) -> dict[str, list[str]]:
+        found = {}
+        for scoring in self.scorings:
+            notes = [*scoring.record["caveats"], *scoring.cut_caveats(), *self._lacking_label_caveats(scoring)]
+            if self.has_two_labels(scoring):
+                wording = f"{scoring.model} has two labels, so its scores take neutral and contradiction as one."
+                notes.append(Kind.TWO_CLASSES.says(wording))
+            found[scoring.model] = notes
+        return found
 
     def categories(self, by: Sequence[str]) -> Iterator[tuple[str, str, np.ndarray]]:
         """Each column and value with its rows: the whole set, then its authors' categories, then those of `by`."""
@@ -161,10 +225,8 @@ class Board:
 
     def caveats(self, *scorings: Scoring, rows: np.ndarray | None = None) -> str:
         notes = list(self.record["caveats"])
-        for one in scorings:
-            wording = f"{one.model} has two labels, so its scores take neutral and contradiction as one."
-            notes += [*one.record["caveats"], *one.cut_caveats(), *self.flags[one.model]]
-            notes += [Kind.TWO_CLASSES.says(wording)] * (one.two_class and not self._two_class.all())
+        for scoring in scorings:
+            notes += [*self._model_caveats[scoring.model], *self.flags[scoring.model]]
         return caveats.join(notes, [TOO_FEW] * (rows is not None and len(set(self.clusters[rows])) < FEWEST))
 
     def about(self, scoring: Scoring) -> TidyRow:
@@ -182,15 +244,32 @@ def listed(names: Iterable[str], word: str = "and") -> str:
     return f"{', '.join(others)} {word} {last}" if others else last
 
 
-def _failings(board: Board, one: Scoring) -> Iterator[tuple[Kind, str]]:
-    two = bool(board.is_merged(one).all())
-    gold, predicted = (Counter(merged(labels, two)) for labels in (board.gold, one.predictions["predicted"]))
+def _test_baselines(boards: Sequence[Board]) -> None:
+    """Every model on every set is one family of tests, so that more of either let no guessing model pass by luck."""
+    p_values = {
+        (place, scoring.model): proportions.p_of_lead(board.right(scoring), board.baseline(scoring), board.clusters)
+        for place, board in enumerate(boards)
+        for scoring in board.scorings
+    }
+    for place, model in proportions.holm(p_values, proportions.FALSE_ALARMS):
+        boards[place].above_baseline.add(model)
+
+
+def _is_weak(board: Board, scoring: Scoring) -> bool:
+    """With too few premises for a test, only a score that is no higher than the baseline's tells."""
+    if len(set(board.clusters)) < FEWEST:
+        return board.right(scoring).sum() <= board.baseline(scoring).sum()
+    return scoring.model not in board.above_baseline
+
+
+def _failings(board: Board, scoring: Scoring) -> Iterator[tuple[Kind, str]]:
+    gold, predicted = board.label_counts(scoring)
     if has_collapsed([list(gold.elements())]):  # then one answer is the right way to do it
         return
-    if has_collapsed([list(predicted.elements())]):
+    if board.has_collapsed(scoring):
         yield Kind.COLLAPSED, "gives nearly every example the same answer"
         return
-    if not board.beats_majority(one):
+    if _is_weak(board, scoring):
         yield Kind.WEAK, "is not shown to beat always giving the commonest label"
     unused = (label for label in LABELS if gold[label] >= _MISSED and not predicted[label])
     yield from ((Kind.UNUSED_LABEL, f"never answers {label}") for label in unused)
@@ -216,5 +295,6 @@ def boards(scorings: Iterable[Scoring], by: Sequence[str] = ()) -> list[Board]:
         raise InputError("every model failed, so there is nothing to compare")
     made = [Board(list(some)) for _, some in groupby(present, lambda one: one.dataset)]
     check_by(by, [board.scorings[0].validation for board in made])
+    _test_baselines(made)
     _flag(made)
     return made

@@ -15,6 +15,11 @@ from scipy import special
 from nlilab.scoring.intervals import FEWEST, TAILS, Interval, Z, clopper_pearson
 
 Key = TypeVar("Key")
+FALSE_ALARMS = 0.025
+"""The share of runs in which one kind of verdict may be false anywhere.
+
+It is half of 1 in 20, since a model can be falsely praised in two ways: above a rival, and above the baseline.
+"""
 _NO_VARIANCE = 1e-12
 
 
@@ -36,10 +41,10 @@ def effective_size(values: np.ndarray, clusters: np.ndarray) -> float:
     """How many independent examples would give the mean of `values` as surely. `clusters` are numbered from 0.
 
     Of two estimates of the design effect it takes the larger: the jackknife's misses a large cluster that happens to be
-    typical, and Kish's misses that large clusters can differ from small ones. The size is less where few clusters carry
-    the variance, which is then itself unsure (Korn and Graubard 1998; Pan and Wall 2002). And a sample can lack the
-    rare cluster that is wholly wrong, so the variance of half of such a cluster is added. These two doubts never take
-    the size below the worst case, in which all of a cluster's examples have one result.
+    typical, and Kish's misses that large clusters can differ from small ones. The size is less where there are few
+    clusters, whose variance is itself unsure (Korn and Graubard 1998). And a sample can lack the rare cluster that is
+    wholly wrong, so the variance of half of such a cluster is added. These two doubts never take the size below the
+    worst case, in which all of a cluster's examples have one result.
     """
     weights = np.bincount(clusters) / len(values)
     count, worst_case = len(weights), 1 / np.square(weights).sum()
@@ -49,8 +54,7 @@ def effective_size(values: np.ndarray, clusters: np.ndarray) -> float:
         return worst_case
     jackknife_effect = squares.sum() / (len(values) * values.var())
     observed = len(values) / max(jackknife_effect, _kish_effect(values, clusters))
-    freedom = min(worst_case - 1, 2 * squares.sum() ** 2 / max(count * squares.var(), _NO_VARIANCE))
-    cautious = observed * (1 - 1 / count) * (Z / special.stdtrit(freedom, TAILS[1])) ** 2
+    cautious = observed * (1 - 1 / count) * (Z / special.stdtrit(worst_case - 1, TAILS[1])) ** 2
     unseen = 0.5 * (max(abs(values.mean()), 1 - abs(values.mean())) / count) ** 2
     cautious = values.var() / (values.var() / cautious + unseen)
     return min(observed, max(cautious, worst_case))
@@ -86,14 +90,25 @@ def difference(first: ArrayLike, second: ArrayLike, clusters: ArrayLike) -> Inte
 
 
 def p_of_lead(first: ArrayLike, second: ArrayLike, clusters: ArrayLike) -> float:
-    """The one-sided p-value of the lead of `first` over `second`, by McNemar's test on the clusters' sums.
+    """The one-sided p-value of the lead of `first` over `second`, by McNemar's test on the effective size.
 
-    It is 1 unless the interval of the `difference` lies above zero, so that no verdict is at odds with its table.
+    It adds the same two examples as `difference`, whose interval lies above zero whenever it is under 2.5%.
     """
-    if not difference(first, second, clusters).low > 0:
+    gaps, numbered = np.asarray(first, float) - np.asarray(second, float), _numbered(clusters)
+    if numbered.max() + 1 < FEWEST or not gaps.mean() > 0:
         return 1.0
-    sums = np.bincount(_numbered(clusters), np.asarray(first, float) - np.asarray(second, float))
-    return float(special.ndtr(-sums.sum() / np.sqrt(np.square(sums).sum())))
+    size = effective_size(gaps, numbered)
+    return float(special.ndtr(-size * gaps.mean() / np.sqrt(size * np.square(gaps).mean() + 2)))
+
+
+def p_of_shortfall(right: ArrayLike, expected: float, clusters: ArrayLike) -> float:
+    """The one-sided p-value of so few being `right`, were their share the `expected` one, by the binomial test."""
+    values, numbered = np.asarray(right, float), _numbered(clusters)
+    share = values.mean()
+    if numbered.max() + 1 < FEWEST or share >= expected:
+        return 1.0
+    size = effective_size(values, numbered)
+    return float(special.betainc(size * (1 - share), size * share + 1, 1 - expected))
 
 
 def holm(p_values: Mapping[Key, float], level: float) -> set[Key]:

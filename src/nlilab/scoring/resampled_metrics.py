@@ -1,16 +1,17 @@
 """The metrics on every resample at once. Each is a function of sums over examples, and only the sums are resampled.
 
-All return fractions [1 + resamples], the sample's own first.
+The metrics are fractions [1 + resamples], the sample's own first.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nlilab.records import Example
-from nlilab.scoring.intervals import ratio, resampled_sums
+from nlilab.scoring.intervals import RESAMPLES, TAILS, Interval, ratio, resampled_sums
 from nlilab.tasks.task import Task
 
 
@@ -49,20 +50,50 @@ def mean_f1(
 
 
 def _label_counts(gold: Sequence[str], predicted: Sequence[str], clusters: np.ndarray) -> np.ndarray:
-    return _counts([[one] for one in gold], [[one] for one in predicted], sorted({*gold, *predicted}), clusters)
+    # With a single label there would be no way to be wrong, which `labels_interval` needs.
+    labels = sorted({*gold, *predicted})
+    labels += ["another label"] if len(labels) == 1 else []
+    return _counts([[label] for label in gold], [[label] for label in predicted], labels, clusters)
 
 
-def weighted_f1(gold: Sequence[str], predicted: Sequence[str], clusters: np.ndarray) -> np.ndarray:
-    true, given, right = _label_counts(gold, predicted, clusters)
+def weighted_f1_of(counts: np.ndarray) -> np.ndarray:
+    """From what `_counts` gives."""
+    true, given, right = counts
     return (true * _ratio_or_zero(2 * right, true + given)).sum(axis=1) / true.sum(axis=1)
 
 
-def matthews(gold: Sequence[str], predicted: Sequence[str], clusters: np.ndarray) -> np.ndarray:
-    true, given, right = _label_counts(gold, predicted, clusters)
+def matthews_of(counts: np.ndarray) -> np.ndarray:
+    """From what `_counts` gives."""
+    true, given, right = counts
     count = true.sum(axis=1)
     covariance = right.sum(axis=1) * count - (true * given).sum(axis=1)
     variances = (count**2 - (true**2).sum(axis=1)) * (count**2 - (given**2).sum(axis=1))
-    return _ratio_or_zero(covariance, np.sqrt(variances))
+    return _ratio_or_zero(covariance, np.sqrt(variances.clip(0)))
+
+
+def matthews(gold: Sequence[str], predicted: Sequence[str], clusters: np.ndarray) -> np.ndarray:
+    return matthews_of(_label_counts(gold, predicted, clusters))
+
+
+def labels_interval(
+    metric: Callable[[np.ndarray], np.ndarray], gold: Sequence[str], predicted: Sequence[str], clusters: np.ndarray
+) -> Interval:
+    """In percent, of `matthews_of` or `weighted_f1_of`.
+
+    No resample holds a kind of mistake that the sample lacks. So each gains one cluster of a random weight, whose label
+    and answer are those that move that end of the interval furthest. For an accuracy, such a step turns the Bayesian
+    bootstrap into the exact binomial interval.
+    """
+    counts = _label_counts(gold, predicted, clusters)
+    value, resamples = 100 * float(metric(counts[:, :1])[0]), counts[:, 1:]
+    if np.isnan(resamples).any():
+        return Interval(value)
+    weights = np.random.default_rng(2).exponential(len(clusters) / len(set(clusters)), (RESAMPLES, 1))
+    ends = []
+    for label, answer in product(np.eye(counts.shape[2]), repeat=2):
+        added = np.array([label, answer, label * answer])[:, None] * weights
+        ends.extend(100 * np.quantile(metric(resamples + added), TAILS))
+    return Interval(value, float(min(value, *ends)), min(float(max(value, *ends)), 100))
 
 
 def task_metrics(

@@ -253,8 +253,8 @@ class EvaluatedSet(OwnTable):
     """Or the name of a registered set."""
     name: DisplayName | None = None
     columns: dict[Literal[(*USUAL, "group")], Annotated[str, Field(min_length=1)]] = {}  # type: ignore[valid-type]
-    classes: Annotated[Whole, Field(ge=2, le=2)] | None = None
-    """Declares that the set only tells entailment from all else, whatever it calls its labels."""
+    classes: Annotated[Whole, Field(ge=2, le=3)] | None = None
+    """2 declares that the set only tells entailment from all else, and 3 that its labels mean what they say."""
 
     @model_validator(mode="before")
     @classmethod
