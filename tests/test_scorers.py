@@ -43,8 +43,8 @@ def test_any_classifier_gives_the_logits_of_transformers_alone_and_in_batches(na
     with torch.no_grad():
         plain = np.stack([model(**tokenizer(*pair, return_tensors="pt")).logits[0] for pair in PAIRS])
     assert plain.std(axis=0).min() > 1e-3
-    np.testing.assert_allclose(score(scorer, PAIRS).values, plain, atol=1e-5, rtol=0)
     np.testing.assert_allclose(score(scorer, PAIRS[3:4]).values, plain[3:4], atol=1e-5, rtol=0)
+    np.testing.assert_allclose(score(scorer, PAIRS).values, plain, atol=1e-5, rtol=0)
     assert scorer.labels == tuple(architectures.LABELS)
     assert scorer.model.config.pad_token_id == model.config.pad_token_id
 
@@ -177,12 +177,13 @@ def test_a_language_models_lora_is_merged(tmp_path):
 def test_scoring_resumes_across_windows_with_the_same_numbers(tmp_path, monkeypatch):
     scorer, resume = loaded(architectures.build("bert"), tmp_path), Resume(tmp_path / "state", "a", every=0)
     monkeypatch.setattr(predicting, "_WINDOW", 10)
+    monkeypatch.setattr(predicting, "checked_inputs", Classifier.encode)  # so that only the run's own calls count
     scores, calls = Classifier.scores, itertools.count()
     with mock.patch.object(Classifier, "scores", autospec=True, side_effect=scores) as whole:
         expected = score(scorer, PAIRS).values
 
     def crash(*arguments):
-        if next(calls) == 9:
+        if next(calls) == 5:
             raise ConnectionAbortedError
         return scores(*arguments)
 

@@ -13,6 +13,7 @@ import torch
 from torch import nn
 
 from nlilab.corpora.samples import sample
+from nlilab.models.fast_paths import checked_inputs
 from nlilab.models.loading import Pretrained
 from nlilab.models.scorer import Scorer, text_pairs
 from nlilab.records import Example
@@ -116,9 +117,8 @@ def scoring_cost(ready: Scorings, scorer: Scorer) -> Cost:
     """The neuron study also keeps a copy of the checkpoint."""
     tokens, rate = 0.0, 0.0
     with scoring(scorer):
-        scorer.try_shortcuts()
         for path, cap in ready.files:
-            inputs = scorer.encode(text_pairs(_sampled(path)))
+            inputs = checked_inputs(scorer, text_pairs(_sampled(path)))
             tokens += capped(record_beside(path)["rows"], cap) * float(np.mean(list(map(len, inputs))))
             made = [[inputs[index] for index in batch] for batch in batches(inputs, scorer)]
             typical = made[len(made) // 2]

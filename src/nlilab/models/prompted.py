@@ -1,7 +1,7 @@
 """Score with a language model. A label's score is the log-likelihood of its word, as the answer to a prompt."""
 
 from abc import abstractmethod
-from collections.abc import Container, Sequence
+from collections.abc import Container, Hashable, Sequence
 from copy import deepcopy
 from dataclasses import asdict
 from functools import cached_property
@@ -17,6 +17,8 @@ from nlilab.models.prompts import Prompt
 from nlilab.models.scorer import PROBES, Pair, Scorer, Tokens
 
 Ids = list[int]
+_TELLING_START = 8
+"""Tokens whose stored states can show a fault. The first alone can't, since rotary positions leave it as it is."""
 
 
 def common_start(rows: Sequence[Ids]) -> Ids:
@@ -38,7 +40,7 @@ def _likelihood(logits: torch.Tensor, answer: Sequence[int]) -> torch.Tensor:
 
 
 class Prompted(Scorer):
-    tolerances = (1e-3, 0.6)
+    tolerance = 1e-3
 
     def __init__(self, name: str, pretrained: Pretrained, prompt: Prompt, max_length: int | None = None) -> None:
         super().__init__(name, pretrained, max_length)
@@ -94,7 +96,10 @@ class Prompted(Scorer):
         return list(map(self._fitted, pairs))
 
     def described(self) -> dict[str, Any]:
-        shown = self.prompt.text("{premise}", "{hypothesis}", "", self._chat)
+        # Not the template's own opening of a turn, which can start some reasoning that the scored text lacks.
+        shown = self.asked(("{premise}", "{hypothesis}"))
+        if not self.model.config.is_encoder_decoder:
+            shown = shown.rpartition(self._words[0])[0].removesuffix(" ")
         return super().described() | {"prompt": asdict(self.prompt) | {"chat": bool(self._chat), "shown": shown}}
 
 
@@ -150,6 +155,27 @@ class Causal(Prompted):
         """The opening costs memory in every row of a batch, but little time."""
         return len(tokens) + len(self._opening) // 4
 
+    def route(self, tokens: Tokens) -> Hashable:
+        kind: Any = tokens.kind
+        shared, _, answers = kind
+        return shared, answers
+
+    def resumes_faithfully(self, pair: Pair) -> bool:
+        """With little or no opening to share, states still pass from each question to its answer."""
+        (tokens,) = self.encode([pair])
+        kind: Any = tokens.kind
+        shared, _, answers = kind
+        if shared >= _TELLING_START or max(map(len, answers)) == 1:
+            return True
+        ids = self._opening[:shared] + tokens.features["input_ids"]
+        start = min(_TELLING_START, len(ids) - 1)
+        resumed = self._run([ids[start:]], self._run([ids[:start]], None, 1)[1], 1)[0]
+        whole = self._run([ids], None, 1)[0]
+        return torch.allclose(resumed.log_softmax(dim=-1), whole.log_softmax(dim=-1), rtol=0, atol=self.tolerance)
+
+    def forget_states(self) -> None:
+        vars(self).pop("_after_opening", None)
+
     def _run(self, rows: Sequence[Ids], states: Any, last: int) -> tuple[torch.Tensor, Any]:
         """The logits at the `last` positions, and the states after them. `states` are changed."""
         name = cache_argument(self.model)
@@ -168,10 +194,10 @@ class Causal(Prompted):
 
         def of(answer: Sequence[int]) -> torch.Tensor:
             logits, stem = first, list(answer[:-1])
-            if stem:
-                before = deepcopy(states)
-                further = [stem if self.shortcuts else row + stem for row in rows]
-                logits = torch.cat([logits, self._run(further, before, len(stem))[0]], dim=1)
+            if stem and self.shortcuts:
+                logits = torch.cat([first, self._run([stem] * len(rows), deepcopy(states), len(stem))[0]], dim=1)
+            elif stem:
+                logits = self._run([row + stem for row in rows], None, len(answer))[0]
             return _likelihood(logits, answer)
 
         return torch.stack(list(map(of, answers)), dim=1)

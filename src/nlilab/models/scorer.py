@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,8 +41,8 @@ class Scorer(ABC):
     """It never changes its model. Call it in evaluation mode, without gradients."""
 
     labels: tuple[str, ...]
-    tolerances = (3e-5, 0.1)
-    """How far rounding can move a score, in fp32 and in less."""
+    tolerance = 3e-5
+    """How far rounding in fp32 can move a small score."""
 
     def __init__(self, name: str, pretrained: Pretrained, max_length: int | None = None) -> None:
         self.name, self.model, self.tokenizer = name, pretrained.model, pretrained.tokenizer
@@ -53,6 +52,10 @@ class Scorer(ABC):
         self.limit = int(min(max_length or self.tokenizer.model_max_length, positions, 2**31))
         self.shortcuts = True
         """Whether inputs are padded to one length, or a causal model's states are reused."""
+        self.batched = True
+        """Whether it is given several inputs at once. `fast_paths` sets both."""
+        self.rounded_on_request = False
+        """Whether half precision was chosen for speed, and so must stay near fp32."""
 
     @abstractmethod
     def encode(self, pairs: Sequence[Pair]) -> list[Tokens]: ...
@@ -60,6 +63,17 @@ class Scorer(ABC):
     @abstractmethod
     def scores(self, batch: Sequence[Tokens]) -> torch.Tensor:
         """[inputs, labels], whose softmax gives the probabilities. The inputs are of one kind."""
+
+    def route(self, tokens: Tokens) -> Hashable:
+        """The same for inputs that take the same shortcuts, whatever their length."""
+        return tokens.kind
+
+    def resumes_faithfully(self, pair: Pair) -> bool:
+        """Whether states that it stores early in this input serve for the rest, if it stores any."""
+        return True
+
+    def forget_states(self) -> None:  # noqa: B027 (most scorers keep none)
+        """Any that it keeps between batches, which hold only in one precision."""
 
     def size(self, tokens: Tokens) -> int:
         """How much of a batch it takes up, in tokens."""
@@ -77,24 +91,3 @@ class Scorer(ABC):
             for name in batch[0].features
             for fill in [padding if name == "input_ids" else 0]
         }
-
-    def try_shortcuts(self) -> None:
-        """Keep them only if they give this model's plain scores. Some architectures can see their padding."""
-        self.shortcuts = False
-        try:
-            plain = torch.cat([self.scores([one]) for one in self.encode(PROBES)])
-        except InputError:
-            raise
-        except Exception as error:  # whatever an architecture raises when it wants more than text
-            if isinstance(error, torch.OutOfMemoryError):
-                raise
-            cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:200]}"
-            raise InputError(f"{self.name} can't be run on a pair of texts ({cause})") from error
-        rounded = self.model.dtype != torch.float32 or torch.is_autocast_enabled(self.model.device.type)
-        self.shortcuts, alike = True, False
-        with suppress(Exception):
-            inputs = self.encode(PROBES)
-            batches = ([one, *(other for other in inputs if other.kind == one.kind)] for one in inputs)
-            fast = torch.stack([self.scores(batch)[0] for batch in batches])
-            alike = torch.allclose(fast, plain, rtol=0, atol=self.tolerances[rounded])
-        self.shortcuts = alike

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from nlilab.errors import InputError
+from nlilab.models.fast_paths import checked_inputs
 from nlilab.models.scorer import Pair, Scorer, Tokens
 from nlilab.progress import progress
 from nlilab.training.devices import within_memory
@@ -50,7 +51,7 @@ def batches(inputs: Sequence[Tokens], scorer: Scorer) -> list[list[int]]:
     for index in sorted(range(len(inputs)), key=lambda index: -len(inputs[index])):
         one, batch = inputs[index], filling.get(inputs[index].kind)
         longest = inputs[batch[0]] if batch else one
-        fits = len(one) + 2 >= (1 - _MOST_PADDING[device]) * len(longest)
+        fits = scorer.batched and len(one) + 2 >= (1 - _MOST_PADDING[device]) * len(longest)
         if not (batch and fits and (len(batch) + 1) * scorer.size(longest) <= _BATCH_TOKENS[device]):
             made.append(batch := [])
             filling[one.kind] = batch
@@ -66,13 +67,16 @@ def score(scorer: Scorer, pairs: Sequence[Pair], resume: Resume | None = None, d
     values = state["values"]
     trims = scorer.model.device.type == "cpu" and platform.libc_ver()[0] == "glibc"
 
+    def encode(window: list[Pair], _: int) -> list[Tokens]:
+        return checked_inputs(scorer, window)
+
     def fill(rows: list[int], inputs: list[Tokens], size: int) -> None:
         for start in range(0, len(rows), size):
             values[rows[start : start + size]] = scorer.scores(inputs[start : start + size]).cpu()
 
     def each(between_batches: Callable[[], None]) -> Iterator[int]:
         for start in range(0, len(distinct), _WINDOW):
-            inputs = scorer.encode(distinct[start : start + _WINDOW])
+            inputs, _ = within_memory(partial(encode, distinct[start : start + _WINDOW]), 1)
             cut[start : start + _WINDOW] = [one.cut for one in inputs]
             for number, batch in enumerate(batches(inputs, scorer), 1):
                 if values[rows := [start + index for index in batch]].isnan().any():
@@ -85,7 +89,6 @@ def score(scorer: Scorer, pairs: Sequence[Pair], resume: Resume | None = None, d
                 yield from rows
 
     with scoring(scorer), resume.saving(lambda: state) if resume else nullcontext(lambda: None) as between_batches:
-        scorer.try_shortcuts()
         for _ in progress(each(between_batches), len(distinct), description):
             pass
     order = [numbers[pair] for pair in pairs]
