@@ -118,6 +118,8 @@ onstart:
 
 onsuccess:
     patches.finish()
+    if not grid.config.redraw:
+        exit_if_a_model_failed()
 
 
 onerror:

@@ -130,8 +130,11 @@ def test_a_real_checkpoint_gives_the_known_scores_and_a_wrong_label_order_is_cau
     result = nlilab.evaluate(name, sets, classes=2, data_dir=real_data, only="challenge_accuracy")
     assert list(result.tables["challenge_accuracy"].query("by == 'all'")["value"].round(1)) == [1.5, 64.3]
     assert not [caveat for caveat in result.caveats if "order" in caveat]
-    wrong = nlilab.evaluate({"model": name, "labels": LABELS}, negated.head(4), classes=2, only="model_comparison")
-    assert "if its outputs were contradiction, entailment, neutral" in "".join(wrong.caveats)
+    with pytest.raises(InputError, match="if its outputs were contradiction, entailment, neutral"):
+        nlilab.evaluate({"model": name, "labels": LABELS}, negated.head(4), only="model_comparison")
+    swapped = {"model": name, "labels": ["neutral", "entailment", "contradiction"]}
+    with pytest.raises(InputError, match=r"labelled examples right.* outputs were contradiction, entailment, neutral"):
+        nlilab.evaluate(swapped, "mnli_mismatched", data_dir=real_data, max_examples=60, only="model_comparison")
 
 
 @pytest.mark.full

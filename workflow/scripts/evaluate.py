@@ -1,19 +1,43 @@
 """Save one model's predictions on one test set."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from job import Job, log, run
 from nlilab.corpora.evaluation_sets import EvaluationSet
+from nlilab.errors import Crowded, InputError
 from nlilab.experiments.evaluation import Predictor
+from nlilab.experiments.failures import failure
 from nlilab.records import ScoringRecord
 from nlilab.storage import MODEL_PACKAGES, read_examples, read_record, write_record, write_table
 
 
+def _read_set(record: str, examples: str) -> EvaluationSet:
+    return EvaluationSet(read_record(record), list(read_examples(examples)))
+
+
+@contextmanager
+def _sparing_the_others(job: Job) -> Iterator[None]:
+    """If there are other models, a failure is saved in the place of the predictions, so that the tables are made."""
+    names = job.options["evaluated"]
+    try:
+        yield
+    except Exception as error:  # a user's function, or an architecture, can raise anything
+        if isinstance(error, Crowded) or len(names["models"]) == 1:
+            raise
+        model = names["models"][job.wildcards.scored]
+        log.warning("Warning: %s failed: %s", model, error, exc_info=not isinstance(error, InputError))
+        record, predictions = failure(model, names["sets"][job.wildcards.test], error)
+        write_table(job.output.predictions, predictions)
+        write_record(job.output.record, record)
+        sys.exit(0)  # before the receipt is written, so that the next run tries again
+
+
 def _save(job: Job, predictor: Predictor, packages: Iterable[str] = ()) -> None:
-    test = EvaluationSet(read_record(job.input.record), list(read_examples(job.input.test)))
-    record, predictions = predictor.on(test, job.params.max_examples)
+    record, predictions = predictor.on(_read_set(job.input.record, job.input.test), job.params.max_examples)
     write_table(job.output.predictions, predictions)
     write_record(job.output.record, record, packages)
 
@@ -36,8 +60,9 @@ def evaluate_model(job: Job) -> None:
 
     encoder, entry, file = read_record(job.input.encoder), job.params.entry, job.input.get("examples")
     prompt = prompt_of(entry.get("prompt"), file and list(read_examples(file)))
-    pretrained = load_for_scoring(folder_of(encoder, job.cache), entry["precision"])
-    _run_and_save(job, scorer_of(encoder["name"], pretrained, entry, prompt), ScoringRecord(encoder=encoder))
+    with _sparing_the_others(job):
+        pretrained = load_for_scoring(folder_of(encoder, job.cache), entry["precision"])
+        _run_and_save(job, scorer_of(encoder["name"], pretrained, entry, prompt), ScoringRecord(encoder=encoder))
 
 
 def score_audited(job: Job) -> None:
@@ -65,22 +90,29 @@ def evaluate_trained(job: Job) -> None:
 
     first = Path(job.input.own[0])
     folder = first if first.is_dir() else first.parent
-    _run_and_save(job, *trained_scorer(str(folder), folder))
+    with _sparing_the_others(job):
+        _run_and_save(job, *trained_scorer(str(folder), folder))
 
 
 def evaluate_function(job: Job) -> None:
-    from nlilab.experiments.given import script_predictor
+    from nlilab.experiments.functions import script_predictor
 
-    _save(job, script_predictor(job.params.entry["source"], **job.params.entry))
+    with _sparing_the_others(job):
+        _save(job, script_predictor(job.params.entry["source"], **job.params.entry))
 
 
 def evaluate_saved(job: Job) -> None:
     from nlilab.corpora.own.splits import open_file
-    from nlilab.experiments.given import saved_predictor
+    from nlilab.experiments.saved import SavedPredictions
 
-    opened = open_file(Path(job.input.own[0]), job.params.reading, job.params.about["name"])
+    about = job.params.about
+    opened = open_file(Path(job.input.own[0]), job.params.reading, about["name"])
     log.info(opened.how_read)
-    _save(job, saved_predictor(opened=opened, reading=job.params.reading, **job.params.about))
+    saved = SavedPredictions(about["name"], opened, job.params.reading, about["alone"])
+    if files := job.input.get("all_sets"):
+        names = [job.options["evaluated"]["sets"][Path(file).stem] for file in files]
+        saved.check_covers_any(names, map(_read_set, job.input.all_records, files))
+    _save(job, saved.predictor(about["dataset"]))
 
 
 run(globals())

@@ -7,7 +7,7 @@ from job import Job, run
 from model_job import running
 from nlilab.corpora.caps import Portion, read_numbered, take
 from nlilab.experiments import checkpoints
-from nlilab.experiments.label_order import as_known_to
+from nlilab.experiments.label_fit import as_known_to
 from nlilab.models.labels import are_nli
 from nlilab.models.loading import Pretrained, adopt, load_checkpoint, load_for_patching, save
 from nlilab.models.snapshots import folder_of

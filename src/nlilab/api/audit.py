@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from nlilab.api.entries import entries, in_memory
+from nlilab.api.entries import entries
+from nlilab.api.objects import in_memory
 from nlilab.api.predictors import open_predictor, open_prompt
 from nlilab.api.result import Result, answered, possible
 from nlilab.api.sets import open_data

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import yaml
 
 from nlilab.api.tables import open_table
@@ -17,8 +15,9 @@ from nlilab.corpora.own.splits import Opened
 from nlilab.corpora.sources import SYNTHETIC_MARKER
 from nlilab.errors import InputError
 from nlilab.storage import read_examples, write_record
-from nlilab.wiring.evaluation import Kind, set_plan, set_reading
+from nlilab.wiring.evaluation import set_plan, set_reading
 from nlilab.wiring.schema import Config, EvaluatedSet
+from nlilab.wiring.yaml_text import load_yaml
 
 Entry = dict[str, Any]
 
@@ -44,32 +43,10 @@ def prompt_options(prompt: Any) -> Any:
     if not isinstance(prompt, str | os.PathLike):
         return prompt
     try:
-        return yaml.safe_load(Path(prompt).expanduser().read_text(encoding="utf-8-sig"))
+        return load_yaml(Path(prompt).expanduser().read_text(encoding="utf-8-sig"), f"the prompt {prompt}")
     except (OSError, UnicodeError, yaml.YAMLError) as error:
         advice = "A prompt is a dict with a template and words, or a YAML file of one"
         raise InputError(f"the prompt {prompt} can't be read: {error}. {advice}") from None
-
-
-def in_memory(model: Any) -> tuple[Kind, Any, str]:
-    """What kind of model an object is, the form in which it is used, and its name by default."""
-    if hasattr(model, "model") and hasattr(model, "tokenizer"):  # a pipeline, or a CrossEncoder
-        model = model.model, model.tokenizer
-    if isinstance(model, tuple) and len(model) == 2 and hasattr(model[0], "config"):
-        return (
-            "model",
-            model,
-            (model[0].config.name_or_path or "the model") + " with an adapter" * hasattr(model[0], "peft_config"),
-        )
-    if hasattr(model, "config") and hasattr(model, "forward"):
-        raise InputError("a loaded model needs its tokenizer. Give both, as (model, tokenizer)")
-    if isinstance(model, list | np.ndarray | pd.Series):
-        model = pd.DataFrame({"predicted": list(model)})
-    if isinstance(model, pd.DataFrame) or hasattr(model, "features"):
-        return "saved", model, "saved predictions"
-    if callable(model):
-        return "function", model, getattr(model, "__name__", type(model).__name__).strip("<>")
-    forms = "a hub id, a folder, (model, tokenizer), a function, or saved predictions"
-    raise InputError(f"a {type(model).__name__} can't be evaluated. Give {forms}")
 
 
 def _registered(challenge: Challenge, config: Config) -> EvaluationSet:

@@ -1,26 +1,103 @@
 """What do these models get right and wrong?"""
 
+import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from nlilab.api.entries import entries, in_memory, open_set, prompt_options
-from nlilab.api.predictors import open_predictor, open_prompt
+import pandas as pd
+
+from nlilab.api.entries import entries, open_set, prompt_options
+from nlilab.api.objects import in_memory, is_bare_model
+from nlilab.api.predictors import ForASet, open_predictor, open_prompt
 from nlilab.api.result import Result, answered, possible
 from nlilab.api.tables import Data, name_of, open_table, reading_for
+from nlilab.caveats import Kind
 from nlilab.corpora.challenges import TEST_SETS
-from nlilab.corpora.evaluation_sets import edit_set
+from nlilab.corpora.evaluation_sets import EvaluationSet, edit_set
 from nlilab.corpora.own.labels import USUAL
 from nlilab.errors import InputError
+from nlilab.experiments.answers import is_a_pipelines
+from nlilab.experiments.failures import failure
+from nlilab.experiments.saved import SavedPredictions
 from nlilab.models.prompts import Prompt
 from nlilab.models.snapshots import resolve
 from nlilab.pairs import bundled
+from nlilab.records import failures_in
 from nlilab.reporting.page import About
 from nlilab.scoring.boards import Scoring, check_by, listed
 from nlilab.wiring.config import load_config
 from nlilab.wiring.evaluation import PAIRS, ModelPlan, check_distinct, model_plan
-from nlilab.wiring.schema import EvaluatedModel, EvaluatedSet
+from nlilab.wiring.schema import Config, EvaluatedModel, EvaluatedSet
+
+log = logging.getLogger(__name__)
+
+
+class _Test(NamedTuple):
+    """A set, or the minimal pairs."""
+
+    name: str
+    examples: EvaluationSet
+    is_pairs: bool = False
+
+
+class _Candidate(NamedTuple):
+    """A model that is yet to be run."""
+
+    plan: ModelPlan
+    model: Any
+    prompt: Prompt
+
+
+def _is_one_models_answers(models: Any) -> bool:
+    if not (isinstance(models, list) and models):
+        return False
+    return all(answer in USUAL if isinstance(answer, str) else is_a_pipelines(answer) for answer in models)
+
+
+def _scoring(name: str, predictors: ForASet, test: _Test, cap: int | None) -> Scoring:
+    outcome = predictors(None if test.is_pairs else test.name).on(test.examples, None if test.is_pairs else cap)
+    return Scoring(name, test.name, *outcome, test.examples.examples)
+
+
+def _check_index(scoring: Scoring, saved: Any, table: Any) -> None:
+    """pandas would line two tables up by their index, so an order that contradicts it is in doubt."""
+    if not (isinstance(saved, pd.DataFrame) and isinstance(table, pd.DataFrame)):
+        return
+    is_shuffled = not (saved.index.is_monotonic_increasing or saved.index.equals(table.index))
+    if is_shuffled and set(saved.index) == set(table.index) and Kind.BY_ORDER.among(scoring.record["caveats"]):
+        raise InputError(
+            f"{scoring.model} has the index of {scoring.dataset} in another order. To match by the index, reindex it "
+            "like the set. To match in order, give a list"
+        )
+
+
+def _run(candidate: _Candidate, tests: Sequence[_Test], config: Config, device: str, alone: bool) -> list[Scoring]:
+    """A scoring for each test, in which a failure is recorded. It is raised if a model `alone` fails at once."""
+    name, scorings = candidate.plan.name, list[Scoring]()
+
+    def record(error: Exception, failed_tests: Sequence[_Test]) -> None:
+        if alone and not scorings:
+            raise error
+        log.warning("Warning: %s failed: %s", name, error, exc_info=not isinstance(error, InputError))
+        for test in failed_tests:
+            scorings.append(Scoring(name, test.name, *failure(name, test.name, error), test.examples.examples))
+
+    # A user's function, or an architecture, can raise anything.
+    with ExitStack() as loaded:
+        try:
+            predictors = loaded.enter_context(open_predictor(*candidate, config, device, alone=True))
+        except Exception as error:
+            record(error, tests)
+            return scorings
+        for test in tests:
+            try:
+                scorings.append(_scoring(name, predictors, test, config.evaluation.max_examples))
+            except Exception as error:
+                record(error, [test])
+    return scorings
 
 
 def evaluate(
@@ -72,8 +149,8 @@ def evaluate(
     reading: dict[str, Any] = {"columns": columns, "labels": labels, "sheet": sheet, "encoding": encoding}
     reading |= {"quoted": quoted, "classes": classes}
     reading = {option: value for option, value in reading.items() if value is not None}
-    if isinstance(models, list) and models and all(isinstance(one, str) and one in USUAL for one in models):
-        models = [models]  # one model's labels
+    if _is_one_models_answers(models):
+        models = [models]
     models, sets = (
         list(entries(models, "model", EvaluatedModel.model_fields)),
         list(entries(sets, "file", EvaluatedSet.model_fields)),
@@ -84,9 +161,7 @@ def evaluate(
     for entry in models:
         kind, model = None, entry["model"]
         if not isinstance(model, str):
-            kind, model, entry["model"] = in_memory(
-                (model, tokenizer) if tokenizer and hasattr(model, "forward") else model
-            )
+            kind, model, entry["model"] = in_memory((model, tokenizer) if tokenizer and is_bare_model(model) else model)
         objects.append(model)
         kinds.append(kind)
     for entry in sets:
@@ -117,32 +192,44 @@ def evaluate(
         [one for _, _, some in read for one in some],
         {need for one in chosen.values() for need in one.needs},
     )
-    work = {("scorings", name): (test, max_examples) for name, test, _ in read if "scorings" in needs}
+    test_sets = [_Test(name, test) for name, test, _ in read]
+    tests = list(test_sets) if "scorings" in needs else []
     if "edit_scorings" in needs:
         name = bundled.NAME if pairs is None else name_of(pairs, "the given pairs")
         edits = bundled.bundled_pairs() if pairs is None else open_table(pairs, name, reading_for(*PAIRS), "pairs")
-        work["edit_scorings", name] = edit_set(name, edits), None
-        opened += [edits] * (pairs is not None)
-    prompts = [open_prompt(plan.entry.prompt or default.prompt) for plan in plans]
-    for number, (plan, model) in enumerate(zip(plans, objects, strict=True)):
+        tests.append(_Test(name, edit_set(name, edits), is_pairs=True))
+        if pairs is not None:
+            opened.append(edits)
+    scorings: dict[str, list[Scoring]] = {}
+    candidates = []
+    for plan, model in zip(plans, objects, strict=True):
         if plan.kind == "saved":
-            opened.append(saved := open_table(model, plan.name, plan.reading, "saved predictions"))
-            objects[number] = saved
-        elif plan.kind == "model" and isinstance(model, str):
-            objects[number] = resolve(model, plan.entry.revision, Path(config.cache_dir).expanduser(), patched=False)
+            opened.append(table := open_table(model, plan.name, plan.reading, "saved predictions"))
+            saved = SavedPredictions(plan.name, table, plan.reading, alone=len(test_sets) == 1)
+            scorings[plan.name] = [_scoring(plan.name, saved.predictor, test, max_examples) for test in tests]
+            if "scorings" in needs and len(test_sets) > 1:
+                saved.check_covers_any([test.name for test in test_sets], (test.examples for test in test_sets))
+            elif "scorings" in needs:
+                _check_index(scorings[plan.name][0], model, tables[0])
+            continue
+        if plan.kind == "model" and isinstance(model, str):
+            model = resolve(model, plan.entry.revision, Path(config.cache_dir).expanduser(), patched=False)
+        candidates.append(_Candidate(plan, model, open_prompt(plan.entry.prompt or default.prompt)))
+    if device != "auto" and any(candidate.plan.kind != "function" for candidate in candidates):
+        from nlilab.api.models import device_for  # it imports torch, which functions don't need
 
-    def scored(plan: ModelPlan, model: Any, prompt: Prompt) -> Iterator[Scoring]:
-        with open_predictor(plan, model, prompt, config, device, len(read) == 1) as predictor:
-            for (need, name), (test, cap) in work.items():
-                outcome = predictor(name if need == "scorings" else None).on(test, cap)
-                yield Scoring(plan.name, name, *outcome, test.examples)
+        device_for(None, device)
 
-    jobs = sorted(zip(plans, objects, prompts, strict=True), key=lambda job: job[0].kind != "saved")
-    done = {job[0].name: list(scored(*job)) for job in jobs}
-
-    def output(wanted: str) -> list[Scoring]:
-        return [done[plan.name][place] for place, (need, _) in enumerate(work) if need == wanted for plan in plans]
-
+    for candidate in candidates:
+        scorings[candidate.plan.name] = _run(candidate, tests, config, device, alone=len(plans) == 1)
     names = [plan.name for plan in plans]
+    failed = failures_in(scoring.record for name in names for scoring in scorings[name])
+
+    def output(need: str) -> list[Scoring]:
+        places = [place for place, test in enumerate(tests) if test.is_pairs == (need == "edit_scorings")]
+        return [scorings[name][place] for place in places for name in names]
+
+    if all("failed" in scoring.record for scoring in output("scorings") or output("edit_scorings")):
+        raise InputError("\n  ".join(["every model failed:", *(f"{name}: {why}" for name, why in failed.items())]))
     heading = f"Evaluation of {listed(names) if len(names) < 3 else f'{len(names)} models'}"
-    return Result(About(heading), answered(chosen, output, config, {"evaluated": names}), *opened)
+    return Result(About(heading, failed=failed), answered(chosen, output, config, {"evaluated": names}), *opened)

@@ -6,10 +6,12 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+from nlilab.api.objects import Loaded
 from nlilab.api.tables import open_table, reading_for
 from nlilab.errors import InputError
-from nlilab.experiments import given
 from nlilab.experiments.evaluation import Predictor
+from nlilab.experiments.functions import function_predictor, script_predictor
+from nlilab.experiments.saved import SavedPredictions
 from nlilab.models.prompts import Prompt, prompt_of
 from nlilab.models.snapshots import folder_of
 from nlilab.records import ModelRecord, ScoringRecord
@@ -41,22 +43,16 @@ def _running(
     precision, cache = config.evaluation.precision, Path(config.cache_dir).expanduser()
     if plan.kind == "trained":
         scorer, about = model_predictors.trained_scorer(plan.name, Path(model).expanduser())
+    elif isinstance(model, Loaded):
+        pretrained = with_tokenizer(plan.name, model.model, deepcopy(model.tokenizer), offsets=False)
+        scorer = model_predictors.scorer_of(plan.name, pretrained, plan.options, prompt, nli, model.cross_encoder)
+        revision = f"sha256:{weights_digest(model.model)}"
+        about = ScoringRecord(encoder=ModelRecord(name=plan.entry.model, revision=revision, local=True, folder=""))
     else:
-        if isinstance(model, tuple):
-            pretrained = with_tokenizer(plan.name, model[0], deepcopy(model[1]), offsets=False)
-            record = ModelRecord(
-                name=plan.entry.model, revision=f"sha256:{weights_digest(model[0])}", local=True, folder=""
-            )
-        else:
-            record, pretrained = (
-                model,
-                load_for_scoring(folder_of(model, cache), precision),
-            )
-        scorer, about = (
-            model_predictors.scorer_of(plan.name, pretrained, plan.options, prompt, nli),
-            ScoringRecord(encoder=record),
-        )
-    if not isinstance(model, tuple):
+        pretrained = load_for_scoring(folder_of(model, cache), precision)
+        scorer = model_predictors.scorer_of(plan.name, pretrained, plan.options, prompt, nli)
+        about = ScoringRecord(encoder=model)
+    if not isinstance(model, Loaded):
         scorer.model.to(device_for(None, device))
     elif not str(scorer.model.device).startswith(device.removeprefix("auto")):
         raise InputError(
@@ -71,12 +67,12 @@ def open_predictor(
     plan: ModelPlan, model: Any, prompt: Prompt, config: Config, device: str, alone: bool, nli: bool = True
 ) -> Iterator[ForASet]:
     if plan.kind == "saved":
-        yield lambda dataset: given.saved_predictor(plan.name, model, plan.reading, dataset, alone)
+        yield SavedPredictions(plan.name, model, plan.reading, alone).predictor
     elif plan.kind == "function":
         if isinstance(model, str):
-            function = given.script_predictor(plan.name, model, plan.reading)
+            function = script_predictor(plan.name, model, plan.reading)
         else:
-            function = given.function_predictor(plan.name, model, plan.reading, plan.entry.model)
+            function = function_predictor(plan.name, model, plan.reading, plan.entry.model)
         yield lambda _: function
     else:
         with _running(plan, model, prompt, config, device, nli) as predictor:

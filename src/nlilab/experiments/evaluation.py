@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from nlilab.caveats import Kind
 from nlilab.corpora.evaluation_sets import EvaluationSet
 from nlilab.errors import InputError
 from nlilab.records import DataRecord, ScoringRecord, SetRecord
@@ -43,13 +45,30 @@ class Predictor:
     def on_audited(self, name: str, record: DataRecord, rows: pd.DataFrame) -> tuple[dict[str, Any], pd.DataFrame]:
         """Its probabilities for the labelled rows of an audited set. `name` is the model's."""
         examples = rows.loc[rows["label"] != "", ["id", "premise", "hypothesis", "label"]].to_dict("records")
-        table, caveats = self.predict(EvaluationSet(SetRecord(**record), examples), list(range(len(examples))))
+        unlabelled = rows.loc[rows["label"] == "", "id"].tolist()
+        test = EvaluationSet(_with_dropped_ids(record, unlabelled), examples)
+        table, caveats = self.predict(test, list(range(len(examples))))
+        if contradicted := Kind.CONTRADICTED.among(caveats):
+            raise InputError(f"suspect labels are ranked by probabilities, and these can't be used ({contradicted[0]})")
         if len(table) < len(examples) or table.filter(regex=f"^{PROBABILITY}").empty:
             raise InputError(f"{name} must give each row a probability for each label, to rank the suspect ones")
         notes = [*self.record.get("caveats", ()), *caveats]
         return {**self.record, "name": name, "test_set": record, "caveats": notes}, table.assign(
             hypothesis=[one["hypothesis"] for one in examples]
         )
+
+
+def _with_dropped_ids(record: DataRecord, ids: list[str]) -> SetRecord:
+    """An audited set keeps its unlabelled rows, where a test set's record lists them."""
+    copy = SetRecord(**deepcopy(record))
+    for file in copy["files"].values():
+        if "taken" in file:
+            file["taken"]["dropped_ids"] = ids
+    return copy
+
+
+def no_predictions() -> pd.DataFrame:
+    return pd.DataFrame(columns=["predicted", "cut"])
 
 
 def with_probabilities(

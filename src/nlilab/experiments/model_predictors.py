@@ -7,26 +7,28 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file
 from scipy.special import softmax
 
-from nlilab.bundle import PACKAGE
 from nlilab.corpora.evaluation_sets import EvaluationSet
 from nlilab.errors import InputError
-from nlilab.experiments.checkpoints import check_label_order
 from nlilab.experiments.evaluation import Predictor, with_probabilities
+from nlilab.experiments.label_fit import fit_of
+from nlilab.experiments.label_order import fit_on_easy_examples
 from nlilab.models.classifier import Classifier
+from nlilab.models.cross_encoder import OwnPredict
 from nlilab.models.folders import has_weights
 from nlilab.models.labels import any_outputs, are_nli
 from nlilab.models.loading import PRECISIONS, Pretrained, load_classifier, load_encoder
 from nlilab.models.prompted import Causal, EncoderDecoder
 from nlilab.models.prompts import Prompt
 from nlilab.models.scorer import Pair, Scorer, Tokens, text_pairs
-from nlilab.records import RunRecord, ScoringRecord
-from nlilab.storage import read_record, read_table
+from nlilab.records import Example, RunRecord, ScoringRecord
+from nlilab.storage import read_record
 from nlilab.tasks.task import load_task
 from nlilab.training.devices import describe, uses_bf16
 from nlilab.training.encoding import Batch, encode_examples
@@ -35,7 +37,6 @@ from nlilab.training.predicting import score
 from nlilab.training.resume import Resume
 
 log = logging.getLogger(__name__)
-_CHECKED_PAIRS = 16
 
 
 class Trained(Scorer):
@@ -78,22 +79,39 @@ def trained_scorer(name: str, folder: Path) -> tuple[Scorer, ScoringRecord]:
     return Trained(name, folder / "encoder", run), about
 
 
+def _classifier(
+    name: str, pretrained: Pretrained, options: Mapping[str, Any], cross_encoder: Any, named: bool
+) -> Classifier:
+    labels, limit = options.get("labels"), options.get("max_length")
+    if cross_encoder is None:
+        return Classifier(name, pretrained, labels, limit, named=named)
+    if limit:
+        raise InputError(f"{name} is a loaded CrossEncoder, which cuts its own inputs. Set its max_seq_length instead")
+    return OwnPredict(name, cross_encoder, pretrained, labels, named)
+
+
 def scorer_of(
-    name: str, pretrained: Pretrained, options: Mapping[str, Any], prompt: Prompt, nli: bool = True
+    name: str,
+    pretrained: Pretrained,
+    options: Mapping[str, Any],
+    prompt: Prompt,
+    nli: bool = True,
+    cross_encoder: Any = None,
 ) -> Scorer:
     """`options` are those of its entry. `prompt` is used if it is a language model."""
     labels, limit = options.get("labels"), options.get("max_length")
+    is_classifier = cross_encoder is not None or not pretrained.model.can_generate()
     if not nli:
-        if pretrained.model.can_generate():
+        if not is_classifier:
             raise InputError(f"{name} is a language model, which nlilab prompts only for NLI. Give a classifier")
-        scorer = Classifier(name, pretrained, max_length=limit, named=True)
+        scorer = _classifier(name, pretrained, options, cross_encoder, named=True)
         scorer.labels = tuple(any_outputs(name, pretrained.model.config, labels))
         return scorer
-    if not pretrained.model.can_generate():
+    if is_classifier:
         if "prompt" in options:
             raise InputError(f"{name} is a classifier, and takes no prompt")
         try:
-            return Classifier(name, pretrained, labels, limit)
+            return _classifier(name, pretrained, options, cross_encoder, named=False)
         except InputError as error:
             where = ". That option goes in the model's entry: {model: ..., labels: [...]}"
             raise InputError(f"{error}{where * ('labels option' in str(error))}") from None
@@ -102,13 +120,10 @@ def scorer_of(
     return (EncoderDecoder if pretrained.model.config.is_encoder_decoder else Causal)(name, pretrained, prompt, limit)
 
 
-def _order_caveats(scorer: Scorer) -> list[str]:
-    """Checked on a few easy pairs. On a set that is made to break models, a wrong order can fit better."""
-    pairs = read_table(PACKAGE / "pairs/bundled.tsv").head(_CHECKED_PAIRS)
-    gold = {"premise": "entailment", "edited_premise": "contradiction"}
-    asked = [pair for column in gold for pair in zip(pairs[column], pairs["hypothesis"], strict=True)]
-    labels = [label for label in gold.values() for _ in range(len(pairs))]
-    return check_label_order(scorer.name, score(scorer, asked).values, scorer.labels, labels) or []
+def _check_order_on(scorer: Scorer, logits: np.ndarray, examples: Sequence[Example]) -> None:
+    fit = fit_of(logits, scorer.labels, [example.get("label", "") for example in examples])
+    if fit and fit.is_evidently_wrong:
+        raise fit.refusal(scorer.name, "labelled")
 
 
 @contextmanager
@@ -121,14 +136,22 @@ def model_predictor(
     if precision == "bf16" and not uses_bf16("auto", device):
         log.warning("Warning: %s may lack bf16, and then it is slower than fp32.", describe(device))
 
+    scorer.rounded_on_request = precision == "bf16"
+    record: Any = {"kind": "classifier" if isinstance(scorer, Classifier) else "prompted", **about}
+    record |= scorer.described() | {"device": device.type, "precision": "bf16" if rounds else held}
+    order_is_in_doubt = False
+
     def predict(test: EvaluationSet, rows: list[int]) -> tuple[pd.DataFrame, list[str]]:
-        pairs = text_pairs(test.examples[row] for row in rows)
-        scores = score(scorer, pairs, resume, f"{scorer.name} on {test.record['title']}")
+        examples = [test.examples[row] for row in rows]
+        scores = score(scorer, text_pairs(examples), resume, f"{scorer.name} on {test.record['title']}")
+        if order_is_in_doubt:
+            _check_order_on(scorer, scores.values, examples)
         return with_probabilities(scorer.labels, softmax(scores.values.astype(float), axis=1), scores.cut), []
 
     with torch.autocast(device.type, torch.bfloat16, enabled=rounds):
-        record: Any = {"kind": "classifier" if isinstance(scorer, Classifier) else "prompted", **about}
-        record |= scorer.described() | {"device": device.type, "precision": "bf16" if rounds else held}
         if record["kind"] == "classifier" and are_nli(scorer.labels):
-            record["caveats"] = _order_caveats(scorer)
+            # Easy examples come first, since on a set that is made to break models a wrong order can fit better.
+            fit = fit_on_easy_examples(scorer)
+            order_is_in_doubt = not fit.confirmed
+            record["caveats"] = [fit.caveat(scorer.name, "easy")] if fit.beaten else []
         yield Predictor(record, predict)

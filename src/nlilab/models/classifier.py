@@ -36,7 +36,7 @@ class Classifier(Scorer):
     ) -> None:
         """If its outputs are `named` already, they need not be NLI's."""
         super().__init__(name, pretrained, max_length)
-        own = self.model.config.id2label
+        self._prefix, own = pretrained.prefix, self.model.config.id2label
         self.labels = tuple(map(own.get, sorted(own)) if named else named_outputs(name, own, labels))
         # XLNet was trained with segment ids, which its tokenizer leaves out unless it is asked.
         family = declared_family(self.model.config.model_type)
@@ -44,6 +44,7 @@ class Classifier(Scorer):
 
     def encode(self, pairs: Sequence[Pair]) -> list[Tokens]:
         """A pair that is too long loses the end of its longer sentence. Single texts have no hypothesis."""
+        pairs = [(self._prefix + premise, hypothesis) for premise, hypothesis in pairs]
         pieces, inputs = self._tokenize(*filter(any, map(list, zip(*pairs, strict=True)))), []
         for pair, *values in zip(pairs, *pieces.values(), strict=True):
             features = dict(zip(pieces, values, strict=True))
@@ -54,6 +55,10 @@ class Classifier(Scorer):
             marks = ids.count(self.tokenizer.eos_token_id)
             inputs.append(Tokens(features, cut, (marks, None if self.shortcuts else len(ids))))
         return inputs
+
+    def described(self) -> dict[str, Any]:
+        prompt = {"prompt": {"shown": self._prefix + "{premise}\n{hypothesis}"}} if self._prefix else {}
+        return super().described() | prompt
 
     def scores(self, batch: Sequence[Tokens]) -> torch.Tensor:
         with with_a_padding_id(self.model.config.get_text_config()) as padding:

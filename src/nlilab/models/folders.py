@@ -14,11 +14,12 @@ VOCABULARIES = (
     *("tokenizer.json", "vocab.txt", "vocab.json"),
     *("spiece.model", "sentencepiece.bpe.model", "spm.model", "tokenizer.model"),
 )
+_OF_A_CROSS_ENCODER = "config_sentence_transformers.json"
 BESIDE_THEM = (
     *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
-    *("merges.txt", "chat_template.jinja"),
+    *("merges.txt", "chat_template.jinja", _OF_A_CROSS_ENCODER),
 )
-_OF_AN_EMBEDDER = ("modules.json", "sentence_bert_config.json", "config_sentence_transformers.json")
+_OF_AN_EMBEDDER = ("modules.json", "sentence_bert_config.json")
 _PARTS = (
     *("config.json", ADAPTER, *ADAPTER_WEIGHTS, *VOCABULARIES, *BESIDE_THEM, *_OF_AN_EMBEDDER),
     *("*.safetensors", "pytorch_model*.bin", "*.index.json", "*.model"),
@@ -41,6 +42,14 @@ def read_json(path: Path) -> dict[str, Any]:
         raise ValueError("expected an object")
     except (OSError, ValueError) as error:
         raise InputError(f"{path.parent} has no readable {path.name} ({error})") from error
+
+
+def default_prompt(folder: Path) -> str:
+    """What a CrossEncoder of sentence-transformers puts before the first text of each pair."""
+    settings = read_json(folder / _OF_A_CROSS_ENCODER) if (folder / _OF_A_CROSS_ENCODER).is_file() else {}
+    if settings.get("model_type") != "CrossEncoder":
+        return ""
+    return (settings.get("prompts") or {}).get(settings.get("default_prompt_name")) or ""
 
 
 def model_files(folder: Path) -> list[Path]:

@@ -5,7 +5,7 @@ import pickle
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from transformers import (
 from nlilab.errors import InputError
 from nlilab.models.adapters import as_one_folder
 from nlilab.models.family import Family, declared_family, family_of
-from nlilab.models.folders import Source, has_weights, read_json
+from nlilab.models.folders import Source, default_prompt, has_weights, read_json
 from nlilab.models.labels import ENTAILMENT, OutputNames, any_outputs, named_outputs
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "fp64": torch.float64}
@@ -36,6 +36,8 @@ class Pretrained:
     family: Family
     traced: str = ENTAILMENT
     """The label whose probability the neuron study follows."""
+    prefix: str = ""
+    """What goes before each premise: a CrossEncoder's default prompt."""
 
 
 @contextmanager
@@ -109,9 +111,13 @@ def _as_saved(config: dict[str, Any]) -> Any:
     return kind_for(bool(generates), bool(config.get("is_encoder_decoder")))
 
 
+def _own_folder(source: Source) -> Path:
+    return source if isinstance(source, Path) else source.adapter
+
+
 def _load(kind: Any, source: Source, new: Sequence[str] = (), offsets: bool = True, **options: Any) -> Pretrained:
     """`new` names the parts that may start at random. transformers would only warn about any others."""
-    name = source if isinstance(source, Path) else source.adapter
+    name = _own_folder(source)
     with _quietly(), as_one_folder(source) as folder:
         if not has_weights(folder):
             raise InputError(f"{name} has lost its weights. Put them back, or delete the folder to train it again")
@@ -156,17 +162,29 @@ def new_classifier(folder: Source, labels: Sequence[str]) -> Pretrained:
     return loaded
 
 
+def _check_unprompted(folder: Source) -> None:
+    name = _own_folder(folder)
+    if prompt := default_prompt(name):
+        raise InputError(
+            f"{name} is a CrossEncoder that puts {prompt!r:.60} before each premise, and only evaluate "
+            "applies it. Here, remove its default_prompt_name, and put that text before your premises"
+        )
+
+
 def load_classifier(folder: Source) -> Pretrained:
+    _check_unprompted(folder)
     return _load(AutoModelForSequenceClassification, folder)
 
 
 def load_for_scoring(folder: Source, precision: str = "fp32") -> Pretrained:
     """A sequence classifier or a language model, whichever it was saved as."""
-    return _load(None, folder, offsets=False, dtype=PRECISIONS[precision])
+    pretrained = _load(None, folder, offsets=False, dtype=PRECISIONS[precision])
+    return replace(pretrained, prefix=default_prompt(_own_folder(folder)))
 
 
 def load_for_patching(folder: Source) -> Pretrained:
     """Likewise, in fp32 and with a tokenizer that gives offsets."""
+    _check_unprompted(folder)
     return _load(None, folder)
 
 

@@ -1,11 +1,13 @@
-"""What each entry under `evaluation` stands for, and what it is called. It looks for files, and reads none."""
+"""What each entry under `evaluation` stands for, and what it is called. It reads no data and runs no code."""
 
 import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from importlib.util import decode_source
 from pathlib import Path
+from symtable import symtable
 from typing import Any, Literal
 
 from nlilab.corpora.challenges import TEST_SETS, Challenge
@@ -26,11 +28,25 @@ _OPTIONS = {
     "function": {"labels"},
     "saved": {"labels", "columns", "sheet", "encoding", "quoted"},
 }
+_MAKES_NAMES = re.compile(r"import\s*\*|\b(globals|locals|vars|exec|setattr|__getattr__)\(")
 PAIRS = ("premise", "edited_premise", "hypothesis")
 
 
 def _path(source: str) -> Path:
     return Path(re.sub(r"(?<=\.py):\w+$", "", source)).expanduser()
+
+
+def _check_defined(script: Path, function: str) -> None:
+    """Without running the script, which may load a model. A name that it could make in some other way passes."""
+    try:
+        text = decode_source(script.read_bytes())
+        symbols = symtable(text, str(script), "exec").get_symbols()
+    except (SyntaxError, ValueError) as error:
+        raise InputError(f"{script} can't be loaded: {error}") from None
+    names = [symbol.get_name() for symbol in symbols if symbol.is_local() or symbol.is_declared_global()]
+    if function not in names and not _MAKES_NAMES.search(text):
+        hint = f"; {suggest(function, names)}" if names else ""
+        raise InputError(f"{script} has no function {function}{hint}")
 
 
 def kind_of(source: str) -> Kind:
@@ -40,7 +56,10 @@ def kind_of(source: str) -> Kind:
     if ending(path) in (".py", *ENDINGS) and not path.is_dir():
         if not path.is_file():
             raise InputError(f"there is no file {path} in {Path.cwd()}")
-        return "function" if path.suffix == ".py" else "saved"
+        if path.suffix != ".py":
+            return "saved"
+        _check_defined(path, source.rpartition(":")[2])
+        return "function"
     return "trained" if (path / "run.json").is_file() and not (path / "config.json").exists() else "model"
 
 

@@ -1,0 +1,45 @@
+"""Score with a loaded CrossEncoder of sentence-transformers, through its own `predict`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+
+from nlilab.errors import InputError
+from nlilab.models.classifier import Classifier
+from nlilab.models.labels import OutputNames
+from nlilab.models.loading import Pretrained
+from nlilab.models.scorer import Pair, Tokens
+
+_TO_PROBABILITIES = (torch.nn.Softmax, torch.nn.Sigmoid)
+
+
+@dataclass(frozen=True)
+class _WithTexts(Tokens):
+    pair: Pair = ("", "")
+
+
+class OwnPredict(Classifier):
+    """Its tokens only tell how long each input is, and whether it is cut."""
+
+    def __init__(self, name: str, cross_encoder: Any, pretrained: Pretrained, labels: OutputNames, named: bool) -> None:
+        if cross_encoder.num_labels < 2:
+            raise InputError(f"{name} gives each pair one score, as a reranker does, and not one for each label")
+        prefix = (cross_encoder.prompts or {}).get(cross_encoder.default_prompt_name) or ""
+        super().__init__(name, replace(pretrained, prefix=prefix), labels, named=named)
+        self._cross_encoder = cross_encoder
+
+    def encode(self, pairs: Sequence[Pair]) -> list[Tokens]:
+        inputs = zip(super().encode(pairs), pairs, strict=True)
+        return [_WithTexts(tokens.features, tokens.cut, tokens.kind, pair) for tokens, pair in inputs]
+
+    def scores(self, batch: Sequence[Any]) -> torch.Tensor:
+        activation = self._cross_encoder.activation_fn
+        return self._cross_encoder.predict(
+            [tokens.pair for tokens in batch],
+            batch_size=len(batch),
+            show_progress_bar=False,
+            activation_fn=torch.nn.Identity() if isinstance(activation, _TO_PROBABILITIES) else activation,
+            convert_to_tensor=True,
+        ).float()

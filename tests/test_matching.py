@@ -1,0 +1,138 @@
+"""Saved predictions reach the examples that they were made for, or are refused."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import nlilab
+from guessing import LABELS, labelled_set
+from nlilab import InputError
+from nlilab.api.tables import open_table
+from nlilab.corpora.evaluation_sets import own_set
+from nlilab.experiments.saved import SavedPredictions
+from nlilab.wiring.evaluation import model_plan, set_reading
+from nlilab.wiring.schema import EvaluatedModel, EvaluatedSet
+
+SET = labelled_set().head(30)[["premise", "hypothesis", "label"]].assign(label=LABELS * 10)
+NUMBERS = np.arange(len(SET))
+
+
+def matched(saved, table, cap=None, **options):
+    """The share of the scored examples that get their own gold label as their prediction, and the caveats."""
+    test = own_set("set", open_table(table, "set", set_reading(EvaluatedSet(file="set.csv"), ""), "a set"))
+    reading = model_plan(EvaluatedModel(model="saved", **options), "saved").reading
+    predictions = SavedPredictions("saved", open_table(saved, "saved", reading, "saved"), reading, alone=True)
+    record, found = predictions.predictor("set").on(test, cap)
+    return np.mean(found["predicted"] == [test.examples[row]["label"] for row in found["row"]]), record["caveats"]
+
+
+def perfect(table, *columns, **others):
+    return table[list(columns)].assign(predicted=table["label"].replace("-", "neutral"), **others)
+
+
+def shuffled(table):
+    return table.sample(frac=1, random_state=0)
+
+
+def unlabelled(table, *rows):
+    return table.assign(label=table["label"].mask(table.index.isin(rows), "-"))
+
+
+TRIPLES = SET.assign(id=[f"q{number // 3}" for number in NUMBERS], part=list("abc") * 10)
+TWICE = SET.assign(id=[f"q{number % 29}" for number in NUMBERS])
+CODED = SET.assign(code=NUMBERS[::-1] + 1)
+REPEATED = SET.assign(premise="The same.", hypothesis="The same again.", id=NUMBERS)
+WORKERS = SET.assign(WorkerId=[f"Annotator {1 + number % 2}" for number in NUMBERS], id=NUMBERS)
+RIGHT = {
+    "shared ids and a text": (shuffled(perfect(TRIPLES, "id", "hypothesis")), TRIPLES),
+    "shared ids and the gold label": (shuffled(perfect(TRIPLES, "id", "label")), TRIPLES),
+    "shared ids and another column": (shuffled(perfect(TRIPLES, "id", "part")), TRIPLES),
+    "a rare shared id, in the set's order": (perfect(TWICE, "id"), TWICE),
+    "ids as floats": (shuffled(perfect(SET, id=NUMBERS + 1.0)), SET),
+    "a set's ids as floats": (shuffled(perfect(SET, id=NUMBERS)), SET.assign(id=NUMBERS * 1.0)),
+    "ids of unlabelled rows": (shuffled(perfect(SET, id=NUMBERS + 1)), unlabelled(SET, 0, 7, 29)),
+    "wrong ids beside the texts": (shuffled(perfect(SET, "premise", "hypothesis", id=NUMBERS)), SET),
+    "one text": (shuffled(perfect(SET, "hypothesis")), SET),
+    "a key of another name": (shuffled(perfect(CODED, "code")), CODED),
+    "one text for several examples": (shuffled(perfect(REPEATED, "premise", "hypothesis", "id")), REPEATED),
+    "other pseudonyms": (perfect(WORKERS, "id", WorkerId=WORKERS["WorkerId"].to_numpy()[::-1]), WORKERS),
+    "the set's own dataset column": (perfect(TWICE, "id", dataset="snli"), TWICE.assign(dataset="snli")),
+}
+REFUSED = {
+    "shared ids": (perfect(TRIPLES, "id"), TRIPLES, "nothing tells which"),
+    "a rare shared id, shuffled": (shuffled(perfect(TWICE, "id")), TWICE, "nothing tells which"),
+    "a shared text": (perfect(REPEATED, "premise", "hypothesis")[::-1], REPEATED, "nothing tells which"),
+    "ids from 0": (perfect(SET, id=NUMBERS), unlabelled(SET, 29), "numbered from 1"),
+    "ids from 0, less the first": (perfect(SET, id=NUMBERS)[1:], unlabelled(SET, 0), "no prediction for the id '30'"),
+    "ids from 1": (perfect(SET, id=NUMBERS + 1), unlabelled(SET.assign(id=NUMBERS), 0), "the id '30'"),
+    "a count of the labelled rows": (perfect(SET.drop(5), id=NUMBERS[1:]), unlabelled(SET, 5), "the id '30'"),
+    "ids of another column": (perfect(CODED, id=CODED["code"]), CODED, r"as in \{id: code\}"),
+    "renumbered, with gold": (perfect(shuffled(SET), "label", id=NUMBERS + 1), SET, "differ in the gold label"),
+    "renumbered, with a text": (perfect(shuffled(SET), "premise", id=NUMBERS + 1), SET, "differ in the premise"),
+    "shuffled, with gold": (shuffled(perfect(SET, "label")), SET, "in order, .* differ in the gold label"),
+    "shuffled, with a column": (shuffled(perfect(TRIPLES, "part")), TRIPLES, "differ in the part"),
+    "shuffled, with an index": (shuffled(perfect(SET, index=NUMBERS)), SET, "not in the order"),
+}
+
+
+@pytest.mark.parametrize("case", RIGHT)
+def test_perfect_predictions_are_all_right(case):
+    assert matched(*RIGHT[case]) == (1, [])
+
+
+@pytest.mark.parametrize("case", REFUSED)
+@pytest.mark.parametrize("cap", [None, 3])
+def test_a_match_that_would_be_a_guess_is_refused_even_for_a_sample(case, cap):
+    saved, table, message = REFUSED[case]
+    with pytest.raises(InputError, match=message):
+        matched(saved, table, cap)
+
+
+def test_several_sets_in_one_file_may_share_their_ids():
+    sets = {"a": SET, "b": SET[::-1]}
+    saved = pd.concat(perfect(table, id=NUMBERS + 1, dataset=name) for name, table in sets.items())
+    found = nlilab.evaluate(shuffled(saved), sets, only="predictions").tables["predictions"]
+    assert (len(found), found["right"].all()) == (60, True)
+
+
+def test_a_series_is_not_taken_in_an_order_that_its_index_contradicts():
+    with pytest.raises(InputError, match="has the index of the data in another order"):
+        nlilab.evaluate(shuffled(SET)["label"], SET, only="predictions")
+    for answers in (shuffled(SET)["label"], shuffled(SET)["label"].reset_index(drop=True)):
+        assert nlilab.evaluate(answers, shuffled(SET), only="predictions").tables["predictions"]["right"].all()
+
+
+def test_class_numbers_in_the_wrong_order_are_refused():
+    numbers, wrong = SET["label"].map(LABELS.index), ["contradiction", "neutral", "entailment"]
+    saved = SET[["premise", "hypothesis"]].assign(predicted=numbers)
+    assert matched(saved, SET, labels=LABELS) == (1, [])
+    with pytest.raises(InputError, match=r"Set it to \{0: entailment, 1: neutral, 2: contradiction\}"):
+        matched(saved, SET, labels=wrong)
+    with pytest.raises(InputError, match="reads a gold label as contradiction where set has entailment"):
+        matched(saved.assign(predicted=0, label=numbers), SET, labels=wrong)
+    with pytest.raises(InputError, match="its labels option is in the wrong order"):
+        nlilab.evaluate({"model": lambda pairs: numbers, "labels": wrong}, SET, only="predictions")
+
+
+def test_a_model_that_a_two_class_set_fools_keeps_its_score():
+    table = SET.assign(label=["entailment", "not_entailment"] * 15)
+    saved = table[["premise", "hypothesis"]].assign(predicted=[1, 0] * 15)
+    share, (caveat,) = matched(saved, table, labels=["entailment", "not_entailment"])
+    assert (share, caveat.startswith("label order")) == (0, True)
+
+
+def test_probabilities_that_contradict_their_predictions_give_no_calibration():
+    chances = {f"p_{label}": np.where(SET["label"] == label, 0.9, 0.05) for label in LABELS}
+    sound = perfect(SET, "premise", "hypothesis", **chances)
+    swapped = sound.rename(columns={"p_entailment": "p_contradiction", "p_contradiction": "p_entailment"})
+    tied = sound.assign(**dict.fromkeys(chances, 0.33))
+    result = nlilab.evaluate(
+        {"sound": sound, "swapped": swapped, "tied": tied}, SET, only=["calibration", "predictions"]
+    )
+    errors = result.tables["calibration"].set_index("model")["ece"]
+    assert errors.to_dict() == pytest.approx({"sound": 10, "tied": 200 / 3})
+    assert result.tables["predictions"]["right"].all()
+    (caveat,) = (caveat for caveat in result.caveats if "contradict its" in caveat)
+    assert "swapped contradict its predictions: in 20 of 30 rows" in caveat
+    with pytest.raises(InputError, match="contradict its predictions"):
+        nlilab.audit(SET, model=swapped)
