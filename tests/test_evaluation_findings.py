@@ -117,8 +117,9 @@ def test_a_perfect_score_on_one_label_is_explained_if_the_model_leans_to_it():
         "wary": list(np.where((place % 2 == 0) & (place < 12), "entailment", "neutral")),
     }
     assert findings(models, {"mine": table}, "challenge_accuracy", by="label")[0] == (
-        'Not every model handles mine\'s 100 examples whose label is "not_entailment": eager gets 7 right, and wary gets '
-        "100 but also gives that answer to most examples with another label. At least one model fails 1 more category."
+        'Not every model handles mine\'s 100 examples whose label is "not_entailment": eager gets 7 right, and wary '
+        "gets 100 but also gives that answer to most examples with another label. "
+        "At least one model fails 1 more category."
     )
 
 

@@ -65,6 +65,7 @@ def test_a_ready_checkpoint_of_the_data_study_is_held_to_the_same_rule():
         return classes_of({"labels": model_labels, "data": {"self": {"labels": set_labels}}})
 
     assert classes(["contradiction", "entailment"]) == (3,)
+    assert classes(["entailment", "neutral"]) == (2, 3)
     assert classes(["entailment", "not_entailment"]) == (2,)
     assert classes(["contradiction", "entailment", "neutral"], ["entailment", "not_entailment"]) == (2,)
 

@@ -18,6 +18,8 @@ def finding(runs: pd.DataFrame) -> str | None:
         for key, scored in runs.groupby("evaluation", sort=False)
         if key != "diagnostic"
     )
+    if runs["metric"].iloc[0] == "two_class_accuracy" and parts:
+        parts += ", with neutral and contradiction as one class"
     subject = f"The ready checkpoint {encoder}" if dataset == READY else f"Trained on {title(dataset)}, {encoder}"
     return f"{subject} scores {parts}." if parts else None
 

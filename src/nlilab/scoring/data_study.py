@@ -36,7 +36,9 @@ def identity(run: RunRecord) -> TidyRow:
 def classes_of(run: RunRecord) -> tuple[int, ...]:
     """Whether an NLI run is scored with three classes, with two, or both ways. A ready checkpoint has no training."""
     if "train" not in run["data"]:
-        # A set that merely lacks one of the three labels doesn't make that answer right.
-        set_has_two = any("not_entailment" in part.get("labels", ()) for part in run["data"].values())
-        return (2 if set_has_two else len(run["labels"]),)
+        labels = {label for part in run["data"].values() for label in part.get("labels", ())}
+        if len(run["labels"]) == 2 or "not_entailment" in labels:
+            return (2,)
+        # Some sets write neutral for all that is not entailed, and nothing here says whether this one does.
+        return (2, 3) if labels == {"entailment", "neutral"} else (3,)
     return DATASETS[run["dataset"]].classes if run["dataset"] in DATASETS else (len(run["data"]["train"]["labels"]),)
