@@ -9,7 +9,8 @@ from unittest.mock import patch
 import pytest
 import snakemake.cli
 
-from nlilab.reruns import code, placeholders
+from nlilab import placeholders
+from nlilab.reruns import code
 from nlilab.wiring import snakemake_patches
 from running import command
 

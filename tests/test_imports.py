@@ -11,7 +11,7 @@ import pytest
 from nlilab.bundle import PACKAGE
 
 ORDER = [
-    *("privacy", "errors", "download_errors", "files", "output_folder"),
+    *("privacy", "placeholders", "errors", "download_errors", "files", "output_folder"),
     *("bundle", "caveats", "records", "progress", "scripts", "storage", "declaration", "findings"),
     *("corpora", "pairs", "models", "tasks", "training", "mediation", "measurements", "scoring", "auditing"),
     "experiments",

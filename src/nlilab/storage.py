@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 
 from nlilab import __version__
+from nlilab.placeholders import with_paths_hidden, with_paths_restored
 from nlilab.privacy import safe_record
 from nlilab.records import Example
-from nlilab.reruns.placeholders import with_paths_hidden, with_paths_restored
 
 FORMAT = 1
 """The version of the results folder's layout, stored in every record."""

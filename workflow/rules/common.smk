@@ -7,7 +7,7 @@ from nlilab.corpora.catalogue import NO_TRAINING, READY, SPLITS, TASKS, task_fil
 from nlilab.corpora.challenges import ALL_RELEASES
 from nlilab.corpora.sources import CONTENTS, RELEASES, SYNTHETIC_MARKER
 from nlilab.models.folders import ADAPTER, local_files
-from nlilab.reruns.placeholders import paths_in, use_placeholders_for
+from nlilab.placeholders import paths_in, use_placeholders_for
 from nlilab.reruns.receipts import PIECES
 from nlilab.reruns.rechecks import RECHECK
 from nlilab.reruns.releases import release

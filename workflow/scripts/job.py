@@ -20,10 +20,10 @@ from typing import Any
 
 from nlilab.bundle import ROOT
 from nlilab.errors import Crowded, InputError
+from nlilab.placeholders import use_placeholders_for
 from nlilab.privacy import is_revealing, safe_message, short_names, shortened
 from nlilab.reruns.code import Code
 from nlilab.reruns.marks import Marks
-from nlilab.reruns.placeholders import use_placeholders_for
 from nlilab.reruns.receipts import Ledger, Request, recipe
 from nlilab.reruns.rechecks import read_outcomes, recheck_reading, write_outcome
 

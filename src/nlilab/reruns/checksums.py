@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nlilab.files import replacing
-from nlilab.reruns.placeholders import with_paths_restored
+from nlilab.placeholders import with_paths_restored
 
 _TAIL = _LARGEST_RECORD = 2**20
 _SETTLED_NS = 2 * 10**9
