@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
-from nlilab.scoring.intervals import FEWEST, TAILS, Interval, ratio, resampled_sums
-from nlilab.scoring.proportions import percent
+from nlilab.scoring.intervals import TAILS, Interval, ratio, resampled_sums
 
 CLEAR = 2 / 3
 """A row is contested if its label has a smaller share of the votes."""
@@ -43,18 +42,30 @@ def agreeing(counts: pd.DataFrame) -> pd.Series:
     return (counts * (counts - 1)).sum(axis=1) / (sizes * (sizes - 1))
 
 
+def _alpha_of(sums: np.ndarray) -> pd.Series:
+    """From [samples, 1 + labels]: the votes that disagree with another of their row, and then each label's votes."""
+    votes = sums[:, 1:]
+    total = votes.sum(axis=1)
+    return pd.Series(1 - ratio((total - 1) * sums[:, 0], total**2 - (votes**2).sum(axis=1)))
+
+
 def alpha(counts: pd.DataFrame, groups: np.ndarray) -> Interval:
-    """Krippendorff's, for labels with no order. Each row needs two votes, but they needn't all have as many."""
-    disagreeing = 1 - agreeing(counts)
-    sums = resampled_sums(np.column_stack([disagreeing * counts.sum(axis=1), counts]), groups)
-    total = sums[:, 1:].sum(axis=1)
-    scale = ratio(total - 1, total**2 - (sums[:, 1:] ** 2).sum(axis=1))
-    values = pd.Series(1 - scale * sums[:, 0])
-    low, high = values[1:].quantile(list(TAILS))
-    if (disagreeing > 0).sum() < FEWEST:  # resamples can't show more disagreement than the sample happens to hold
-        most = percent(disagreeing, groups).high / 100
-        low = np.minimum(low, np.maximum(1 - scale[0] * total[0] * most, -1))
-    return Interval(values[0], low, high)
+    """Krippendorff's, for labels with no order. Each row needs two votes, but they needn't all have as many.
+
+    Resamples can't show a kind of row that the sample happens to lack. So, as in the exact interval of a share, each
+    end allows for about one more group: one that only disagrees, or one that agrees on the rarest label.
+    """
+    counts = counts.loc[:, counts.any()]
+    disagreeing = (1 - agreeing(counts)) * counts.sum(axis=1)
+    sums = resampled_sums(np.column_stack([disagreeing, counts]), groups)
+    if np.isnan(value := _alpha_of(sums)[0]):
+        return Interval(value)
+    shares = sums[0, 1:] / sums[0, 1:].sum()
+    unseen_votes = np.random.default_rng(0).exponential(sums[0, 1:].sum() / len(set(groups)), (len(sums) - 1, 1))
+    worst = sums[1:] + unseen_votes * np.append(1, np.full(len(shares), 1 / len(shares)))
+    best = sums[1:] + unseen_votes * np.append(0, np.eye(len(shares))[shares.argmin()])
+    low, high = _alpha_of(worst).quantile(TAILS[0]), _alpha_of(best).quantile(TAILS[1])
+    return Interval(value, np.clip(low, -1, value), np.clip(high, value, 1))
 
 
 def chance_of_losing(counts: pd.DataFrame, labels: pd.Series, probabilities: pd.DataFrame) -> pd.DataFrame:
