@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from nlilab.auditing.shares import exceeds
 from nlilab.caveats import Kind, join, split
 from nlilab.corpora.catalogue import title
 from nlilab.declaration import Analysis
@@ -14,10 +15,24 @@ from nlilab.reporting.audit_tables import estimate
 from nlilab.reporting.table import Cell, Section, Table, headings, number
 from nlilab.scoring import resampled_metrics
 from nlilab.scoring.boards import Board, Scoring, boards, listed
-from nlilab.scoring.intervals import multi_bootstrap
+from nlilab.scoring.intervals import TAILS, Interval, as_difference, multi_bootstrap
 
 ROLES = ("whole", "filtered", "random")
 _ONE = Kind.ONE_RESTART.says("an interval leaves out the variance between trainings, which can be the larger part.")
+
+
+def mean_gap(gaps: np.ndarray, clusters: np.ndarray) -> Interval:
+    """In points. `gaps` is [restarts, examples]: the filtered set's result less the random sample's, each 0 or 1."""
+    resampled = multi_bootstrap(100 * np.column_stack([resampled_metrics.mean(gap, clusters) for gap in gaps]))
+    return as_difference(resampled, len(set(clusters)), 100)
+
+
+def verdict(lead: Interval, test_sets: int) -> str:
+    """With Bonferroni's correction, so that equal training sets are told apart anywhere once in twenty times."""
+    level = TAILS[0] / test_sets
+    if exceeds(lead, 0, level):
+        return "better"
+    return "worse" if exceeds(Interval(-lead.value, -lead.high, -lead.low), 0, level) else ""
 
 
 def _rows(board: Board) -> Iterator[TidyRow]:
@@ -29,7 +44,7 @@ def _rows(board: Board) -> Iterator[TidyRow]:
     for (encoder, source), by_role in runs.items():
         rights = {role: np.column_stack([board.right(one) for one in by_role[role]]).astype(int) for role in ROLES}
         gaps = (rights["filtered"] - rights["random"]).T
-        lead = multi_bootstrap(100 * np.column_stack([resampled_metrics.mean(gap, board.clusters) for gap in gaps]))
+        lead = mean_gap(gaps, board.clusters)
         caveats = board.caveats(*(one for role in ROLES for one in by_role[role]), rows=board.everything)
         yield {
             **{"encoder": encoder, "source": source, "dataset": board.name, "title": board.title},
@@ -46,7 +61,8 @@ def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
 
 def overview(tidy: pd.DataFrame) -> Iterator[str]:
     for (encoder, source), rows in tidy.groupby(["encoder", "source"], sort=False):
-        sides = {"better": rows[rows["low"] > 0], "worse": rows[rows["high"] < 0]}
+        verdicts = np.array([verdict(Interval(row.value, row.low, row.high), len(rows)) for row in rows.itertuples()])
+        sides = {side: rows[verdicts == side] for side in ("better", "worse")}
         parts = [
             f"{side} on {listed(f'{one.title} ({one.value:+.1f} points)' for one in some.itertuples())}"
             for side, some in sides.items()
@@ -79,8 +95,8 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
 ANALYSIS = Analysis(
     title="Does filtering help?",
     question="Does the filtered set train a better model than a random sample of its size?",
-    caption="Filtering helps on a test set if the last column's interval lies above zero. The intervals are not "
-    "corrected for the number of test sets.",
+    caption="Each interval is for its own test set. The finding calls the filtered set better or worse only where "
+    "that holds after correcting for the number of test sets.",
     group="audit",
     place=2,
     needs=("filter_scorings",),

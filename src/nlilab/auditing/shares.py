@@ -5,7 +5,7 @@ from scipy.stats import norm
 
 from nlilab.auditing.study import RIGHT
 from nlilab.scoring.association import ALPHA
-from nlilab.scoring.intervals import Z
+from nlilab.scoring.intervals import Interval, Z
 from nlilab.scoring.proportions import difference, percent
 
 
@@ -13,10 +13,14 @@ def is_commonest(labels: pd.Series) -> pd.Series:
     return labels == labels.mode().iloc[0]
 
 
+def exceeds(interval: Interval, bound: float, level: float) -> bool:
+    """Whether the value of a 95% interval is above `bound`, by a one-sided test at a stricter `level`."""
+    return bool(interval.value - bound > (interval.value - interval.low) * norm.isf(level) / Z)
+
+
 def leads(right: pd.Series, labels: pd.Series, groups: pd.Series, tests: int, over: float = 0) -> bool:
     """Whether a model beats the commonest label by more than `over` points, at 1% over so many `tests`."""
-    lead, low, _ = difference(right, is_commonest(labels), groups)
-    return bool(lead - over > (lead - low) * norm.isf(ALPHA / tests) / Z)
+    return exceeds(difference(right, is_commonest(labels), groups), over, ALPHA / tests)
 
 
 def baselines(rows: pd.DataFrame) -> pd.DataFrame:
