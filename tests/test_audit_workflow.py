@@ -11,6 +11,7 @@ from openpyxl import load_workbook
 
 import architectures
 import nlilab
+import null_sets
 from crowds import crowd, reviews
 from nlilab import InputError
 from nlilab.storage import parse_table, read_table
@@ -110,6 +111,18 @@ def test_the_filtered_set_is_the_functions_and_is_trained_beside_a_random_sample
     assert [row.whole, row.filtered, row.random] == pytest.approx(list(right.values()))
     assert row.value == pytest.approx(right["mine_filtered"] - right["mine_random"])
     assert "in place of a random sample of its size" in (project.results / "report.html").read_text()
+
+
+def test_translations_make_no_shortcut_before_or_after_filtering(tmp_path):
+    null_sets.grouped_translations(np.random.default_rng(0)).to_csv(tmp_path / "train.csv", index=False)
+    crowd(30).to_csv(tmp_path / "val.csv", index=False)
+    config = {"corpus": "none", "data_study": {"datasets": []}, "audit": {"filter": ["mine"]}}
+    config["datasets"] = {"mine": {"train": "train.csv", "validation": "val.csv"}}
+    succeed(tmp_path, config, "out/tables/filtered_shortcuts.tsv")
+    table = read_table(tmp_path / "out/tables/filtered_shortcuts.tsv").query("inputs == 'hypothesis'")
+    assert list(table["role"]) == ["whole", "filtered", "random"]
+    assert not table["significant"].any()
+    assert not table["phrases"].any()
 
 
 def test_a_filtered_file_that_was_edited_is_not_replaced(project, tmp_path):

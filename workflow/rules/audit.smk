@@ -3,6 +3,12 @@
 AUDIT = grid.config.audit
 CARDED = [name for name in targets.groups(grid)["artifacts"] if not targets.obstacle(grid, name)]
 REVIEWED = [name for name in grid.audited if name not in grid.origins]
+# A filtered set, or its random sample, takes its groups from the user's set that it was drawn from.
+SOURCE_AUDITS = {
+    name: RESULTS / f"audit/{source}/rows.tsv"
+    for name, source in grid.origins.items()
+    if source in grid.config.datasets
+}
 MAPPED = {
     "encoder": RESULTS / "encoders/data_study/{encoder}.json",
     "train": lambda wildcards: with_record(grid.catalogue[wildcards.name].train)[0],
@@ -13,6 +19,7 @@ MAPPED = {
 rule audit_dataset:
     input:
         unpack(audit_inputs),
+        source=lambda wildcards: SOURCE_AUDITS.get(wildcards.name, []),
     output:
         tables=[RESULTS / f"audit/{{name}}/{table}.tsv" for table in ("rows", "phrases", "habits")],
         record=RESULTS / "audit/{name}/audit.json",

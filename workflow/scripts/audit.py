@@ -18,6 +18,8 @@ from nlilab.output_folder import OutputFolder
 from nlilab.records import DataRecord
 from nlilab.storage import read_examples, read_record, read_table, write_examples, write_record, write_table
 
+_TEXTS = ["split", "premise", "hypothesis"]
+
 
 def _own(job: Job, purpose: Purpose) -> AuditedSet:
     """Split as it is for training, whatever a column of its own says."""
@@ -48,6 +50,9 @@ def _open(job: Job) -> tuple[pd.DataFrame, DataRecord, dict[str, str]]:
         rows, aliases, records = data.rows, data.annotators, [*records, data.record]
     else:
         rows = plain_rows({split: read_examples(job.input[split]) for split in (TRAIN, "validation")})
+    if source := job.input.get("source"):
+        groups = read_table(source).drop_duplicates(_TEXTS)[[*_TEXTS, "group_link"]]
+        rows = rows.drop(columns="group_link").merge(groups, how="left", on=_TEXTS).astype({"group_link": int})
     record = records[0] | {
         "rows": len(rows),
         "on_votes": records[-1].get("on_votes", []),

@@ -52,7 +52,7 @@ def _whole_input(features: Features, kind: SetKind) -> sparse.csr_array:
 def _with_groups(rows: pd.DataFrame) -> tuple[pd.DataFrame, Features]:
     rows = rows[[*COLUMNS, *LINKS]].reset_index(drop=True)
     features = Features.of(rows)
-    return pd.concat([rows[COLUMNS], grouped(rows, features)], axis=1), features
+    return pd.concat([rows, grouped(rows, features)], axis=1), features
 
 
 def study_words(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
