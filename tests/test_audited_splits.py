@@ -130,9 +130,9 @@ def test_a_row_with_another_label_is_no_leak_and_a_small_test_split_is_named():
     counts = result.tables["repeated_rows"].set_index("measure")["count"]
     assert (counts["leaked"], counts["minimal pair"], counts["shared premise"]) == (3, 5, 3)
     assert result.checks.set_index("check")["finding"]["leakage"] == (
-        "In the data, 3 of the 98 rows outside the first split (3.1%) have the same text as a row of an earlier split, "
-        "or nearly, and not another label. In test it is 3 of 8 (37.5%). For 2 of the 3 the text is the same. "
-        "Such rows with another label, as in a minimal pair, are no leak: there are 5."
+        "In the data, 3 of the 98 rows outside the first split (3.1%) have the label and the text, or nearly, of a row "
+        "of an earlier split. In test it is 3 of 8 (37.5%). For 2 of the 3 the text is the same. "
+        "5 rows have such a text but not its label: a minimal pair is no leak."
     )
 
 

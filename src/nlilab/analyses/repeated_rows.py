@@ -10,10 +10,13 @@ from nlilab.declaration import Analysis, Check
 from nlilab.outputs import Audit
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.audit_tables import name_in, percentage, sections
-from nlilab.reporting.names import texts_of
+from nlilab.reporting.names import counted, texts_of
 from nlilab.reporting.table import Cell, Table, headings, result
 
-COLUMNS = ["measure", "count", "examples", "value", "same_text", "worst_split", "worst_count", "worst_examples"]
+COLUMNS = [
+    *["measure", "count", "examples", "value"],
+    *["same_text", "unlabelled", "worst_split", "worst_count", "worst_examples"],
+]
 MEASURES = {
     "duplicate": "An earlier row of its split has the same text and label",
     "near-duplicate": "An earlier row of its split has nearly the same text, and the same label",
@@ -71,12 +74,14 @@ def _tables(audit: Audit) -> tuple[pd.DataFrame, pd.DataFrame]:
     counts, listed, rows = [], [], audit.rows
     later = int((rows["split"] != rows["split"].iloc[0]).sum())
     texts = rows["same_as"].where(rows["same_as"] >= 0, rows.index).to_numpy()
+    unlabelled = (rows["label"] == "").to_numpy()
     for measure, others in chain(_within_splits(rows), _between_splits(audit)):
         found, is_between = others[others >= 0], measure in _BETWEEN_SPLITS
         among = later if is_between else len(audit.labelled)
         count = {"measure": measure, "count": len(found), "examples": among, "value": 100 * len(found) / among}
         if is_between:
             count["same_text"] = (texts[found] == texts[found.index]).sum()
+            count["unlabelled"] = (unlabelled[found] | unlabelled[found.index]).sum()
             count |= _worst_split(others >= 0, rows["split"])
         counts.append(count)
         theirs = rows.loc[found, _SHOWN].add_prefix("other_").set_axis(found.index)
@@ -122,14 +127,16 @@ def _leakage(rows: pd.DataFrame) -> Check:
     by_measure = rows.set_index("measure")
     leaked, pairs = by_measure.loc["leaked"], by_measure["count"].get("minimal pair", 0)
     value, opening = _opening(rows, "leaked")
-    text = f"{opening} the same text as a row of an earlier split, or nearly, and not another label."
+    text = f"{opening} the label and the text, or nearly, of a row of an earlier split."
+    if leaked.get("unlabelled"):
+        text = f"{opening} the text, or nearly, of a row of an earlier split, and its label where both have one."
     text += _in_worst_split(leaked)
     advice = "Remove them from one of the splits, since a model can score on them from memory."
     if (same := leaked.get("same_text", leaked["count"])) < leaked["count"]:
         text += f" For {same:,.0f} of the {leaked['count']:,} the text is the same."
         advice += " First read the near ones: a small edit can be intended."
     if pairs:
-        text += f" Such rows with another label, as in a minimal pair, are no leak: there are {pairs:,}."
+        text += f" {counted(pairs, 'row has', 'rows have')} such a text but not its label: a minimal pair is no leak."
     return Check("leakage", value, text, advice)
 
 

@@ -26,7 +26,7 @@ class Dependence:
     clusters: np.ndarray
     """The labels of one cluster may go together."""
     strata: np.ndarray
-    """Numbered from 0. Chance is a label's share of the row's stratum. No cluster spans two."""
+    """Numbered from 0. A label can be commoner in one than in the whole set. No cluster spans two."""
 
 
 def cells_of(holds: sparse.csr_array, clusters: np.ndarray) -> np.ndarray:
@@ -86,13 +86,16 @@ def z_tests(holds: sparse.csr_array, labels: pd.Series, dependence: Dependence, 
     chances /= np.maximum(chances.sum(axis=1, keepdims=True), 1)
     distinct = totals[totals >= fewest, None]
     share = (_counts(holds, numbers, len(names)) / distinct).ravel()
-    expected = (_counts(holds, strata, len(chances)) @ chances / distinct).ravel().clip(1e-12, 1 - 1e-12)
+    # A word must beat its strata too: a set that is mostly one template is little evidence on the template's words.
+    in_strata = _counts(holds, strata, len(chances)) @ chances / distinct
+    expected = np.maximum(in_strata, np.bincount(numbers) / len(numbers)).ravel().clip(1e-12, 1 - 1e-12)
     size = (distinct / _design_effects(holds, numbers, dependence.clusters[kept], strata, chances)).ravel()
     z = (share - expected) / np.sqrt(expected * (1 - expected) / size)
     # So far out in the tail, the normal curve flatters a rare word or a rare label. This is the binomial's tail.
     p = np.maximum(norm.sf(z), betainc(np.maximum(share * size, 1e-12), (1 - share) * size + 1, expected))
 
     count, total = counts.ravel().astype(int), counts.sum(axis=1).repeat(len(names)).astype(int)
+    p[count / total <= chance] = 1  # as when the copies have other labels than most distinct rows
     return pd.DataFrame(
         {
             "column": columns.repeat(len(names)),
