@@ -27,7 +27,9 @@ def sentiment(name="distilbert"):
     return architectures.build(name, id2label={0: "NEGATIVE", 1: "POSITIVE"})
 
 
-@pytest.mark.parametrize(("name", "prompted"), [("bart", False), ("t5", True), ("llama", True)])
+@pytest.mark.parametrize(
+    ("name", "prompted"), [("bart", False), pytest.param("t5", True, marks=pytest.mark.full), ("llama", True)]
+)
 def test_every_result_is_made_but_the_top_layers(name, prompted, tmp_path):
     model, tokenizer = architectures.language_model(name) if prompted else architectures.build(name)
     result = nlilab.explain(model, PAIRS, tokenizer=tokenizer, only="all", whole_model=SMALL)

@@ -175,6 +175,7 @@ class OneDevice(TorchDispatchMode):
         return operation(*arguments, **(options or {}))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 @pytest.mark.parametrize("head", ["summary", "choice", "span_mean", "span_attention"])
 def test_a_step_keeps_to_its_device_and_reads_nothing_back(encoders, monkeypatch, family, head):

@@ -60,6 +60,7 @@ def run_commands(page):
             app(arguments, standalone_mode=False)
 
 
+@pytest.mark.full
 def test_the_examples_of_explain_run_as_they_stand(corpus, tmp_path, monkeypatch):
     """A small model lies in a folder that has the name of the page's hub model."""
     planted.save(tmp_path / "cross-encoder/nli-MiniLM2-L6-H768", [3])
@@ -71,6 +72,7 @@ def test_the_examples_of_explain_run_as_they_stand(corpus, tmp_path, monkeypatch
     assert (tmp_path / "explained/report.html").is_file()
 
 
+@pytest.mark.full
 def test_the_examples_of_audit_apply_and_filter_run_as_they_stand(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     architectures.save(architectures.build("deberta-v2"), tmp_path / "cross-encoder/nli-deberta-v3-small")

@@ -40,6 +40,7 @@ def doctor(tmp_path, monkeypatch, capsys, encoders, server):
     return check
 
 
+@pytest.mark.full
 def test_each_source_is_tried_and_nothing_is_downloaded(doctor, server, tmp_path):
     lines = doctor()
     assert lines["Data base_train.tsv"].startswith("FAILED")

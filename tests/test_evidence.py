@@ -38,6 +38,7 @@ def test_premises_that_a_rate_does_not_count_do_not_reach_the_floor():
     )
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("count", [5, 2 * FEWEST - 2])
 def test_even_a_planted_neuron_is_not_named_on_too_few_premises(tmp_path, count):
     planted.save(tmp_path, [41])

@@ -48,6 +48,7 @@ def cells(panel):
     return next(one for one in panel.collections if isinstance(one, QuadMesh)).get_array().filled(np.nan)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("name", [*FIGURES, "protocols"])
 def test_the_saved_files_are_the_figure_that_is_checked_here(run, drawn, name):
     figure, *_ = drawn(name)

@@ -104,6 +104,7 @@ def dimensions(hooked, site, unit):
     return range(hooked.widths[site]) if unit is None else range(size * unit, size * unit + size)
 
 
+@pytest.mark.full
 def test_kinds_of_token_the_edited_span_and_heads(hooked, pairs):
     experiment = TokensAndHeads(hooked)
     for index, found in enumerate(experiment(pairs)):

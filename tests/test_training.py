@@ -69,7 +69,9 @@ def trained(name, folder, settings=SETTINGS, seed=1, flip=False):
     return scores, outcome
 
 
-@pytest.mark.parametrize("family", tiny.FAMILIES)
+@pytest.mark.parametrize(
+    "family", ["bert", *(pytest.param(name, marks=pytest.mark.full) for name in tiny.FAMILIES[1:])]
+)
 @pytest.mark.parametrize("name", ["nli", "hypothesis_only", *TASKS])
 def test_every_head_learns_a_planted_signal(name, family, encoders):
     scores, _ = trained(name, encoders[family])
