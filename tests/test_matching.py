@@ -40,6 +40,7 @@ def unlabelled(table, *rows):
 
 TRIPLES = SET.assign(id=[f"q{number // 3}" for number in NUMBERS], part=list("abc") * 10)
 TWICE = SET.assign(id=[f"q{number % 29}" for number in NUMBERS])
+ECHOED = SET.iloc[[0, *NUMBERS[:-1]]].assign(label=LABELS * 10)
 CODED = SET.assign(code=NUMBERS[::-1] + 1)
 REPEATED = SET.assign(premise="The same.", hypothesis="The same again.", id=NUMBERS)
 WORKERS = SET.assign(WorkerId=[f"Annotator {1 + number % 2}" for number in NUMBERS], id=NUMBERS)
@@ -48,6 +49,7 @@ RIGHT = {
     "shared ids and the gold label": (shuffled(perfect(TRIPLES, "id", "label")), TRIPLES),
     "shared ids and another column": (shuffled(perfect(TRIPLES, "id", "part")), TRIPLES),
     "a rare shared id, in the set's order": (perfect(TWICE, "id"), TWICE),
+    "a rare shared text, in the set's order": (perfect(ECHOED, "premise", "hypothesis"), ECHOED),
     "ids as floats": (shuffled(perfect(SET, id=NUMBERS + 1.0)), SET),
     "a set's ids as floats": (shuffled(perfect(SET, id=NUMBERS)), SET.assign(id=NUMBERS * 1.0)),
     "ids of unlabelled rows": (shuffled(perfect(SET, id=NUMBERS + 1)), unlabelled(SET, 0, 7, 29)),
@@ -95,9 +97,11 @@ def test_several_sets_in_one_file_may_share_their_ids():
     assert (len(found), found["right"].all()) == (60, True)
 
 
-def test_a_series_is_not_taken_in_an_order_that_its_index_contradicts():
-    with pytest.raises(InputError, match="has the index of the data in another order"):
-        nlilab.evaluate(shuffled(SET)["label"], SET, only="predictions")
+def test_a_series_is_not_taken_in_an_order_that_its_index_contradicts(tmp_path):
+    SET.to_csv(tmp_path / "set.csv", index=False)
+    for table in (SET, tmp_path / "set.csv"):
+        with pytest.raises(InputError, match="has the index of mine in another order"):
+            nlilab.evaluate(shuffled(SET)["label"], {"mine": table}, only="predictions")
     for answers in (shuffled(SET)["label"], shuffled(SET)["label"].reset_index(drop=True)):
         assert nlilab.evaluate(answers, shuffled(SET), only="predictions").tables["predictions"]["right"].all()
 

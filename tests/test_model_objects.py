@@ -61,9 +61,11 @@ def test_an_object_that_may_be_more_than_its_model_is_refused():
             predictions(given)
 
 
-def test_a_function_that_sorts_its_pairs_in_place_is_refused():
+def test_a_function_that_answers_in_another_order_is_refused():
     with pytest.raises(InputError, match="reordered its list"):
         predictions(lambda pairs: pairs.reverse() or ["neutral"] * len(pairs))
+    with pytest.raises(InputError, match="shows another order"):
+        predictions(lambda pairs: SET["label"][::-1])
 
 
 def test_a_pipeline_and_its_answers_give_its_own_probabilities():

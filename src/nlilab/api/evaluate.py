@@ -19,7 +19,7 @@ from nlilab.corpora.challenges import TEST_SETS
 from nlilab.corpora.evaluation_sets import EvaluationSet, edit_set
 from nlilab.corpora.own.labels import USUAL
 from nlilab.errors import InputError
-from nlilab.experiments.answers import is_a_pipelines
+from nlilab.experiments.answers import is_a_pipelines, is_shuffled_count
 from nlilab.experiments.failures import failure
 from nlilab.experiments.saved import SavedPredictions
 from nlilab.models.prompts import Prompt
@@ -64,10 +64,14 @@ def _scoring(name: str, predictors: ForASet, test: _Test, cap: int | None) -> Sc
 
 def _check_index(scoring: Scoring, saved: Any, table: Any) -> None:
     """pandas would line two tables up by their index, so an order that contradicts it is in doubt."""
-    if not (isinstance(saved, pd.DataFrame) and isinstance(table, pd.DataFrame)):
+    if not (isinstance(saved, pd.DataFrame) and Kind.BY_ORDER.among(scoring.record["caveats"])):
         return
-    is_shuffled = not (saved.index.is_monotonic_increasing or saved.index.equals(table.index))
-    if is_shuffled and set(saved.index) == set(table.index) and Kind.BY_ORDER.among(scoring.record["caveats"]):
+    if isinstance(table, pd.DataFrame):
+        is_reordered = not (saved.index.is_monotonic_increasing or saved.index.equals(table.index))
+        is_in_doubt = is_reordered and set(saved.index) == set(table.index)
+    else:
+        is_in_doubt = is_shuffled_count(saved.index)
+    if is_in_doubt:
         raise InputError(
             f"{scoring.model} has the index of {scoring.dataset} in another order. To match by the index, reindex it "
             "like the set. To match in order, give a list"

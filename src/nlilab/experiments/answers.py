@@ -1,7 +1,7 @@
 """From what a function returns for each pair to a table of labels and probabilities."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,13 @@ def check_labels(name: str, labels: Sequence[Any]) -> None:
     if not are_nli(labels):
         choices = "; or ".join(map(", ".join, LABEL_SETS))
         raise InputError(f"{name} gives probabilities for {', '.join(labels)}. It must give them for {choices}")
+
+
+def is_shuffled_count(numbers: Iterable[Any]) -> bool:
+    """Whether they count from 0 or from 1 in another order, as the index of a table that has been sorted does."""
+    numbers = list(numbers)
+    counts = (list(range(start, start + len(numbers))) for start in (0, 1))
+    return any(numbers != count and set(numbers) == set(count) for count in counts)
 
 
 def _scores_by_label(answer: Any) -> dict[Any, float] | None:

@@ -11,7 +11,7 @@ import pandas as pd
 from nlilab.corpora.evaluation_sets import EvaluationSet
 from nlilab.corpora.own.description import Reading
 from nlilab.errors import InputError
-from nlilab.experiments.answers import from_answers
+from nlilab.experiments.answers import from_answers, is_shuffled_count
 from nlilab.experiments.evaluation import Predictor
 from nlilab.experiments.label_maps import declared_labels, label_map_caveats
 from nlilab.files import sha256
@@ -40,6 +40,8 @@ def _answers(name: str, function: Callable[..., Any], pairs: list[tuple[str, str
         return [function(premise, hypothesis) for premise, hypothesis in pairs]
     handed = list(pairs)
     answers = function(handed)
+    if isinstance(answers, pd.DataFrame | pd.Series) and is_shuffled_count(answers.index):
+        raise InputError(f"the index of the answers of {name} shows another order than that of its pairs. Sort by it")
     if isinstance(answers, pd.DataFrame):
         answers = answers.to_dict("records")
     if isinstance(answers, str | Mapping) or not isinstance(answers, Iterable):

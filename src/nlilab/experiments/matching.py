@@ -10,6 +10,7 @@ from nlilab.corpora.evaluation_sets import EvaluationSet
 from nlilab.corpora.own.splits import same_text
 from nlilab.corpora.own.worker_ids import worker_columns
 from nlilab.errors import InputError
+from nlilab.experiments.answers import is_shuffled_count
 from nlilab.records import Example
 
 _TEXTS = ("premise", "hypothesis")
@@ -168,7 +169,8 @@ class Matcher:
             if value not in offered:
                 continue
             answers = [self.saved[number] for number in offered[value]]
-            if len(rows) == len(answers) == 1 or (keeps_order and rows[-1] - rows[0] >= len(rows)):
+            lie_apart = rows[-1] - rows[0] >= len(rows)
+            if len(rows) == len(answers) == 1 or (keeps_order and (lie_apart or same_input)):
                 by_row.update(zip(rows, answers, strict=True))
             else:
                 by_row |= self._untied(rows, answers, tie_breakers, same_input)
@@ -217,9 +219,8 @@ class Matcher:
             cells = [_cell(row, column) for row in self.saved]
             if cells == ids or len(set(cells)) < len(cells) or _OF_A_RESULT.fullmatch(column):
                 continue
-            counts_rows = _ROW_NUMBER.fullmatch(column) and all(map(str.isdigit, cells))
-            is_shuffled = cells != sorted(cells, key=int) if counts_rows else False
-            if is_shuffled or set(cells) == set(ids):
+            counts_rows = _ROW_NUMBER.fullmatch(column) and all(map(str.isdecimal, cells))
+            if (counts_rows and is_shuffled_count(map(int, cells))) or set(cells) == set(ids):
                 raise InputError(
                     f"going by its column {column!r}, {self.name} is not in the order of {self._title}. If that column "
                     f"holds the set's ids, say so in its columns option, as in {{id: {column}}}. Otherwise add the "
