@@ -74,6 +74,10 @@ def test_a_model_goes_to_the_standard_cache_once_and_is_then_there_offline(hub, 
     assert [hub.resolve(), hub.resolve(HF_HUB_OFFLINE="1"), hub.resolve(tmp_path / "chosen")] == [folder] * 3
     assert len(hub.downloads) == 4
 
+    (hub.model / "config_sentence_transformers.json").write_text("{}")
+    assert hub.resolve() == folder
+    assert hub.downloads[4:] == ["config_sentence_transformers.json"]
+
 
 def test_a_chosen_cache_dir_takes_the_download_and_a_model_in_the_old_default_is_used(hub, tmp_path):
     assert hub.resolve(tmp_path / "chosen") == str(tmp_path / "chosen" / hub.snapshot)

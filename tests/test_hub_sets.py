@@ -14,6 +14,7 @@ from hubs import SET, Handler
 from nlilab.corpora.own import hub as sets
 from nlilab.errors import InputError
 from nlilab.models.hub import Repository
+from running import snakemake
 
 FIRST, SECOND = "a" * 40, "b" * 40
 
@@ -152,3 +153,15 @@ def test_a_full_disk_is_named(hub, monkeypatch):
     monkeypatch.setattr("datasets.arrow_writer.ArrowWriter.finalize", fail)
     with pytest.raises(InputError, match="the disk is full"):
         loaded(":mnli")
+
+
+@pytest.mark.full
+def test_a_mirrors_password_is_in_nothing_that_the_workflow_prints_or_writes(server, tmp_path):
+    mirror = server.url.replace("//", "//me:hunter2@") + "?token=hunter2"
+    target = "out/releases/new-protocols/base/val.tsv"
+    status, output = snakemake(tmp_path, {"preset": "laptop"}, target, "--config", f"mirror={mirror}")
+    assert status != 0
+    assert f"from {server.url}/base_val.tsv: 404 Not Found" in output
+    assert "hunter2" not in output
+    files = (path for path in tmp_path.rglob("*") if path.is_file())
+    assert {path.parent.name for path in files if b"hunter2" in path.read_bytes()} <= {"private"}

@@ -5,7 +5,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 
-from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 from huggingface_hub.errors import EntryNotFoundError, HFValidationError
 
 from nlilab.download_errors import cause_of, status_of
@@ -93,6 +93,16 @@ class Repository:
                 if not _is_absent(error):
                     raise
         return fetched
+
+    def fetch_if_offered(self, file: str) -> None:
+        """For a model that is cached already, and so must not fail or wait for a hub that is away."""
+        if try_to_load_from_cache(self.name, file, self._cache, self._revision) is not None:
+            return
+        try:
+            get_hf_file_metadata(hf_hub_url(self.name, file, revision=self._revision))
+        except Exception:  # as in `fetch`
+            return
+        self.fetch(file)
 
     def fetch_model(self) -> Path:
         """The folder, with the tokenizer and the weights in it."""

@@ -10,7 +10,7 @@ from nlilab.files import sha256
 from nlilab.models import folders
 from nlilab.models.family import declared_family
 from nlilab.models.folders import ADAPTER, Adapted, Source
-from nlilab.models.hub import DEFAULT_CACHE, Repository, nearest_folder
+from nlilab.models.hub import DEFAULT_CACHE, Repository, is_whole, nearest_folder
 from nlilab.records import ModelRecord
 
 
@@ -77,7 +77,10 @@ def resolve(
     folder = repository.folder if repository else Path(name).expanduser()
     if (folder / "config.json").exists() or not (folder / ADAPTER).exists() or folders.has_weights(folder):
         check_supported(name, folders.read_json(folder / "config.json"), patched=patched)
-    if repository:
+    if repository and is_whole(folder):
+        # transformers may have cached the model, and leaves out the file that has a CrossEncoder's default prompt.
+        repository.fetch_if_offered("config_sentence_transformers.json")
+    elif repository:
         repository.fetch_model()
     folders.check_files(name, folder)
     record = described(name, folder, local=not repository)

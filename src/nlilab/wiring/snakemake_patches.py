@@ -4,6 +4,7 @@ Snakemake has no hook for deciding what is out of date, for counting retries, fo
 console with a full log.
 """
 
+import logging
 import os
 import subprocess
 import sys
@@ -26,6 +27,7 @@ from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.script import PythonScript
 
 from nlilab.errors import InputError
+from nlilab.privacy import without_passwords
 from nlilab.reruns.receipts import PIECES, REMADE, Ledger, Request
 from nlilab.reruns.restore import set_aside
 from nlilab.wiring import messages, targets, warm_start
@@ -73,6 +75,13 @@ async def _without_encodings(theirs: Callable[..., Any], dag: Any, **options: An
     dag.depending.update(hidden)
 
 
+def _hide_passwords(record: logging.LogRecord) -> bool:
+    """Snakemake's header repeats the command line, which can hold a mirror's password."""
+    if isinstance(command := vars(record).get("cmd"), str):
+        record.cmd = without_passwords(command)
+    return True
+
+
 class Patches:
     """Making one installs them."""
 
@@ -98,6 +107,7 @@ class Patches:
         for trigger in ("params", "input", "code", "software_stack"):
             self._mute(PersistenceBase, f"{trigger}_changed", list)
 
+        logger.addFilter(_hide_passwords)
         output = workflow.output_settings
         if os.environ.get(messages.BRIEF) and workflow.is_main_process and not (output.dryrun or output.verbose):
             from nlilab.wiring.console import Console  # it needs tqdm, which a Python that only plans can lack
