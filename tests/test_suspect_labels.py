@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from nltk.metrics.agreement import AnnotationTask
+from scipy.stats import dirichlet_multinomial
 
 import nlilab
 from crowds import LABELS, crowd, reviews
@@ -71,13 +72,16 @@ def test_a_column_that_only_looks_like_votes_is_set_aside_with_a_word(cell, why)
     assert not result.tables["suspect_labels"]["suspect"].any()
 
 
-@pytest.mark.parametrize("cast", [[0, 5, 0], [2, 3, 0], [2, 2, 1], [5, 0, 0], [30, 45, 25]])
-def test_the_score_of_a_row_with_votes_is_the_chance_that_more_people_choose_its_rival(cast):
-    counts, model = pd.DataFrame([cast], columns=LABELS), pd.DataFrame([[0.2, 0.7, 0.1]], columns=LABELS)
-    (contest,) = votes.chance_of_losing(counts, pd.Series(["entailment"]), model).itertuples()
-    people = np.random.default_rng(0).dirichlet(np.add(cast, [0.5 + 0.1, 0.35, 0.05]), 50_000)
-    assert contest.rival == "neutral"
-    assert contest.chance == pytest.approx((people[:, 1] > people[:, 0]).mean(), abs=0.01)
+def test_the_weight_of_a_model_is_the_one_that_made_the_votes():
+    rng = np.random.default_rng(0)
+    means = rng.dirichlet([1, 1, 1], 4000)
+    counts = rng.multinomial(5, [rng.dirichlet(4 * one) for one in means])
+    overconfident = means**2 / (means**2).sum(axis=1, keepdims=True)
+    prior = votes.posterior(counts, overconfident) - counts
+    np.testing.assert_allclose(prior, 4 * means, atol=0.4)
+    assert (
+        dirichlet_multinomial.logpmf(counts, prior, 5).sum() >= dirichlet_multinomial.logpmf(counts, 4 * means, 5).sum()
+    )
 
 
 def assert_flags_follow_scores(ranked):

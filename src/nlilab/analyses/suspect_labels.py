@@ -100,8 +100,8 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         "lpllrp",
         sections(shown, plan, cells, SHOWN, "No label that can be quoted is shown to be suspect."),
         [
-            "For a row with votes, the score is the chance that more people would choose the suggested label. For any "
-            "other, it follows the model's doubt in the label. No row of a test split is quoted here."
+            "A label with votes is suspect if it is outvoted. The score is above a half for every suspect label, and "
+            "higher the likelier it is to be wrong. No row of a test split is quoted here."
         ],
         long=True,
     )

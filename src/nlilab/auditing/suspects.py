@@ -2,11 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import betainc
 
 from nlilab.auditing.shares import is_commonest
-from nlilab.auditing.votes import chance_of_losing, of_label, vote_counts
+from nlilab.auditing.votes import of_label, posterior, vote_counts
 from nlilab.errors import InputError
 from nlilab.storage import PROBABILITY
+
+FRINGE = 0.1
 
 
 def label_probabilities(table: pd.DataFrame) -> pd.DataFrame:
@@ -55,11 +58,25 @@ def _most_tolerated(doubts: pd.Series, labels: pd.Series, probabilities: pd.Data
     return float(max(0.5, doubts[agrees | (doubts < least_suspect)].max()))
 
 
+def _by_votes(counts: pd.DataFrame, labels: pd.Series, probabilities: pd.DataFrame) -> pd.DataFrame:
+    """A label is suspect just if it is outvoted, and then scores above a half. The model only helps to order the rows.
+
+    On each side of a half, the score rises with the chance that under a tenth of all people would give the label.
+    """
+    weights = pd.DataFrame(posterior(counts.to_numpy(), probabilities.to_numpy()), counts.index, counts.columns)
+    for_label = of_label(weights, labels)
+    is_fringe = betainc(for_label, weights.sum(axis=1) - for_label, FRINGE)
+    most = counts.max(axis=1)
+    outvoted = of_label(counts, labels) < most
+    winners = weights.where(counts.eq(most, axis=0), 0).idxmax(axis=1)
+    score = 0.501 * outvoted + 0.499 * is_fringe
+    return pd.DataFrame({"suggested": winners.where(outvoted, labels), "suspect": outvoted, "score": score})
+
+
 def rank(rows: pd.DataFrame, probabilities: pd.DataFrame) -> pd.DataFrame:
     """For each labelled row, most suspect first: the `suggested` label, the `score`, and whether it is `suspect`.
 
-    Without votes the score is the model's doubt in the label. With votes it is the chance that more people would choose
-    another label, and a label is suspect if it is outvoted. Every suspect row scores higher than every other.
+    In a set without votes the score is the model's doubt in the label. Every suspect outscores every other row.
     """
     labels, counts = rows["label"], vote_counts(rows)
     names = pd.Index(sorted({*probabilities, *counts}))
@@ -74,10 +91,7 @@ def rank(rows: pd.DataFrame, probabilities: pd.DataFrame) -> pd.DataFrame:
         # Rows without votes go on the same scale, on which a label is suspect above a half.
         excess = (doubts - tolerated) / max(1 - tolerated, 1e-12)
         table["score"] = ((1 + excess) / 2).where(table["suspect"], doubts / tolerated / 2)
-        voted = counts.index
-        contest = chance_of_losing(counts.reindex(columns=names, fill_value=0), labels[voted], given.loc[voted])
-        table.loc[voted, "score"] = contest["chance"]
-        table.loc[voted, "suspect"] = contest["chance"] > 0.5
-        table.loc[voted, "suggested"] = contest["rival"].where(contest["chance"] > 0.5, labels)
+        counts = counts.reindex(columns=names, fill_value=0)
+        table.loc[counts.index] = _by_votes(counts, labels[counts.index], given.loc[counts.index])
     table = table.assign(model_agrees=agrees, voted=np.isin(rows.index, counts.index))
     return table.sort_values(["suspect", "score"], ascending=False, kind="stable")

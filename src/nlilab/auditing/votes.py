@@ -4,12 +4,14 @@ import json
 
 import numpy as np
 import pandas as pd
-from scipy.special import betainc
+from scipy.optimize import minimize
+from scipy.special import gammaln, softmax
 
 from nlilab.scoring.intervals import TAILS, Interval, ratio, resampled_sums
 
 CLEAR = 2 / 3
 """A row is contested if its label has a smaller share of the votes."""
+_MOST_FITTED = 20_000
 
 
 def vote_counts(rows: pd.DataFrame) -> pd.DataFrame:
@@ -68,14 +70,24 @@ def alpha(counts: pd.DataFrame, groups: np.ndarray) -> Interval:
     return Interval(value, np.clip(low, -1, value), np.clip(high, value, 1))
 
 
-def chance_of_losing(counts: pd.DataFrame, labels: pd.Series, probabilities: pd.DataFrame) -> pd.DataFrame:
-    """For each row: its label's strongest `rival`, and the `chance` that more people would choose that than the label.
+def _prior(log_probabilities: np.ndarray, logs: np.ndarray) -> np.ndarray:
+    sharpness, weight = np.exp(logs)
+    return weight * softmax(sharpness * log_probabilities, axis=1) + 1e-9
 
-    The shares of people are Dirichlet, with a prior of one vote. Half of it goes to the row's label, and a model's
-    `probabilities` share the other half. So the chance is above a half just if the rival has more votes, and the model
-    only orders rows with the same votes.
+
+def posterior(counts: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """[rows, labels]: the Dirichlet distribution of the share of people who would give each label.
+
+    The votes are Dirichlet-multinomial around the model's probabilities. How many votes the model is worth, and its
+    temperature, are those under which the votes are likeliest. So nothing is set by hand.
     """
-    weights = counts + probabilities.clip(0.001, 0.999) / 2
-    rivals = weights.mask(weights.columns.to_numpy() == labels.to_numpy()[:, None])
-    chance = betainc(of_label(weights, labels) + 0.5, rivals.max(axis=1), 0.5)
-    return pd.DataFrame({"rival": rivals.idxmax(axis=1), "chance": chance})
+    logs = np.log(np.clip(probabilities, 1e-9, 1))
+    fitted = slice(None, None, 1 + len(counts) // _MOST_FITTED)
+
+    def surprise(parameters: np.ndarray) -> float:
+        prior, votes = _prior(logs[fitted], parameters), counts[fitted]
+        each = (gammaln(prior + votes) - gammaln(prior)).sum(axis=1)
+        return -(each + gammaln(prior.sum(axis=1)) - gammaln((prior + votes).sum(axis=1))).mean()
+
+    best = minimize(surprise, np.zeros(2), bounds=np.log([(0.05, 5), (0.1, 100)])).x
+    return counts + _prior(logs, best)
