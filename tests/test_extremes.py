@@ -1,4 +1,4 @@
-"""The fast paths of patching are checked on a run's own longest and most padded inputs."""
+"""The fast paths of patching and of prediction are checked on a run's own longest and most padded inputs."""
 
 import pytest
 import torch
@@ -13,6 +13,10 @@ from nlilab.mediation.sweep import sweep_pairs
 from nlilab.mediation.traces import encode_pairs
 from nlilab.models.loading import with_tokenizer
 from nlilab.models.subjects import Subject
+from nlilab.tasks.task import Item, Segment
+from nlilab.training.encoding import encode
+from nlilab.training.heads import TaskModel
+from nlilab.training.loop import PREDICTION_BATCH, predict
 
 
 def pair(before, after=0):
@@ -77,3 +81,25 @@ def test_a_last_block_that_the_sweep_would_compute_wrongly_is_refused():
     pretrained.tokenizer.model_max_length = 64
     with pytest.raises(InputError, match="the sweep of layer 3 gives"):
         sweep_pairs(encode_pairs(SHORT, pretrained), pretrained, [1, 2, 3])
+
+
+@pytest.mark.parametrize("head", ["summary", "choice"])
+@pytest.mark.parametrize(("family", "reads_padding"), [("bert", False), ("convbert", True)])
+def test_a_trained_model_predicts_what_each_input_gets_alone(family, reads_padding, head):
+    """The first batch needs no padding."""
+    encoder, tokenizer = architectures.build(family, tf.AutoModel)
+    pretrained = with_tokenizer(family, encoder, tokenizer)
+    model = TaskModel(pretrained, head, ("yes", "no")).eval()
+    texts = ["red"] * PREDICTION_BATCH + ["the boat " * count for count in (1, 2, 9)]
+    choices = [[text, f"{text} not"] if head == "choice" else [text] for text in texts]
+    items = encode([Item([[Segment(text)] for text in row], "yes") for row in choices], pretrained, 64, "total")
+
+    def plain(text):
+        return model.head.output(encoder(**tokenizer(text, return_tensors="pt")).last_hidden_state[0, 0])
+
+    with torch.no_grad():
+        expected = torch.stack([torch.cat(list(map(plain, row))) for row in choices])
+    calls = []
+    model.register_forward_pre_hook(lambda *_: calls.append(1))
+    assert predict(model, pretrained, items) == pytest.approx(expected.numpy(), abs=1e-4)
+    assert (len(calls) > len(items)) == reads_padding

@@ -18,6 +18,7 @@ from nlilab.progress import progress
 from nlilab.training.devices import uses_bf16, within_memory
 from nlilab.training.encoding import Encoded, collate, epoch_batches, in_length_order
 from nlilab.training.onednn import fast_linear
+from nlilab.training.padding import alone, padding_is_harmless
 from nlilab.training.resume import Resume, State
 from nlilab.training.settings import Settings
 from nlilab.training.steps import Stepper
@@ -125,7 +126,7 @@ def train(
 
 @torch.inference_mode()
 def predict(model: nn.Module, pretrained: Pretrained, items: Sequence[Encoded]) -> np.ndarray:
-    """Logits [items, labels], in fp32 whatever the training used."""
+    """Logits [items, labels], in fp32 whatever the training used. They are those that each input gets alone."""
     device = next(model.parameters()).device
     model.eval()
     logits = np.empty((len(items), len(model.labels)), dtype=np.float32)
@@ -144,4 +145,7 @@ def predict(model: nn.Module, pretrained: Pretrained, items: Sequence[Encoded]) 
         raise InputError(
             "the model's logits are not finite. Its weights are damaged, or its learning_rate was too high"
         )
+    if not padding_is_harmless(model, pretrained, items, batches, logits):
+        log.info("This model's outputs depend on its padding, so each input is run alone, more slowly.")
+        return np.stack([alone(model, pretrained, item) for item in progress(items, len(items), "predicting")])
     return logits
