@@ -152,6 +152,8 @@ class RunRecord(TypedDict, total=False):
     data: dict[str, DataRecord]
     """By `train`, `self` (its own validation set) and the names of other evaluation sets."""
     training_caveats: list[str]
+    end_weights: str
+    """Of a training: the checksum of its encoder's weights."""
     intermediate: "RunRecord"
     """The NLI run that a transfer run starts from."""
 

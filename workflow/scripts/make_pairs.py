@@ -53,7 +53,11 @@ def edit_premises(job: Job) -> None:
 
 
 def given_pairs(job: Job) -> None:
-    record = write_pairs(job.output.pairs, read_examples(job.input[0]))
+    from nlilab.pairs.sides import check_sides
+
+    pairs = list(read_examples(job.input[0]))
+    check_sides(job.wildcards.pairs, pairs, job.params.phenomenon)
+    record = write_pairs(job.output.pairs, pairs)
     write_record(
         job.output.record, {**record, "data": record_beside(job.input[0]), "phenomenon": job.params.phenomenon}
     )

@@ -9,6 +9,7 @@ from nlilab.corpora.own.description import Reading
 from nlilab.corpora.own.splits import Opened, unedited
 from nlilab.pairs import bundled
 from nlilab.pairs.files import choose
+from nlilab.pairs.sides import check_sides
 from nlilab.records import Example, PairsRecord
 from nlilab.wiring.evaluation import PAIRS
 
@@ -32,5 +33,6 @@ def open_pairs(pairs: Data, name: str, options: Mapping[str, Any]) -> Opened:
 
 
 def chosen_pairs(name: str, opened: Opened, phenomenon: str, cap: int | None) -> tuple[list[Example], PairsRecord]:
+    check_sides(name, opened.contents.examples, phenomenon)
     source = {"data": {"files": opened.files, "caveats": opened.caveats}, "phenomenon": phenomenon}
     return choose(name, opened.contents.examples, source, cap)
