@@ -18,7 +18,8 @@ AS_CLAIMED |= {"mnli_8.5k": 79, "mnli_gov_8.5k": 79, "anli_8.5k": 76, "mnli": 78
 
 
 def scores(level, spread=0.05):
-    return Measured(level + np.random.default_rng(0).normal(0, 0.1, (2001, 1)) + spread * np.array([-1, 0, 1]))
+    resamples = level + np.random.default_rng(0).normal(0, 0.1, (2001, 1))
+    return Measured(resamples + spread * np.array([-1, 0, 1]), clusters=10_000)
 
 
 def data_study(levels, wsc=None, unsteady="none"):
@@ -89,23 +90,28 @@ def test_a_missing_data_set_leaves_its_claims_inconclusive():
 
 
 @pytest.mark.parametrize(
-    ("count", "caveats", "expected"),
-    [(900, [], "supported"), (900, [SYNTHETIC], "inconclusive"), (15, [], "inconclusive")],
+    ("count", "caveats", "restarts", "expected"),
+    [
+        (900, [], 2, "supported"),
+        (900, [], 1, "inconclusive"),
+        (900, [SYNTHETIC], 2, "inconclusive"),
+        (15, [], 2, "inconclusive"),
+    ],
 )
-def test_synthetic_or_tiny_data_decides_nothing_and_one_restart_is_said(count, caveats, expected):
+def test_synthetic_data_tiny_data_or_one_restart_decides_nothing(count, caveats, restarts, expected):
     found = {}
     for name, accuracy in {"base": 100, "edit_other": 40}.items():
         run = made_up.record("hypothesis_only", name) | {"training_caveats": caveats}
-        found |= made_up.nli_measures([run], count, accuracy)
+        found |= made_up.nli_measures([run] * restarts, count, accuracy)
     (row,) = claims_table(data_claims.checks(found)).dropna(subset="effect").itertuples()
     assert (row.effect, row.verdict) == (pytest.approx(-60), expected)
-    assert "leaves out the variance between restarts" in row.caveats
-    assert "1 restart, not 3" in row.setting
+    assert ("leaves out the variance between restarts" in row.caveats) == (restarts == 1)
+    assert ("the seed alone" in row.reason) == ("1 restart, not 3" in row.setting) == (restarts == 1)
 
 
-def neuron_study(shift=-3, carried=0.0, encodes=0.0):
+def neuron_study(shift=-3, carried=0.0, encodes=0.0, count=3000, seed=0, texts=None, **run):
     """Negation adds `shift` to the log-odds. Neuron 0 only follows those, and neuron 1 can be made a not-neuron."""
-    rng, count = np.random.default_rng(0), 3000
+    rng = np.random.default_rng(seed)
     odds = rng.normal(0, 3, (count, 1)) + np.array([0, shift]) + rng.normal(0, 0.5, (count, 2))
     probabilities = pd.DataFrame(expit(odds), columns=["original", "edited"])
     probabilities[["original_entailed", "edited_entailed"]] = odds > 0
@@ -115,9 +121,9 @@ def neuron_study(shift=-3, carried=0.0, encodes=0.0):
     activations[..., 0], activations[:, 1, 1] = odds, activations[:, 1, 1] + encodes
     total = (probabilities["edited"] - probabilities["original"]).to_numpy()[:, None]
     indirect = total * np.where(np.arange(16) == 1, carried, 0.01) + rng.normal(0, 0.01, (count, 16))
-    model = made_up.record(None, "binary", encoder="bert-base-uncased")
+    model = made_up.record(None, "binary", encoder="bert-base-uncased") | run
     pairs = {"name": "published", "phenomenon": "negation", "caveats": [], "rows": count}
-    texts = pd.DataFrame({"premise": (np.arange(count) // 3).astype(str)})
+    texts = pd.DataFrame({"premise": (np.arange(count) // 3).astype(str), **(texts or {})})
     record = {"model": model, "pairs": pairs, "identical_inputs": 0}
     sweep = neuron_measures.Sweep(Trace(record, made_up.predictions(300, 90), probabilities, texts))
     found = [
@@ -143,7 +149,35 @@ def test_a_planted_neuron_contradicts_them():
 
 
 def test_with_no_total_effect_no_share_of_it_decides():
-    assert set(neuron_study(shift=0).query("claim == 8")["reason"]) == {"the total effect's interval includes zero"}
+    tests = neuron_study(shift=0).query("claim == 8")
+    assert set(tests["reason"]) == {"the total effect's interval includes zero"}
+    assert tests[["low", "high"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize("encodes", [3, 50])
+def test_the_interval_of_a_near_perfect_probe_has_a_width_and_ends_at_one(encodes):
+    tests = neuron_study(shift=-1, encodes=encodes, count=180).query("claim == 9")
+    assert (tests["high"] == 1).all()
+    assert tests["low"].between(0.6, 0.9).all()
+
+
+def test_switch_rates_of_all_and_of_none_still_have_an_interval():
+    (test,) = neuron_study(shift=-50, count=90).query("claim == 7").itertuples()
+    assert (test.effect, test.high, test.verdict) == (1, 1, "supported")
+    assert test.low < 0.95
+
+
+@pytest.mark.parametrize(
+    ("other", "reason"),
+    [
+        ({"explained": {"label": "contradiction"}}, "the label that is traced is contradiction"),
+        ({"texts": {"hypothesis": "It is.", "edited_hypothesis": "It is not."}}, "the pairs edit the hypothesis"),
+    ],
+)
+def test_a_study_of_something_else_decides_no_claim(other, reason):
+    table = neuron_study(count=600, **other)
+    assert set(table["verdict"]) == {"inconclusive"}
+    assert table["reason"].str.contains(reason).all()
 
 
 def test_the_workflows_claims_are_all_there_and_its_effects_are_those_of_the_tables(run):

@@ -15,8 +15,8 @@ from nlilab.verdicts.wording import by_kind, effect, footnotes, subject
 
 HOW_CLAIMS_ARE_JUDGED = (
     "A test is supported if its 95% interval lies wholly on the expected side, and contradicted if wholly on the "
-    "other. A claim is supported if all its tests are, and contradicted if one is; intervals are not corrected for "
-    "the number of tests. A verdict is about the setting that was run, which need not be the paper's."
+    "other, even when it is widened for the number of the claim's tests. A claim is supported if all its tests are, "
+    "and contradicted if one is. A verdict is about the setting that was run, which need not be the paper's."
 )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.records import TidyRow
-from nlilab.scoring.intervals import Interval, deviation, multi_bootstrap
+from nlilab.scoring.intervals import Interval, as_share, deviation, multi_bootstrap, within
 from nlilab.verdicts.measured import Key, Measured, Measures
 
 MATCHES, DIFFERS, INCONCLUSIVE, NOT_COMPARABLE, NOT_RUN = VERDICTS = (
@@ -66,17 +66,19 @@ def _ours(key: Key, measures: Measures, printed_models: list[str]) -> tuple[Key,
     return next(((one, measures[one]) for one in candidates if one in measures), None)
 
 
-def _interval(key: Key, scores: np.ndarray) -> Interval:
+def _interval(key: Key, measured: Measured) -> Interval:
     if key.metric == "sd":
-        return deviation(scores[0])
-    interval = multi_bootstrap(scores, np.mean if key.item == "overall" else np.median)
-    if key.name in ("nli_accuracy", "hypothesis_only", "transfer"):  # widening can pass the ends of the scale
-        return Interval(*np.clip(interval, -100 if key.metric == "mcc" else 0, 100))
-    return interval
+        return deviation(measured.scores[0])
+    interval = multi_bootstrap(measured.scores, np.mean if key.item == "overall" else np.median)
+    if not key.model:  # a count of a whole data set
+        return interval
+    if key.metric == "mcc":
+        return within(interval, -100, 100)
+    return as_share(interval, measured.clusters, 1 if key.name == "negation_switches" else 100)
 
 
 def _verdict(key: Key, expected: float, run: Key, measured: Measured) -> TidyRow:
-    interval = _interval(key, measured.scores)
+    interval = _interval(key, measured)
     departures = list(measured.departures)
     if run.model != key.model:
         departures = list(dict.fromkeys([f"the encoder is {run.model}", *departures]))

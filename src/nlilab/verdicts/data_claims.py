@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, title
-from nlilab.scoring.intervals import deviation_ratio, multi_bootstrap
+from nlilab.scoring.intervals import as_difference, deviation_ratio, multi_bootstrap
 from nlilab.verdicts.claims import Check, Claim
 from nlilab.verdicts.measured import Key, Measured, Measures, average, derived
 
@@ -28,7 +28,10 @@ def _difference(check: Check, first: Measured | None, second: Measured | None) -
     if not first or not second:
         return check
     measured = derived(first.scores - second.scores, [first, second])
-    return replace(check, effect=multi_bootstrap(measured.scores), measured=measured)
+    effect = multi_bootstrap(measured.scores)
+    if check.unit == "points":
+        effect = as_difference(effect, measured.clusters, 100)
+    return replace(check, effect=effect, measured=measured)
 
 
 def _less(check: Check, measures: Measures, key: Key, other: str) -> Check:
@@ -46,9 +49,8 @@ def _helps(measures: Measures, key: Key) -> Iterator[Check]:
     test = f"Deviation between restarts: that of {sets}, pooled, over that of None"
     check = replace(check, test=test, unit="ratio", side="below", threshold=1)
     if plain and check.measured:
-        doubts = [*check.measured.doubts, *["a deviation needs two restarts"] * (plain.scores.shape[1] < 2)]
         effect = deviation_ratio(np.array([one.scores[0] for one in trained.values()]), plain.scores[0])
-        check = replace(check, effect=effect, measured=replace(check.measured, doubts=doubts))
+        check = replace(check, effect=effect)
     yield check
 
 

@@ -1,8 +1,8 @@
 """A number on every resample and restart, with all that limits what can be said from it."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from itertools import chain
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,8 @@ class Measured:
     doubts: list[str] = field(default_factory=list)
     """With one, it decides no claim."""
     caveats: list[str] = field(default_factory=list)
+    clusters: float = math.inf
+    """How many premises or passages a share or a score rests on."""
 
 
 Measures = dict[Key, Measured]
@@ -38,8 +40,13 @@ Measures = dict[Key, Measured]
 
 def derived(scores: np.ndarray, parts: Sequence[Measured]) -> Measured:
     """A number that is made from others inherits their limits."""
-    limits = (chain.from_iterable(getattr(part, kind.name) for part in parts) for kind in fields(Measured)[1:])
-    return Measured(scores, *(list(dict.fromkeys(lines)) for lines in limits))
+    return Measured(
+        scores,
+        departures=list(dict.fromkeys(line for part in parts for line in part.departures)),
+        doubts=list(dict.fromkeys(line for part in parts for line in part.doubts)),
+        caveats=list(dict.fromkeys(line for part in parts for line in part.caveats)),
+        clusters=min(part.clusters for part in parts),
+    )
 
 
 def average(parts: Sequence[Measured]) -> Measured:

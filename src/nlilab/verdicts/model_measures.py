@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from nlilab.verdicts.measured import ONE_RESTART, Key, Measured, Measures, avera
 ValidationSets = Mapping[str, Sequence[Example]]
 """The whole validation sets, by their split."""
 _FAILED = "an NLI model gives nearly one label only"
+SEED_ALONE = "with one restart, a difference between two trainings can come from the seed alone"
 
 
 def _key(run: RunRecord, item: str, metric: str) -> Key:
@@ -29,11 +31,17 @@ def _key(run: RunRecord, item: str, metric: str) -> Key:
 
 
 def _measured(
-    fractions: np.ndarray, run: RunRecord, evaluation: str, doubts: list[str], collapses: list[str]
+    fractions: np.ndarray,
+    clusters: np.ndarray,
+    run: RunRecord,
+    evaluation: str,
+    doubts: list[str],
+    collapses: list[str],
 ) -> Measured:
     of_data = run["data"][evaluation]["caveats"]
     departures = [*paper_setting.of_training(run), *paper_setting.of_data(of_data)]
-    return Measured(100 * fractions[:, None], departures, doubts, [*run["training_caveats"], *of_data, *collapses])
+    notes = [*run["training_caveats"], *of_data, *collapses]
+    return Measured(100 * fractions[:, None], departures, doubts, notes, len(set(clusters)))
 
 
 def _nli_metrics(
@@ -61,7 +69,8 @@ def nli_measures(run: RunRecord, predictions: pd.DataFrame, examples: Validation
         collapsed = run_has_collapsed(predictions, evaluation)
         doubts = too_few(clusters, "premises") + [_FAILED] * collapsed
         for metric, values in _nli_metrics(part, evaluation, classes_of(run), clusters):
-            yield _key(run, evaluation, metric), _measured(values, run, evaluation, doubts, [COLLAPSED] * collapsed)
+            measured = _measured(values, clusters, run, evaluation, doubts, [COLLAPSED] * collapsed)
+            yield _key(run, evaluation, metric), measured
 
 
 def transfer_measures(
@@ -75,7 +84,7 @@ def transfer_measures(
     doubts = too_few(clusters, f"texts of {TASKS[name]}") + [_FAILED] * bad_start
     collapses = [COLLAPSED] * has_collapsed(decisions) + [BAD_START] * bad_start
     for metric, values in resampled_metrics.task_metrics(name, task, scored, decisions, clusters).items():
-        yield _key(run, name, metric), _measured(values, run, "self", doubts, collapses)
+        yield _key(run, name, metric), _measured(values, clusters, run, "self", doubts, collapses)
 
 
 def over_restarts(runs: Iterable[tuple[Key, Measured]]) -> Measures:
@@ -86,7 +95,9 @@ def over_restarts(runs: Iterable[tuple[Key, Measured]]) -> Measures:
     measures = {}
     for key, parts in by_key.items():
         scores, count = np.hstack([part.scores for part in parts]), len(parts)
-        restarts = Measured(scores, paper_setting.of_restarts(count), caveats=[ONE_RESTART] * (count == 1))
+        restarts = Measured(scores, paper_setting.of_restarts(count))
+        if count == 1:
+            restarts = replace(restarts, doubts=[SEED_ALONE], caveats=[ONE_RESTART])
         measures[key] = derived(scores, [*parts, restarts])
     return measures
 
@@ -106,5 +117,7 @@ def overall_scores(measures: Measures) -> Measures:
                     len(tasks) < len(wanted)
                 )
                 lacks = Measured(whole.scores, paper_setting.of_data(short), caveats=short)
-                overall[row._replace(item=item)] = derived(whole.scores, [whole, lacks])
+                # One cluster of the smallest task moves the average as much as one among so many would.
+                clusters = whole.clusters * len(tasks)
+                overall[row._replace(item=item)] = replace(derived(whole.scores, [whole, lacks]), clusters=clusters)
     return overall

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from nlilab.scoring.intervals import largest, multi_bootstrap
+from nlilab.scoring.effect_shares import with_unseen
+from nlilab.scoring.intervals import Interval, as_difference, as_share, largest, multi_bootstrap
 from nlilab.verdicts.claims import Check, Claim
 from nlilab.verdicts.measured import Key, Measured, Measures, derived
 
@@ -15,8 +16,18 @@ NO_CARRIER = Claim(8, "No single neuron of the top three layers carries much of 
 NO_ENCODER = Claim(9, "No neuron of the top layers encodes negation apart from the predicted label.")
 
 
-def _best_neuron(check: Check, measured: Measured | None) -> Check:
-    return replace(check, effect=largest(measured.scores), measured=measured) if measured else check
+def _largest_share(check: Check, measured: Measured | None) -> Check:
+    if not measured:
+        return check
+    share = largest(measured.scores)
+    low, high = with_unseen(*share, measured.clusters)
+    return replace(check, effect=Interval(share.value, float(low), float(high)), measured=measured)
+
+
+def _best_probe(check: Check, measured: Measured | None) -> Check:
+    if not measured:
+        return check
+    return replace(check, effect=as_share(largest(measured.scores), measured.clusters), measured=measured)
 
 
 def checks(measures: Measures) -> Iterator[Check]:
@@ -28,13 +39,14 @@ def checks(measures: Measures) -> Iterator[Check]:
         if key in measures:
             rates = [measures[key], measures[key._replace(metric="switch_from_not_entailed")]]
             measured = derived(rates[0].scores - rates[1].scores, rates)
-            check = replace(check, effect=multi_bootstrap(measured.scores), measured=measured)
+            effect = as_difference(multi_bootstrap(measured.scores), measured.clusters)
+            check = replace(check, effect=effect, measured=measured)
         yield check
         for layer in "123":
             test = f"Layer {layer}: the largest share of one neuron"
             check = Check(NO_CARRIER, test, "share of the total effect", "below", MUCH, model, pairs)
-            yield _best_neuron(check, measures.get(Key("neuron_effects", model, pairs, layer, "share")))
+            yield _largest_share(check, measures.get(Key("neuron_effects", model, pairs, layer, "share")))
         for layer in "12":  # as in the paper: a neuron of layer 3 has a value at every position
             test = f"Layer {layer}: the best probe on one neuron"
             check = Check(NO_ENCODER, test, "accuracy", "below", ENCODES, model, pairs)
-            yield _best_neuron(check, measures.get(Key("activations", model, pairs, layer, "accuracy")))
+            yield _best_probe(check, measures.get(Key("activations", model, pairs, layer, "accuracy")))
