@@ -185,13 +185,16 @@ def test_the_workflow_has_the_numbers_of_explain_and_takes_a_file_of_control_pai
     architectures.save(found[0], tmp_path / "mine")
     (table := pairs()).drop(columns="control_premise").to_csv(tmp_path / "pairs.csv", index=False)
     table.assign(edited_premise=table.pop("control_premise")).to_csv(tmp_path / "other.csv", index=False)
-    study = {"models": ["mine"], "pairs": [{"file": "pairs.csv", "control": "other.csv"}]}
+    study = {"models": [str(tmp_path / "mine")], "pairs": [{"file": "pairs.csv", "control": "other.csv"}]}
     study["whole_model"] = {"steps": 30, "seeds": 2, "checked": 1}
     output = succeed(tmp_path, {"neuron_study": study}, "mediation_directions")
     assert {"learn_directions": 1, "screen_neurons": 1, "read_own_pairs": 2}.items() <= jobs(output).items()
     stored = pd.read_csv(tmp_path / "out/tables/mediation_directions.tsv", sep="\t")
     np.testing.assert_allclose(stored["share"], found[2].tables["mediation_directions"]["share"], atol=0.01)
-    assert nlilab.Direction.load(tmp_path / "out", 2, 4).basis.shape == (WIDTH, 4)
+    direction = nlilab.Direction.load(tmp_path / "out", 2, 4)
+    with direction.removed(found[0][0]):
+        assert direction.basis.shape == (WIDTH, 4)
+    assert [path for path in tmp_path.glob("out/tables/*") if str(tmp_path).encode() in path.read_bytes()] == []
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from nlilab.declaration import Analysis
 from nlilab.measurements import Measurements
 from nlilab.reporting import run_panels
+from nlilab.reporting.effect_wording import share_in_words
 from nlilab.reporting.figure import Style
 from nlilab.reporting.names import target
 from nlilab.scoring.intervals import FEWEST
@@ -67,23 +68,40 @@ def _title(best: dict[str, Any]) -> str:
     return "one learned direction" if best["size"] == 1 else f"a learned subspace of {best['size']} dimensions"
 
 
-def _failures(best: dict[str, Any]) -> list[str]:
-    control = f"it carries {best['control_row']['share']:z.0%} of the control's effect" if best["control_row"] else ""
-    nothing = f"{best['mismatched']:z.0%} on mismatched pairs and {best['random_weights']:z.0%} with random weights"
-    agreement = f"{best['seed_agreement']:.2f} between seeds and {best['half_agreement']:.2f} between halves"
-    why = {
-        "specific": f"is not shown to be specific ({control})",
-        "needed": f"is not shown to be needed (putting the original back undoes {best['undone']:z.0%})",
-        "within_whole": f"carries more than the whole state's {best['whole_row']['share']:z.0%}, "
-        "so it may wake a path that the model doesn't use",
-        "beats_nothing": f"is too near what the search finds in nothing ({nothing})",
-        "stable": f"is not stable (an agreement of {agreement})",
-    }
+def _not_specific(best: dict[str, Any]) -> str:
     if pd.isna(best["specific"]):
-        why["specific"] = (
-            "could not be tested for specificity, as no clear effect of a control passes through that block"
+        return (
+            "It could not be tested for specificity, since no clear effect of a control edit passes through that block."
         )
-    return [text for test, text in why.items() if pd.isna(best[test]) or not best[test]]
+    return (
+        f"It is not shown to be specific: it also carries {share_in_words(best['control_row'])} of the effect of a "
+        "control edit, which changes the label in another way."
+    )
+
+
+def _may_be_an_artifact(best: dict[str, Any]) -> str:
+    searches = {"mismatched": "on unrelated sentences", "random_weights": "in an untrained copy of the model"}
+    too_high = [
+        f"{share_in_words(best, column)} {where}"
+        for column, where in searches.items()
+        if not _at_most(best[f"{column}_high"], PART * best["share"])
+    ]
+    return f"It may be an artifact of the search, which also reaches {' and '.join(too_high)}."
+
+
+def _failures(best: dict[str, Any]) -> list[str]:
+    """A sentence for each test that it did not pass."""
+    sentences = {
+        "specific": _not_specific(best),
+        "needed": "It is not shown to be needed: in the edited input, restoring its original values undoes "
+        f"{share_in_words(best, 'undone')} of the effect.",
+        "within_whole": f"It carries more than the whole state there does ({best['whole_row']['share']:z.0%}), "
+        "so it may work through a path that the model doesn't use.",
+        "beats_nothing": _may_be_an_artifact(best),
+        "stable": "It is not stable: on a scale of 0 to 1, its agreement with the same search is "
+        f"{best['seed_agreement']:.2f} from another seed and {best['half_agreement']:.2f} on the other premises.",
+    }
+    return [sentence for test, sentence in sentences.items() if pd.isna(best[test]) or not best[test]]
 
 
 def finding(rows: pd.DataFrame) -> str:
@@ -91,23 +109,26 @@ def finding(rows: pd.DataFrame) -> str:
     if not has_interval(held_out):
         return f"no direction can be named, since fewer than {FEWEST} premises are held out to test it on."
     best = _subject(rows)
-    total = f"the effect of {best['phenomenon']} on the probability of {target(rows)} ({best['total']:+.2f})"
+    effect = f"the effect of {best['phenomenon']} on the probability of {target(rows)}"
     if not has_total_effect(held_out):
-        return f"no direction can be named, since {total} may be no effect at all."
-    carries = (
-        f"{_title(best)} at the input of block {best['block']} carries {best['share']:z.0%} "
-        f"(95% interval {best['low']:z.0%} to {best['high']:z.0%}) of {total}"
-    )
+        return (
+            f"no direction can be named, since on the held-out premises {effect} is {best['total']:+z.2f} on average, "
+            "and may be zero."
+        )
+    subspace = f"{_title(best)} at the input of block {best['block']}"
+    carries = f"carries {share_in_words(best)} of {effect}, which is {best['total']:+.2f} on the held-out premises."
+    unnamed = f"no direction is named. Of those that got every test, the nearest is {subspace}. It {carries}"
     if not best["carries"]:
-        return f"no direction is named: at best, {carries}."
-    neurons = "best neuron carries" if best["size"] == 1 else f"{best['size']} best neurons carry"
-    carries += f", where the {neurons} {best['neurons_row']['share']:z.0%}"
+        return f"{unnamed} That share is too small, or too uncertain."
+    neurons = "best neuron there carries" if best["size"] == 1 else f"{best['size']} best neurons there carry"
+    beside = f"The {neurons} {best['neurons_row']['share']:z.0%}."
     if failures := _failures(best):
-        return f"no direction is named. At best, {carries}. But it {'. It '.join(failures)}."
+        return " ".join([unnamed, beside, *failures])
     return (
-        f"{carries}. It passes every test: it carries {best['control_row']['share']:z.0%} of the control's effect, "
-        f"putting the original back undoes {best['undone']:z.0%}, "
-        "the search finds little in random weights or mismatched pairs, and seeds and halves agree."
+        f"{subspace} {carries} {beside} The {'direction' if best['size'] == 1 else 'subspace'} passes every test: it "
+        f"carries {best['control_row']['share']:z.0%} of a control edit's effect, restoring its original values undoes "
+        f"{best['undone']:z.0%} of the effect, the same search finds little on unrelated sentences or in an untrained "
+        "model, and other seeds and premises give much the same result."
     )
 
 

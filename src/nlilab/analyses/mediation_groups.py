@@ -12,6 +12,7 @@ from nlilab.declaration import Analysis
 from nlilab.measurements import Measurements
 from nlilab.mediation.sites import RESIDUAL
 from nlilab.reporting import run_panels
+from nlilab.reporting.effect_wording import share_in_words
 from nlilab.reporting.figure import Style
 from nlilab.reporting.names import SITES
 from nlilab.scoring.ranking import NEURON, group_pools, ranking, split_half
@@ -56,14 +57,19 @@ def finding(rows: pd.DataFrame) -> str | None:
     joint = rows[(rows["curve"] == "joint") & (rows["site"] != RESIDUAL)]
     if not has_total_effect(joint):
         return None
-    point = next(iter(joint[joint["share"] >= 0.5].to_dict("records")), joint.iloc[-1])
-    return (
-        f"patching the top {point['size']:,} of the {joint['size'].max():,} feed-forward neurons carries "
-        f"{point['share']:z.0%} of the effect on {point['measured_on']:,} held-out pairs "
-        f"(95% interval {point['low']:z.0%} to {point['high']:z.0%})."
-        + " Which neurons come top differs between the two halves of the premises."
-        * (not point["stable"])
+    over_half = joint[joint["share"] >= 0.5]
+    point, neurons = joint.iloc[-1] if over_half.empty else over_half.iloc[0], joint["size"].max()
+    carries = f"carries {share_in_words(point)} of the effect on {point['measured_on']:,} held-out pairs."
+    if point["size"] == neurons:
+        return f"patching all {neurons:,} feed-forward neurons {carries} No smaller group tried carries half of it."
+    random = rows[(rows["curve"] == "random") & (rows["site"] != RESIDUAL) & (rows["size"] == point["size"])]
+    text = (
+        f"patching the top {point['size']:,} of the {neurons:,} feed-forward neurons {carries} "
+        f"A random group of that size carries {random['share'].item():z.0%}."
     )
+    if not point["stable"]:
+        text += " The two halves of the premises rank the neurons differently, so other neurons may do as well."
+    return text
 
 
 def draw(tidy: pd.DataFrame, style: Style) -> Figure:
@@ -83,6 +89,7 @@ def draw(tidy: pd.DataFrame, style: Style) -> Figure:
             place = (
                 f"at the input of block {part['block'].iloc[0]:.0f}" if site == "residual" else "neurons, all blocks"
             )
+            panel.set_xlim(0.7, 1.4 * part["size"].max())  # with no total effect, no point is drawn to set them
             panel.set_xscale("log", base=4)
             panel.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_locator=NullLocator())
             panel.set(title=f"{SITES[site]} {place}\n{run_panels.stability(part)}", xlabel="Neurons patched")

@@ -13,10 +13,12 @@ from nlilab.declaration import Analysis
 from nlilab.measurements import Measurements
 from nlilab.mediation.sites import ABLATION, CROSS_HEAD, HEADS, INDIRECT, RESIDUAL, Site
 from nlilab.reporting import run_panels
+from nlilab.reporting.effect_wording import share_in_words
 from nlilab.reporting.figure import Style
 from nlilab.reporting.names import SITES, TOKENS, target
 from nlilab.reporting.run_panels import SHARE, curve
 from nlilab.scoring.intervals import FEWEST
+from nlilab.scoring.multiplicity import corrected_end
 from nlilab.scoring.ranking import scores, split_half
 from nlilab.scoring.whole_model import described, has_interval, has_total_effect, shares
 
@@ -54,17 +56,30 @@ def compute(*measurements: Iterable[Measurements]) -> pd.DataFrame:
 def finding(rows: pd.DataFrame) -> str:
     shared = rows[(rows["mediator"] == "tokens") & (rows["tokens"] == "shared")]
     last = shared.iloc[-1]
-    total = f"{last['phenomenon']} moves the probability of {target(rows)} by {last['total']:+.3f}"
+    total = f"{last['phenomenon']} moves the probability of {target(rows)} by {last['total']:+.3f} on average"
     if not has_interval(shared):
         return f"{total}. With fewer than {FEWEST} premises that has no interval, and may be chance."
     total += f" (95% interval {last['total_low']:+.3f} to {last['total_high']:+.3f})."
     if not has_total_effect(shared):
-        return f"{total} That may be no effect at all, so it can't be traced through the model."
-    point = next(iter(shared[shared["share"] >= 0.5].to_dict("records")), last)
+        return f"{total} That mean may be zero, so it can't be traced through the model."
+    over_half = shared[shared["share"] >= 0.5]
+    if over_half.empty:
+        most = shared.loc[shared["share"].idxmax()]
+        return (
+            f"{total} The unedited tokens carry under half of that effect at the input of every block. They carry "
+            f"most at block {most['block']} of {last['block']}: {share_in_words(most)}."
+        )
+    first = over_half.iloc[0]
     return (
-        f"{total} By the input of block {point['block']} of {last['block']}, {point['share']:z.0%} of that effect has "
-        "passed from the edited words to the other tokens."
+        f"{total} The unedited tokens first carry half of that effect or more at the input of block {first['block']} "
+        f"of {last['block']}, where they carry {share_in_words(first)}."
     )
+
+
+def clear_heads(heads: pd.DataFrame) -> pd.DataFrame:
+    """Those whose intervals exclude zero, even when they are widened for the number of heads."""
+    low, high = (corrected_end(heads["share"], heads[end], len(heads)) for end in ("low", "high"))
+    return heads[(low * high > 0) & has_total_effect(heads)]
 
 
 def _heads(panel: Axes, heads: pd.DataFrame, style: Style) -> None:
@@ -73,8 +88,8 @@ def _heads(panel: Axes, heads: pd.DataFrame, style: Style) -> None:
     grid = heads.astype({"unit": int}).pivot(index="unit", columns="block", values="share")
     reach = heads["share"].fillna(0).abs().max() or 1
     sns.heatmap(grid, ax=panel, cmap=run_panels.diverging(style), vmin=-reach, vmax=reach, cbar_kws={"label": SHARE})
-    clear = heads[heads["low"] * heads["high"] > 0]
-    panel.scatter(clear["block"] - 0.5, clear["unit"] + 0.5, 1.5, "black", linewidths=0, label="Interval excludes 0")
+    clear = clear_heads(heads)
+    panel.scatter(clear["block"] - 0.5, clear["unit"] + 0.5, 1.5, "black", linewidths=0, label="Shown not to be 0")
     panel.tick_params(length=0, labelrotation=0)
     panel.set(
         title=f"Heads (exact)\n{run_panels.stability(heads)}",

@@ -11,11 +11,16 @@ from nlilab.declaration import Analysis
 from nlilab.measurements import Measurements
 from nlilab.mediation.sites import RESIDUAL
 from nlilab.reporting import run_panels
+from nlilab.reporting.effect_wording import share_in_words
 from nlilab.reporting.figure import Style
-from nlilab.reporting.names import TOKENS
-from nlilab.scoring.whole_model import described, has_total_effect, shares
+from nlilab.reporting.names import TOKENS, target
+from nlilab.scoring.multiplicity import corrected_end
+from nlilab.scoring.whole_model import described, has_interval, has_total_effect, shares
 
 _MOST_BLOCKS_WITH_INTERVALS = 12
+_QUARTER = 0.25
+_SIZEABLE = 0.1
+"""A mean change in a probability, whatever its sign."""
 
 
 def _by_token(patches: Measurements) -> pd.DataFrame:
@@ -27,17 +32,36 @@ def compute(patches: Iterable[Measurements]) -> pd.DataFrame:
     return pd.concat(map(_by_token, patches))
 
 
+def _cancelling(rows: pd.DataFrame) -> str | None:
+    """Every share is of a mean effect, which misleads if the pairs pull in opposite directions."""
+    row = rows.iloc[0]
+    if row["total_size"] < _SIZEABLE or abs(row["total"]) > row["total_size"] / 2:
+        return None
+    return (
+        f"{row['phenomenon']} raises the probability of {target(rows)} in some pairs and lowers it in others. It moves "
+        f"it by {row['total_size']:.2f} in the average pair, but the mean change is only {row['total']:+z.2f}. Shares "
+        "of that mean say little: explain the two kinds of pair apart."
+    )
+
+
 def finding(rows: pd.DataFrame) -> str | None:
+    if has_interval(rows) and (cancelling := _cancelling(rows)):
+        return cancelling
     if not has_total_effect(rows):
         return None
-    top = rows.loc[rows[rows["tokens"] != "edit"].groupby("tokens")["share"].idxmax()].query("share >= 0.25")
-    parts = [
-        f"{TOKENS[row.tokens].lower()} ({row.share:.0%}, at block {row.block})"
-        for row in top.sort_values("block").itertuples()
-    ]
-    if not parts:
-        return "beyond the edited words, no one kind of token carries a quarter of the effect at any block."
-    return f"beyond the edited words, most of the effect passes through the {', and the '.join(parts)}."
+    cells = rows[rows["tokens"] != "edit"].sort_values("share", ascending=False, kind="stable")
+    clear = cells[corrected_end(cells["share"], cells["low"], len(cells)) >= _QUARTER]
+    peaks = cells.head(1) if clear.empty else clear.drop_duplicates("tokens").sort_values("block", kind="stable")
+    carriers = "; ".join(
+        f"the {TOKENS[row['tokens']].lower()}, with {share_in_words(row)} at the input of block {row['block']}"
+        for row in peaks.to_dict("records")
+    )
+    if clear.empty:
+        return (
+            "apart from the edited words, no kind of token is shown to carry a quarter of the effect. "
+            f"The nearest is {carriers}."
+        )
+    return f"apart from the edited words, these tokens carry a quarter of the effect or more: {carriers}."
 
 
 def _short(value: float) -> str:

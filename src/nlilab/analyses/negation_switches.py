@@ -10,7 +10,7 @@ from nlilab import caveats
 from nlilab.declaration import Analysis
 from nlilab.outputs import Trace
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.names import MODELS, model_title, pairs_title, phenomena, target
+from nlilab.reporting.names import MODELS, counted, model_title, pairs_title, phenomena, target
 from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings
 from nlilab.scoring.predictions import logits_of, predicted_labels, select
 from nlilab.tasks.metrics import accuracy
@@ -39,6 +39,7 @@ def _row(trace: Trace) -> TidyRow:
         "accuracy": accuracy(list(scored["label"]), predicted_labels(scored)) if len(scored) else np.nan,
         "labels": len(logits_of(scored)[1]),
         **switch_rates(*trace.entailed.T),
+        "identical_inputs": trace.record["identical_inputs"],
         **trace.context(),
         "accuracy_caveats": caveats.join(trace.accuracy_caveats()),
     }
@@ -55,14 +56,21 @@ def _called(rows: pd.DataFrame) -> str:
 def finding(rows: pd.DataFrame) -> str:
     row = rows.iloc[0]
     entailed = round(row["predicted_entailed"] * row["pair_count"])
-    sides = {"": entailed, "not ": row["pair_count"] - entailed}
+    groups = {
+        "did": (entailed, row["switch_from_entailed"]),
+        "did not": (row["pair_count"] - entailed, row["switch_from_not_entailed"]),
+    }
     parts = [
-        f"{row[f'switch_from_{side}entailed'.replace(' ', '_')]:.0%} of the {count:,} pairs "
-        f"that it calls {side}{_called(rows)}"
-        for side, count in sides.items()
+        f"{round(rate * count):,} of the {counted(count, 'pair')} where it {before} before the edit ({rate:.0%})"
+        for before, (count, rate) in groups.items()
         if count
     ]
-    return f"{row['phenomenon']} changes whether the model predicts {target(rows)} on {', and on '.join(parts)}."
+    text = f"{row['phenomenon']} changes whether the model predicts {target(rows)} in {', and in '.join(parts)}."
+    if identical := row["identical_inputs"]:
+        text += (
+            f" That counts {counted(identical, 'pair')} in which the model sees no edit, so that nothing can change."
+        )
+    return text
 
 
 def _share(value: float) -> str:

@@ -34,9 +34,10 @@ def compute(effects: Iterable[Layers]) -> pd.DataFrame:
 def finding(rows: pd.DataFrame) -> str:
     top = rows.loc[rows["indirect"].abs().idxmax()]
     return (
-        f"the strongest neuron of the top layers (neuron {top['neuron']} of layer {top['layer']} from the top) "
-        f"moves the probability of {target(rows)} by {top['indirect']:+.3f} on its own. With that neuron held fixed, "
-        f"{top['phenomenon']} still moves it by {top['direct']:+.3f}."
+        f"the strongest neuron of the top layers is neuron {top['neuron']} of {LAYERS[top['layer']].lower()}. When it "
+        f"alone takes its value from the edited input, the probability of {target(rows)} changes by "
+        f"{top['indirect']:+z.3f} on average. When it alone keeps its original value, {top['phenomenon']} changes "
+        f"that probability by {top['direct']:+z.3f}."
     )
 
 

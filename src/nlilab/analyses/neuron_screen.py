@@ -13,21 +13,26 @@ from nlilab.reporting.names import SITES, model_title, pairs_title
 from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings
 from nlilab.scoring.intervals import ratio
 from nlilab.scoring.ranking import scores, split_half
-from nlilab.scoring.whole_model import described
+from nlilab.scoring.whole_model import described, has_total_effect, mean_with_interval
 
 
-def _best(screen: Measurements) -> pd.DataFrame:
+def _best(screen: Measurements, patches: Measurements) -> pd.DataFrame:
+    """The screen keeps only means. The `patches` have each pair's total effect, which gives that its interval."""
     rows = []
     for site in sites_under(INDIRECT, list(screen.arrays)):
         if site.kind not in HEADS:
             unit = int((both := scores(screen.arrays, site, INDIRECT))[0].argmax())
             share = ratio(screen.arrays[site.key(INDIRECT)][1, unit], screen.arrays["total"][1])
             rows.append({"site": site.kind, "block": site.block, "unit": unit, "share": share, **split_half(*both)})
-    return described(pd.DataFrame(rows).assign(method="estimated", total=screen.arrays["total"][1]), screen)
+    held_out = patches.halves[1]
+    ((total, low, high),) = mean_with_interval(held_out, held_out.arrays["total"]).to_numpy()
+    return described(
+        pd.DataFrame(rows).assign(method="estimated", total=total, total_low=low, total_high=high), held_out
+    )
 
 
-def compute(screens: Iterable[Measurements]) -> pd.DataFrame:
-    return pd.concat(map(_best, screens))
+def compute(*measurements: Iterable[Measurements]) -> pd.DataFrame:
+    return pd.concat(map(_best, *measurements))
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
@@ -37,7 +42,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
             for row in block.itertuples()
             for text in (
                 str(row.unit) + " (unstable)" * (not row.stable),
-                NO_VALUE if pd.isna(row.share) else f"{row.share:z.3f}",
+                f"{row.share:z.3f}" if has_total_effect(block) else NO_VALUE,
             )
         ]
         return [Cell(str(block["block"].iloc[0])), *(Cell(text, caveats.split(block["caveats"])) for text in texts)]
@@ -47,6 +52,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
             Cell(
                 f"{model_title(model)}, {pairs_title(pairs, capital=False)}: "
                 f"a total effect of {run['total'].iloc[0]:+.3f}"
+                + ("" if has_total_effect(run) else ", which may be zero, so it has no shares")
             ),
             [cells(block) for _, block in run.groupby("block")],
         )
@@ -65,10 +71,10 @@ ANALYSIS = Analysis(
     title="The screen of single neurons",
     question="About how much of the effect does the best neuron of each block carry?",
     caption="Every neuron's effect is estimated from one gradient. The best on one half of the premises is shown with "
-    "its estimate on the other half. Estimates have no interval, and mean nothing if the total effect is near zero.",
+    "its estimate on the other half. Estimates have no interval, and are shown only if the total effect is clear.",
     group="whole_model",
     place=7,
-    needs=("screens",),
+    needs=("screens", "token_patches"),
     compute=compute,
     layout=layout,
     rule="tidy_whole_model",

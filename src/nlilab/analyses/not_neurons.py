@@ -14,6 +14,7 @@ from nlilab.measurements import Measurements
 from nlilab.mediation.sites import INDIRECT, Site
 from nlilab.outputs import PairTexts
 from nlilab.records import Plan, both_inputs
+from nlilab.reporting.effect_wording import share_in_words
 from nlilab.reporting.names import SITES, model_title, pairs_title, phenomena, target
 from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings, with_interval
 from nlilab.scoring.intervals import FEWEST
@@ -82,15 +83,20 @@ def finding(rows: pd.DataFrame) -> str | None:
     if not has_total_effect(rows):
         return None
     top, count = rows.iloc[0], rows.loc[rows["candidate"], "rank"].nunique()
-    untested = " Too few inputs were left to test encoding well." * bool(
-        Kind.FEW_INPUTS.among(caveats.split(rows["caveats"]))
-    )
     neurons = f"{count} neurons are" if count > 1 else f"{'one' if count else 'no'} neuron is"
-    return (
-        f"{neurons} shown both to encode {top['phenomenon']} and to carry {top['min_share']:.0%} "
-        f"of its effect or more. The best on half of the premises ({SITES[top['site']].lower()}, "
-        f"block {top['block']}, unit {top['unit']}) carries {top['share']:z.1%} on the other half.{untested}"
+    text = (
+        f"{neurons} shown both to encode {top['phenomenon']} and to carry {top['min_share']:.0%} of its effect or more."
     )
+    subject = {0: "The neuron that carries most on half of the premises", 1: "That neuron"}.get(
+        count, "The first of them"
+    )
+    text += (
+        f" {subject} ({SITES[top['site']].lower()}, block {top['block']}, unit {top['unit']}) "
+        f"carries {share_in_words(top, digits=1)} on the held-out half."
+    )
+    if Kind.FEW_INPUTS.among(caveats.split(rows["caveats"])):
+        text += " Encoding is tested on inputs that get the same prediction, and there were few of those."
+    return text
 
 
 def _rows(neuron: pd.DataFrame) -> Iterator[list[Cell]]:

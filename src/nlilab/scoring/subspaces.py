@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nlilab.measurements import Measurements
-from nlilab.scoring.intervals import ratio_with_interval
+from nlilab.scoring.effect_shares import students_interval
 from nlilab.scoring.whole_model import has_total_effect, shares
 
 KEY = ["block", "size"]
@@ -34,7 +34,7 @@ def judged(directions: Measurements, control: pd.DataFrame, min_share: float) ->
     learned = rows[rows["method"] == "learned"]
     own = learned[learned["test"] == "patched"]
     wholes = rows[rows["method"] == "all"].reset_index().set_index("block")["index"][own["block"]]
-    excess = ratio_with_interval(
+    excess = students_interval(
         exact[:, own.index] - exact[:, wholes], directions.arrays["total"], directions.arrays["premise"]
     )
     by_test = {test: part.set_index(KEY) for test, part in learned.groupby("test")}

@@ -7,23 +7,28 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.measurements import Measurements
 from nlilab.records import PairsRecord, model_caveats, target_columns
-from nlilab.scoring.intervals import ratio_with_interval, too_few_caveats
+from nlilab.scoring.effect_shares import share_of_effect, students_interval
+from nlilab.scoring.intervals import share_with_interval, too_few_caveats
 from nlilab.scoring.ranking import carried
 
 _FEW = 100
 
 
 def mean_with_interval(measured: Measurements, values: np.ndarray) -> pd.DataFrame:
-    return ratio_with_interval(values, np.ones(len(values)), measured.arrays["premise"])
+    return students_interval(values, np.ones(len(values)), measured.arrays["premise"])
 
 
 def shares(measured: Measurements, method: str = "exact") -> pd.DataFrame:
-    """Each row's mean `change` in the probability, and its `share` of the total effect."""
+    """Each row's mean `change` in the probability, and its `share` of the total effect.
+
+    `total_size` is the mean size of the pairs' total effects, whatever their signs.
+    """
     values, total = measured.arrays[method], measured.arrays["total"]
     signs = measured.rows["effect"].map(carried).to_numpy() if "effect" in measured.rows else 1
-    share = ratio_with_interval(values * signs, total, measured.arrays["premise"]).rename(columns={"value": "share"})
+    share = share_of_effect(values * signs, total, measured.arrays["premise"])
     means = {"change": values.mean(axis=0, dtype=np.float64), "total": total.mean(dtype=np.float64)}
     ((_, means["total_low"], means["total_high"]),) = mean_with_interval(measured, total).to_numpy()
+    means["total_size"] = np.abs(total).mean(dtype=np.float64)
     return pd.concat([measured.rows, share], axis=1).assign(**means, method=method, measured_on=len(total))
 
 
@@ -85,8 +90,8 @@ def accuracies(probes: Measurements) -> pd.DataFrame:
     `balanced_inputs` is the sum of the weights: how many inputs are left once the classes are evened out.
     """
     weight, premises = probes.arrays["weight"], probes.arrays["premise"]
-    balanced = ratio_with_interval(probes.arrays["right"], weight, premises)
-    unweighted = ratio_with_interval(probes.arrays["right_unweighted"], np.full(len(weight), 2), premises)
+    balanced = share_with_interval(probes.arrays["right"], weight, premises)
+    unweighted = share_with_interval(probes.arrays["right_unweighted"], np.full(len(weight), 2), premises)
     lower = np.minimum(balanced, unweighted).rename(columns={"value": "accuracy"})
     return pd.concat([probes.rows, lower], axis=1).assign(
         balanced_accuracy=balanced["value"],
