@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 
 import made_up
 from nlilab.caveats import SYNTHETIC
@@ -77,9 +78,9 @@ def restarts(count=3, dataset="base", **changes):
 )
 def test_the_papers_setting_gets_a_verdict(count, accuracy, verdict):
     found = cell(restarts(encoder="roberta-large"), count, accuracy)
-    reach = 196 * np.sqrt(accuracy / 100 * (1 - accuracy / 100) / count)
+    exact = binomtest(round(count * accuracy / 100), count).proportion_ci()
     assert (found["verdict"], found["ours"]) == (verdict, pytest.approx(accuracy))
-    assert found["high"] - found["low"] == pytest.approx(2 * reach, rel=0.1)
+    assert found["high"] - found["low"] == pytest.approx(100 * (exact.high - exact.low), rel=0.1)
 
 
 def with_(runs, **values):
@@ -147,7 +148,7 @@ def test_table_6s_average_is_held_to_the_corrected_value_and_needs_all_eight_tas
 
 
 def test_another_encoder_stands_in_for_the_first_only():
-    measures = {Key("transfer", "small", "base", "rte", "accuracy"): Measured(np.full((2001, 3), 88.4))}
+    measures = {Key("transfer", "small", "base", "rte", "accuracy"): Measured(np.full((2001, 3), 88.4), clusters=277)}
     found = compare(PRINTED, measures, {}).query("dataset == 'base' and item == 'rte'")
     assert list(found["verdict"]) == ["not comparable", "not run"]
 

@@ -11,7 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import nlilab
 import planted
-from nlilab.analyses import mediation_groups, mediation_layers, mediation_positions, neuron_screen
+from nlilab.analyses import mediation_groups, mediation_layers, mediation_positions, neuron_screen, text_statistics
 from nlilab.bundle import PACKAGE
 from nlilab.errors import InputError
 from nlilab.reporting.figure import Style
@@ -193,7 +193,7 @@ def test_the_mean_lengths_of_hypotheses():
         for label, texts in hypotheses.items()
         for number, text in enumerate([*texts, "One two three four five six seven"])
     ]
-    (text,) = nlilab.audit(pd.DataFrame(rows), only="text_statistics").findings
+    text = text_statistics.finding(nlilab.audit(pd.DataFrame(rows)).tables["text_statistics"])
     assert "Over the 8 examples" in text
     assert f"{13 / 3:.1f} for entailment" in text
     assert f"{19 / 5:.1f} for contradiction" in text

@@ -157,7 +157,7 @@ def within(interval: Interval, lowest: float, highest: float) -> Interval:
     return Interval(interval.value, float(low), float(high))
 
 
-def as_share(resampled: Interval, clusters: int, whole: float = 1) -> Interval:
+def as_share(resampled: Interval, clusters: float, whole: float = 1) -> Interval:
     """A resampled interval, made fit for a share of `whole` on so many clusters.
 
     No resample holds an outcome that the sample lacks. So where one outcome is rare, or every resample scores the same,
@@ -175,7 +175,7 @@ def as_share(resampled: Interval, clusters: int, whole: float = 1) -> Interval:
     return Interval(resampled.value, whole * float(min(low, exact_low)), whole * float(max(high, exact_high)))
 
 
-def as_difference(resampled: Interval, clusters: int, whole: float = 1) -> Interval:
+def as_difference(resampled: Interval, clusters: float, whole: float = 1) -> Interval:
     """A resampled interval, made fit for a difference of two shares of `whole` on so many clusters.
 
     Each side gains the variance of two more clusters, one that is won by each share, as in Bonett and Price (2012).
