@@ -93,7 +93,7 @@ def test_the_workflow_makes_the_others_tables_and_tries_only_the_failure_again(f
     status, output = workflow(folder, MODELS, "report")
     assert (status, "Error: models.py:broken failed: RuntimeError: out of memory." in output) == (1, True), output
     assert accuracies(read_table("out/tables/challenge_accuracy.tsv")) == pytest.approx(SPARED)
-    assert "models.py:broken on set.csv, since it failed" in (folder / "out/report.html").read_text()
+    assert "The model models.py:broken failed: RuntimeError: out of memory." in (folder / "out/report.html").read_text()
 
     (folder / "mended").touch()
     status, output = workflow(folder, MODELS, "challenge_accuracy")

@@ -140,3 +140,7 @@ def test_probabilities_that_contradict_their_predictions_give_no_calibration():
     assert "swapped contradict its predictions: in 20 of 30 rows" in caveat
     with pytest.raises(InputError, match="contradict its predictions"):
         nlilab.audit(SET, model=swapped)
+
+
+def test_two_examples_are_too_few_to_show_that_a_set_lacks_a_class():
+    assert matched(pd.DataFrame({"predicted": ["entailment", "contradiction"]}), SET.head(2))[0] == 0.5

@@ -85,7 +85,7 @@ def own_set(name: str, opened: Opened, classes: int | None = None) -> Evaluation
     has_two = classes == 2 or labels == {"entailment", "not_entailment"}
     for number, example in enumerate(examples):
         examples[number] = example | {"classes": 2 if has_two or example["label"] == "not_entailment" else 3}
-        if classes is None and labels == {"entailment", "neutral"}:
+        if classes is None and labels == {"entailment", "neutral"} and len(examples) > 2:  # two must lack a label
             examples[number][_IN_DOUBT] = True
     return _own(name, opened, examples, notes)
 
