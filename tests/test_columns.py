@@ -100,6 +100,22 @@ def test_an_edit_to_the_hypothesis_is_not_ignored(saved):
         read(saved(pairs.assign(hypothesis_revised=EDITED)), PAIRS)
 
 
+def test_an_edited_text_beside_a_hypothesis_is_a_question(saved):
+    path = saved(pd.DataFrame({"text": TABLE["sentence1"], "edited_text": EDITED, "hypothesis": "It is."}))
+    with pytest.raises(InputError, match="could be pairs of single texts, or of a premise and a hypothesis"):
+        read(path, PAIRS)
+    for role, hypothesis in (("text", ""), ("premise", "It is.")):
+        chosen = Reading("pairs", PAIRS.required, {role: "text", f"edited_{role}": "edited_text"})
+        first = read(path, chosen).examples[0]
+        assert (first["edited_premise"], first["hypothesis"]) == (EDITED[0], hypothesis)
+
+
+def test_saved_predictions_keep_the_index_that_shows_their_order(tmp_path):
+    pd.DataFrame({"predicted": ["e", "n"]}, index=[1, 0]).to_csv(path := tmp_path / "saved.csv")
+    saved = read(path, Reading("", ("predicted",), keeps_others=True)).examples
+    assert [row["columns"] for row in saved] == [{"Unnamed: 0": "1"}, {"Unnamed: 0": "0"}]
+
+
 def test_identical_texts_are_pointed_out(saved):
     contents = read(saved(TABLE.assign(edited_premise=[*EDITED[:2], TABLE["sentence1"][2]])), PAIRS)
     assert unedited(contents, "it") == [

@@ -22,6 +22,7 @@ from nlilab.wiring.yaml_text import load_yaml
 from test_columns import WRITERS
 from test_own_files import HEADER, RECORDS, ROWS, rows_of, workbook
 
+MAPPED = pa.schema({**dict.fromkeys(HEADER, pa.string()), "map": pa.map_(pa.string(), pa.string())})
 WITH_OTHERS = Reading("", keeps_others=True)
 
 
@@ -73,6 +74,15 @@ def test_columns_that_are_not_read_are_not_held(tmp_path, ending):
         tracemalloc.stop()
 
 
+def test_blank_lines_have_a_limit(tmp_path, monkeypatch):
+    (path := tmp_path / "a.csv").write_text("premise,hypothesis,label\nA.,B.,e" + "\n" * 100)
+    monkeypatch.setattr(limits.ROWS, "most", 10)
+    assert len(rows_of(path)) == 1
+    monkeypatch.setattr(limits.LINES, "most", 100)
+    with pytest.raises(InputError, match="more than the limit of 100 lines"):
+        rows_of(path)
+
+
 def test_one_line_or_one_row_can_be_too_large(tmp_path):
     (path := tmp_path / "a.csv").write_text("premise,hypothesis,label\n" + "," * (limits.LONGEST_LINE + 1))
     with pytest.raises(InputError, match="line 2: it is longer than the limit"):
@@ -109,6 +119,23 @@ def test_a_text_that_parquet_stores_once_counts_in_each_row(tmp_path, monkeypatc
     monkeypatch.setattr(limits.BYTES, "most", 10**5)
     with pytest.raises(InputError, match="unpacked, it holds more than the limit of 100,000 bytes"):
         rows_of(path)
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+def test_so_does_a_text_within_a_list(tmp_path, monkeypatch, kind):
+    notes = pa.array([[{"page": 1, "text": "a" * 1000}] * 101], pa.list_(pa.struct({"page": pa.int8(), "text": kind})))
+    parquet.write_table(pa.Table.from_pylist(RECORDS[:1]).append_column("notes", notes), path := tmp_path / "a.parquet")
+    assert len(read(path, WITH_OTHERS).examples) == 1
+    monkeypatch.setattr(limits.BYTES, "most", 10**5)
+    with pytest.raises(InputError, match="unpacked, it holds more than the limit of 100,000 bytes"):
+        read(path, WITH_OTHERS)
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_parquet_is_read_in_any_encoding(tmp_path, encoding):
+    table = pa.Table.from_pylist([row | {"map": [("a", "b")]} for row in RECORDS], MAPPED)
+    parquet.write_table(table, path := tmp_path / "a.parquet", 2, use_dictionary=False, column_encoding=encoding)
+    assert [[example[key] for key in HEADER] for example in read(path, WITH_OTHERS).examples] == ROWS
 
 
 def with_sheet(path, old, new):

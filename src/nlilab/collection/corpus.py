@@ -36,8 +36,8 @@ def _rows(path: Path, column: str, encoding: str) -> Iterator[tuple[str, Any]]:
         return
     with parquet.opened(path) as file:
         names = file.schema_arrow.names
-        rows = parquet.rows(file, [column]) if column in names else [dict.fromkeys(names)]
-        yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
+    rows = parquet.rows(path, [column]) if column in names else [dict.fromkeys(names)]
+    yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
 
 
 def _documents(path: Path, column: str, encoding: str) -> Iterator[tuple[str, str]]:

@@ -94,7 +94,8 @@ def _fitted(header: Sequence[Any], reading: Reading) -> Reading:
         reading = replace(reading, required=tuple(role for role in reading.required if role != "label"))
     if "edited_premise" not in reading.required:
         return reading
-    if present("edited_text"):
+    chose_premises = {"premise", "edited_premise", "edited_hypothesis"} & reading.columns.keys()
+    if present("edited_text") and ("edited_text" in reading.columns or not chose_premises):
         return replace(reading, required=("text", "edited_text", *present("control_text")))
     edits = present("edited_premise", "edited_hypothesis") or ["edited_premise"]
     return replace(
@@ -188,6 +189,8 @@ def extra_columns(role: str, names: Iterable[str], reading: Reading) -> list[str
 
 def _kept(header: Sequence[Any], taken: Mapping[str, int], reading: Reading) -> dict[str, int]:
     others = _others(header, taken)
+    if "predicted" in reading.required and header and not str(header[0] or "").strip():
+        others = {"Unnamed: 0": 0} | others  # pandas' index, which shows whether the rows were reordered
     if reading.extras is None:
         return others if reading.keeps_others else {}
     return {name: others[name] for role in EXTRAS for name in extra_columns(role, others, reading)}
@@ -197,10 +200,22 @@ class MissingColumn(InputError):
     """A needed column is not among a header's names."""
 
 
+def _check_single_texts(header: Sequence[Any], reading: Reading) -> None:
+    """RTE calls its premise the text. Read as single texts, its pairs would lose their hypotheses."""
+    if "edited_text" not in reading.required or {"text", "edited_text"} & reading.columns.keys():
+        return
+    if any(_matches(role, header, reading) for role in ("hypothesis", "edited_premise", "edited_hypothesis")):
+        raise InputError(
+            "these could be pairs of single texts, or of a premise and a hypothesis. Choose in "
+            f"{reading.option('columns')}: {{text: ..., edited_text: ...}} or {{premise: ..., edited_premise: ...}}"
+        )
+
+
 def locate(header: Sequence[Any], reading: Reading) -> Layout:
     if len(header) > MOST_COLUMNS:
         raise InputError(f"it has more than the limit of {MOST_COLUMNS:,} columns. Drop those that you don't need")
     reading = _fitted(header, reading)
+    _check_single_texts(header, reading)
     single = ["id", "label"] if reading.own_labels else ["id"]  # the labels of single texts are not NLI's
     usual = single if "text" in reading.required else USUAL
     candidates = {role: _matches(role, header, reading) for role in (*usual, *_needed(reading))}

@@ -38,7 +38,7 @@ class Parsed:
         for place, cells in _split(lines, start, self.separator, self.quoted):
             # A row that is too wide has gained a separator. An empty last field is no sign of padding.
             if not (self.fewest_fields <= len(cells) <= len(self.header.cells) or is_blank(cells)):
-                model = "the header" if self.header.is_written else "the first row"
+                model = "the header" if self.header.is_written else "the table"
                 raise InputError(
                     f"{place}: {len(cells)} field{'s' * (len(cells) > 1)}, but {model} has {len(self.header.cells)}. "
                     "A field that holds a separator or a line break needs quotes around it"
@@ -76,11 +76,13 @@ def parse(path: Path, reading: Reading) -> Parsed:
 
     # Only tab-separated files are written without quoting, as MNLI's and GLUE's are.
     may_be_plain = reading.quoted is None and separator == "\t" and not (header.is_written and '"' in top[header.row])
-    has_quotes, many_lines = False, limits.ROWS.allowed + 1
+    has_quotes, many_lines, too_many_lines = False, limits.ROWS.allowed + 1, limits.LINES.allowed + 1
     for number, line in enumerate(_lines(path, reading.encoding), 1):
         has_quotes = has_quotes or '"' in line
         if number == many_lines:
             _count_rows(replace(table, quoted=table.quoted and not may_be_plain))
+        if number == too_many_lines:
+            limits.LINES.check(number)
     if not may_be_plain:
         return table
     return replace(table, quoted=has_quotes and _has_quoting(table, reading.option("quoted")))
@@ -89,7 +91,7 @@ def parse(path: Path, reading: Reading) -> Parsed:
 def _count_rows(table: Parsed) -> None:
     """Many times sooner than reading examples up to the limit would. Reading them says what else is wrong."""
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if table.quoted else csv.QUOTE_NONE
-    lines = islice(_lines(table.path, table.encoding), table.header.row + 1, None)
+    lines = islice(_lines(table.path, table.encoding), table.header.row + 1, limits.LINES.allowed)
     with suppress(csv.Error):
         rows = csv.reader(lines, delimiter=table.separator, quoting=quoting, skipinitialspace=True)
         limits.ROWS.count(cells for cells in rows if len(cells) >= table.fewest_fields and any(cells))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -62,6 +63,9 @@ def lines_of(path: Path, reading: Reading, name: str | None = None) -> Iterator[
     name = name or str(path)
     try:
         with unpacked(path) as file:
+            if reading.keeps_others and file.stat().st_size > 2 * limits.VALUES.allowed:
+                # It could hold too many values, and counting them is many times faster than keeping them.
+                deque(_within_limits(_READERS[ending(path)](file, reading)), maxlen=0)
             yield _within_limits(_READERS[ending(path)](file, reading))
     except InputError as error:
         raise InputError(f"{name}{',' if re.match(r'(line|row|item) [0-9]', str(error)) else ':'} {error}") from error

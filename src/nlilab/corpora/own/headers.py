@@ -108,7 +108,8 @@ def choose(candidates: Mapping[str, Rows], reading: Reading) -> tuple[str, Heade
     tables = {key: rows for key, rows in candidates.items() if not all(map(is_blank, rows))}
     found = {key: best_row(rows, reading) for key, rows in tables.items()}
     if complete := [key for key in tables if found[key][0] == 1]:
-        key = min(complete, key=lambda key: found[key][1])
+        # Unsplit, ",predicted" names its column too, so the header with the most cells is taken.
+        key = min(complete, key=lambda key: (found[key][1], -len(tables[key][found[key][1]])))
         return key, Header(found[key][1], tables[key][found[key][1]])
     by_number = are_numbers(reading)
     key = max(tables, key=lambda key: (0 if by_number else found[key][0], _evenness(tables[key])))

@@ -41,8 +41,9 @@ class Limit:
 
 BYTES = Limit(10**9, "bytes", "Drop the columns that you don't need, or take a sample")
 ROWS = Limit(10**6, "rows", "Take a sample")
+LINES = Limit(10**7, "lines", "Remove the blank ones, or take a sample")
 TEXT = Limit(
-    2 * 10**8, "characters in the columns that are read", "Drop the columns that you don't need, or take a sample"
+    15 * 10**7, "characters in the columns that are read", "Drop the columns that you don't need, or take a sample"
 )
 VALUES = Limit(2 * 10**7, "values, with each item of a list as one", "Drop the columns that you don't need")
 DOCUMENT = Limit(2 * 10**8, "characters in one document", "Split it, or save it as JSON Lines with an object a line")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nlilab.corpora.own import limits
 from nlilab.corpora.own.columns import locate
@@ -12,62 +12,70 @@ from nlilab.corpora.own.description import Line, Named, Reading
 from nlilab.corpora.own.labels import check_class_names
 from nlilab.errors import InputError
 
-_MOST_AT_ONCE = 1000
+_MANY_ROWS, _FEW_ROWS = 1000, 20
+"""To read at once."""
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Any]:
+def opened(path: Path, as_dictionaries: Sequence[str] = ()) -> Iterator[Any]:
     import pyarrow.parquet  # slow to import, and needed by no other format
 
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
+        with pyarrow.parquet.ParquetFile(path, read_dictionary=as_dictionaries) as file:
             yield file
     except pyarrow.ArrowException as error:
         raise InputError(f"not a readable Parquet file ({error})") from error
 
 
-def _chunks(file: Any, columns: Collection[str]) -> list[list[Any]]:
-    """For each row group, what the file's footer says about these columns. A nested column has several parts."""
-    paths = (file.schema.column(number).path for number in range(file.metadata.num_columns))
-    numbers = [number for number, path in enumerate(paths) if path in columns or _is_within(path, columns)]
-    groups = map(file.metadata.row_group, range(file.num_row_groups))
-    return [[group.column(number) for number in numbers] for group in groups]
+class Chunk(NamedTuple):
+    """One row group's part of a column, or of one field within a nested column."""
+
+    group: int
+    column: int
+    footer: Any
 
 
 def _is_within(path: str, columns: Collection[str]) -> bool:
-    return any(path[:end] in columns for end, character in enumerate(path) if character == ".")
+    return path in columns or any(path[:end] in columns for end, character in enumerate(path) if character == ".")
 
 
-def rows(file: Any, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """A value that is stored once can stand in every row, so the file's own sizes say little about memory."""
-    groups = _chunks(file, set(columns))
-    sizes = [sum(chunk.total_uncompressed_size for chunk in chunks) for chunks in groups]
-    limits.BYTES.check(sum(sizes), "unpacked, it holds")
-    unpacked = 0
-    for group, chunks in enumerate(groups):
-        limits.VALUES.check(sum(chunk.num_values for chunk in chunks))
-        # No value is larger than its group, so this many rows fit even if each repeats the largest.
-        at_once = min(max(limits.BYTES.most // max(sizes[group], 1), 1), _MOST_AT_ONCE)
-        for batch in file.iter_batches(at_once, [group], columns, use_threads=False):
-            flat = _without_dictionaries(batch)
-            unpacked += flat
-            limits.BYTES.check(unpacked, "unpacked, it holds")
-            limits.TEXT.check(flat)
-            yield from batch.to_pylist()
+def _chunks(file: Any, columns: Collection[str]) -> list[Chunk]:
+    numbers = [n for n in range(file.metadata.num_columns) if _is_within(file.schema.column(n).path, columns)]
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    return [Chunk(index, number, group.column(number)) for index, group in enumerate(groups) for number in numbers]
 
 
-def _without_dictionaries(batch: Any) -> int:
-    """Its size in bytes once each row has its own copy of a category's text."""
+def _text_size(array: Any) -> int:
+    """In bytes, of texts that were read as a dictionary, once each row has its own copy."""
     import pyarrow.compute
 
-    size = 0
-    for column in batch.columns:
-        if not pyarrow.types.is_dictionary(column.type):
-            size += column.nbytes
-        elif pyarrow.types.is_string(column.type.value_type) or pyarrow.types.is_large_string(column.type.value_type):
-            lengths = pyarrow.compute.binary_length(column.dictionary).take(column.indices)
-            size += pyarrow.compute.sum(lengths).as_py() or 0
-    return size
+    while pyarrow.types.is_nested(array.type):
+        array = array.field(0) if pyarrow.types.is_struct(array.type) else array.values
+    if not pyarrow.types.is_dictionary(array.type):
+        return array.nbytes
+    return pyarrow.compute.sum(pyarrow.compute.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+
+
+def _text_sizes(path: Path, chunks: Sequence[Chunk]) -> list[int]:
+    """Parquet stores a repeated text once, so the sizes in its footer say little about memory."""
+    with opened(path, list({chunk.footer.path_in_schema for chunk in chunks})) as file:
+        tables = (file.reader.read_row_group(chunk.group, column_indices=[chunk.column]) for chunk in chunks)
+        return [sum(map(_text_size, table.column(0).chunks)) for table in tables]
+
+
+def rows(path: Path, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """Their size is checked before the first is read."""
+    with opened(path) as file:
+        chunks = _chunks(file, set(columns))
+        limits.BYTES.check(sum(chunk.footer.total_uncompressed_size for chunk in chunks), "unpacked, it holds")
+        limits.VALUES.check(sum(chunk.footer.num_values for chunk in chunks))
+        texts = [chunk for chunk in chunks if chunk.footer.physical_type == "BYTE_ARRAY"]
+        # pyarrow can't read these as a dictionary, so their size shows only as they are read.
+        deltas = {chunk.column for chunk in texts if any("DELTA" in name for name in chunk.footer.encodings)}
+        size = sum(_text_sizes(path, [chunk for chunk in texts if chunk.column not in deltas]))
+        limits.BYTES.check(size, "unpacked, it holds")
+        for batch in file.iter_batches(_FEW_ROWS if deltas else _MANY_ROWS, columns=columns):
+            yield from batch.to_pylist()
 
 
 def _declared_names(feature: Any) -> list[str] | None:
@@ -107,7 +115,6 @@ def read(path: Path, reading: Reading) -> Iterator[Line]:
         layout = locate(header, reading)
         wanted = [header[position] for position in layout.used]
         limits.ROWS.check(file.metadata.num_rows)
-        limits.VALUES.check(sum(chunk.num_values for chunks in _chunks(file, set(wanted)) for chunk in chunks))
 
         declared = class_names(file.schema_arrow)
         labelled = {layout.names.get("label", ""), layout.names.get("predicted", "")} & declared.keys()
@@ -118,7 +125,7 @@ def read(path: Path, reading: Reading) -> Iterator[Line]:
             for column, names in declared.items()
             if column in labelled or column in layout.others
         }
-        for number, row in enumerate(rows(file, wanted), 1):
+        for number, row in enumerate(rows(path, wanted), 1):
             place = f"row {number}"
             row |= {column: _named(row[column], named, place) for column, named in classes.items()}
             yield layout.line(place, list(map(row.get, header)))
