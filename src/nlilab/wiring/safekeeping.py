@@ -1,6 +1,7 @@
 """Snakemake deletes a job's outputs before it runs. So first make sure that none of them is someone's work."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from nlilab.errors import InputError
@@ -28,6 +29,12 @@ def _inputs_among_outputs(planned: Sequence[Request], needed: Sequence[Request])
             yield f"{file} is, or holds, one of the files to read"
 
 
+@cache
+def _written_by_any_job(ledger: Ledger) -> dict[str, str | None]:
+    receipts = map(read_receipt, ledger.folder.rglob("*.json"))
+    return {name: checksum for receipt in receipts for name, checksum in receipt["outputs"].items()}
+
+
 def _work_among_outputs(ledger: Ledger, job: Request, redraws: bool) -> Iterator[str]:
     names = [Path(file).relative_to(ledger.results) for file in job.outputs]
     present = [name for name in names if name.parts[0] in _FOR_PEOPLE and (ledger.results / name).exists()]
@@ -38,6 +45,8 @@ def _work_among_outputs(ledger: Ledger, job: Request, redraws: bool) -> Iterator
     if not has_finished and (redraws or Path(job.log).exists()):
         return
     written = read_receipt(ledger.path(job))["outputs"] if has_finished else {}
+    if not all(name.as_posix() in written for name in present):  # an earlier version may have had another job for it
+        written = _written_by_any_job(ledger) | written
     for name in present:
         path = ledger.results / name
         if name.as_posix() not in written:
