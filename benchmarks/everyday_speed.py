@@ -1,4 +1,4 @@
-"""What a new user waits for: the import, an audit, and the demo beside that of an earlier release."""
+"""What a new user waits for: the import, an audit, and the demo beside those of earlier releases."""
 
 import subprocess
 import sys
@@ -8,9 +8,11 @@ from pathlib import Path
 
 from measures import Line, timed
 from nlilab.bundle import ROOT
-from nlilab.storage import read_table
+from same_numbers import costly_outputs, differing_outputs, differing_tables
 
-EARLIER = "6205447"
+FIRST_RELEASE, LATEST_RELEASE = "6205447", "2a4c72f"
+_LARGEST_GAP = 1e-5
+"""Between two tables' numbers, on one processor."""
 _BIN = Path(sys.executable).parent
 
 
@@ -26,38 +28,34 @@ def audit(table: Path) -> Iterator[Line]:
         yield Line("nlilab audit on 8,500 rows, with its report", seconds, "s", at_most=30)
 
 
-def _largest_gap(first: Path, second: Path) -> float | None:
-    """Between the numbers that two tables both give. None if their rows differ."""
-    earlier, now = read_table(first), read_table(second)
-    numbers = list(earlier.select_dtypes(float))
-    if len(earlier) != len(now):
-        return None
-    return float((earlier[numbers] - now[numbers]).abs().fillna(0).to_numpy().max(initial=0))
+def _demo_at(commit: str, scratch: Path) -> tuple[Path, float]:
+    """`make demo` in a new clone, with this environment: its results folder, and its seconds."""
+    subprocess.run(["git", "clone", "--quiet", ROOT, clone := scratch / commit], check=True)
+    subprocess.run(["git", "-c", "advice.detachedHead=false", "checkout", "--quiet", commit], cwd=clone, check=True)
+    line: list[str | Path] = ["env", f"PYTHONPATH={clone / 'src'}", "make", "demo", "--assume-old=env", f"BIN={_BIN}"]
+    return clone / "results/demo", _seconds(line, clone)
+
+
+def differences(commit: str, then: Path, now: Path) -> Iterator[Line]:
+    """Between the demo's results at that commit and at present. Each difference is printed."""
+    outputs = [name for names in costly_outputs(then).values() for name in names]
+    compared = {
+        "tidy tables": differing_tables(then, now, atol=_LARGEST_GAP),
+        "outputs of jobs": differing_outputs(then, now, outputs),
+    }
+    for what, lines in compared.items():
+        found = list(lines)
+        print(*found, sep="\n", file=sys.stderr)
+        yield Line(f"The demo's {what} against those of {commit}, element by element", len(found), "differ", at_most=0)
 
 
 def demo() -> Iterator[Line]:
-    """`make demo` in a new clone of each commit, with this environment. Also compares their tidy tables."""
     with tempfile.TemporaryDirectory() as scratch:
         seconds, results = {}, {}
-        for commit in (EARLIER, "HEAD"):
-            subprocess.run(["git", "clone", "--quiet", ROOT, clone := Path(scratch, commit)], check=True)
-            subprocess.run(
-                ["git", "-c", "advice.detachedHead=false", "checkout", "--quiet", commit], cwd=clone, check=True
-            )
-            line: list[str | Path] = [
-                "env",
-                f"PYTHONPATH={clone / 'src'}",
-                "make",
-                "demo",
-                "--assume-old=env",
-                f"BIN={_BIN}",
-            ]
-            seconds[commit], results[commit] = _seconds(line, clone), clone / "results/demo"
+        for commit in (FIRST_RELEASE, LATEST_RELEASE, "HEAD"):
+            results[commit], seconds[commit] = _demo_at(commit, Path(scratch))
             yield Line(f"make demo at {commit}", seconds[commit], "s")
-        yield Line(f"make demo, against {EARLIER}", seconds[EARLIER] / seconds["HEAD"], "times", at_least=2)
-        gaps = [
-            _largest_gap(path, results["HEAD"] / "tables" / path.name) for path in results[EARLIER].glob("tables/*.tsv")
-        ]
-        known = [gap for gap in gaps if gap is not None]
-        work = f"The largest difference in the {len(known)} of their {len(gaps)} tables that have as many rows"
-        yield Line(work, 1e6 * max(known), "millionths", at_most=10)
+        speed = seconds[FIRST_RELEASE] / seconds["HEAD"]
+        yield Line(f"make demo, against {FIRST_RELEASE}", speed, "times", at_least=2)
+        for commit in (FIRST_RELEASE, LATEST_RELEASE):
+            yield from differences(commit, results[commit], results["HEAD"])
