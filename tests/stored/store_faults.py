@@ -25,7 +25,7 @@ CONFIG = {
     },
     "data_study": {
         "datasets": ["base"],
-        "encoders": ["roberta"],
+        "encoders": ["roberta", "convbert"],
         "tasks": [],
         "training": FAST,
     },
@@ -41,21 +41,21 @@ TARGETS = ["nli_accuracy", "data_overview", "challenge_accuracy", "predictions",
 
 
 def write_long_rope(folder):
-    """Past 128 tokens it turns all its keys by other angles, so those of a shorter start can't be reused."""
-    tokenizer = architectures.language_model("llama")[1]
+    """Past 256 tokens it turns all its keys by other angles, so those of a shorter start can't be reused."""
+    tokenizer = architectures.language_model("llama", chat=True)[1]
     rope = {
         "rope_type": "longrope",
         "rope_theta": 1e4,
         "short_factor": [1.0] * 4,
         "long_factor": [1.1, 4.0, 16.0, 32.0],
     }
-    limits = {"original_max_position_embeddings": 128, "max_position_embeddings": 1024}
+    limits = {"original_max_position_embeddings": 256, "max_position_embeddings": 1024}
     ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
     sizes = {"vocab_size": len(tokenizer), "initializer_range": 0.2, **tiny.SIZES}
     torch.manual_seed(0)
     model = transformers.Phi3ForCausalLM(transformers.Phi3Config(**sizes, **limits, **ids, rope_parameters=rope))
     architectures.save((model, tokenizer), folder / "long_rope")
-    starts = [*("the boat " * length for length in range(1, 12)), "the boat " * 70]
+    starts = [*("the boat " * length for length in range(1, 12)), "the boat " * 150]
     pairs = [{"premise": f"{start}did", "edited_premise": f"{start}did not", "hypothesis": "red"} for start in starts]
     pd.DataFrame(pairs).to_csv(folder / "long_last.tsv", sep="\t", index=False)
 
@@ -72,7 +72,7 @@ def write_tested(folder):
     """Rows share ids, none is neutral, and one is long. `by_id.csv` is always right, and `neutral.csv` never."""
     held = crowd(30, seed=2).query("label != 'neutral'").rename(columns={"worker": "WorkerId"})
     held["id"] = held["id"].str[:-1]
-    held.iloc[-1, held.columns.get_loc("premise")] = "the boat " * 70
+    held.iloc[-1, held.columns.get_loc("premise")] = "the boat " * 150
     held.to_csv(folder / "held.csv", index=False)
     held[["id"]].assign(predicted=held["label"])[::-1].to_csv(folder / "by_id.csv", index=False)
     held[["premise", "hypothesis"]].assign(predicted="neutral").to_csv(folder / "neutral.csv", index=False)
@@ -80,6 +80,7 @@ def write_tested(folder):
 
 def write_project(folder):
     tiny.save("roberta", folder / "roberta")
+    architectures.save(architectures.build("convbert"), folder / "convbert")  # it reads its padding
     write_long_rope(folder)
     write_numbered_classes(folder)
     write_tested(folder)

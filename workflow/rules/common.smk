@@ -157,16 +157,13 @@ def both_splits(wildcards):
 
 def audit_inputs(wildcards):
     """A user's own files are read again, since their writers and votes are no part of the training examples."""
-    own = (
-        own_dataset_files(wildcards) if wildcards.name in grid.config.datasets else split_files(both_splits(wildcards))
-    )
+    own = own_dataset_files(wildcards) if wildcards.name in grid.config.datasets else {}
     return {**own, **rechecked_dataset(wildcards), "records": split_records(both_splits(wildcards))}
 
 
 def rechecked_dataset(wildcards):
-    """For a data set that an earlier release read: its check, and the stored examples in case the files fail that."""
-    outcomes = rechecks.outcomes([f"read/own/{wildcards.name}"])
-    return {"recheck": outcomes, **split_files(both_splits(wildcards))} if outcomes else {}
+    """Its examples, and its check if an earlier release read it. The examples stand in for files that fail that."""
+    return {"recheck": rechecks.outcomes([f"read/own/{wildcards.name}"]), **split_files(both_splits(wildcards))}
 
 
 def audit_reading(wildcards):

@@ -115,3 +115,20 @@ rule recheck_whole_model:
         release=release(),
     script:
         "../scripts/recheck.py"
+
+
+rule recheck_encoder:
+    input:
+        RESULTS / "encoders/data_study/{encoder}.json",
+    output:
+        outcome=outcome_of("encoders/{encoder}"),
+    log:
+        LOGS / "rechecks/encoders/{encoder}.log",
+    conda:
+        torch_env("models")
+    resources:
+        **needs(minutes=30, mem_mb=6000),
+    params:
+        step="recheck_encoder",
+    script:
+        "../scripts/recheck.py"

@@ -1,12 +1,19 @@
-"""Put a model that an earlier release patched to the checks that a new run starts with."""
+"""Put a model that an earlier release patched or trained to the checks that a new run would make."""
 
 from collections.abc import Callable
 
+import torch
+from torch.nn.functional import pad
+
 from job import Job, run
 from nlilab.mediation.aligned_set import align_set
+from nlilab.mediation.checks import alike
 from nlilab.mediation.sweep import sweep_pairs
 from nlilab.mediation.traces import encode_pairs, has_top_layers
-from nlilab.reruns.rechecks import recheck_patching, write_outcome
+from nlilab.models.loading import load_encoder
+from nlilab.models.snapshots import folder_of
+from nlilab.reruns.rechecks import recheck_padding, recheck_patching, write_outcome
+from nlilab.storage import read_record
 from pair_job import on_pairs
 
 
@@ -31,6 +38,20 @@ def recheck_whole_model(job: Job) -> None:
             align_set(subject, rows, record, job.params.max_pairs)
 
     _note(job, "whole_model", check)
+
+
+def recheck_encoder(job: Job) -> None:
+    pretrained = load_encoder(folder_of(read_record(job.input[0]), job.cache))
+    model, ids = pretrained.model.eval(), pretrained.tokenizer("It rained.", return_tensors="pt")["input_ids"]
+
+    @torch.no_grad()
+    def states(padding: int) -> torch.Tensor:
+        padded = pad(ids, (0, padding), value=pretrained.tokenizer.pad_token_id or 0)
+        output = model(input_ids=padded, attention_mask=pad(torch.ones_like(ids), (0, padding)))
+        return output.last_hidden_state[:, : ids.shape[1]]
+
+    reads_padding = not alike(states(padding=16), states(padding=0))
+    write_outcome(job.output.outcome, recheck_padding(job.wildcards.encoder, reads_padding=reads_padding))
 
 
 run(globals())

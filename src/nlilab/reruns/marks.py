@@ -16,6 +16,9 @@ from nlilab.reruns.receipts import Ledger, read_receipt
 from nlilab.reruns.rechecks import Outcome
 from nlilab.reruns.releases import CHANGES
 
+_VERSIONS_WITHOUT_THE_CHECKS = (None, "0.2.0")
+"""A folder can hold later results beside theirs. The first version didn't record its number."""
+
 
 def _add(part: dict[str, Any], key: str, marks: Iterable[str]) -> None:
     if key in part:
@@ -57,7 +60,11 @@ class Marks:
         """`path` is the file that the record was read from."""
         if self._failed:
             self._mark_misread(record)
-        on_job = [caveat for outcome, caveat in self._failed if path.parent == self._ledger.results / outcome["output"]]
+        on_job = []
+        for outcome, caveat in self._failed:
+            is_there = any(path.is_relative_to(self._ledger.results / folder) for folder in outcome["folders"])
+            if is_there and record["versions"].get("nlilab") in _VERSIONS_WITHOUT_THE_CHECKS:
+                on_job.append(caveat)
         if path in self._unmended:
             on_job.append(self._unmended[path])
         # Of a run on pairs, the model itself is not in doubt.

@@ -274,7 +274,12 @@ class Ledger:
             made_from = present if set(present) <= set(made_from) and bool(present) == bool(made_from) else made_from
         if len(made_from) != len(request.inputs):
             return "it has other inputs"
+        # Saved predictions that are refused today stay, marked, though the upgrade has read their test set again.
+        is_refused = any(outcome["refused"] for outcome in read_outcomes(request.rechecks))
+        keeps_predictions = is_refused and request.step == "evaluate_saved"
         for file, checksum in zip(request.inputs, made_from, strict=True):
+            if keeps_predictions and Path(file).is_relative_to(self.results / "data/test"):
+                continue
             if checksum and checksum != (self.checksums.of(file) or self._as_made.get(Path(file), checksum)):
                 # A table lists the provenance of its inputs, and costs little to make again.
                 alike = checksum in self._meanings and self._meanings[checksum] == self.checksums.meaning(file)

@@ -18,6 +18,8 @@ from nlilab.records import FileRecord
 
 RECHECK = ".recheck.json"
 """Ends the name of the file that holds an `Outcome`."""
+TRAINED_STAGES = ("nli", "hypothesis_only", "transfer", "maps")
+"""The folders of a results folder that hold trainings, each by encoder."""
 Outputs = Mapping[str, str | list[str]]
 """A job's files by role, within the results folder."""
 log = logging.getLogger(__name__)
@@ -31,8 +33,10 @@ class Outcome(TypedDict):
     """For all that rests on the stored result, if that stays although it may be wrong."""
     files: dict[str, FileRecord]
     """The user's files that were read, as the stored records describe them."""
-    output: str
-    """One of the stored files, or their folder, within the results folder."""
+    folders: list[str]
+    """Or else where the stored results lie, within the results folder."""
+    to_force: str | None
+    """An output of the job that read the files, by which a user can make it run."""
 
 
 def read_outcomes(files: Iterable[str | Path]) -> list[Outcome]:
@@ -101,7 +105,7 @@ def recheck_reading(read_into: Callable[[Any], None], results: Path, outputs: Ou
     """`read_into` does the job's work, and writes to the outputs that it is given."""
     files = _files_read(results, outputs)
     names = " and ".join(PurePath(name).name for name in files)
-    outcome = Outcome(refused=False, remake=False, caveat=None, files=files, output=_listed(outputs)[0])
+    outcome = Outcome(refused=False, remake=False, caveat=None, files=files, folders=[], to_force=_listed(outputs)[0])
     with TemporaryDirectory() as scratch:
         if _is_refused(lambda: read_into(_redirected(outputs, Path(scratch))), names):
             wording = f"this rests on an earlier version's reading of {names}, which nlilab now refuses."
@@ -121,7 +125,21 @@ def recheck_reading(read_into: Callable[[Any], None], results: Path, outputs: Ou
 
 def recheck_patching(check: Callable[[], object], folder: str, subject: str) -> Outcome:
     """`check` is what a new run would start with. The numbers of a model that passes it would come out the same."""
-    refused = _is_refused(check, folder)
+    outcome = Outcome(refused=False, remake=False, caveat=None, files={}, folders=[folder], to_force=None)
+    if not _is_refused(check, folder):
+        return outcome
     wording = f"an earlier version of nlilab patched {subject}, and the present checks refuse that."
-    caveat = Kind.MAY_BE_WRONG.says(wording) if refused else None
-    return Outcome(refused=refused, remake=False, caveat=caveat, files={}, output=folder)
+    return outcome | {"refused": True, "caveat": Kind.MAY_BE_WRONG.says(wording)}
+
+
+def recheck_padding(encoder: str, *, reads_padding: bool) -> Outcome:
+    """For the trainings of one encoder, by the name of its folders."""
+    folders = [f"{stage}/{encoder}" for stage in TRAINED_STAGES]
+    outcome = Outcome(refused=False, remake=False, caveat=None, files={}, folders=folders, to_force=None)
+    if not reads_padding:
+        return outcome
+    wording = (
+        "this encoder reads its padding, and an earlier version of nlilab scored it in padded batches. "
+        "Making it again would take a training."
+    )
+    return outcome | {"caveat": Kind.MAY_BE_WRONG.says(wording)}

@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nlilab.caveats import Kind
 from nlilab.reruns.code import LOADED_BY_NAME, Code
 
 Stored = Mapping[str, Any]
@@ -40,13 +41,23 @@ def _had_one_span_as_the_edit(receipt: Stored, record: Stored) -> bool:
     return "nlilab/models/subjects.py" not in receipt["code"]
 
 
-def _was_prompted(receipt: Stored, record: Stored) -> bool:
-    return "prompt" in record
+def _had_unsafe_shortcuts(receipt: Stored, record: Stored) -> bool:
+    """A language model's states were reused, or padding passed the wide tolerance for half precision."""
+    return "prompt" in record or record["precision"] != "fp32"
+
+
+def _may_have_a_default_prompt(receipt: Stored, record: Stored) -> bool:
+    """The file that tells was never fetched for a model from the hub."""
+    encoder = record["encoder"]
+    may_have = not encoder["local"] or "config_sentence_transformers.json" in encoder["checksums"]
+    # One whose outputs are in the wrong order is refused today, and its stored results already say what is wrong.
+    return may_have and record["kind"] == "classifier" and not Kind.LABEL_ORDER.among(record["caveats"])
 
 
 _TF32 = "the GPU may have rounded products to TF32"
 _ALIGNMENT = "words that a pair's two inputs share between two edits were counted as edited"
-_REUSED_STATES = "a language model's reused states were checked only on short inputs"
+_SHORTCUTS = "padding and reused states were checked only roughly, on short inputs"
+_DEFAULT_PROMPT = "a CrossEncoder's default prompt was left out"
 
 CHANGES: list[Change] = [
     Change("trace_pairs", _TF32, "traces/*", _may_have_used_tf32),
@@ -56,8 +67,12 @@ CHANGES: list[Change] = [
     Change("patch_tokens", _ALIGNMENT, "whole_model/*", _had_one_span_as_the_edit),
     Change("patch_neurons", _ALIGNMENT, "whole_model/*", _had_one_span_as_the_edit),
     Change("probe_neurons", _ALIGNMENT, "whole_model/*", _had_one_span_as_the_edit),
-    Change("evaluate_model", _REUSED_STATES, "evaluations/*", _was_prompted),
-    Change("score_audited", _REUSED_STATES, "audit/scores/*", _was_prompted),
+    Change("evaluate_model", _SHORTCUTS, "evaluations/*", _had_unsafe_shortcuts),
+    Change("evaluate_trained", _SHORTCUTS, "evaluations/*", _had_unsafe_shortcuts),
+    Change("score_audited", _SHORTCUTS, "audit/scores/*", _had_unsafe_shortcuts),
+    Change("evaluate_model", _DEFAULT_PROMPT, "evaluations/*", _may_have_a_default_prompt),
+    Change("score_audited", _DEFAULT_PROMPT, "audit/scores/*", _may_have_a_default_prompt),
+    Change("evaluate_function", "a function's arguments or answers could be taken in the wrong order", "evaluations/*"),
 ]
 """Every release that changed a job's numbers, oldest first. Entries are only ever added."""
 

@@ -84,9 +84,12 @@ def _in_doubt(grid: Grid, files: Collection[Path]) -> list[str]:
     """The stored results of this run that are marked, and how to make each again."""
     lines = []
     for outcome in read_outcomes(sorted(path for path in files if path.name.endswith(RECHECK))):
-        advice = f"To ask for that, add --forcerun {grid.results / outcome['output']}"
         if outcome["refused"]:
-            advice = f"Its log in {grid.results / 'logs/rechecks'} gives the cause."
+            advice = f"The log of its check, in {grid.results / 'logs/rechecks'}, gives the cause."
+        elif outcome["to_force"]:
+            advice = f"To ask for that, add --forcerun {grid.results / outcome['to_force']}"
+        else:
+            advice = f"To ask for that, delete the folders {', '.join(outcome['folders'])} in {grid.results}."
         if outcome["caveat"]:
             lines.append(f'Some results are marked "{outcome["caveat"]}" {advice}')
     caveats = {caveat for path, caveat in unmended(Ledger(grid.results)).items() if path in files}

@@ -1,13 +1,15 @@
 """Which of a grid's stored results an earlier release made, so that they need a check, and which may be made again."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import product
 from pathlib import Path
 
 from nlilab.reruns.checksums import has_weights
 from nlilab.reruns.receipts import by_earlier_release, read_receipt
-from nlilab.reruns.rechecks import RECHECK
+from nlilab.reruns.rechecks import RECHECK, TRAINED_STAGES
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.inputs import own_files
 from nlilab.wiring.own_data import OWN
@@ -50,7 +52,19 @@ class Rechecks:
                 stored = [results / name for name in receipt["outputs"] if name.endswith((".json", ".jsonl"))]
                 if all(file.exists() for file in (*files, *stored)):
                     due.append(job)
-        return due
+        return due + [f"encoders/{key}" for key in self._grid.starts if self._may_have_read_padding(key)]
+
+    def _may_have_read_padding(self, encoder: str) -> bool:
+        """Whether an earlier release trained it, and it is of none of the declared families, which mask theirs."""
+        for stage in TRAINED_STAGES:
+            for path in (self._grid.results / "receipts" / stage / encoder).rglob("*.json"):
+                with suppress(FileNotFoundError):  # a job that starts meanwhile withdraws its receipt
+                    receipt = read_receipt(path)
+                    if any(fnmatchcase(name, "nlilab/models/families/[a-z]*.py") for name in receipt["code"]):
+                        return False
+                    if by_earlier_release(receipt):
+                        return True
+        return False
 
     def outcomes(self, jobs: Iterable[str] | None = None) -> list[Path]:
         """The files of the checks that are due for these jobs, or for all."""

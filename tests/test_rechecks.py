@@ -1,0 +1,75 @@
+"""Which stored results an upgrade doubts. test_stored_faults.py does the same on whole folders."""
+
+import pytest
+
+from nlilab.reruns.receipts import Ledger, Request, read_receipt, write_receipt
+from nlilab.reruns.rechecks import count_misread
+from nlilab.storage import write_examples, write_record
+from nlilab.wiring.config import load_config
+
+ROWS = [
+    {"id": str(number), "premise": "p", "hypothesis": f"h{number}", "label": "neutral", "columns": {"worker": "w1"}}
+    for number in range(3)
+]
+LOCAL = {"local": True, "checksums": {"config.json": "0"}}
+CLASSIFIER = {"kind": "classifier", "precision": "fp32", "encoder": LOCAL, "caveats": []}
+
+
+@pytest.mark.parametrize(
+    ("present", "count"),
+    [
+        (ROWS[::-1], 0),
+        ([row | {"id": "other", "added": 1, "columns": {"worker": "Annotator 1"}} for row in ROWS], 0),
+        ([ROWS[0] | {"label": "entailment"}, *ROWS[1:]], 1),
+        (ROWS[:1], 2),
+        (ROWS * 2, 3),
+    ],
+)
+def test_only_what_a_model_sees_or_is_scored_against_counts_as_misread(tmp_path, present, count):
+    write_examples(tmp_path / "stored.jsonl", ROWS)
+    write_examples(tmp_path / "present.jsonl", present)
+    assert count_misread(tmp_path / "stored.jsonl", tmp_path / "present.jsonl") == count
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [
+        (CLASSIFIER, None),
+        (CLASSIFIER | {"precision": "bf16"}, "padding"),
+        (CLASSIFIER | {"kind": "prompted", "prompt": {}}, "reused states"),
+        (CLASSIFIER | {"encoder": LOCAL | {"checksums": {"config_sentence_transformers.json": "0"}}}, "default prompt"),
+        (CLASSIFIER | {"encoder": {"local": False}}, "default prompt"),
+        (CLASSIFIER | {"encoder": {"local": False}, "caveats": ["label order: it gets 5% right."]}, None),
+    ],
+)
+def test_a_stored_scoring_runs_again_only_if_a_mended_fault_could_touch_it(tmp_path, record, cause):
+    write_record(output := tmp_path / "scoring.json", record)
+    job = Request(str(tmp_path / "logs/evaluations/model/set.log"), {"step": "evaluate_model"}, [], [str(output)])
+    ledger = Ledger(tmp_path)
+    ledger.close(job, [])
+    assert ledger.reason_to_rerun(job) is None
+    write_receipt(ledger.path(job), read_receipt(ledger.path(job)) | {"method": 1})
+    reason = ledger.reason_to_rerun(job)
+    assert cause in reason if cause else reason is None
+
+
+def optimizer_after(results, trainings, user=None):
+    """`trainings` are the task and the changed settings of each finished one."""
+    paper = load_config({"preset": "paper", "results_dir": str(results)}).data_study.training_by_task
+    for number, (task, changes) in enumerate(trainings):
+        settings = {key: value for key, value in (paper[task].model_dump() | changes).items() if value != "absent"}
+        receipt = {"format": 2, "settings": {"run": {"task": task, "settings": settings}}}
+        write_receipt(results / f"receipts/transfer/{number}.json", receipt)
+    config = load_config({"preset": "paper", "results_dir": str(results), "data_study": user})
+    return config.data_study.training_by_task["nli"].optimizer
+
+
+def test_the_optimizer_is_the_one_that_keeps_most_of_a_folders_trainings(tmp_path):
+    of_0_1, adamw = ("nli", {"optimizer": "absent"}), {"optimizer": "adamw"}
+    assert optimizer_after(tmp_path / "new", []) == "bert_adam"
+    assert optimizer_after(tmp_path / "0.1", [of_0_1]) == "adamw"
+    assert optimizer_after(tmp_path / "begun anew", [of_0_1, of_0_1, ("nli", {})]) == "adamw"
+    assert optimizer_after(tmp_path / "told", [of_0_1], {"training": {"optimizer": "bert_adam"}}) == "bert_adam"
+    assert optimizer_after(tmp_path / "another preset's", [("nli", adamw | {"epochs": 77})]) == "bert_adam"
+    one_task = {"training_by_task": {"wic": adamw}}
+    assert optimizer_after(tmp_path / "one task", [("wic", adamw)] * 3 + [("nli", {})], one_task) == "bert_adam"
