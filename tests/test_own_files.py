@@ -114,6 +114,9 @@ def test_an_encoding_is_named_and_never_guessed(saved):
     with pytest.raises(InputError, match=r"mine\.csv is not utf-8 text.*datasets\.mine\.encoding"):
         rows_of(path)
     assert rows_of(path, encoding="cp1252") == ROWS
+    with pytest.raises(InputError, match="it is UTF-8 text, whose accents"):
+        rows_of(saved(CLEAN), encoding="cp1252")
+    assert len(rows_of(saved(CLEAN.replace("é", "e")), encoding="cp1252")) == 3
 
 
 def test_quotation_marks_in_a_tab_separated_file_are_text_quoting_or_a_question(saved):

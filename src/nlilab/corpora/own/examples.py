@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,7 @@ def lines_of(path: Path, reading: Reading, name: str | None = None) -> Iterator[
     name = name or str(path)
     try:
         with unpacked(path) as file:
+            _check_encoding(file, reading)
             if reading.keeps_others and file.stat().st_size > 2 * limits.VALUES.allowed:
                 # It could hold too many values, and counting them is many times faster than keeping them.
                 deque(_within_limits(_READERS[ending(path)](file, reading)), maxlen=0)
@@ -74,6 +76,19 @@ def lines_of(path: Path, reading: Reading, name: str | None = None) -> Iterator[
         raise InputError(f"{name} is not {reading.encoding.removesuffix('-sig')} text. {advice}") from error
     except OSError as error:
         raise InputError(f"{name} can't be read: {error.strerror or error}") from error
+
+
+def _check_encoding(path: Path, reading: Reading) -> None:
+    """Encodings such as cp1252 decode nearly any bytes, but text in them is hardly ever valid UTF-8."""
+    if reading.encoding.startswith("utf-8") or ending(path) in (".parquet", ".xlsx"):
+        return
+    with suppress(UnicodeError), path.open(encoding="utf-8") as file:
+        is_ascii = [block.isascii() for block in iter(partial(file.read, 2**20), "")]
+        if not all(is_ascii):
+            raise InputError(
+                f"it is UTF-8 text, whose accents and other letters {reading.encoding} would garble. Leave out "
+                f"{reading.option('encoding')} for this file, or save the others as UTF-8 too"
+            )
 
 
 def _measured(line: Line) -> tuple[int, int]:
