@@ -46,7 +46,7 @@ def _open(job: Job) -> tuple[pd.DataFrame, DataRecord, dict[str, str]]:
     """The set's rows, its record, and its writers' pseudonyms."""
     records, aliases = list(map(read_record, job.input.records)), {}
     if job.params.own and not _keeps_earlier_reading(job):
-        data = _own(job, "audit")
+        data = _own(job, "apply" if job.rechecked else "audit")  # no new question may stop an upgrade
         rows, aliases, records = data.rows, data.annotators, [*records, data.record]
     else:
         rows = plain_rows({split: read_examples(job.input[split]) for split in (TRAIN, "validation")})
