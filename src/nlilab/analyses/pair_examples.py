@@ -1,6 +1,7 @@
 """A few minimal pairs to read, with what a model made of them."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 
 import pandas as pd
 
@@ -20,8 +21,10 @@ def _drawn(trace: Trace) -> Iterator[TidyRow]:
     about, notes = trace.identity, caveats.join(trace.caveats())
     table = pd.concat([trace.pairs, trace.probabilities.drop(columns="id")], axis=1)
     switched = table[table["original_entailed"] != table["edited_entailed"]]
+    model = PurePath(about["model"])
+    salt = model.name if model.is_absolute() else about["model"]  # the draw must not depend on where a folder lies
     for kind, part in {"any": table, "switched": switched}.items():
-        for pair in sample(part.to_dict("records"), SHOWN, salt=about["model"] + kind):
+        for pair in sample(part.to_dict("records"), SHOWN, salt=salt + kind):
             yield {**about, "kind": kind, "among": len(part), **pair, "caveats": notes}
 
 
