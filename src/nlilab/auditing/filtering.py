@@ -8,14 +8,13 @@ import pandas as pd
 from scipy import sparse
 
 from nlilab.auditing.features import OVERLAP, Features, weighted
-from nlilab.auditing.groups import copies, grouped
+from nlilab.auditing.groups import FEWEST_GROUPS, copies, grouped
 from nlilab.auditing.linear import out_of_fold
 from nlilab.caveats import Kind
 from nlilab.corpora.audited_rows import described
 from nlilab.errors import InputError
 from nlilab.records import DataRecord, SetKind
 from nlilab.scoring.association import cells_of
-from nlilab.scoring.intervals import FEWEST
 
 BATCHES = 200
 LEAST_Z = 2
@@ -32,8 +31,10 @@ def _blocks(
 ) -> Iterator[tuple[list[str], sparse.csr_array | np.ndarray]]:
     """Each with the names of its features, and [rows, features]."""
     labels, names = pd.factorize(rows["label"], sort=True)
-    if len(np.unique(groups := rows["group"].to_numpy())) < FEWEST:
-        raise InputError(f"filtering needs {FEWEST} distinct {'texts' if kind == 'text' else 'premises'} or more")
+    if len(np.unique(groups := rows["group"].to_numpy())) < FEWEST_GROUPS:
+        raise InputError(
+            f"filtering needs {FEWEST_GROUPS} distinct {'texts' if kind == 'text' else 'premises'} or more"
+        )
     yield ["its label's share of the set"], np.ones((len(rows), 1))
     texts = {"hypothesis": features.hypotheses, "premise": features.premises}
     for text, holds in ({"text": features.hypotheses} if kind == "text" else texts).items():

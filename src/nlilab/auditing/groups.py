@@ -11,9 +11,10 @@ from nlilab.auditing.features import Features
 from nlilab.auditing.linear import FOLDS
 from nlilab.auditing.repeats import earliest, repeats, same_texts
 from nlilab.corpora.own.splits import same_text
-from nlilab.scoring.association import Dependence
-from nlilab.scoring.intervals import FEWEST
+from nlilab.scoring.association import FEWEST, Dependence
 
+FEWEST_GROUPS = 20
+"""A set should have so many, so a group with more than that part of its rows is a large one."""
 _MANY = 50
 """So many rows are no versions of one example, and are enough to be compared with each other."""
 
@@ -53,7 +54,7 @@ def grouped(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
     # So would hypotheses that many writers happen on. One that comes often with one label is a real shortcut.
     hypotheses = same_texts(rows["hypothesis"])
     by_hypothesis = _links(np.where(np.bincount(hypotheses)[hypotheses] < FEWEST, hypotheses, -1))
-    if not _chains(groups, by_hypothesis, max(len(rows) / FEWEST, FEWEST)):
+    if not _chains(groups, by_hypothesis, max(len(rows) / FEWEST_GROUPS, FEWEST)):
         groups = joined(groups, by_hypothesis)
     is_small = np.bincount(families)[families] < _MANY
     return table.assign(group=groups, family=np.where(is_small, families, len(rows) + np.arange(len(rows))))
@@ -70,6 +71,6 @@ def dependence(rows: pd.DataFrame) -> Dependence:
     is_copy = earliest(copies(rows)) >= 0
     groups = pd.factorize(rows["group"])[0]
     sizes = np.bincount(groups, ~is_copy)[groups]
-    is_large = sizes >= max(_MANY, (~is_copy).sum() / FEWEST)
+    is_large = sizes >= max(_MANY, (~is_copy).sum() / FEWEST_GROUPS)
     clusters = np.where(is_large, len(rows) + rows["family"], groups)
     return Dependence(is_copy, clusters, pd.factorize(np.where(is_large, groups, -1))[0])
