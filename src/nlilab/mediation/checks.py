@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from operator import attrgetter
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from nlilab.errors import InputError
 from nlilab.mediation.alignment import Aligned
 from nlilab.mediation.hooks import Edit, Hooked, Run
+from nlilab.mediation.passes import in_parts
 from nlilab.mediation.sites import EDIT, RESIDUAL, SUMMARY, Site
 from nlilab.models.subjects import Subject
 from nlilab.training.devices import is_out_of_memory
@@ -57,18 +59,24 @@ def _extremes(pairs: Sequence[Aligned], causal: bool) -> list[list[Aligned]]:
     return batches
 
 
-def _fast_path_failures(hooked: Hooked, pairs: Sequence[Aligned]) -> Iterator[str]:
+def _batch_failures(hooked: Hooked, batch: Sequence[Aligned]) -> Iterator[str]:
     """Padding, stored keys and values, the restart at a block, and the last block's shortcut, against plain calls."""
     last = Site(RESIDUAL, len(hooked.blocks))
+    inputs = f"on inputs of {' and '.join(f'{len(pair):,}' for pair in batch)} tokens"
+    for side, run in enumerate(hooked.plain(batch, [RESIDUAL])):
+        alone = torch.cat([hooked.subject.scores(*hooked.inputs([pair], side, [0])) for pair in batch])
+        if not alike(run.scores, alone):
+            yield f"in a padded batch, or from stored states, it does not give the outputs of plain calls, {inputs}"
+        rows = torch.arange(len(batch)).to(run.summary)
+        if not alike(hooked.patched(run, rows, {last: _to(run.states[last])}), alone):
+            yield f"a run that restarts at the last block does not give the outputs of plain calls, {inputs}"
+
+
+def _fast_path_failures(hooked: Hooked, pairs: Sequence[Aligned]) -> Iterator[str]:
+    """A batch that doesn't fit in memory is split, as the run's own are."""
     for batch in _extremes(pairs, hooked.subject.causal):
-        inputs = f"on inputs of {' and '.join(f'{len(pair):,}' for pair in batch)} tokens"
-        for side, run in enumerate(hooked.plain(batch, [RESIDUAL])):
-            alone = torch.cat([hooked.subject.scores(*hooked.inputs([pair], side, [0])) for pair in batch])
-            if not alike(run.scores, alone):
-                yield f"in a padded batch, or from stored states, it does not give the outputs of plain calls, {inputs}"
-            rows = torch.arange(len(batch)).to(run.summary)
-            if not alike(hooked.patched(run, rows, {last: _to(run.states[last])}), alone):
-                yield f"a run that restarts at the last block does not give the outputs of plain calls, {inputs}"
+        failures, _ = in_parts(partial(_batch_failures, hooked), batch, len(batch))
+        yield from failures
 
 
 def _failures(hooked: Hooked, pairs: Sequence[Aligned]) -> Iterator[str]:

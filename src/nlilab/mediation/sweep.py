@@ -9,7 +9,7 @@ import torch
 
 from nlilab.errors import InputError
 from nlilab.mediation.hooks import on_input
-from nlilab.mediation.passes import measure_pairs
+from nlilab.mediation.passes import in_parts, measure_pairs
 from nlilab.mediation.traces import Trace, entailment_probability, observed, observed_shapes, top_layers, trace
 from nlilab.models.loading import Pretrained
 from nlilab.training.encoding import Encoded, collate
@@ -80,11 +80,12 @@ def effects(
 def _check_shortcuts(pretrained: Pretrained, layers: Sequence[int], pairs: Sequence[Encoded]) -> None:
     """The sweep computes the top layers itself. So each one's strongest neuron is also patched in a plain call.
 
-    That is done for the shortest and the longest pair, which are swept in one padded batch.
+    That is done for the shortest and the longest pair, which are swept in one padded batch if they fit in memory.
     """
     top, extremes = top_layers(pretrained), [min(pairs, key=len), max(pairs, key=len)]
     modules = {1: top.output, 2: top.pooler, 3: top.block}
-    for pair, (original, edited) in zip(extremes, trace(extremes, pretrained), strict=True):
+    runs, _ = in_parts(partial(trace, pretrained=pretrained), extremes, len(extremes))
+    for pair, (original, edited) in zip(extremes, runs, strict=True):
         inputs = {name: rows[:1] for name, rows in collate([pair], pretrained, pretrained.model.device).inputs.items()}
         for layer in layers:
             swept = patched(pretrained, layer, original, edited)
