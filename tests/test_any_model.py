@@ -75,12 +75,12 @@ def test_an_edit_of_the_hypothesis_or_of_both():
         nlilab.explain(model, table.assign(edited_hypothesis="red"), tokenizer=tokenizer)
 
 
-def test_an_apostrophe_that_changes_its_style_within_a_pair_is_flagged():
+def test_an_apostrophe_that_changes_its_style_within_a_pair_is_refused():
     curly = "Ann\N{RIGHT SINGLE QUOTATION MARK}s"
     edits = [f"{curly} dog did not run.", "Ann's dog did not run.", f"{curly} dog didn't run."]
     table = pd.DataFrame({"premise": f"{curly} dog ran.", "hypothesis": "It moved.", "edited_premise": edits})
-    [caveat] = open_pairs(table, "mine", {}).caveats
-    assert caveat.startswith("quotation marks: mine has 1 row with")
+    with pytest.raises(InputError, match=r"mine, row 1: a word has a curly apostrophe .*\(rows like it: 1\)"):
+        open_pairs(table, "mine", {})
 
 
 def test_a_phenomenon_can_edit_the_hypothesis():

@@ -179,4 +179,5 @@ def test_a_folder_is_named_without_its_path(project, tmp_path):
         result = nlilab.explain(model, PAIRS, only="negation_switches")
         assert result.tables["negation_switches"][["model", "encoder"]].to_numpy().tolist() == [[name, name]]
         result.save(tmp_path / name)
-        assert [path for path in tmp_path.rglob("*.*") if str(project).encode() in path.read_bytes()] == []
+        files = [path for path in tmp_path.rglob("*") if path.is_file()]
+        assert [path for path in files if str(project).encode() in path.read_bytes()] == []
