@@ -84,7 +84,7 @@ def test_a_job_killed_at_random_points_gives_the_result_of_an_unbroken_one(job, 
 def test_a_resumed_sweep_does_not_repeat_its_work(encoders, tmp_path, monkeypatch):
     resume = Resume(tmp_path, "a", every=0)
     expected = long_jobs.sweep(encoders["bert"], resume)
-    monkeypatch.setattr("nlilab.mediation.sweep.trace", None)
+    monkeypatch.setattr("nlilab.mediation.sweep.effects", lambda *_: pytest.fail("it swept a batch again"))
     assert_same(long_jobs.sweep(encoders["bert"], resume), expected)
 
 
