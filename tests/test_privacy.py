@@ -9,7 +9,7 @@ import nlilab
 from crowds import crowd
 from nlilab import InputError
 from nlilab.corpora.own.worker_ids import pseudonym_key, with_pseudonyms
-from nlilab.privacy import safe_message, short_names, without_passwords
+from nlilab.privacy import safe_message, short_names, without_keys, without_passwords
 from nlilab.wiring.private_values import with_placeholders, without_placeholders
 from running import nlilab as command
 from secrets_in import files_holding
@@ -36,11 +36,31 @@ def test_an_address_loses_its_password_and_nothing_else(text, safe):
         ("No such file: '/srv/kim/set.csv'", "No such file: '.../set.csv'"),
         ("read ~/kim/set.csv and ../kim/b.csv", "read .../set.csv and .../b.csv"),
         ("lab/model scored 3/4 on data/new/set.csv", "lab/model scored 3/4 on data/new/set.csv"),
+        ("No such file: '/srv/My Drive/Kim Lee/a.bin'", "No such file: '.../a.bin'"),
+        ("can't open file:///srv/kim/a.bin", "can't open .../a.bin"),
+        ("no answer for url: /v1/nli?key=secret (refused)", "no answer for url: .../nli (refused)"),
         ("see https://example.org/a/b", "see https://example.org/a/b"),
     ],
 )
 def test_a_message_keeps_only_the_end_of_a_path(message, safe):
     assert safe_message(message) == safe
+
+
+@pytest.mark.parametrize(
+    ("message", "safe"),
+    [
+        ("Incorrect API key provided: sk-proj-abc123XYZ.", "Incorrect API key provided: ...."),
+        ("sent {'Authorization': 'Bearer abc'}", "sent {'Authorization': 'Bearer ...'}"),
+        ("Client(api_key='abc') and {'token': 'abc'}", "Client(api_key='...') and {'token': '...'}"),
+        (f"{'a1' * 16} has expired", "... has expired"),
+        (
+            "KeyError: 'label' in XLMRobertaForSequenceClassification",
+            "KeyError: 'label' in XLMRobertaForSequenceClassification",
+        ),
+    ],
+)
+def test_a_models_own_error_loses_its_keys(message, safe):
+    assert without_keys(message) == safe
 
 
 def test_a_home_folder_with_a_space_in_its_name_is_cut_too(monkeypatch):
@@ -76,6 +96,13 @@ def test_only_the_columns_that_name_workers_get_pseudonyms():
         "genre": "A1",
     }
     assert key["A1"] not in ("A1", key["A2"])
+
+
+def test_a_nested_record_that_names_a_worker_is_left_out():
+    cells = {"notes": ["{'worker_id': 'A1', 'label': 'e'}"], "meta": '{"user": 7}', "source": "{'genre': 'worker'}"}
+    (hidden,) = with_pseudonyms([{"id": "1", "columns": cells}])
+    left_out = "(left out, since it names people)"
+    assert hidden["columns"] == {"notes": [left_out], "meta": left_out, "source": cells["source"]}
 
 
 def test_an_evaluation_by_absolute_paths_names_neither_them_nor_its_workers(tmp_path):

@@ -6,7 +6,10 @@ import pytest
 import yaml
 
 from crowds import crowd
+from nlilab.output_folder import OutputFolder
+from nlilab.reruns.receipts import Request
 from nlilab.wiring.config_place import ConfigPlace
+from nlilab.wiring.safekeeping import keep_unlisted_folders
 from running import jobs, snakemake, succeed
 
 CONFIG = {"preset": "laptop", "corpus": "none", "datasets": {"mine": {"train": "mine.csv"}}}
@@ -45,6 +48,17 @@ def test_the_config_that_an_earlier_version_saved_moves_to_the_private_folder(tm
     assert not ConfigPlace(tmp_path).is_taken([])
     assert save(tmp_path, "new") == "config.yaml"
     assert (tmp_path / "private/earlier_config.yaml").read_text() == SAVED
+
+
+def test_filtered_files_whose_edits_nothing_could_tell_are_kept(tmp_path):
+    (unlisted := tmp_path / "filtered/earlier/data").mkdir(parents=True)
+    (unlisted / "train.csv").write_text("edited")
+    with OutputFolder(listed := tmp_path / "filtered/later/data", "filtered data").writing() as folder:
+        (folder / "train.csv").write_text("as written")
+    job = Request("a.log", {}, [], [str(unlisted), str(listed)])
+    (copy,) = keep_unlisted_folders(tmp_path, [job])
+    assert (copy / "train.csv").read_text() == "edited"
+    assert copy == tmp_path / "private/earlier/filtered/earlier/data"
 
 
 @pytest.fixture(scope="module")

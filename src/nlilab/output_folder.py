@@ -78,6 +78,9 @@ class OutputFolder:
                 finally:
                     _remove(staged, retired)
 
+    def has_list(self) -> bool:
+        return self._list.is_file()
+
     def edited(self) -> list[Path]:
         """The files that nlilab wrote here, and that have changed since."""
         _, written = self._read_list()
@@ -100,7 +103,7 @@ class OutputFolder:
             raise InputError(f"the folder {self.path} can't be made or written to: {cause}") from error
 
     def _read_list(self) -> tuple[Contents, Written]:
-        if not self._list.is_file():
+        if not self.has_list():
             return self._contents, {}
         try:
             stored = json.loads(self._list.read_bytes())

@@ -18,6 +18,11 @@ _AFTER_A_SCHEME = r"(?:(?<=://)|(?<=http:/)|(?<=https:/))"  # a Path leaves an a
 _USER_WITH_A_SLASH_IN_THE_PASSWORD = r"[^/\s:]*:(?!\d*(?:/|\s|$))\S*"  # and not a host with a port
 _PASSWORD = re.compile(rf"{_AFTER_A_SCHEME}(?:[^/\s]*|{_USER_WITH_A_SLASH_IN_THE_PASSWORD})@")
 _QUERY = re.compile(r"""(https?://[^\s?"']*)\?[^\s"']*""")
+_QUERY_OF_A_PATH = re.compile(r"""(/[^\s?"']*)\?[^\s"'=]+=[^\s"']*""")
+_QUOTED_PATH = re.compile(r"""(["'])(?:~|\.\.)?(?:/[^/"'\n]+)+(/[^/"'\n]+)\1""")
+_NAMED_SECRET = re.compile(r"""(?i)(\bBearer |(?:key|token|secret|password)(?:=["']?|["']: ["']))[^\s"']+""")
+_KEY = re.compile(r"\b(?:sk-|hf_|ghp_|AIza)[\w*-]{8,}|\b(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z\d]{32,}")
+"""As the common services issue them, or any long run of letters and digits."""
 
 
 def is_revealing(name: str) -> bool:
@@ -36,7 +41,15 @@ def safe_message(text: str) -> str:
     for folder in (Path.cwd(), Path.home()):  # their names can have spaces, at which a path would seem to end
         if " " in str(folder):
             text = text.replace(f"{folder}/", f"{_CUT}/")
+    text = _QUERY_OF_A_PATH.sub(r"\1", text.replace("file:///", "/"))
+    text = _QUOTED_PATH.sub(rf"\1{_CUT}\2\1", text)
     return _PATH_IN_A_SENTENCE.sub(rf"{_CUT}\1", text)
+
+
+def without_keys(text: str) -> str:
+    """A `safe_message` from a user's own code or the service that it calls, which may also quote a key."""
+    text = _NAMED_SECRET.sub(rf"\1{_CUT}", safe_message(text))
+    return _KEY.sub(_CUT, text)
 
 
 def _names_in(record: Any) -> Iterator[str]:

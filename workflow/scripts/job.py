@@ -21,7 +21,7 @@ from typing import Any
 from nlilab.bundle import ROOT
 from nlilab.errors import Crowded, InputError
 from nlilab.placeholders import use_placeholders_for
-from nlilab.privacy import is_revealing, safe_message, short_names, shortened
+from nlilab.privacy import is_revealing, short_names, shortened, without_keys
 from nlilab.reruns.code import Code
 from nlilab.reruns.marks import Marks
 from nlilab.reruns.receipts import Ledger, Request, recipe
@@ -73,7 +73,7 @@ class _WithoutPaths(logging.Formatter):
         self._names = short_names(path for path in map(str, known) if is_revealing(path) and Path(path).name)
 
     def format(self, record: logging.LogRecord) -> str:
-        return safe_message(shortened(super().format(record), self._names))
+        return without_keys(shortened(super().format(record), self._names))
 
 
 def _recheck(step: Callable[[Job], None], job: Job) -> None:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from nlilab.errors import InputError
 from nlilab.experiments.evaluation import no_predictions
-from nlilab.privacy import safe_message
+from nlilab.privacy import without_keys
 from nlilab.records import ScoringRecord
 
 _LONGEST_REASON = 500
@@ -13,6 +13,6 @@ _LONGEST_REASON = 500
 def failure(model: str, dataset: str, error: Exception) -> tuple[ScoringRecord, pd.DataFrame]:
     """What `Predictor.on` would have given."""
     cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}".removesuffix(": ")
-    reason = safe_message(" ".join(cause.split()))[:_LONGEST_REASON].removesuffix(".")
+    reason = without_keys(" ".join(cause.split()))[:_LONGEST_REASON].removesuffix(".")
     absent = f"the scores of {model} on {dataset}, since it failed"
     return ScoringRecord(failed={model: reason}, not_available=[absent], caveats=[]), no_predictions().assign(row=[])

@@ -32,7 +32,7 @@ from nlilab.reruns.receipts import PIECES, REMADE, Ledger, Request
 from nlilab.reruns.restore import set_aside
 from nlilab.wiring import messages, targets, warm_start
 from nlilab.wiring.grid import Grid
-from nlilab.wiring.safekeeping import refuse_to_lose_work
+from nlilab.wiring.safekeeping import keep_unlisted_folders, refuse_to_lose_work
 
 TESTED = "9.27"
 """As in pyproject.toml."""
@@ -246,7 +246,10 @@ class Patches:
         jobs = [job for job in workflow.dag.needrun_jobs() if self._is_ours(job.rule)]
         ledger = Ledger(self._grid.results)
         needed = [Request.of(job) for job in workflow.dag.jobs if self._is_ours(job.rule)]
-        refuse_to_lose_work(ledger, list(map(Request.of, jobs)), needed, workflow.configfiles, self._grid.config.redraw)
+        planned = list(map(Request.of, jobs))
+        refuse_to_lose_work(ledger, planned, needed, workflow.configfiles, self._grid.config.redraw)
+        for copy in keep_unlisted_folders(ledger.results, planned):
+            logger.warning(f"Note: the filtered files are written again. The earlier ones are kept in {copy}.")
         self._ledger = ledger
         self._progress = {job: (self._saves(job), 0) for job in jobs if job.restart_times}
         ledger.note_replaced(file for job in jobs for file in job.output if file.endswith(".json") or file.is_directory)
