@@ -44,7 +44,17 @@ ECHOED = SET.iloc[[0, *NUMBERS[:-1]]].assign(label=LABELS * 10)
 CODED = SET.assign(code=NUMBERS[::-1] + 1)
 REPEATED = SET.assign(premise="The same.", hypothesis="The same again.", id=NUMBERS)
 WORKERS = SET.assign(WorkerId=[f"Annotator {1 + number % 2}" for number in NUMBERS], id=NUMBERS)
+NAMED = SET.assign(uid=[f"u{number}" for number in NUMBERS])
+SOURCED = SET.assign(source=[f"s{number}" for number in NUMBERS])
+BOTH_WAYS = SET.assign(premise=SET["hypothesis"].to_numpy()[NUMBERS ^ 1])
+UNDER_OTHER_NAMES = {"doc": SET["premise"], "claim": SET["hypothesis"]}
+PROMPTS = "Given " + SET["premise"] + ", is " + SET["hypothesis"] + " true?"
 RIGHT = {
+    "texts of other names": (shuffled(perfect(SET, **UNDER_OTHER_NAMES)), SET),
+    "texts of other names, renumbered": (shuffled(perfect(SET, **UNDER_OTHER_NAMES)).assign(id=NUMBERS + 1), SET),
+    "one text of another name": (shuffled(perfect(SET, title=SET["hypothesis"].str.upper())), SET),
+    "ids of another name": (shuffled(perfect(SET, key=NAMED["uid"])), NAMED),
+    "another column of another name": (shuffled(perfect(SET, key=SOURCED["source"])), SOURCED),
     "shared ids and a text": (shuffled(perfect(TRIPLES, "id", "hypothesis")), TRIPLES),
     "shared ids and the gold label": (shuffled(perfect(TRIPLES, "id", "label")), TRIPLES),
     "shared ids and another column": (shuffled(perfect(TRIPLES, "id", "part")), TRIPLES),
@@ -61,6 +71,20 @@ RIGHT = {
     "the set's own dataset column": (perfect(TWICE, "id", dataset="snli"), TWICE.assign(dataset="snli")),
 }
 REFUSED = {
+    "gold of another name": (shuffled(perfect(SET, y_true=SET["label"])), SET, "'y_true'.* gold labels"),
+    "gold as numbers": (shuffled(perfect(SET, y=SET["label"].map(LABELS.index))), SET, "gold labels"),
+    "gold as two classes": (shuffled(perfect(SET, y=SET["label"] == "entailment")), SET, "gold labels"),
+    "renumbered, with such gold": (shuffled(perfect(SET, y=SET["label"])).assign(id=NUMBERS + 1), SET, "gold labels"),
+    "row numbers of any name": (shuffled(perfect(SET, qid=NUMBERS)), SET, "'qid'.* row numbers"),
+    "row numbers with a gap": (shuffled(perfect(SET, i=NUMBERS + 2).drop(5)), unlabelled(SET, 5), "row numbers"),
+    "numbered ids of another name": (perfect(SET, i=NUMBERS * 9), SET.assign(id=NUMBERS[::-1] * 9), "{id: i}"),
+    "a category of another name": (shuffled(perfect(SET, g=NUMBERS // 6)), SET.assign(h=NUMBERS // 6), "column 'h'"),
+    "prompts": (shuffled(perfect(SET, prompt=PROMPTS)), SET, "'prompt'.* texts"),
+    "texts that fit both ways": (
+        shuffled(perfect(SET, a=BOTH_WAYS["premise"], b=SET["hypothesis"])),
+        BOTH_WAYS,
+        "texts",
+    ),
     "shared ids": (perfect(TRIPLES, "id"), TRIPLES, "nothing tells which"),
     "a rare shared id, shuffled": (shuffled(perfect(TWICE, "id")), TWICE, "nothing tells which"),
     "a shared text": (perfect(REPEATED, "premise", "hypothesis")[::-1], REPEATED, "nothing tells which"),
@@ -90,6 +114,32 @@ def test_a_match_that_would_be_a_guess_is_refused_even_for_a_sample(case, cap):
         matched(saved, table, cap)
 
 
+@pytest.mark.parametrize("table", [SET, BOTH_WAYS])
+def test_columns_that_bear_out_the_order_or_say_nothing_of_it_are_no_obstacle(table):
+    others = {
+        "y_true": table["label"].map(LABELS.index),
+        "i": NUMBERS,
+        "other_model": ["neutral"] * 29 + ["entailment"],
+    }
+    others |= {"prompt": table["premise"] + " so " + table["hypothesis"], "tokens": NUMBERS % 7}
+    assert matched(perfect(table, **others), table)[0] == 1
+    assert matched(perfect(table, a=table["premise"], b=table["hypothesis"]), table)[0] == 1
+
+
+@pytest.mark.parametrize("index", ["uid", "hypothesis", ["premise", "hypothesis"]])
+def test_an_index_of_ids_or_texts_is_a_key(index):
+    answers = shuffled(NAMED).set_index(index)["label"]
+    assert nlilab.evaluate(answers, NAMED, only="predictions").tables["predictions"]["right"].all()
+
+
+def test_the_index_of_the_set_counts_too():
+    table = shuffled(NAMED).set_index("uid")
+    for answers in (table["label"].sort_index(), perfect(SET, key=NAMED["uid"])):
+        with pytest.raises(InputError, match="has the index of mine in another order"):
+            nlilab.evaluate(answers, {"mine": table}, only="predictions")
+    assert nlilab.evaluate(table["label"], table, only="predictions").tables["predictions"]["right"].all()
+
+
 def test_several_sets_in_one_file_may_share_their_ids():
     sets = {"a": SET, "b": SET[::-1]}
     saved = pd.concat(perfect(table, id=NUMBERS + 1, dataset=name) for name, table in sets.items())
@@ -100,7 +150,7 @@ def test_several_sets_in_one_file_may_share_their_ids():
 def test_a_series_is_not_taken_in_an_order_that_its_index_contradicts(tmp_path):
     SET.to_csv(tmp_path / "set.csv", index=False)
     for table in (SET, tmp_path / "set.csv"):
-        with pytest.raises(InputError, match="has the index of mine in another order"):
+        with pytest.raises(InputError, match="is not in the order of mine"):
             nlilab.evaluate(shuffled(SET)["label"], {"mine": table}, only="predictions")
     for answers in (shuffled(SET)["label"], shuffled(SET)["label"].reset_index(drop=True)):
         assert nlilab.evaluate(answers, shuffled(SET), only="predictions").tables["predictions"]["right"].all()

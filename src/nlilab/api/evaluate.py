@@ -7,9 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from nlilab.api.entries import entries, open_set, prompt_options
+from nlilab.api.indexes import check_order, with_index_as_columns
 from nlilab.api.objects import in_memory, is_bare_model
 from nlilab.api.predictors import ForASet, open_predictor, open_prompt
 from nlilab.api.result import Result, answered, possible
@@ -19,7 +18,7 @@ from nlilab.corpora.challenges import TEST_SETS
 from nlilab.corpora.evaluation_sets import EvaluationSet, edit_set
 from nlilab.corpora.own.labels import USUAL
 from nlilab.errors import InputError
-from nlilab.experiments.answers import is_a_pipelines, is_shuffled_count
+from nlilab.experiments.answers import is_a_pipelines
 from nlilab.experiments.failures import failure
 from nlilab.experiments.saved import SavedPredictions
 from nlilab.models.prompts import Prompt
@@ -60,22 +59,6 @@ def _is_one_models_answers(models: Any) -> bool:
 def _scoring(name: str, predictors: ForASet, test: _Test, cap: int | None) -> Scoring:
     outcome = predictors(None if test.is_pairs else test.name).on(test.examples, None if test.is_pairs else cap)
     return Scoring(name, test.name, *outcome, test.examples.examples)
-
-
-def _check_index(scoring: Scoring, saved: Any, table: Any) -> None:
-    """pandas would line two tables up by their index, so an order that contradicts it is in doubt."""
-    if not (isinstance(saved, pd.DataFrame) and Kind.BY_ORDER.among(scoring.record["caveats"])):
-        return
-    if isinstance(table, pd.DataFrame):
-        is_reordered = not (saved.index.is_monotonic_increasing or saved.index.equals(table.index))
-        is_in_doubt = is_reordered and set(saved.index) == set(table.index)
-    else:
-        is_in_doubt = is_shuffled_count(saved.index)
-    if is_in_doubt:
-        raise InputError(
-            f"{scoring.model} has the index of {scoring.dataset} in another order. To match by the index, reindex it "
-            "like the set. To match in order, give a list"
-        )
 
 
 def _run(candidate: _Candidate, tests: Sequence[_Test], config: Config, device: str, alone: bool) -> list[Scoring]:
@@ -208,13 +191,14 @@ def evaluate(
     candidates = []
     for plan, model in zip(plans, objects, strict=True):
         if plan.kind == "saved":
-            opened.append(table := open_table(model, plan.name, plan.reading, "saved predictions"))
+            table = open_table(with_index_as_columns(model, tables), plan.name, plan.reading, "saved predictions")
+            opened.append(table)
             saved = SavedPredictions(plan.name, table, plan.reading, alone=len(test_sets) == 1)
             scorings[plan.name] = [_scoring(plan.name, saved.predictor, test, max_examples) for test in tests]
             if "scorings" in needs and len(test_sets) > 1:
                 saved.check_covers_any([test.name for test in test_sets], (test.examples for test in test_sets))
-            elif "scorings" in needs:
-                _check_index(scorings[plan.name][0], model, tables[0])
+            elif "scorings" in needs and Kind.BY_ORDER.among(scorings[plan.name][0].record["caveats"]):
+                check_order(plan.name, table.contents.examples, test_sets[0].name, tables[0])
             continue
         if plan.kind == "model" and isinstance(model, str):
             model = resolve(model, plan.entry.revision, Path(config.cache_dir).expanduser(), patched=False)

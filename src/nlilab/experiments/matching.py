@@ -1,6 +1,5 @@
 """Find the saved prediction of each example. Whatever both tables hold must agree, and a tie is never guessed."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,13 +9,8 @@ from nlilab.corpora.evaluation_sets import EvaluationSet
 from nlilab.corpora.own.splits import same_text
 from nlilab.corpora.own.worker_ids import worker_columns
 from nlilab.errors import InputError
-from nlilab.experiments.answers import is_shuffled_count
+from nlilab.experiments.other_columns import OF_A_RESULT, TEXTS, cell, out_of_line, plain_id
 from nlilab.records import Example
-
-_TEXTS = ("premise", "hypothesis")
-_OF_A_RESULT = re.compile(r"model|right|confidence|score|cut|title|caveats|pred.*|p[\s_-].+", re.IGNORECASE)
-"""Columns that tell of a model's answer. A set may hold another model's."""
-_ROW_NUMBER = re.compile(r"(row|line|example|item|sample)?[\s_-]*(index|idx|id|number|no)?|unnamed: 0", re.IGNORECASE)
 
 
 class Key(NamedTuple):
@@ -26,25 +20,16 @@ class Key(NamedTuple):
     value: Callable[[Example], str]
 
 
-def _id(text: str) -> str:
-    """A column of whole numbers turns to floats in pandas as soon as one is missing."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
-
-
 def _text_key(role: str) -> Key:
     return Key(role, lambda row: same_text(row[role]))
 
 
-def _cell(row: Example, column: str) -> str:
-    return str(row.get("columns", {}).get(column, ""))
-
-
 def _column_key(column: str) -> Key:
-    return Key(column, lambda row: _cell(row, column))
+    return Key(column, lambda row: cell(row, column))
 
 
-_ID = Key("id", lambda row: _id(row["id"]))
-_EXACT_TEXTS = Key("text", lambda row: repr([row[role] for role in _TEXTS]))
+_ID = Key("id", lambda row: plain_id(row["id"]))
+_EXACT_TEXTS = Key("text", lambda row: repr([row[role] for role in TEXTS]))
 _GOLD = Key("label", lambda row: row["label"])
 _ENTAILED = Key("label", lambda row: str(row["label"] == "entailment"))
 
@@ -83,22 +68,25 @@ class Matcher:
 
     def matches(self, rows: Sequence[int]) -> Matches:
         """`rows` are those of the set that must have a prediction."""
-        texts = [_text_key(role) for role in _TEXTS if role in self.roles]
+        texts = [_text_key(role) for role in TEXTS if role in self.roles]
         columns = self._shared_columns()
         in_order = False
-        if len(texts) == len(_TEXTS):
+        if len(texts) == len(TEXTS):
             ids = [_ID] if "id" in self.roles else []
             by_row = self._joined(texts, [_EXACT_TEXTS, *ids, *columns], same_input=True)
         elif "id" in self.roles:
             self._check_ids()
             by_row = self._joined([_ID], [*texts, *columns])
             self._check_agreement(by_row, [*texts, *columns], "by their ids")
+            if all(_ID.value(answer).isdecimal() for answer in by_row.values()):
+                self._check_other_columns(by_row, in_order)
         elif self._tell_rows_apart([*texts, *columns]):
             by_row = self._joined([*texts, *columns], [])
             self._check_agreement(by_row, [], f"by {' and '.join(key.name for key in [*texts, *columns])}")
         else:
             by_row, in_order = self._in_order(), True
             self._check_agreement(by_row, [*texts, *columns], "in order")
+            self._check_other_columns(by_row, in_order)
         lacking = [row for row in rows if row not in by_row]
         if by_row and lacking:
             raise InputError(
@@ -116,7 +104,7 @@ class Matcher:
         examples, keys = self.test.examples, []
         workers = worker_columns(examples[:1])  # each table has pseudonyms of its own
         for column in examples[0].get("columns", ()):
-            if column not in self.saved[0]["columns"] or column in workers or _OF_A_RESULT.fullmatch(column):
+            if column not in self.saved[0]["columns"] or column in workers or OF_A_RESULT.fullmatch(column):
                 continue
             key = _column_key(column)
             asked, offered = set(map(key.value, examples)), set(map(key.value, self.saved))
@@ -131,7 +119,7 @@ class Matcher:
         """Numbers can fit by accident, as the row numbers of another file or of another count. So all must fit."""
         tables = [file["taken"] for file in self.test.record["files"].values() if "taken" in file]
         are_row_numbers = any("id" not in table["columns"] for table in tables)
-        dropped = {_id(name) for table in tables for name in table.get("dropped_ids", ())}
+        dropped = {plain_id(name) for table in tables for name in table.get("dropped_ids", ())}
         asked, offered = set(map(_ID.value, self.test.examples)), set(map(_ID.value, self.saved))
         spare, lacking = offered - asked - dropped, asked - offered
         advice = ". Add the premise and the hypothesis to the predictions"
@@ -149,7 +137,7 @@ class Matcher:
     def _check_no_rival_ids(self, offered: set[str]) -> None:
         examples = self.test.examples
         for column in examples[0].get("columns", ()):
-            cells = [_cell(example, column) for example in examples]
+            cells = [cell(example, column) for example in examples]
             if len(set(cells)) == len(cells) and set(cells) <= offered and cells != list(map(_ID.value, examples)):
                 raise InputError(
                     f"the ids of {self.name} could be the row numbers of {self._title}, or its column {column!r}. "
@@ -214,19 +202,21 @@ class Matcher:
                 f"{self.name} has {len(self.saved):,} predictions, and {self._title} has {len(examples):,} labelled "
                 "examples. Add a column of ids, or the premise and the hypothesis"
             )
-        ids = list(map(_ID.value, examples))
-        for column in self.saved[0]["columns"]:
-            cells = [_cell(row, column) for row in self.saved]
-            if cells == ids or len(set(cells)) < len(cells) or _OF_A_RESULT.fullmatch(column):
-                continue
-            counts_rows = _ROW_NUMBER.fullmatch(column) and all(map(str.isdecimal, cells))
-            if (counts_rows and is_shuffled_count(map(int, cells))) or set(cells) == set(ids):
-                raise InputError(
-                    f"going by its column {column!r}, {self.name} is not in the order of {self._title}. If that column "
-                    f"holds the set's ids, say so in its columns option, as in {{id: {column}}}. Otherwise add the "
-                    "premise and the hypothesis, or put the rows in the set's order and remove that column"
-                )
         return dict(enumerate(self.saved))
+
+    def _check_other_columns(self, by_row: dict[int, Example], in_order: bool) -> None:
+        """For a match in order or by numbered ids, either of which can fit by accident."""
+        examples = [self.test.examples[row] for row in by_row]
+        if not (by_row and (found := out_of_line(list(by_row.values()), examples, in_order))):
+            return
+        column, held = found
+        problem = "is not in the order of" if in_order else "has other ids than"
+        as_id = f"If it holds ids, say so in the columns option, as in {{id: {column}}}. " if held == "ids" else ""
+        raise InputError(
+            f"going by its column {column!r}, {self.name} {problem} {self._title}: that column seems to hold the "
+            f"set's {held}, but in other rows. {as_id}Add the premise and the hypothesis to the predictions, or put "
+            "them in the set's order. If that column means something else, remove it"
+        )
 
     def _check_agreement(self, by_row: dict[int, Example], keys: Sequence[Key], how: str) -> None:
         differing = defaultdict(list)

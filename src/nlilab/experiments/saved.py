@@ -16,6 +16,7 @@ from nlilab.experiments.answers import check_labels, checked_probabilities
 from nlilab.experiments.evaluation import Predictor, no_predictions
 from nlilab.experiments.label_maps import declared_labels, label_map_caveats
 from nlilab.experiments.matching import Matcher, Matches, check_gold_numbers
+from nlilab.experiments.other_columns import with_keys_named
 from nlilab.records import DataRecord, Example, ScoringRecord
 from nlilab.storage import PROBABILITY
 
@@ -97,7 +98,7 @@ class SavedPredictions:
             raise InputError(
                 f"with several sets, {self._name} needs a column called dataset, or the premise and the hypothesis"
             )
-        return Matcher(self._name, saved, self._roles, test).matches(rows)
+        return Matcher(self._name, *with_keys_named(saved, self._roles, test.examples), test).matches(rows)
 
     def _for_other_sets(self, names: Sequence[str]) -> InputError:
         return InputError(
