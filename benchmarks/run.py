@@ -26,7 +26,7 @@ from nlilab.pairs.files import read_pairs
 from nlilab.storage import read_examples, read_record
 from nlilab.tasks.nli import TASK
 from nlilab.training.devices import describe
-from nlilab.wiring.grid import slug
+from nlilab.wiring.own_data import slug
 
 BERT = "google-bert/bert-base-uncased"
 CHECKPOINT = "cross-encoder/nli-MiniLM2-L6-H768"

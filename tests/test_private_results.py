@@ -81,6 +81,16 @@ def test_scorings_that_an_earlier_release_named_after_a_whole_path_stay_in_use(t
     assert [Grid(config).evaluated[0].key, Grid(config).test_sets[0].key] == former
 
 
+def test_a_studys_folders_show_only_the_end_of_a_models_path_unless_they_are_stored_under_all_of_it(tmp_path):
+    grid = Grid(load_config({"results_dir": str(tmp_path)}))
+    key = grid.key_of(MODEL)
+    assert key.startswith("bert-")
+    assert key != grid.key_of("/home/Jane Doe/others/bert")
+    assert grid.key_of("models/bert") == "models--bert"
+    write_receipt(tmp_path / "receipts/encoders/data_study/home--Jane--Doe--models--bert.json", {})
+    assert grid.key_of(MODEL) == "home--Jane--Doe--models--bert"
+
+
 def test_the_record_of_a_download_has_the_mirror_without_its_password(server, tmp_path):
     write_record(tmp_path / "origin.json", obtain(serve(server), tmp_path / "file", tmp_path, with_password(server)))
     assert read_record(tmp_path / "origin.json")["url"].startswith(server.url)

@@ -12,7 +12,7 @@ from nlilab.reruns.receipts import PIECES
 from nlilab.reruns.rechecks import RECHECK
 from nlilab.reruns.releases import release
 from nlilab.wiring import environments
-from nlilab.wiring.grid import NEURON_SPLITS, slug
+from nlilab.wiring.grid import NEURON_SPLITS
 from nlilab.wiring.rechecks import Rechecks
 from nlilab.wiring.schema import CONTROL, STAGES, TRAINED
 from nlilab.wiring.table_options import codec

@@ -54,7 +54,7 @@ rule encode_classifier:
     input:
         split_records(NEURON_SPLITS),
         **split_files(NEURON_SPLITS),
-        encoder=RESULTS / f"encoders/neuron_study/{slug(NEURONS.encoder)}.json",
+        encoder=RESULTS / f"encoders/neuron_study/{grid.key_of(NEURONS.encoder)}.json",
     output:
         pieces("models", "{model}"),
     log:

@@ -5,7 +5,7 @@ rule train_classifier:
     input:
         split_records(NEURON_SPLITS),
         **split_files(NEURON_SPLITS),
-        encoder=RESULTS / f"encoders/neuron_study/{slug(NEURONS.encoder)}.json",
+        encoder=RESULTS / f"encoders/neuron_study/{grid.key_of(NEURONS.encoder)}.json",
         pieces=pieces("models", "{model}"),
     output:
         directory(RESULTS / "models/{model}"),

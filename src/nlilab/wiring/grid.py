@@ -1,5 +1,6 @@
 """The grid of runs that a config asks for, less what its data_dir lacks. It reads no data."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import product
@@ -26,16 +27,6 @@ BUNDLED = "bundled"
 """The negated pairs that come with nlilab."""
 NEURON_SPLITS = {"train": "mnli.train", "validation": "mnli_matched.validation"}
 _Plan = TypeVar("_Plan", ModelPlan, SetPlan)
-
-
-def _by_slug(names: Iterable[str]) -> dict[str, str]:
-    by_slug: dict[str, str] = {}
-    for name in names:
-        other = by_slug.setdefault(slug(name), name)
-        if other != name or (slug(name) in TRAINED and name not in TRAINED):
-            other = slug(name) if other == name else other
-            raise InputError(f"the models {other!r} and {name!r} would share a results folder; rename or drop one")
-    return by_slug
 
 
 class Grid:
@@ -80,11 +71,11 @@ class Grid:
         self.evaluations = self._keep("evaluations", {name: files_of(s) for name, s in EVALUATIONS.items()})
         self.tasks = self._keep("tasks", {t: [task_file(t, "train"), task_file(t, "validation")] for t in study.tasks})
         reads = {name: files_of(*NEURON_SPLITS.values()) if name in TRAINED else [] for name in neurons.models}
-        self.models = _by_slug(self._keep("models", reads))
+        self.models = self._by_key(self._keep("models", reads))
         """From the name of its folder to its own."""
         self.trained = [name for name in self.models.values() if name in TRAINED]
         self.checkpoints = {key: name for key, name in self.models.items() if name not in TRAINED}
-        self.neuron_encoders = _by_slug([*([neurons.encoder] if self.trained else []), *self.checkpoints.values()])
+        self.neuron_encoders = self._by_key([*([neurons.encoder] if self.trained else []), *self.checkpoints.values()])
         scored = [NEURON_SPLITS["validation"]] if self.checkpoints else []
         self.checkpoint_splits = self._keep("accuracy", {split: files_of(split) for split in scored})
         """What the neuron study's ready checkpoints are scored on. They can do without."""
@@ -95,8 +86,8 @@ class Grid:
 
         self.transfer_rows = [name for name in study.datasets if name not in study.skip_transfer]
         self.transfer_datasets = [name for name in self.transfer_rows if name in (NO_TRAINING, *self.datasets)]
-        self.starts = _by_slug([*study.encoders, *study.checkpoints])
-        self.encoders, self.ready = _by_slug(study.encoders), _by_slug(study.checkpoints)
+        self.starts = self._by_key([*study.encoders, *study.checkpoints])
+        self.encoders, self.ready = self._by_key(study.encoders), self._by_key(study.checkpoints)
         self.nli_table_encoders = list(self.encoders)[: study.nli_table_encoders]
         self.transfer_seeds = study.seeds[: study.transfer_restarts]
 
@@ -112,6 +103,27 @@ class Grid:
             self._plan_evaluation()
         kept = self._keep("test_sets", {plan.name: self.test_releases(plan) for plan in self.test_plans})
         self.test_sets = [plan for plan in self.test_plans if plan.name in kept]
+
+    def key_of(self, model: str) -> str:
+        """A model's name as one part of a path. Of an absolute path, it shows only the end."""
+        whole = slug(model)
+        if not Path(model).is_absolute():
+            return whole
+        # What an earlier release named after the whole path stays in use.
+        traces = (f"encoders/*/{whole}.json", f"receipts/encoders/*/{whole}.json", f"tables/*_{whole}.tsv")
+        if any(any(self.results.glob(pattern)) for pattern in traces):
+            return whole
+        return f"{slug(Path(model).name)}-{hashlib.sha256(whole.encode()).hexdigest()[:8]}"
+
+    def _by_key(self, models: Iterable[str]) -> dict[str, str]:
+        by_key: dict[str, str] = {}
+        for name in models:
+            key = self.key_of(name)
+            other = by_key.setdefault(key, name)
+            if other != name or (key in TRAINED and name not in TRAINED):
+                other = key if other == name else other
+                raise InputError(f"the models {other!r} and {name!r} would share a results folder; rename or drop one")
+        return by_key
 
     def trainings_on(self, name: str) -> Iterator[ModelPlan]:
         if name in self.trained:

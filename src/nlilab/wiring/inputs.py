@@ -8,7 +8,7 @@ from typing import Any
 from nlilab.corpora.catalogue import READY, task_file
 from nlilab.training.settings import Settings
 from nlilab.wiring.evaluation import ModelPlan
-from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, Grid, files_of, slug
+from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, Grid, files_of
 from nlilab.wiring.schema import Training
 
 
@@ -124,7 +124,7 @@ class Scorings:
 
 def checkpoints(grid: Grid) -> Iterator[Scorings]:
     def scorings(stage: str, jobs: int, study: str, name: str, caps: Iterable[tuple[str, int | None]]) -> Scorings:
-        record = grid.results / f"encoders/{study}/{slug(name)}.json"
+        record = grid.results / f"encoders/{study}/{grid.key_of(name)}.json"
         files = [(str(grid.results / f"data/{split}.jsonl"), cap) for split, cap in caps]
         options = grid.config.neuron_study.options_of(name) if study == "neuron_study" else None
         return Scorings(stage, jobs, name, str(record), grid.config.output_names(name), files, explained=options)
@@ -183,6 +183,6 @@ def trainings(grid: Grid) -> Iterator[Trainings]:
     for dataset in set(grid.config.audit.data_map) & set(grid.datasets):
         runs = on_nli("nli", next(iter(grid.encoders)), dataset)
         yield replace(runs, jobs=1, settings=map_training(grid, dataset).settings, keeps_weights=False)
-    record = str(grid.results / f"encoders/neuron_study/{slug(neurons.encoder)}.json")
+    record = str(grid.results / f"encoders/neuron_study/{grid.key_of(neurons.encoder)}.json")
     for model in grid.trained if grid.pairs else ():
         yield Trainings("models", 1, record, "two_way", neurons.training.settings, files(NEURON_SPLITS), True, model)

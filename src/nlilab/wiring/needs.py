@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nlilab.corpora.catalogue import NO_TRAINING, READY
 from nlilab.records import Plan
-from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, Grid, slug
+from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, Grid
 from nlilab.wiring.inputs import checkpoint_splits, nli_splits
 
 Item = dict[str, Path | str]
@@ -60,7 +60,7 @@ def _tasks(grid: Grid, scope: Scope) -> Span:
 
 def _pairs(grid: Grid, scope: Scope) -> Span:
     study = grid.config.neuron_study
-    models = [name for name in study.models if scope.about in (None, slug(name))]
+    models = [name for name in study.models if scope.about in (None, grid.key_of(name))]
     asked = {"models": models, "pairs": [one.name for one in study.pairs]}
     return Span(asked, {"models": scope.models, "pairs": scope.pairs})
 
