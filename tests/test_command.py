@@ -5,10 +5,12 @@ import shutil
 import sys
 import tomllib
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 import planted
+from nlilab.command import main
 from planning import plan
 from running import ROOT, append, check_out, launch, nlilab, snakemake, succeed
 
@@ -76,6 +78,14 @@ def test_audit_and_explain_print_their_findings_and_save_a_report(work):
 def test_bad_input_is_one_line(work, arguments, message):
     status, output = nlilab(work, "audit", *arguments)
     assert (status, len(output.splitlines()), message in output) == (1, 1, True)
+
+
+def test_running_out_of_memory_is_one_line(work, monkeypatch):
+    monkeypatch.chdir(work)
+    monkeypatch.setattr(sys, "argv", ["nlilab", "audit", "mine.tsv", "--out", "a"])
+    monkeypatch.setattr("nlilab.audit", Mock(side_effect=MemoryError))
+    with pytest.raises(SystemExit, match="Error: nlilab ran out of memory"):
+        main()
 
 
 ALIASES = "{a0: &a0 [x, x]" + "".join(f", a{n + 1}: &a{n + 1} [*a{n}, *a{n}]" for n in range(16)) + "}"

@@ -63,13 +63,13 @@ def test_the_saved_files_are_the_figure_that_is_checked_here(run, drawn, name):
 def test_word_label_z(drawn):
     figure, tidy = drawn("word_label_z")
     for panel, (_, rows) in zip(figure.axes, tidy.groupby("dataset", sort=False), strict=True):
-        assert_points(panel, rows[["total", "share"]])
+        assert_points(panel, rows[["effective_total", "share"]])
     never = tidy.query("dataset == 'base' and word == 'never' and significant").iloc[0]
     (name,) = (text for text in figure.axes[0].texts if text.get_text() == "never")
     assert (
         name.get_window_extent()
         .padded(figure.dpi / 6)
-        .contains(*figure.axes[0].transData.transform((never["total"], 1)))
+        .contains(*figure.axes[0].transData.transform((never["effective_total"], 1)))
     )
 
 

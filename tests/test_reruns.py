@@ -98,7 +98,11 @@ def test_a_fresh_checkout_comments_and_formatting_rerun_nothing(run, checkout):
         ("scoring/probes.py", PROBES),
         ("pairs/phenomena/quantifier_swap.py", {}),
         ("caveats.py", {}),
-        ("corpora/own/delimited.py", {"audit_dataset": 2, "tidy_audit": 4, "tidy_repeated_rows": 1, "render_table": 5}),
+        (
+            "corpora/own/delimited.py",
+            {"audit_dataset": 2, "tidy_audit": 4, "tidy_repeated_rows": 1, "render_table": 5}
+            | {"tidy_z_tests": 1, "render_figure": 1},
+        ),
         ("wiring/requests.py", {}),
     ],
 )

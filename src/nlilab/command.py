@@ -166,3 +166,5 @@ def main() -> None:
         )
     except InputError as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: nlilab ran out of memory. Allow it more, or take a sample of the data")
