@@ -81,7 +81,8 @@ def _in_a_fixed_form(table: pd.DataFrame) -> pd.DataFrame:
     if {"effect", "score", "method"} <= set(table):  # the screen's ranking, in which neurons can nearly tie
         return table.sort_values(["effect", "site", "block", "unit"], ignore_index=True)
     if "vector" in table:
-        return table.drop(columns="vector").join(table["vector"].str.split(expand=True).astype(float).add_prefix("x"))
+        components = table["vector"].str.split(expand=True).astype(float).add_prefix("x")
+        return table.drop(columns=["vector", "fingerprint"], errors="ignore").join(components)
     return table
 
 

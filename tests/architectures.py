@@ -69,6 +69,18 @@ def language_model(name, chat=False, **options):
     return model, tokenizer
 
 
+def long_rope(limit, chat=False):
+    """Past `limit` tokens it turns all its keys by other angles, so those of a shorter start can't be reused."""
+    tokenizer = language_model("llama", chat)[1]
+    factors = {"short_factor": [1.0] * 4, "long_factor": [1.1, 4.0, 16.0, 32.0]}
+    rope = {"rope_type": "longrope", "rope_theta": 1e4, **factors}
+    limits = {"original_max_position_embeddings": limit, "max_position_embeddings": 1024}
+    ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
+    sizes = {"vocab_size": len(tokenizer), "initializer_range": 0.2, **tiny.SIZES}
+    torch.manual_seed(0)
+    return tf.Phi3ForCausalLM(tf.Phi3Config(**sizes, **limits, **ids, rope_parameters=rope)), tokenizer
+
+
 def save(parts, folder):
     for part in parts:
         part.save_pretrained(folder)

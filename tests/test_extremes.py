@@ -5,7 +5,6 @@ import torch
 import transformers as tf
 
 import architectures
-import tiny
 from nlilab.errors import InputError
 from nlilab.mediation.alignment import align
 from nlilab.mediation.checks import check_extremes, checked
@@ -33,20 +32,7 @@ def aligned(subject, pairs):
 
 @pytest.fixture(scope="module")
 def long_rope():
-    """Past 128 tokens it turns all its keys by other angles, so those of a shorter start can't be reused."""
-    tokenizer = architectures.language_model("llama")[1]
-    rope = {
-        "rope_type": "longrope",
-        "rope_theta": 1e4,
-        "short_factor": [1.0] * 4,
-        "long_factor": [1.1, 4.0, 16.0, 32.0],
-    }
-    limits = {"original_max_position_embeddings": 128, "max_position_embeddings": 1024}
-    ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
-    sizes = {"vocab_size": len(tokenizer), "initializer_range": 0.2, **tiny.SIZES}
-    torch.manual_seed(0)
-    model = tf.Phi3ForCausalLM(tf.Phi3Config(**sizes, **limits, **ids, rope_parameters=rope))
-    return Subject("phi", with_tokenizer("phi", model, tokenizer))
+    return Subject("phi", with_tokenizer("phi", *architectures.long_rope(128)))
 
 
 @pytest.mark.parametrize("pairs", [[*SHORT, pair(70)], [pair(1, 70)] * 2, [pair(70, 70), pair(1, 70)]])

@@ -7,8 +7,6 @@ import sys
 
 import datasets
 import pandas as pd
-import torch
-import transformers
 import yaml
 from store import FAST, store
 
@@ -41,20 +39,8 @@ TARGETS = ["nli_accuracy", "data_overview", "challenge_accuracy", "predictions",
 
 
 def write_long_rope(folder):
-    """Past 256 tokens it turns all its keys by other angles, so those of a shorter start can't be reused."""
-    tokenizer = architectures.language_model("llama", chat=True)[1]
-    rope = {
-        "rope_type": "longrope",
-        "rope_theta": 1e4,
-        "short_factor": [1.0] * 4,
-        "long_factor": [1.1, 4.0, 16.0, 32.0],
-    }
-    limits = {"original_max_position_embeddings": 256, "max_position_embeddings": 1024}
-    ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
-    sizes = {"vocab_size": len(tokenizer), "initializer_range": 0.2, **tiny.SIZES}
-    torch.manual_seed(0)
-    model = transformers.Phi3ForCausalLM(transformers.Phi3Config(**sizes, **limits, **ids, rope_parameters=rope))
-    architectures.save((model, tokenizer), folder / "long_rope")
+    """Only the last of its pairs is long enough to show that its states can't be reused."""
+    architectures.save(architectures.long_rope(256, chat=True), folder / "long_rope")
     starts = [*("the boat " * length for length in range(1, 12)), "the boat " * 150]
     pairs = [{"premise": f"{start}did", "edited_premise": f"{start}did not", "hypothesis": "red"} for start in starts]
     pd.DataFrame(pairs).to_csv(folder / "long_last.tsv", sep="\t", index=False)
