@@ -205,3 +205,20 @@ def test_the_report_quotes_only_a_few_rows_of_a_set(tmp_path):
     models = {f"m{number}": answers(table, table.index // 30 != number) for number in range(4)}
     page = nlilab.evaluate(models, table, only="predictions").save(tmp_path).read_text(encoding="utf-8")
     assert 4 <= sum(premise in page for premise in table["premise"]) <= 10
+
+
+def test_a_lead_that_two_classes_decide_is_told_with_those_scores():
+    table = labelled(300)
+    merged = table["label"].where(table["label"] == "entailment", "not_entailment")
+    binary = list(merged.mask(table.index < 60, "entailment"))
+    swapped = list(table["label"].replace({"neutral": "contradiction", "contradiction": "neutral"}))
+    decided = (
+        "A model with two labels is compared with the others on two classes: on set, A gets 100.0% and Bin gets 86.7%."
+    )
+    assert findings({"A": swapped, "Bin": binary}, {"set": table}, "model_comparison")[0] == (
+        "On set, A (33.3%) is ahead of Bin (86.7%, with two classes) in a direct comparison, but is not shown to beat "
+        f"always giving the commonest label (33.3%). {decided}"
+    )
+    half_swapped = swapped[:150] + list(table["label"][150:])
+    found = findings({"A": half_swapped, "Bin": binary}, {"set": table}, "model_comparison")[0]
+    assert found == f"Of the 2 models, A is best on set (66.7%). {decided}"

@@ -54,6 +54,7 @@ def _worst_failure(board: Board, scoring: Scoring, by: Sequence[str], failed: se
 def _row(board: Board, scoring: Scoring, leads: set[Lead], is_only_model: bool) -> TidyRow:
     rivals = [rival.model for rival in board.scorings if rival is not scoring]
     is_ahead = [Lead(board.name, scoring.model, rival) in leads for rival in rivals]
+    has_both_kinds = len({board.has_two_labels(other) for other in board.scorings}) > 1
     return {
         **board.about(scoring),
         **{"examples": len(board.examples), "out_of": len(scoring.validation)},
@@ -66,6 +67,7 @@ def _row(board: Board, scoring: Scoring, leads: set[Lead], is_only_model: bool) 
         "beaten": any(Lead(board.name, rival, scoring.model) in leads for rival in rivals),
         "caveats": board.caveats(scoring, rows=board.everything),
         "two_labels": board.has_two_labels(scoring),
+        "two_class_value": 100 * board.right(scoring, *board.scorings).mean() if has_both_kinds else np.nan,
     }
 
 
@@ -85,6 +87,18 @@ def _scores(rows: pd.DataFrame, name: str = "title") -> str:
     return listed(
         f"{text} ({value:.1f}%{mark})" for text, value, mark in zip(rows[name], rows["value"], marks, strict=True)
     )
+
+
+def _on_two_classes(sets: Sequence[pd.DataFrame]) -> list[str]:
+    """The scores that decide between a model with two labels and one with three."""
+    clauses = []
+    for rows in sets:
+        if rows["two_class_value"].notna().all():
+            scores = (f"{row.model} gets {row.two_class_value:.1f}%" for row in rows.itertuples())
+            clauses.append(f"on {rows['title'].iloc[0]}, {listed(scores)}")
+    if not clauses:
+        return []
+    return [f"A model with two labels is compared with the others on two classes: {'; '.join(clauses)}."]
 
 
 def _hollow_win(winner: pd.DataFrame) -> str:
@@ -110,8 +124,7 @@ def _wins(tidy: pd.DataFrame) -> str | None:
     if not clauses:
         return None
     sentences = [(f"Of the {models} models, " if models > 1 else "The model ") + "; ".join(clauses) + "."]
-    if (sets["two_labels"].transform("nunique")[won.index] > 1).any():
-        sentences.append("A model with two labels is compared with the others on two classes.")
+    sentences += _on_two_classes([sets.get_group(dataset) for dataset in won["dataset"]])
     if len(partial := won[contestants[won.index] < models]):
         sentences.append(f"Not every model was scored on {listed(partial['title'], 'or')}.")
     return " ".join(sentences)
@@ -124,7 +137,18 @@ def _ties(sets: Sequence[pd.DataFrame]) -> str:
     for rows in sets:
         unbeaten = rows[~rows["beaten"]]
         ties.append(f"on {rows['title'].iloc[0]}, among {_scores(unbeaten if len(unbeaten) > 1 else rows, 'model')}")
-    return f"No model is clearly best {'; or '.join(ties)}."
+    return " ".join([f"No model is clearly best {'; or '.join(ties)}.", *_on_two_classes(sets)])
+
+
+def _weak_lead(rows: pd.DataFrame) -> str:
+    """Of a model that beats all the others, but not its own baseline."""
+    leader = rows[rows["beats_all"]]
+    sentence = (
+        f"On {rows['title'].iloc[0]}, {_scores(leader, 'model')} is ahead of "
+        f"{_scores(rows[~rows['beats_all']], 'model')} in a direct comparison, but is not shown to beat always giving "
+        f"the commonest label ({leader['majority'].iloc[0]:.1f}%)."
+    )
+    return " ".join([sentence, *_on_two_classes([rows])])
 
 
 def _best_against_baseline(rows: pd.DataFrame) -> str:
@@ -137,7 +161,7 @@ def _best_against_baseline(rows: pd.DataFrame) -> str:
 
 def overview(tidy: pd.DataFrame) -> Iterator[str | None]:
     yield _wins(tidy)
-    tied, unsolved, small, uniform = [], [], [], []
+    tied, weak_leads, unsolved, small, uniform = [], [], [], [], []
     for _, rows in tidy.groupby("dataset", sort=False):
         scores = f"{rows['title'].iloc[0]}: {_scores(rows, 'model')}"
         if rows["low"].isna().all():
@@ -146,9 +170,11 @@ def overview(tidy: pd.DataFrame) -> Iterator[str | None]:
             uniform.append(scores)
         elif not rows["beats_majority"].any():
             unsolved.append(_best_against_baseline(rows))
-        elif len(rows) > 1 and not (rows["beats_all"] & rows["beats_majority"]).any():
+        elif len(rows) > 1 and not rows["beats_all"].any():
             tied.append(rows)
-    sentences = [_ties(tied)] if tied else []
+        elif len(rows) > 1 and not (rows["beats_all"] & rows["beats_majority"]).any():
+            weak_leads.append(_weak_lead(rows))
+    sentences = [_ties(tied), *weak_leads] if tied else weak_leads
     if unsolved:
         sentences.append(f"No model is shown to beat always giving the commonest label on {listed(unsolved, 'or')}.")
     if small:
