@@ -1,6 +1,5 @@
 """From what a function returns for each pair to a table of labels and probabilities."""
 
-import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -72,11 +71,8 @@ def plain_answers(answers: Sequence[Any]) -> list[Any]:
     return [max(by_label, key=by_label.__getitem__) for by_label in scores]
 
 
-def _label(answer: Any, labels: Labels) -> Any:
-    """LABEL_2 is the output with the index 2, unless `labels` has that very name."""
-    answer = answer.item() if hasattr(answer, "item") else answer
-    numbered = re.fullmatch(r"LABEL_(\d+)", str(answer))
-    return numbered[1] if numbered and labels.known(numbered[1]) and not labels.known(answer) else answer
+def _label(answer: Any) -> Any:
+    return answer.item() if hasattr(answer, "item") else answer
 
 
 def from_answers(name: str, answers: Sequence[Any], reading: Reading) -> pd.DataFrame:
@@ -88,7 +84,7 @@ def from_answers(name: str, answers: Sequence[Any], reading: Reading) -> pd.Data
     if unusable:
         forms = "a label, such as 'entailment', or a dict with a probability for each label"
         raise InputError(f"{name} gives {unusable[0]!r:.60} for a pair. Give {forms}")
-    named = [labels.name(_label(answer, labels), f"{name}'s answers") for answer in written]
+    named = [labels.name(_label(answer), f"{name}'s answers") for answer in written]
     labels.check()
     if None in named:
         raise InputError(f"{name} gives {written[named.index(None)]!r} for a pair, which is no label")

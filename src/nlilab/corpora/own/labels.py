@@ -111,6 +111,9 @@ class Labels:
         self._reading, self._seen = reading, Counter[tuple[str | None, str]]()
         self._given = {_plain(key): name for key, name in reading.labels.items()}
         self._names: dict[str, str | None] = ({"": None} if reading.own_labels else _USUAL) | self._given
+        if "predicted" in reading.required:
+            # A pipeline calls the output with the index 2 LABEL_2.
+            self._names = {f"label{key}": name for key, name in self._given.items() if key.isdecimal()} | self._names
         self._unknown: dict[str, tuple[str, str]] = {}
         self._unmapped: dict[str, str] = {}
         """Each label that is taken under its own name, as it is written, with the first place that has it."""
