@@ -18,6 +18,9 @@ def first(pairs):
 def second(pairs):
     return ["neutral"] * len(pairs)
 
+def quits(pairs):
+    raise SystemExit
+
 def broken(pairs):
     if not Path("mended").exists():
         raise RuntimeError("out of memory")
@@ -54,7 +57,27 @@ def test_the_other_models_and_sets_keep_their_results(folder):
         "models.py:broken": "RuntimeError: out of memory",
         "picky": "picky returned 40 answers for 5 pairs",
     }
-    assert result.findings[0] == "The model models.py:broken failed: RuntimeError: out of memory."
+    assert result.findings[:2] == [
+        "The model models.py:broken failed on few and all: RuntimeError: out of memory.",
+        "The model picky failed on few: picky returned 40 answers for 5 pairs.",
+    ]
+
+
+def test_a_failure_on_the_pairs_alone_says_so(folder):
+    gold = dict(zip(SET["hypothesis"], SET["label"], strict=True))
+    result = nlilab.evaluate({"strict": lambda premise, hypothesis: gold[hypothesis]}, SET)
+    assert result.findings[0].startswith("The model strict failed on the negated pairs that come with nlilab: KeyError")
+    assert accuracies(result.tables["challenge_accuracy"]) == {"strict": 100}
+
+
+def test_an_exit_in_a_function_or_in_its_script_is_a_failure(folder):
+    (folder / "quits.py").write_text("def predict(pairs): ...\nraise SystemExit('no key')")
+    result = nlilab.evaluate(["models.py:first", "models.py:quits", "quits.py:predict"], SET, only="predictions")
+    assert result.failed == {
+        "models.py:quits": "models.py:quits called sys.exit()",
+        "quits.py:predict": "quits.py called sys.exit('no key')",
+    }
+    assert len(result.tables["predictions"]) == len(SET)
 
 
 def test_with_no_results_at_all_the_failure_is_raised(folder):
@@ -90,10 +113,16 @@ def workflow(folder, models, *arguments, sets=("set.csv",)):
 
 @pytest.mark.full
 def test_the_workflow_makes_the_others_tables_and_tries_only_the_failure_again(folder):
-    status, output = workflow(folder, MODELS, "report")
-    assert (status, "Error: models.py:broken failed: RuntimeError: out of memory." in output) == (1, True), output
+    status, output = workflow(folder, [*MODELS, "models.py:quits"], "report")
+    assert "Error: models.py:quits failed on set.csv: models.py:quits called sys.exit()." in output
+    assert (status, "Error: models.py:broken failed on set.csv: RuntimeError: out of memory." in output) == (1, True), (
+        output
+    )
     assert accuracies(read_table("out/tables/challenge_accuracy.tsv")) == pytest.approx(SPARED)
-    assert "The model models.py:broken failed: RuntimeError: out of memory." in (folder / "out/report.html").read_text()
+    assert (
+        "The model models.py:broken failed on set.csv: RuntimeError: out of memory."
+        in (folder / "out/report.html").read_text()
+    )
 
     (folder / "mended").touch()
     status, output = workflow(folder, MODELS, "challenge_accuracy")

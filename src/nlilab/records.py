@@ -6,7 +6,7 @@ A stored record also has the folder's `format`, and the `versions` of the packag
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import PurePath
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from nlilab.caveats import Kind
 
@@ -110,15 +110,30 @@ class ScoringRecord(TypedDict, total=False):
     """The model's. That of a sample is among the set's."""
     failed: dict[str, str]
     """From the model's name to the reason. Such a record has no predictions, no `kind` and no `test_set`."""
+    failed_on: str
+    """The name of the set, in such a record."""
     not_available: list[str]
 
 
-def failures_in(records: Iterable[Mapping[str, Any]]) -> dict[str, str]:
-    """From each model that failed to the first reason."""
-    failures: dict[str, str] = {}
+class Failure(NamedTuple):
+    reason: str
+    """The first."""
+    sets: list[str]
+
+    def __str__(self) -> str:
+        *others, last = self.sets
+        sets = f"{', '.join(others)} and {last}" if others else last
+        return f"failed on {sets}: {self.reason}"
+
+
+def failures_in(records: Iterable[Mapping[str, Any]]) -> dict[str, Failure]:
+    """By model."""
+    failures: dict[str, Failure] = {}
     for record in records:
         for model, reason in record.get("failed", {}).items():
-            failures.setdefault(model, reason)
+            sets = failures.setdefault(model, Failure(reason, [])).sets
+            if record["failed_on"] not in sets:
+                sets.append(record["failed_on"])
     return failures
 
 

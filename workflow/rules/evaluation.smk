@@ -33,7 +33,7 @@ def exit_if_a_model_failed():
     records = (path for path in outputs if path.is_relative_to(RESULTS / "evaluations") and path.suffix == ".json")
     failed = failures_in(json.loads(path.read_bytes()) for path in records if path.is_file())
     if failed:
-        lines = [f"Error: {model} failed: {reason}." for model, reason in failed.items()]
+        lines = [f"Error: {model} {failure}." for model, failure in failed.items()]
         sys.exit("\n".join([*lines, "The other results are saved. The next run tries only what failed."]))
 
 

@@ -218,6 +218,7 @@ def evaluate(
         return [scorings[name][place] for place in places for name in names]
 
     if all("failed" in scoring.record for scoring in output("scorings") or output("edit_scorings")):
-        raise InputError("\n  ".join(["every model failed:", *(f"{name}: {why}" for name, why in failed.items())]))
+        reasons = (f"{name}: {failure.reason}" for name, failure in failed.items())
+        raise InputError("\n  ".join(["every model failed:", *reasons]))
     heading = f"Evaluation of {listed(names) if len(names) < 3 else f'{len(names)} models'}"
     return Result(About(heading, failed=failed), answered(chosen, output, config, {"evaluated": names}), *opened)

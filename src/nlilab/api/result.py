@@ -92,7 +92,7 @@ class Result:
         self._inputs = [table.path for table in opened if table.path]
         self.findings: list[str] = page.opening(answers, about)
         """A few plain sentences, each with its number."""
-        self.failed: dict[str, str] = dict(about.failed)
+        self.failed: dict[str, str] = {model: failure.reason for model, failure in about.failed.items()}
         """The models that failed while others ran, each with the reason."""
         limits = dict.fromkeys(caveats.sentence(limit) for answer in answers for limit in answer.limits())
         self.caveats: list[str] = [

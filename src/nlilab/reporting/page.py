@@ -14,7 +14,7 @@ from nlilab.corpora.catalogue import TASKS, title
 from nlilab.declaration import GROUPS
 from nlilab.findings import headline
 from nlilab.privacy import paths_named_in, safe_message, safe_record
-from nlilab.records import RunRecord, ScoringRecord, readings
+from nlilab.records import Failure, RunRecord, ScoringRecord, readings
 from nlilab.reporting.answer import Answer
 from nlilab.reporting.names import pairs_title
 from nlilab.reporting.table_files import lay_out
@@ -118,12 +118,12 @@ class About:
     redrawn: bool = False
     not_made: Mapping[str, str] = field(default_factory=dict)
     """From a result to the reason."""
-    failed: Mapping[str, str] = field(default_factory=dict)
-    """From a model that gave no results, or not all of them, to the reason."""
+    failed: Mapping[str, Failure] = field(default_factory=dict)
+    """From a model that gave no results, or not all of them, to where and why."""
 
 
 def opening(answers: Sequence[Answer], about: About) -> list[str]:
-    failures = [f"The model {name} failed: {why.removesuffix('.')}." for name, why in about.failed.items()]
+    failures = [f"The model {name} {failure}." for name, failure in about.failed.items()]
     results = ((answer.analysis.group, answer.findings()) for answer in answers)
     return [*map(safe_message, failures), *headline(results, about_one=not about.preset)]
 
