@@ -97,7 +97,7 @@ def evaluate_trained(job: Job) -> None:
 def evaluate_function(job: Job) -> None:
     from nlilab.experiments.functions import script_predictor
 
-    with _sparing_the_others(job):
+    with _sparing_the_others(job), job.opened.watching():
         _save(job, script_predictor(job.params.entry["source"], **job.params.entry))
 
 

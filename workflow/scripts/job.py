@@ -24,6 +24,7 @@ from nlilab.placeholders import use_placeholders_for
 from nlilab.privacy import is_revealing, short_names, shortened, without_keys
 from nlilab.reruns.code import Code
 from nlilab.reruns.marks import Marks
+from nlilab.reruns.opened_files import OpenedFiles
 from nlilab.reruns.receipts import Ledger, Request, recipe
 from nlilab.reruns.rechecks import read_outcomes, recheck_reading, write_outcome
 
@@ -51,6 +52,7 @@ class Job:
         self.rechecked = read_outcomes(self._request.rechecks)
         """What the checks of an earlier release's results have found."""
         self.marks = Marks(self._ledger, self.rechecked)
+        self.opened = OpenedFiles()
 
     def recipe(self, step: str | None = None) -> str:
         """Identifies the job, with the code that it has loaded so far; or another `step` on the same inputs."""
@@ -58,7 +60,7 @@ class Job:
         return recipe(self._ledger.draft(request, list(map(self._ledger.checksums.meaning, request.inputs))))
 
     def finish(self) -> None:
-        self._ledger.close(self._request, self._inputs)
+        self._ledger.close(self._request, self._inputs, self.opened)
         shutil.rmtree(self.scratch, ignore_errors=True)
 
 

@@ -18,6 +18,7 @@ from nlilab.files import replacing
 from nlilab.privacy import PRIVATE, is_revealing, safe_message, without_passwords
 from nlilab.reruns.checksums import Checksums, has_weights
 from nlilab.reruns.code import Code
+from nlilab.reruns.opened_files import OpenedFiles, change_among_opened
 from nlilab.reruns.rechecks import RECHECK, read_outcomes
 from nlilab.reruns.releases import changes_to, is_numbered, released
 
@@ -47,6 +48,8 @@ class Receipt(TypedDict):
     outputs: dict[str, str | None]
     marks: NotRequired[list[str]]
     """The caveats that the checks of an earlier release's results gave it."""
+    opened: NotRequired[int]
+    """How many other files a user's function read."""
     lists_notes: NotRequired[bool]
     """In format 1, every file in a local model's folder was an input."""
     ran_with: NotRequired[dict[str, str | None]]
@@ -186,6 +189,9 @@ class Ledger:
     def scratch(self, request: Request) -> Path:
         return self.results / "resume" / self.name(request)
 
+    def _opened(self, request: Request) -> Path:
+        return self.results / PRIVATE / "opened" / f"{self.name(request)}.json"
+
     def _outputs(self, request: Request) -> dict[str, str | None]:
         return {Path(file).relative_to(self.results).as_posix(): self.checksums.of(file) for file in request.outputs}
 
@@ -210,10 +216,12 @@ class Ledger:
             outputs={},
         )
 
-    def close(self, request: Request, inputs: list[str | None]) -> None:
+    def close(self, request: Request, inputs: list[str | None], opened: OpenedFiles | None = None) -> None:
         receipt: Receipt = {**self.draft(request, inputs), "outputs": self._outputs(request)}
         if marks := request.marks:
             receipt["marks"] = marks
+        if opened and (count := opened.save(self._opened(request), request.inputs, self.checksums)):
+            receipt["opened"] = count
         write_receipt(self.path(request), receipt)
         self.drop_spare(request)
 
@@ -302,6 +310,8 @@ class Ledger:
         if changed := dict.fromkeys(_differences(_without_private_values(receipt["settings"]), request.settings)):
             return f"settings changed ({', '.join(changed)})"
         if change := self._input_change(request, receipt) or self._recheck_change(request, receipt):
+            return change
+        if receipt.get("opened") and (change := change_among_opened(self._opened(request), self.checksums)):
             return change
         for name, checksum in self._outputs(request).items():
             if name not in receipt["outputs"]:
