@@ -132,7 +132,19 @@ def test_an_index_of_ids_or_texts_is_a_key(index):
     assert nlilab.evaluate(answers, NAMED, only="predictions").tables["predictions"]["right"].all()
 
 
+def test_an_index_of_names_is_a_key_in_files_too(tmp_path):
+    table = SET.set_axis(list(NAMED["uid"]))
+    table.to_csv(tmp_path / "set.csv")
+    shuffled(perfect(table)).to_csv(tmp_path / "saved.csv")
+    assert matched(tmp_path / "saved.csv", tmp_path / "set.csv") == (1, [])
+    shuffled(SET).to_csv(tmp_path / "set.csv")
+    perfect(shuffled(SET)).reset_index(drop=True).to_csv(tmp_path / "saved.csv")
+    assert matched(tmp_path / "saved.csv", tmp_path / "set.csv")[0] == 1
+
+
 def test_the_index_of_the_set_counts_too():
+    with pytest.raises(InputError, match="has the index of mine in another order"):
+        nlilab.evaluate(perfect(SET), {"mine": shuffled(SET)}, only="predictions")
     table = shuffled(NAMED).set_index("uid")
     for answers in (table["label"].sort_index(), perfect(SET, key=NAMED["uid"])):
         with pytest.raises(InputError, match="has the index of mine in another order"):
@@ -152,7 +164,7 @@ def test_a_series_is_not_taken_in_an_order_that_its_index_contradicts(tmp_path):
     for table in (SET, tmp_path / "set.csv"):
         with pytest.raises(InputError, match="is not in the order of mine"):
             nlilab.evaluate(shuffled(SET)["label"], {"mine": table}, only="predictions")
-    for answers in (shuffled(SET)["label"], shuffled(SET)["label"].reset_index(drop=True)):
+    for answers in (shuffled(SET)["label"], list(shuffled(SET)["label"])):
         assert nlilab.evaluate(answers, shuffled(SET), only="predictions").tables["predictions"]["right"].all()
 
 

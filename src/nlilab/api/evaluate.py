@@ -144,6 +144,7 @@ def evaluate(
     )
     if not (models and sets):
         raise InputError("evaluate needs at least one model and one set")
+    as_given = [entry["model"] for entry in models]
     objects, kinds, tables = [], list[Any](), [entry["file"] for entry in sets]
     for entry in models:
         kind, model = None, entry["model"]
@@ -189,7 +190,7 @@ def evaluate(
             opened.append(edits)
     scorings: dict[str, list[Scoring]] = {}
     candidates = []
-    for plan, model in zip(plans, objects, strict=True):
+    for plan, model, given in zip(plans, objects, as_given, strict=True):
         if plan.kind == "saved":
             table = open_table(with_index_as_columns(model, tables), plan.name, plan.reading, "saved predictions")
             opened.append(table)
@@ -198,7 +199,7 @@ def evaluate(
             if "scorings" in needs and len(test_sets) > 1:
                 saved.check_covers_any([test.name for test in test_sets], (test.examples for test in test_sets))
             elif "scorings" in needs and Kind.BY_ORDER.among(scorings[plan.name][0].record["caveats"]):
-                check_order(plan.name, table.contents.examples, test_sets[0].name, tables[0])
+                check_order(plan.name, given, table.contents.examples, test_sets[0].name, tables[0])
             continue
         if plan.kind == "model" and isinstance(model, str):
             model = resolve(model, plan.entry.revision, Path(config.cache_dir).expanduser(), patched=False)

@@ -32,10 +32,20 @@ def with_index_as_columns(saved: Any, tables: Iterable[Any]) -> Any:
     return saved.assign(**{f"index level {level}": saved.index.get_level_values(level) for level in levels})
 
 
-def check_order(name: str, saved: Sequence[Example], dataset: str, table: Any) -> None:
-    """pandas would line two tables up by their index, so an order that contradicts the set's is in doubt."""
+def check_order(name: str, given: Any, saved: Sequence[Example], dataset: str, table: Any) -> None:
+    """pandas would line two tables up by their index, so an order that contradicts the set's is in doubt.
+
+    `given` and `table` are the predictions and the set as the user gave them.
+    """
     if not isinstance(table, pd.DataFrame) or _is_default(table.index):
         return
+    refusal = InputError(
+        f"{name} has the index of {dataset} in another order. To match by the index, reindex it like the set. "
+        "To match in order, reset the index of both"
+    )
+    has_index = isinstance(given, pd.DataFrame | pd.Series)
+    if has_index and set(given.index) == set(table.index) and not _follows(given.index, table):
+        raise refusal
     row_numbers = list(map(str, range(len(saved))))
     for level in range(table.index.nlevels):
         index = [str(category(value)) for value in table.index.get_level_values(level)]
@@ -44,7 +54,4 @@ def check_order(name: str, saved: Sequence[Example], dataset: str, table: Any) -
             values = set(cells)
             is_a_key = len(values) == len(cells) and values <= set(index) and cells != row_numbers
             if is_a_key and cells != [value for value in index if value in values]:
-                raise InputError(
-                    f"{name} has the index of {dataset} in another order. To match by the index, reindex it like "
-                    "the set. To match in order, give a list"
-                )
+                raise refusal

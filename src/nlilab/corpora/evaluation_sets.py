@@ -10,6 +10,7 @@ from nlilab.caveats import Kind
 from nlilab.corpora import challenge_readers, intake
 from nlilab.corpora.challenges import STAND_INS, Challenge
 from nlilab.corpora.descriptions import Split
+from nlilab.corpora.own.columns import PANDAS_INDEX
 from nlilab.corpora.own.splits import Opened, unedited
 from nlilab.corpora.own.worker_ids import with_pseudonyms
 from nlilab.corpora.samples import shuffled
@@ -72,9 +73,20 @@ def _own(name: str, opened: Opened, examples: list[Example], notes: Sequence[str
     return EvaluationSet(SetRecord(title=name, rows=len(examples), files=opened.files, caveats=caveats), examples)
 
 
+def _without_row_numbers(examples: Sequence[Example]) -> Sequence[Example]:
+    """pandas writes its index as a first column. One of names identifies the examples, but one of numbers may not."""
+    cells = [example.get("columns", {}).get(PANDAS_INDEX) for example in examples]
+    if None in cells or not all(str(cell).isdecimal() or not cell for cell in cells):
+        return examples
+    return [
+        example | {"columns": {name: cell for name, cell in example["columns"].items() if name != PANDAS_INDEX}}
+        for example in examples
+    ]
+
+
 def own_set(name: str, opened: Opened, classes: int | None = None) -> EvaluationSet:
     """Its labels are taken at their word, unless it is declared to have two `classes`."""
-    examples = with_pseudonyms(opened.contents.examples)
+    examples = with_pseudonyms(_without_row_numbers(opened.contents.examples))
     labels = {example["label"] for example in examples}
     if classes == 3 and "not_entailment" in labels:
         raise InputError(f"{name} has the label not_entailment, so its classes can't be 3")

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from nlilab.corpora.own.columns import PANDAS_INDEX
 from nlilab.corpora.own.splits import same_text
 from nlilab.records import Example
 
 TEXTS = ("premise", "hypothesis")
 OF_A_RESULT = re.compile(r"model|right|confidence|score|cut|title|caveats|pred.*|p[\s_-].+", re.IGNORECASE)
 """Columns that tell of a model's answer. A set may hold another model's."""
-_PANDAS_INDEX = "Unnamed: 0"
 _NUMBER = re.compile(r"-?\d*\.?\d+(e[-+]?\d+)?")
 _PROBES = 20
 """How many examples are looked for within a column of longer texts."""
@@ -133,7 +133,7 @@ def out_of_line(answers: Sequence[Example], examples: Sequence[Example], in_orde
             return column, "ids"
         if _are_shuffled_row_numbers(cells):
             return column, "row numbers"
-        is_default_index = column == _PANDAS_INDEX and cells == list(map(str, range(len(cells))))
+        is_default_index = column == PANDAS_INDEX and cells == list(map(str, range(len(cells))))
         for name, values in of_the_set.items():
             if tally == Counter(values) and not is_default_index:
                 return column, name

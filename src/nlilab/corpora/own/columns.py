@@ -35,6 +35,8 @@ OF_PAIRS = {
 }
 """Looked for only among minimal pairs."""
 _NAMES: dict[str, tuple[str, ...]] = {**USUAL, **ON_REQUEST, **OF_PAIRS}
+PANDAS_INDEX = "Unnamed: 0"
+"""What a first column with no name is called."""
 _SHORT = {"premise": ("prem",), "hypothesis": ("hyp",)}
 _CHANGED = re.compile(r"edited|new(?!s)|revis|rewrit|fixed|corrected|final|modified|negated|swapped|majority|consensus")
 """In the name of a later version of a column."""
@@ -189,8 +191,8 @@ def extra_columns(role: str, names: Iterable[str], reading: Reading) -> list[str
 
 def _kept(header: Sequence[Any], taken: Mapping[str, int], reading: Reading) -> dict[str, int]:
     others = _others(header, taken)
-    if "predicted" in reading.required and header and not str(header[0] or "").strip():
-        others = {"Unnamed: 0": 0} | others  # pandas' index, which shows whether the rows were reordered
+    if reading.keeps_others and header and not str(header[0] or "").strip():
+        others = {PANDAS_INDEX: 0} | others  # pandas' index, which shows whether the rows were reordered
     if reading.extras is None:
         return others if reading.keeps_others else {}
     return {name: others[name] for role in EXTRAS for name in extra_columns(role, others, reading)}
