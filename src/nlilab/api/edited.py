@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from nlilab.api.sets import names_of, parts_of, path_of
+from nlilab.api.sets import locations_of, parts_of, path_of
 from nlilab.api.tables import Data
 from nlilab.corpora.own.audited import AuditedSet
 from nlilab.corpora.own.copies.edits import Edits, edits_of
@@ -23,7 +23,7 @@ def copy_names(data: Data) -> list[str]:
     """A file keeps its name and its format. A DataFrame becomes a CSV file, and a Dataset a Parquet file."""
     parts = parts_of(data)
     names = []
-    for (_, table), name in zip(parts, names_of(parts), strict=True):
+    for (_, table), name in zip(parts, locations_of(parts), strict=True):
         if path_of(table):
             names.append(name)
         else:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def path_of(table: Data) -> Path | None:
     return Path(os.path.abspath(Path(table).expanduser())) if is_file else None  # noqa: PTH100 (a link keeps its name)
 
 
-def names_of(parts: list[tuple[str | None, Data]]) -> list[str]:
+def locations_of(parts: list[tuple[str | None, Data]]) -> list[str]:
     """A different one for each. Files go by their paths from the nearest folder that holds them all."""
     paths = [path_of(table) for _, table in parts]
     for path in (path for path, count in Counter(paths).items() if path and count > 1):
@@ -48,6 +49,23 @@ def names_of(parts: list[tuple[str | None, Data]]) -> list[str]:
     ]
 
 
+def names_of(parts: list[tuple[str | None, Data]]) -> list[str]:
+    """For results, which are sent to others. A file goes by the shortest ending of its path that no other has."""
+    locations = locations_of(parts)
+    endings = [
+        _endings(location) if path_of(table) else [location]
+        for (_, table), location in zip(parts, locations, strict=True)
+    ]
+    counts = Counter(chain.from_iterable(endings))
+    return [next((ending for ending in choices if counts[ending] == 1), choices[-1]) for choices in endings]
+
+
+def _endings(path: str) -> list[str]:
+    """The shortest first."""
+    steps = path.split("/")
+    return ["/".join(steps[start:]) for start in reversed(range(len(steps)))]
+
+
 def _name(tables: list[Data]) -> str:
     """Several files go by their folder, with a slash if it is named as one of the papers' data sets."""
     if len(tables) == 1 or not all(paths := list(map(path_of, tables))):
@@ -56,9 +74,10 @@ def _name(tables: list[Data]) -> str:
     return folder + "/" * (title(folder) != folder)
 
 
-def _clues(name: str, split: str | None, table: Data) -> Clues:
+def _clues(name: str, location: str, split: str | None, table: Data) -> Clues:
     if path_of(table):
-        return Clues(name, split, is_file=True, origin=Path(table).parent.name)
+        folders = tuple(filter(role_of, location.removesuffix(name).split("/")))
+        return Clues(name, split, is_file=True, origin=Path(table).parent.name, folders=folders)
     if isinstance(table, str):
         return Clues(name, split, origin=table.rpartition(":")[2] if ":" in table else TRAIN)
     # A Dataset calls itself a training split whenever it was loaded from a file, so only another name says anything.
@@ -85,11 +104,11 @@ def open_data(
         raise InputError(f"the name {name!r} stands for one of the papers' data sets; choose another")
     sources = [
         Source(
-            _clues(own, split, table),
+            _clues(own, location, split, table),
             partial(open_table, table, own if len(parts) > 1 else name, argument="data"),
             reading,
         )
-        for (split, table), own in zip(parts, names_of(parts), strict=True)
+        for (split, table), own, location in zip(parts, names_of(parts), locations_of(parts), strict=True)
     ]
     if not isinstance(train_split, list | tuple):
         train_split = [] if train_split is None else [str(train_split)]

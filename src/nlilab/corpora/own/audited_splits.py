@@ -21,19 +21,25 @@ class Clues:
     """All that is known of a table's split before its rows are read."""
 
     name: str
-    """Among the set's other tables. A file's is its path from the folder that holds them all."""
+    """Among the set's other tables. A file's is the shortest ending of its path that tells it from them."""
     given: str | None = None
     """The split that the user gave it."""
     is_file: bool = False
     origin: str = ""
     """Where else it came from: the folder of a file as it was typed, or the split of a set from the hub."""
+    folders: tuple[str, ...] = ()
+    """Those above its name that are named as a split, and don't hold all of the set's files."""
+
+    @property
+    def path(self) -> str:
+        return "/".join([*self.folders, self.name])
 
     @property
     def named(self) -> str | None:
         """The split that its name, or else its folder's, stands for."""
         if not self.is_file:
             return split_of_file(self.origin)
-        return split_of_file(PurePath(self.name).name) or split_of_file(self.name)
+        return split_of_file(PurePath(self.name).name) or split_of_file(self.path)
 
     @property
     def role(self) -> str | None:
@@ -80,7 +86,7 @@ def check_clues(table: Clues, cells: pd.Series, splits: pd.Series, purpose: Purp
             f"{table.name} is named as a {table.role} split, but its split column has rows for training. "
             f"{without_column}, or to {{split: split}} to follow it"
         )
-    folder = str(PurePath(table.name).parent)
+    folder = str(PurePath(table.path).parent)
     if table.is_file and table.role == TRAIN and role_of(folder) in HELD_OUT:
         raise InputError(
             f"{table.name} is named as a training split, but lies in {folder}. Write train=FILE or test=FILE for it"
