@@ -143,6 +143,8 @@ def _rows(source: Source, opened: Opened, labels: Labels, known: set[str], sever
         so = voted if rows["votes"].any() else "its rows count only for leakage"
         opened.caveats.append(Kind.DROPPED.says(f"{PurePath(file).name} has no labels, so {so}."))
     contents.taken["columns"] |= {role: ", ".join(names) for role, names in columns.items() if names}
+    if isinstance(extras.get("votes"), list) and columns["votes"]:  # each may bear its voter's id
+        contents.taken["columns"]["votes"] = f"{len(columns['votes'])} column{'s' * (len(columns['votes']) > 1)}"
     for example in examples:
         del example["others"]
 
