@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -125,6 +126,8 @@ def _from_table(path: Path) -> list[Decision]:
 
 def _from_tasks(items: Iterable[tuple[str, Any]]) -> Iterator[Decision]:
     for place, task in items:
+        # A task that nobody decided on still shows which label its row had.
+        yield Decision(place, task["data"]["key"], task["data"]["label"], "", _texts(task["data"]))
         done = (one for one in task.get("annotations", ()) if not one.get("was_cancelled"))
         for result in (result for one in done for result in one["result"] if result["from_name"] == "decision"):
             for choice in result["value"]["choices"]:
@@ -164,9 +167,34 @@ def _check_texts(name: str, decision: Decision, row: pd.Series) -> None:
             )
 
 
+def _check_labels(name: str, decisions: Sequence[Decision], rows: pd.DataFrame) -> None:
+    """If the data's labels are read otherwise than for the audit, a decision would be written as another class.
+
+    The rows that were decided on may all have a label that both readings share, so the others have to tell.
+    """
+    present = set(rows["key"])
+    if all(decision.key in present for decision in decisions):
+        return
+    texts = zip(rows["premise"].map(_letters), rows["hypothesis"].map(_letters), strict=True)
+    label_of = dict(zip(texts, rows["label"], strict=True))
+    matching = Counter(decision.label for decision in decisions if decision.key in present)
+    differing = Counter[str]()
+    for place, key, label, _, shown in decisions:
+        read_as = label_of.get((_letters(shown.get("premise", "")), _letters(shown.get("hypothesis", ""))))
+        if key in present or read_as is None or same_text(read_as) == same_text(label):
+            continue
+        differing[label] += 1
+        if differing[label] > matching[label]:  # a few may have been corrected by hand since
+            raise InputError(
+                f"{name}, {place}: it has the label {label}, but the data gives that row {read_as}. Give the same "
+                "labels option as for the audit, and the files as they were before any correction"
+            )
+
+
 def settled(name: str, decisions: Sequence[Decision], rows: pd.DataFrame) -> pd.DataFrame:
     """The `rows` that were decided on, each with its `decision`: a label, KEEP or DROP, or empty if people disagree."""
     rows = rows.assign(key=keys(rows))
+    _check_labels(name, decisions, rows)
     by_key = rows.drop_duplicates("key").set_index("key")
     label_of = by_key["label"].to_dict()
     known = {"keep": KEEP, "drop": DROP} | {
