@@ -46,7 +46,7 @@ def grouped(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
     # The numbers follow a hash of the texts, so that the folds are in no order of the file's.
     groups = pd.factorize(texts.map(lambda text: hashlib.sha256(text.encode()).digest()[:8].hex()), sort=True)[0]
     families = np.arange(len(rows))
-    for links in (table["same_as"].to_numpy(), table["near_to"].to_numpy(), _links(rows["group_link"].to_numpy())):
+    for links in (table["same_as"].to_numpy(), table.pop("akin_to").to_numpy(), _links(rows["group_link"].to_numpy())):
         groups, families = joined(groups, links), joined(families, links)
     # Ids that start afresh within one file, as after joining two, would chain unrelated premises into one group.
     if not _chains(groups, by_id := _links(rows["id_link"].to_numpy()), len(rows) / FOLDS):

@@ -29,12 +29,19 @@ def same_texts(texts: pd.Series) -> np.ndarray:
     return pd.factorize(distinct.map(same_text))[0][numbers]
 
 
-def similarity(holds: sparse.csr_array, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Jaccard's, of some rows with as many others."""
-    sizes, starts = np.diff(holds.indptr), range(0, len(one), _AT_ONCE)
-    shared = [(holds[one[n : n + _AT_ONCE]] * holds[other[n : n + _AT_ONCE]]).sum(axis=1) for n in starts]
+def similarity(first: sparse.csr_array, second: sparse.csr_array, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Jaccard's, of the `first` text of some rows with the `second` text of as many others."""
+    starts = range(0, len(rows), _AT_ONCE)
+    shared = [(first[rows[n : n + _AT_ONCE]] * second[others[n : n + _AT_ONCE]]).sum(axis=1) for n in starts]
     both = np.concatenate([np.empty(0), *shared])
-    return both / np.maximum(sizes[one] + sizes[other] - both, 1)
+    return both / np.maximum(np.diff(first.indptr)[rows] + np.diff(second.indptr)[others] - both, 1)
+
+
+def _are_swapped(texts: list[sparse.csr_array], rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Whether each row is more like the other with its two texts the other way round. That is another problem."""
+    straight = sum(similarity(text, text, rows, others) for text in texts)
+    crossed = sum(similarity(text, other, rows, others) for text, other in zip(texts, texts[::-1], strict=True))
+    return np.asarray(crossed > straight)
 
 
 def _least_hash(holds: sparse.csr_array, rng: np.random.Generator) -> np.ndarray:
@@ -53,7 +60,8 @@ def _candidates(buckets: np.ndarray, kinds: np.ndarray) -> Iterator[tuple[np.nda
 def near_duplicates(features: Features, distinct: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     """[searches, rows]: an earlier row that is `SIMILAR` in each text, or -1. Only the `distinct` rows are compared.
 
-    `kinds` is [searches, rows], and a search pairs only rows of the same kind.
+    `kinds` is [searches, rows], and a search pairs only rows of the same kind. Only the first search also pairs rows
+    whose two texts are swapped.
 
     MinHash proposes the pairs, and each is then checked. Each text is hashed by itself, since rows that share a long
     premise would otherwise all look alike. The libraries for this take a row at a time, and minutes for a large set.
@@ -64,11 +72,13 @@ def near_duplicates(features: Features, distinct: np.ndarray, kinds: np.ndarray)
     for _ in range(_BANDS if texts else 0):
         band = pd.DataFrame({number: _least_hash(texts[number % len(texts)], rng) for number in range(_HASHES)})
         buckets = pd.factorize(pd.util.hash_pandas_object(band, index=False))[0]
-        for found, kind in zip(nearest, kinds[:, distinct], strict=True):
+        for search, (found, kind) in enumerate(zip(nearest, kinds[:, distinct], strict=True)):
             for rows, earlier in _candidates(buckets, kind):
                 pairs = np.flatnonzero(earlier < found[rows])
                 for text in texts:
-                    pairs = pairs[similarity(text, rows[pairs], earlier[pairs]) >= SIMILAR]
+                    pairs = pairs[similarity(text, text, rows[pairs], earlier[pairs]) >= SIMILAR]
+                if search > 0:
+                    pairs = pairs[~_are_swapped(texts, rows[pairs], earlier[pairs])]
                 found[rows[pairs]] = earlier[pairs]
     near = np.full(kinds.shape, -1)
     near[:, distinct] = np.append(distinct, -1)[nearest]
@@ -80,10 +90,12 @@ def repeats(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
 
     It has the text of `same_as` and the premise of `premise_of`, and nearly the text of `near_to`. `near_in_label`
     has its label too, and `near_in_split` also its split. A copy is near whatever its first occurrence is near.
+    `akin_to` is as `near_to`, but may have the two texts swapped.
     """
     premises, hypotheses = same_texts(rows["premise"]), same_texts(rows["hypothesis"])
     texts = pd.factorize(premises * len(rows) + hypotheses)[0]
     kinds = {
+        "akin_to": np.zeros(len(rows), int),
         "near_to": np.zeros(len(rows), int),
         "near_in_label": pd.factorize(rows["label"])[0],
         "near_in_split": rows.groupby(["label", "split"]).ngroup().to_numpy(),
