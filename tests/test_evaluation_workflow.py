@@ -81,7 +81,7 @@ def test_a_trained_model_has_the_score_that_table_4_gives_it(project):
 
 def test_a_change_scores_only_what_it_touches(project, copy):
     def planned(**values):
-        return costly(succeed(copy, project.config | {"evaluation": section | values}, "evaluation", "--dry-run"))
+        return costly(jobs(succeed(copy, project.config | {"evaluation": section | values}, "evaluation", "--dry-run")))
 
     section = project.config["evaluation"]
     renamed = [{"model": "./deberta", "name": "Mine"}, *section["models"][:0:-1]]
