@@ -13,6 +13,8 @@ from nlilab.corpora.audited_rows import quotable
 from nlilab.scoring.association import FEWEST, z_tests
 
 EXAMPLES = 2
+_MOST_LABELS_LISTED = 20
+"""With more, a word keeps its clearest test and its significant ones. All of them would be millions of rows."""
 _FEWEST_OF_A_WRITER, _HABITS = 5, 5
 _NEGATIONS = ("no", "not", "n't", "never", "nobody", "none", "nothing", "nowhere", "neither", "nor")
 
@@ -36,6 +38,8 @@ def tested_phrases(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
     """
     tests = _tested(rows, features, features.hypotheses, FEWEST)
     tests = tests[tests["significant"] | features.single[tests["column"]]]
+    if rows["label"].nunique() > _MOST_LABELS_LISTED:
+        tests = tests[tests["significant"] | ~tests["phrase"].duplicated()]
     marked = tests[tests["significant"]]
     holders = features.hypotheses[:, marked["column"].to_numpy(int)].tocsc()
     labels, names = pd.factorize(rows["label"])
