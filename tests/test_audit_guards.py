@@ -1,13 +1,20 @@
 """Inputs on which an audit, a filter or a review could give a wrong result, or give someone away."""
 
 import json
+from functools import partial
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import nlilab
 from crowds import LABELS, crowd
 from nlilab import InputError
+from nlilab.api.sets import open_data
+from nlilab.auditing.study import study_words
+from nlilab.corpora.own.description import Reading
+from nlilab.corpora.own.examples import read
+from nlilab.corpora.own.training_rows import check_splits, marks_of
 
 
 def values(result):
@@ -60,3 +67,92 @@ def test_a_review_is_refused_if_the_labels_are_read_otherwise_than_for_its_audit
     assert (nlilab.apply_review(review, rows, labels=right).data["label"] == 0).sum() == 11
     with pytest.raises(InputError, match="same labels option as for the audit"):
         nlilab.apply_review(review, rows, labels=opposite)
+
+
+def test_groups_that_chain_the_premises_are_asked_about():
+    rows = crowd(300).assign(group=np.random.default_rng(0).integers(30, size=300))
+    for columns in (None, {"group": "group"}):
+        with pytest.raises(InputError, match=r"tie 300 of the 300 rows.*\{group: null\}"):
+            nlilab.audit(rows, columns=columns)
+    assert opened(rows, columns={"group": None})["group_link"].eq(-1).all()
+    assert opened(rows.drop(columns="group").assign(id=rows["group"] % 5))["id_link"].eq(-1).all()
+
+
+@pytest.mark.parametrize(("groups", "caveat"), [([0] * 120, "only 1 of the 20 groups"), ([*range(40)] * 3, None)])
+def test_a_single_limit_never_passes_a_check_that_was_not_made(groups, caveat, caplog):
+    result = nlilab.audit(crowd(120).assign(batch=sorted(groups)), columns={"group": "batch"})
+    assert not any("only 0%" in sentence for sentence in result.caveats)
+    if caveat:
+        assert any(caveat in sentence for sentence in result.caveats)
+        with pytest.raises(InputError, match="checks hypothesis, premise, overlap, since too few"):
+            result.failures(99)
+    else:
+        assert result.failures(99) == []
+        assert "leakage, contested, suspects" in caplog.text
+
+
+def opened(data, **options):
+    return open_data(data, None, None, **options).rows
+
+
+def saved(rows, path):
+    writers = {
+        ".csv": partial(rows.to_csv, index=False),
+        ".jsonl": partial(rows.to_json, orient="records", lines=True),
+        ".parquet": rows.to_parquet,
+        ".xlsx": partial(rows.to_excel, index=False),
+    }
+    writers[path.suffix](path)
+    return path
+
+
+READING = Reading("")
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "xlsx"])
+def test_a_column_of_splits_is_known_by_its_values(tmp_path, ending):
+    path = saved(crowd(60).assign(portion=["train"] * 45 + ["Test"] * 15), tmp_path / f"all.{ending}")
+    for attempt in (nlilab.z_filter, nlilab.audit, lambda path: check_splits(path, READING, read(path, READING))):
+        with pytest.raises(InputError, match=r"15 as 'Test'.*\{split: portion\}"):
+            attempt(path)
+    assert opened(path, columns={"split": "portion"})["split"].eq("test").sum() == 15
+    assert set(opened(path, columns={"split": None})["split"]) == {"all"}
+
+
+def test_a_column_that_agrees_with_the_splits_or_has_a_stray_word_is_not_asked_about():
+    train = crowd(60).assign(portion="train", noun=["test", "train", *["cat"] * 58])
+    assert len(opened({"train": train, "test": crowd(30, seed=1).assign(portion="test")})) == 90
+
+
+def translations():
+    rows = crowd(180).drop(columns="id").assign(language=["en", "de", "fr"] * 60)
+    rows["premise"] = crowd(540, seed=1)["premise"][::3].to_numpy()
+    return rows.assign(label=np.random.default_rng(0).choice(LABELS, 60).repeat(3)), np.arange(60).repeat(3)
+
+
+@pytest.mark.parametrize(
+    ("column", "form"), [("example_id", "{}"), ("itemID", "{}"), ("id", "{}_{}"), ("doc_id", "{1}-{0}")]
+)
+def test_translations_are_linked_by_any_id(tmp_path, column, form):
+    rows, examples = translations()
+    rows[column] = list(map(form.format, examples, rows["language"]))
+    assert list(pd.factorize(opened(rows)["group_link"])[0]) == list(examples)
+    path = saved(rows, tmp_path / "train.csv")
+    assert list(pd.factorize(marks_of(path, READING, read(path, READING))["group"])[0]) == list(examples)
+
+
+def test_languages_that_nothing_links_are_asked_about():
+    rows, _ = translations()
+    rows = rows.assign(class_id=rows["label"].map(LABELS.index), batch_id=np.arange(180) % 30)
+    with pytest.raises(InputError, match=r"3 languages.*\{group: null\}"):
+        opened(rows)
+    assert opened(rows, columns={"group": None})["group_link"].eq(-1).all()
+    assert opened(rows.assign(language="en"))["group_link"].eq(-1).all()
+
+
+def test_with_many_labels_a_word_keeps_only_its_clearest_and_its_significant_tests():
+    rows = crowd(900).assign(label=[f"c{number % 25}" for number in range(900)])
+    rows.loc[rows["label"].isin(["c0", "c1"]), "hypothesis"] += " cue"
+    tests = study_words(opened(rows))[1].query("~phrase.str.contains(' ')")
+    assert sorted(tests.query("phrase == 'cue' and significant")["label"]) == ["c0", "c1"]
+    assert len(tests) == tests["phrase"].nunique() + 1 > 100

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 
 from nlilab.auditing.shares import baselines
+from nlilab.caveats import Kind
 from nlilab.declaration import Analysis, Check
 from nlilab.outputs import Audit
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.audit_tables import estimate, name_in, sections
 from nlilab.reporting.names import texts_of
 from nlilab.reporting.table import Cell, Table, headings, number
-from nlilab.scoring.intervals import too_few_caveats
+from nlilab.scoring.intervals import FEWEST
 
 _ADVICE = {
     "hypothesis": "Report this baseline beside any score on the set, or filter it with nlilab filter.",
@@ -22,8 +24,17 @@ _ADVICE = {
 
 
 def _baselines(audit: Audit) -> pd.DataFrame:
-    few = too_few_caveats(audit.measured["group"], f"{audit.record['data']['title']} has")
-    return audit.described(baselines(audit.measured), *few)
+    table, sizes = baselines(audit.measured), audit.measured["group"].value_counts()
+    title, tied = audit.record["data"]["title"], "Rows form a group if they share a text, an id or a named group."
+    if len(sizes) < FEWEST:
+        wording = f"{title} has only {len(sizes)} of the {FEWEST} groups that an interval or a verdict needs. {tied}"
+        return audit.described(table, Kind.TOO_FEW.says(wording))
+    if sizes.max() > sizes.sum() / 2:
+        # The model for that group is fitted on the few other rows, so a lead that it misses may well be there.
+        table.loc[~table["significant"], ["low", "high"]] = np.nan
+        wording = f"{sizes.max():,} of the {sizes.sum():,} rows of {title} are one group, so a shortcut can be missed."
+        return audit.described(table, Kind.TOO_FEW.says(f"{wording} {tied}"))
+    return audit.described(table)
 
 
 def compute(audits: Iterable[Audit]) -> pd.DataFrame:
@@ -54,6 +65,8 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         if row["inputs"] == "majority":
             return [Cell("Nothing: it gives the commonest label"), estimate(row), *headings("", "")]
         seen, verdict = _seen(row["inputs"], pd.DataFrame([row])), "yes" if row["significant"] else "no"
+        if pd.isna(row["low"]):
+            verdict = "not tested"
         return [Cell(seen.capitalize()), estimate(row), *headings(number(row["lead"], 1), verdict)]
 
     return Table(

@@ -38,6 +38,11 @@ def _ranked(audit: Audit, scores: LabelScores | None) -> pd.DataFrame:
             f"{model} agrees with only {table['model_agrees'].mean():.0%} of the labels of {name}. Where there are no "
             f"votes, it ranks hard rows first and not wrong ones, so none of those is called suspect. {advice}."
         )
+        if probabilities.isna().any(axis=None):
+            wording = (
+                f"{name} has too few groups of related rows to cross-validate {model}, so only votes can make a label "
+                f"suspect. {advice}."
+            )
         notes.append(Kind.WEAK.says(wording))
     table = table.assign(
         judged=table["voted"] | (not weak), votes=table["votes"].where(table["voted"], "").map(spelled)

@@ -1,5 +1,6 @@
 """What is wrong with this data set?"""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from nlilab.api.entries import entries
+from nlilab.api.indexes import with_index_as_columns
 from nlilab.api.objects import in_memory
 from nlilab.api.predictors import open_predictor, open_prompt
 from nlilab.api.result import Result, answered, possible
-from nlilab.api.sets import open_data
+from nlilab.api.sets import open_data, parts_of
 from nlilab.api.tables import Data, checked, open_table
 from nlilab.auditing import study
 from nlilab.auditing.leakage import check_direction
@@ -35,6 +37,13 @@ from nlilab.wiring.fields import suggest
 from nlilab.wiring.schema import Auditing, EvaluatedModel
 
 Limits = float | Mapping[str, float]
+log = logging.getLogger(__name__)
+_CAUSES = {
+    **dict.fromkeys(["hypothesis", "premise", "overlap", "length"], ", since too few of its rows are independent"),
+    "words": ", as no word is in enough rows for a test",
+    "suspects": ", without a model that is good at the task",
+}
+"""Why a check could not be made."""
 
 
 def check_limits(limits: Any) -> Limits:
@@ -81,6 +90,12 @@ class AuditResult(Result):
         lacking = {one.name: one.analysis.lacks or "" for one in answers if one.tidy.empty}
         answers = [one for one in answers if one.name not in lacking]
         super().__init__(About(f"Audit of {name}", not_made=lacking), answers, *data.opened)
+        self._words_were_tested = not outputs.phrases.empty
+        self._expected = (
+            ["length", "words"] if outputs.kind == "text" else ["hypothesis", "premise", "overlap", "words"]
+        )
+        if scores:
+            self._expected.append("suspects")
         self.how_read = "\n".join(readings(data.record["files"]))
         self.caveats += [one for one in map(sentence, data.record["on_votes"]) if one not in self.caveats]
         self.checks = card.checks_table(answers)
@@ -90,18 +105,29 @@ class AuditResult(Result):
         self.annotators = pd.DataFrame({"annotator": data.annotators.values(), "name": data.annotators.keys()})
 
     def failures(self, limits: Limits) -> list[str]:
-        """A line for each check whose value is above its limit. A single limit is for all checks."""
+        """A line for each check whose value is above its limit. A single limit is for all checks.
+
+        A check that could not be made is an InputError if the limits name it, or if a single limit covers it and it
+        looks for shortcuts. Any other that a single limit leaves untested is logged.
+        """
         made, limits = self.checks.set_index("check"), check_limits(limits)
-        for name in limits if isinstance(limits, Mapping) else ["words"]:
-            if name not in made.index:
-                advice = ", without a model that is good at the task" * (name == "suspects")
-                raise InputError(
-                    f"this data doesn't allow the check {name}{advice}. It allows: {', '.join(made.index)}"
-                )
+        if not self._words_were_tested:
+            made = made.drop("words", errors="ignore")
+        named = limits if isinstance(limits, Mapping) else dict.fromkeys([*made.index, *self._expected], limits)
+        if missing := [name for name in named if name not in made.index]:
+            causes = [_CAUSES[name] for name in missing if name in _CAUSES and name in {*self._expected, "suspects"}]
+            raise InputError(
+                f"this data doesn't allow the check{'s' * (len(missing) > 1)} {', '.join(missing)}"
+                f"{''.join(dict.fromkeys(causes))}. Set limits only on those that it allows: {', '.join(made.index)}"
+            )
+        if not isinstance(limits, Mapping):
+            optional = ("annotators", "leakage", "contested", "suspects")
+            if untested := [name for name in optional if name not in made.index]:
+                log.warning("The limit was not tested on what this audit could not check: %s.", ", ".join(untested))
         return [
             f"The check {name} fails, with {made['value'][name]:.3g} against a limit of {limit:g}. "
             + made["finding"][name]
-            for name, limit in (limits if isinstance(limits, Mapping) else dict.fromkeys(made.index, limits)).items()
+            for name, limit in named.items()
             if made["value"][name] > limit
         ]
 
@@ -112,7 +138,7 @@ class AuditResult(Result):
         write_review(folder / "review", self.tables["suspect_labels"], self._review)
 
 
-def _scores(given: Any, data: AuditedSet, device: str) -> LabelScores:
+def _scores(given: Any, data: AuditedSet, tables: list[Data], device: str) -> LabelScores:
     entry, *others = entries([given] if isinstance(given, list) else given, "model", EvaluatedModel.model_fields)
     kind, model = None, entry["model"]
     if not isinstance(model, str):
@@ -122,7 +148,7 @@ def _scores(given: Any, data: AuditedSet, device: str) -> LabelScores:
     if others or not (nli or plan.kind == "model"):
         raise InputError(f"an audit takes one model{', and for a set that is not NLI a classifier' * (not nli)}")
     if plan.kind == "saved":
-        model = open_table(model, plan.name, plan.reading, "saved predictions")
+        model = open_table(with_index_as_columns(model, tables), plan.name, plan.reading, "saved predictions")
     elif plan.kind == "model" and isinstance(model, str):
         model = resolve(model, plan.entry.revision, Path(config.cache_dir).expanduser(), patched=False)
     name = data.record["title"]
@@ -166,5 +192,5 @@ def audit(
     review = checked(Auditing, review=review).review
     reading: dict[str, Any] = {"columns": columns, "labels": labels, "sheet": sheet, "encoding": encoding}
     opened = open_data(data, name, nli, train_split=train_split, quoted=quoted, **reading)
-    scores = [] if model is None else [_scores(model, opened, device)]
+    scores = [] if model is None else [_scores(model, opened, [table for _, table in parts_of(data)], device)]
     return AuditResult(opened, studied(opened.record["title"], opened.record, opened.rows), scores, review)

@@ -4,12 +4,10 @@ import hashlib
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from nlilab.auditing.features import Features
-from nlilab.auditing.linear import FOLDS
 from nlilab.auditing.repeats import earliest, repeats, same_texts
+from nlilab.corpora.own.related_rows import LARGEST_CHAIN, joined
 from nlilab.corpora.own.splits import same_text
 from nlilab.scoring.association import FEWEST, Dependence
 
@@ -17,13 +15,6 @@ FEWEST_GROUPS = 20
 """A set should have so many, so a group with more than that part of its rows is a large one."""
 _MANY = 50
 """So many rows are no versions of one example, and are enough to be compared with each other."""
-
-
-def joined(groups: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """[rows]: `groups`, with each row's joined to that of the row in `links`, where that is not -1."""
-    ends = groups[links >= 0], groups[links[links >= 0]]
-    graph = sparse.coo_array((np.ones(len(ends[0])), ends), shape=(groups.max() + 1,) * 2)
-    return connected_components(graph, directed=False)[1][groups]
 
 
 def _links(numbers: np.ndarray) -> np.ndarray:
@@ -49,7 +40,7 @@ def grouped(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
     for links in (table["same_as"].to_numpy(), table.pop("akin_to").to_numpy(), _links(rows["group_link"].to_numpy())):
         groups, families = joined(groups, links), joined(families, links)
     # Ids that start afresh within one file, as after joining two, would chain unrelated premises into one group.
-    if not _chains(groups, by_id := _links(rows["id_link"].to_numpy()), len(rows) / FOLDS):
+    if not _chains(groups, by_id := _links(rows["id_link"].to_numpy()), LARGEST_CHAIN * len(rows)):
         groups, families = joined(groups, by_id), joined(families, by_id)
     # So would hypotheses that many writers happen on. One that comes often with one label is a real shortcut.
     hypotheses = same_texts(rows["hypothesis"])

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from nlilab.auditing.groups import joined
 from nlilab.corpora.own.audited_splits import how_to_say, quoted
+from nlilab.corpora.own.related_rows import joined
 from nlilab.corpora.split_names import TRAIN
 from nlilab.errors import InputError
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from functools import lru_cache
 
 TRAIN, VALIDATION, TEST = "train", "validation", "test"
 HELD_OUT = (VALIDATION, TEST)
@@ -11,6 +12,9 @@ _RARER = {TRAIN: "trn", VALIDATION: "vld", TEST: "tst|eval|evaluation|heldout|ho
 """A held-out split that is called by one of these keeps its name, since it may stand beside a usual one."""
 _ENDING = "(sets?|data|dataset|split|file|examples|pairs)?"
 _NEGATIONS = ("no", "non", "not")
+_ANY_WORD = re.compile("|".join([*_USUAL.values(), *_RARER.values(), "held|hold"]), re.IGNORECASE)
+"""Most cells are ruled out far sooner by this than by their words."""
+_LONGEST_NAME = 30
 
 
 def _words(name: str) -> list[str]:
@@ -54,3 +58,13 @@ def in_order(splits: Collection[str]) -> list[str]:
     """Training, validation, test, and then any others as they came."""
     ranks = {TRAIN: 0, VALIDATION: 1, TEST: 2, None: 3}
     return sorted(splits, key=lambda split: ranks[role_of(split)])
+
+
+def is_split_name(cell: object) -> bool:
+    """Whether a table's cell holds a name such as "test" or "dev_matched", and little else."""
+    return isinstance(cell, str) and len(cell) <= _LONGEST_NAME and _is_split_name(cell)
+
+
+@lru_cache(maxsize=4096)
+def _is_split_name(text: str) -> bool:
+    return bool(_ANY_WORD.search(text)) and len(text.split()) <= 2 and role_of(text) is not None

@@ -12,14 +12,14 @@ import pandas as pd
 
 from nlilab.caveats import Kind
 from nlilab.corpora.audited_rows import COLUMNS, described
-from nlilab.corpora.own import audited_splits, related_rows, votes
+from nlilab.corpora.own import audited_splits, related_rows, unread_columns, votes
 from nlilab.corpora.own.annotations import pseudonyms
 from nlilab.corpora.own.audited_splits import Clues, Purpose
 from nlilab.corpora.own.columns import extra_columns
 from nlilab.corpora.own.description import EXTRAS, Named, Reading
 from nlilab.corpora.own.labels import USUAL, Labels, names_nli
-from nlilab.corpora.own.splits import Opened, kind_of
-from nlilab.corpora.split_names import TEST, in_order
+from nlilab.corpora.own.splits import Opened, kind_of, same_text
+from nlilab.corpora.split_names import HELD_OUT, TEST, in_order, role_of
 from nlilab.errors import InputError
 from nlilab.records import DataRecord, Example, SetKind
 
@@ -86,6 +86,15 @@ def _columns(opened: Opened, reading: Reading, examples: Iterable[Example]) -> d
     if isinstance(given, list | Mapping) and len(found["votes"]) not in (0, len(given)):
         raise InputError(f"{opened.contents.file} has only some of the columns of votes: {', '.join(found['votes'])}")
     return found
+
+
+def _unread(opened: Opened, reading: Reading) -> pd.DataFrame:
+    """The cells that were kept of the columns with no role."""
+    others = [example["others"] for example in [*opened.contents.examples, *opened.contents.unlabelled]]
+    names = list(dict.fromkeys(name for cells in others for name in cells))
+    read = {name for role in EXTRAS for name in extra_columns(role, names, reading)}
+    columns = {name: [_cell(cells.get(name)) for cells in others] for name in names if name not in read}
+    return pd.DataFrame(columns, range(len(others)), dtype=object)
 
 
 def _votes(opened: Opened, reading: Reading, columns: list[str], labels: Labels, known: set[str]) -> list[Any]:
@@ -161,11 +170,29 @@ def _splits(source: Source, cells: pd.Series, several: bool, training: Collectio
     return splits
 
 
-def _linked(rows: pd.DataFrame, groups_were_named: bool, purpose: Purpose) -> pd.DataFrame:
+def _check_unread(source: Source, stated: pd.Series, splits: pd.Series, unread: pd.DataFrame) -> None:
+    """`stated` are the cells of the table's own column of splits. If those name any, no other column is asked."""
+    if "split" in (source.reading.extras or {}) or any(map(role_of, stated.unique())):
+        return
+    for_training = splits.isin([split for split in splits.unique() if role_of(split) not in HELD_OUT])
+    unread_columns.check_for_splits(source.clues.name, unread[for_training], source.reading)
+
+
+def _linked(rows: pd.DataFrame, unread: pd.DataFrame, groups_were_named: bool, ask: bool) -> pd.DataFrame:
     groups = rows.pop("group")
     if not groups_were_named:
-        groups = related_rows.unnamed_groups(rows, groups, ask=purpose != "apply")
-    return rows.assign(id_link=related_rows.links(rows, rows["id"]), group_link=related_rows.links(rows, groups))
+        groups = related_rows.unnamed_groups(rows, groups, ask)
+        if groups.eq("").all():
+            groups = unread_columns.versions(rows, unread)
+    ids = related_rows.telling_ids(rows)
+    rows = rows.assign(id_link=related_rows.links(rows, ids), group_link=related_rows.links(rows, groups))
+    measured = rows[described(rows)]
+    if ask and not groups_were_named:
+        unread_columns.check_languages(measured, unread.loc[measured.index])
+    if ask and measured["group_link"].ge(0).any():
+        premises = measured["premise"].where(measured["premise"] != "", measured["hypothesis"]).map(same_text)
+        related_rows.check_groups(premises, measured["group_link"], groups_were_named)
+    return rows
 
 
 def open_set(
@@ -191,12 +218,15 @@ def open_set(
     spelling = Labels(replace(readings[0], labels={}))
     spelled = {label: (*spelling.known(label), label)[0] for one in opened for label in one.contents.taken["labels"]}
     known, parts = set() if nli else set(map(str, spelled.values())), []
+    unread = [_unread(one, source.reading) for source, one in zip(sources, opened, strict=True)]
     for number, (source, one, reading) in enumerate(zip(sources, opened, readings, strict=True)):
         labels = Labels(
             replace(reading, labels=spelled | {k: spelled.get(v or "", v) for k, v in reading.labels.items()})
         )
         part = _rows(source, one, labels, known, len(sources) > 1)
         splits = _splits(source, part["split"], len(sources) > 1, training, purpose)
+        if purpose != "apply":
+            _check_unread(source, part["split"], splits, unread[number])
         parts.append(part.assign(source=number, split=splits))
     rows = pd.concat(parts, ignore_index=True).replace({"label": spelled})
     for role, given in (readings[0].extras or {}).items():
@@ -207,7 +237,8 @@ def open_set(
     clues = [source.clues for source in sources]
     rows["split"] = audited_splits.settled(rows, clues, training, purpose)
     in_doubt = [] if training else audited_splits.in_doubt(rows["split"], clues)
-    rows = _linked(rows, "group" in (readings[0].extras or {}), purpose)
+    all_unread = pd.concat(unread, ignore_index=True).fillna("")
+    rows = _linked(rows, all_unread, "group" in (readings[0].extras or {}), ask=purpose != "apply")
     order = {split: place for place, split in enumerate(in_order(rows["split"].unique()))}
     rows = rows.assign(annotator=rows["annotator"].map({"": "", **aliases}))
     rows = rows.sort_values("split", key=lambda splits: splits.map(order), kind="stable", ignore_index=True)

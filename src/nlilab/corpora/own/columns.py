@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
-from nlilab.corpora.own.description import EXTRAS, Line, Reading
+from nlilab.corpora.own.description import EXTRAS, ID_LIKE, LANGUAGE, Line, Reading
 from nlilab.corpora.own.limits import MOST_COLUMNS
+from nlilab.corpora.split_names import is_split_name
 from nlilab.errors import InputError
 
 USUAL = {
@@ -120,20 +121,31 @@ class Layout:
     rivals: Mapping[tuple[str, str], int]
     others: Mapping[str, int]
     task: int | None = None
+    unread: Mapping[str, int] = field(default_factory=dict)
+    """Columns that could hold the splits, whatever they are called. Only cells with a split's name join the others."""
 
     @property
     def used(self) -> list[int]:
         """The positions that are read, in order."""
-        positions = {*self.positions.values(), *self.rivals.values(), *self.others.values(), self.task}
+        positions = {
+            *self.positions.values(),
+            *self.rivals.values(),
+            *self.others.values(),
+            *self.unread.values(),
+            self.task,
+        }
         return sorted(position for position in positions if position is not None)
 
     def line(self, place: str, cells: Sequence[Any]) -> Line:
+        others = _picked(cells, self.others)
+        if self.unread:
+            others |= {name: cell for name, cell in _picked(cells, self.unread).items() if is_split_name(cell)}
         return Line(
             place,
             _picked(cells, self.positions),
             columns=self.names,
             rivals=_picked(cells, self.rivals),
-            others=_picked(cells, self.others),
+            others=others,
             task=None if self.task is None else str(_picked(cells, {"task": self.task})["task"]),
         )
 
@@ -198,6 +210,22 @@ def _kept(header: Sequence[Any], taken: Mapping[str, int], reading: Reading) -> 
     return {name: others[name] for role in EXTRAS for name in extra_columns(role, others, reading)}
 
 
+def named_like(pattern: str, names: Iterable[str]) -> list[str]:
+    """A prefix such as "meta." makes no difference."""
+    return [name for name in names if re.fullmatch(pattern, _plain(name.rpartition(".")[2]))]
+
+
+def _with_clues(layout: Layout, header: Sequence[Any], reading: Reading) -> Layout:
+    """For an audit, add the columns whose values may show splits or groups that the user has said nothing of."""
+    if reading.extras is None:
+        return layout
+    unread = {name: place for name, place in _others(header, layout.positions).items() if name not in layout.others}
+    if "group" not in reading.extras:
+        clues = {name: unread.pop(name) for name in named_like(f"{ID_LIKE}|{LANGUAGE}", unread)}
+        layout = replace(layout, others={**layout.others, **clues})
+    return layout if "split" in reading.extras else replace(layout, unread=unread)
+
+
 class MissingColumn(InputError):
     """A needed column is not among a header's names."""
 
@@ -251,7 +279,8 @@ def locate(header: Sequence[Any], reading: Reading) -> Layout:
         if taken[first] == taken[second]:
             raise InputError(f"the column {names[first]!r} is given as both the {first} and the {second}")
     task = list(header).index("id") if _OF_LABEL_STUDIO.issubset(map(str, header)) and "label" in taken else None
-    return Layout(taken, names, _rivals(header, taken, reading), _kept(header, taken, reading), task)
+    layout = Layout(taken, names, _rivals(header, taken, reading), _kept(header, taken, reading), task)
+    return _with_clues(layout, header, reading)
 
 
 @dataclass(frozen=True)

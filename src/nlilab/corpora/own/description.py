@@ -24,6 +24,8 @@ EXTRAS = {
     "group": r"group(id)?",
 }
 """Columns that only an audit reads, with their usual names: in lower case, and without spaces or underscores."""
+ID_LIKE, LANGUAGE = r".*(id|idx|index)", r"lang|language|locale|lang(uage)?(code|id|name)"
+"""Likewise, the names of columns that may show which rows are versions of one example."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from nlilab.corpora.own import limits
 from nlilab.corpora.own.columns import locate
 from nlilab.corpora.own.description import Line, Named, Reading
 from nlilab.corpora.own.labels import check_class_names
+from nlilab.corpora.split_names import is_split_name
 from nlilab.errors import InputError
 
 _MANY_ROWS, _FEW_ROWS = 1000, 20
@@ -109,10 +111,19 @@ def _named(value: Any, classes: Mapping[int, Named], place: str) -> Any:
     return classes[int(value)]
 
 
+def _shows_splits(file: Any, column: str) -> bool:
+    """Going by its least and its greatest value, so that no long column is read in vain."""
+    ranges = [chunk.footer.statistics for chunk in _chunks(file, [column]) if chunk.footer.path_in_schema == column]
+    texts = [ends for ends in ranges if ends and ends.has_min_max and ends.logical_type.type == "STRING"]
+    return any(is_split_name(ends.min) or is_split_name(ends.max) for ends in texts)
+
+
 def read(path: Path, reading: Reading) -> Iterator[Line]:
     with opened(path) as file:
         header = file.schema_arrow.names
         layout = locate(header, reading)
+        unread = {name: place for name, place in layout.unread.items() if _shows_splits(file, header[place])}
+        layout = replace(layout, unread=unread)
         wanted = [header[position] for position in layout.used]
         limits.ROWS.check(file.metadata.num_rows)
 
