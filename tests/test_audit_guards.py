@@ -15,6 +15,8 @@ from nlilab.auditing.study import study_words
 from nlilab.corpora.own.description import Reading
 from nlilab.corpora.own.examples import read
 from nlilab.corpora.own.training_rows import check_splits, marks_of
+from nlilab.reruns.receipts import Request
+from nlilab.wiring.private_values import with_placeholders, without_placeholders
 
 
 def values(result):
@@ -156,3 +158,14 @@ def test_with_many_labels_a_word_keeps_only_its_clearest_and_its_significant_tes
     tests = study_words(opened(rows))[1].query("~phrase.str.contains(' ')")
     assert sorted(tests.query("phrase == 'cue' and significant")["label"]) == ["c0", "c1"]
     assert len(tests) == tests["phrase"].nunique() + 1 > 100
+
+
+def test_the_saved_config_and_the_receipts_name_no_voter(tmp_path):
+    def config(*voters):
+        return {"datasets": {"pilot": {"columns": {"votes": list(voters)}}}}
+
+    hidden = with_placeholders(config("A0WORKER"), tmp_path)
+    assert without_placeholders(hidden, [tmp_path / "config.yaml"]) == config("A0WORKER")
+    first, second = (Request("log", config(voter), [], []).settings for voter in ("A0WORKER", "A1WORKER"))
+    assert "WORKER" not in f"{hidden} {first}"
+    assert first != second

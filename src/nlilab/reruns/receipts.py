@@ -94,14 +94,23 @@ class Request:
 
 
 def _without_private_values(setting: Any) -> Any:
-    """A digest stands in for each text that has a path or a password, and still tells when the path changes."""
+    """A digest stands in for each text that has a path or a password, and still tells when the path changes.
+
+    One also stands in for a list of columns of votes, which may bear their voters' ids.
+    """
     if isinstance(setting, dict):
+        if isinstance(setting.get("votes"), list):
+            setting = setting | {"votes": _digest(json.dumps(setting["votes"]))}
         return {_without_private_values(key): _without_private_values(value) for key, value in setting.items()}
     if isinstance(setting, list):
         return list(map(_without_private_values, setting))
     if isinstance(setting, str) and (is_revealing(setting) or safe_message(setting) != setting):
-        return f"<private {hashlib.sha256(ascii(without_passwords(setting)).encode()).hexdigest()[:16]}>"
+        return _digest(without_passwords(setting))
     return setting
+
+
+def _digest(text: str) -> str:
+    return f"<private {hashlib.sha256(ascii(text).encode()).hexdigest()[:16]}>"
 
 
 @cache

@@ -1,8 +1,8 @@
-"""A saved config has placeholders for its paths and passwords, which are kept under `private/` beside it."""
+"""A saved config has placeholders for its paths, passwords and voters, which are kept under `private/` beside it."""
 
 import json
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,16 +28,23 @@ def _is_private(text: str) -> bool:
     return (is_revealing(text) and not is_default) or without_passwords(text) != text
 
 
+def _voters(value: Any) -> Iterator[str]:
+    """The names in each list of columns of votes, which may be their voters' ids."""
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        yield from inner if key == "votes" and isinstance(inner, list) else _voters(inner)
+
+
 def with_placeholders(values: dict[str, Any], results: Path) -> dict[str, Any]:
     """The values to save in that results folder. What the placeholders stand for is written there."""
-    kept = _read(results)
+    kept, voters = _read(results), set(_voters(values))
 
     def placeholder(text: str) -> str:
-        if not _is_private(text):
+        if not (text in voters or _is_private(text)):
             return text
         # One from an earlier run keeps its meaning, since a copy of that run's config may still be in use.
         known = {value: name for name, value in kept.items()}
-        name = known.get(text, f"{_START}{uuid.uuid4().hex[:8]}: {Path(without_passwords(text)).name}>")
+        hint = "a column of votes" if text in voters else Path(without_passwords(text)).name
+        name = known.get(text, f"{_START}{uuid.uuid4().hex[:8]}: {hint}>")
         kept[name] = text
         return name
 
