@@ -23,10 +23,18 @@ def values(result):
     return result.checks.set_index("check")["value"]
 
 
-def test_a_copy_leaks_whatever_its_label():
+def test_a_copy_with_another_label_is_a_conflict_and_no_leak():
     train = crowd(60)
     result = nlilab.audit({"train": train, "test": train[:9].assign(label=list(train["label"][1:10]))})
-    assert values(result)["leakage"] == 100
+    assert values(result)["leakage"] == 0
+    assert values(result)["conflicts"] == pytest.approx(100 * 18 / 69)
+
+
+def test_words_that_could_not_be_tested_are_not_said_to_show_no_fault():
+    result = nlilab.audit(crowd(18))
+    assert "words" not in values(result)
+    with pytest.raises(InputError, match="no word is in enough rows"):
+        result.failures({"words": 0})
 
 
 def test_a_pair_with_its_texts_swapped_is_neither_a_duplicate_nor_a_leak():

@@ -128,11 +128,12 @@ def test_a_row_with_another_label_is_no_leak_and_a_small_test_split_is_named():
     )
     result = nlilab.audit({"train": train, "dev": crowd(90, seed=1), "test": test})
     counts = result.tables["repeated_rows"].set_index("measure")["count"]
-    assert (counts["leaked"], counts["minimal pair"], counts["shared premise"]) == (4, 4, 3)
+    assert (counts["leaked"], counts["minimal pair"], counts["shared premise"]) == (3, 5, 3)
     assert result.checks.set_index("check")["finding"]["leakage"] == (
-        "In the data, 4 of the 98 rows outside the first split (4.1%) have the text of a row of an earlier split, or "
-        "nearly its text and no other label. In test it is 4 of 8 (50.0%). For 3 of the 4 the text is the same. "
-        "4 rows have nearly such a text, and another label: a minimal pair is no leak."
+        "In the data, 3 of the 98 rows outside the first split (3.1%) have the label and the text, or nearly, of a row "
+        "of an earlier split. In test it is 3 of 8 (37.5%). For 2 of the 3 the text is the same. "
+        "5 rows have such a text but not its label: a minimal pair is no leak. "
+        "For 1 of those the text is the very same, and they count under conflicts."
     )
 
 

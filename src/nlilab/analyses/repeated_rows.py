@@ -22,8 +22,8 @@ MEASURES = {
     "near-duplicate": "An earlier row of its split has nearly the same text, and the same label",
     "conflict": "Another row has the same text and another label",
     "contrast": "Earlier rows of its split have nearly the same text, but only other labels, as in a minimal pair",
-    "leaked": "An earlier split has the same text, or else nearly the same text and not another label",
-    "minimal pair": "An earlier split has nearly the same text, but not under this label. That is no leak",
+    "leaked": "An earlier split has the same text, or nearly, and not another label",
+    "minimal pair": "An earlier split has the same text, or nearly, but not under this label. That is no leak",
     "shared premise": "An earlier split has its premise",
 }
 _BETWEEN_SPLITS = ("leaked", "minimal pair", "shared premise")
@@ -55,7 +55,8 @@ def _between_splits(audit: Audit) -> Iterator[tuple[str, pd.Series]]:
         return
     leaked = leaked_from(rows)
     yield "leaked", leaked
-    yield "minimal pair", in_earlier_split(rows, rows["near_to"]).where(leaked < 0, -1)
+    same, near = in_earlier_split(rows, rows["same_as"]), in_earlier_split(rows, rows["near_to"])
+    yield "minimal pair", same.where(same >= 0, near).where(leaked < 0, -1)
     if audit.kind != "text":
         yield "shared premise", in_earlier_split(rows, rows["premise_of"])
 
@@ -126,15 +127,18 @@ def _leakage(rows: pd.DataFrame) -> Check:
     by_measure = rows.set_index("measure")
     leaked, pairs = by_measure.loc["leaked"], by_measure["count"].get("minimal pair", 0)
     value, opening = _opening(rows, "leaked")
-    text = f"{opening} the text of a row of an earlier split, or nearly its text and no other label."
+    text = f"{opening} the label and the text, or nearly, of a row of an earlier split."
+    if leaked.get("unlabelled"):
+        text = f"{opening} the text, or nearly, of a row of an earlier split, and its label where both have one."
     text += _in_worst_split(leaked)
-    advice = "Remove them from one of the splits, since a model can score on them from memory."
+    advice = "Remove each leaked row from one of its splits, since a model can score on it from memory."
     if (same := leaked.get("same_text", leaked["count"])) < leaked["count"]:
         text += f" For {same:,.0f} of the {leaked['count']:,} the text is the same."
         advice += " First read the near ones: a small edit can be intended."
     if pairs:
-        subject = counted(pairs, "row has", "rows have")
-        text += f" {subject} nearly such a text, and another label: a minimal pair is no leak."
+        text += f" {counted(pairs, 'row has', 'rows have')} such a text but not its label: a minimal pair is no leak."
+        if copied := by_measure.loc["minimal pair"].get("same_text"):
+            text += f" For {copied:,.0f} of those the text is the very same, and they count under conflicts."
     return Check("leakage", value, text, advice)
 
 

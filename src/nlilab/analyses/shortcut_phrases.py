@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from nlilab import caveats
+from nlilab.caveats import Kind
 from nlilab.declaration import Analysis, Check
 from nlilab.outputs import Audit
 from nlilab.records import Plan, TidyRow
@@ -23,7 +25,12 @@ def _marked(audit: Audit) -> pd.DataFrame:
     """A set with none keeps one row, of no phrase."""
     table = audit.phrases.query("significant").drop(columns=["critical_z", "significant"])
     table = table.rename(columns={"hypothesis": "examples"}).reset_index(drop=True)
-    return audit.described(table if len(table) else table.reindex([0]).assign(phrase="", label="", examples=""))
+    if table.empty:
+        table = table.reindex([0]).assign(phrase="", label="", examples="")
+    if audit.phrases.empty:
+        wording = f"no word of {audit.record['data']['title']} is common enough for a test."
+        return audit.described(table, Kind.TOO_FEW.says(wording))
+    return audit.described(table)
 
 
 def compute(audits: Iterable[Audit]) -> pd.DataFrame:
@@ -32,6 +39,8 @@ def compute(audits: Iterable[Audit]) -> pd.DataFrame:
 
 def checks(rows: pd.DataFrame) -> Iterator[Check]:
     name, texts, marked = name_in(rows), texts_of(rows), rows.dropna(subset="z")
+    if Kind.TOO_FEW.among(caveats.split(rows["caveats"])):
+        return
     if marked.empty:
         yield Check("words", 0, f"In {name}, no word or phrase of the {texts.hypotheses} is shown to go with a label.")
         return

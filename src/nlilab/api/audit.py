@@ -90,7 +90,6 @@ class AuditResult(Result):
         lacking = {one.name: one.analysis.lacks or "" for one in answers if one.tidy.empty}
         answers = [one for one in answers if one.name not in lacking]
         super().__init__(About(f"Audit of {name}", not_made=lacking), answers, *data.opened)
-        self._words_were_tested = not outputs.phrases.empty
         self._expected = (
             ["length", "words"] if outputs.kind == "text" else ["hypothesis", "premise", "overlap", "words"]
         )
@@ -111,8 +110,6 @@ class AuditResult(Result):
         looks for shortcuts. Any other that a single limit leaves untested is logged.
         """
         made, limits = self.checks.set_index("check"), check_limits(limits)
-        if not self._words_were_tested:
-            made = made.drop("words", errors="ignore")
         named = limits if isinstance(limits, Mapping) else dict.fromkeys([*made.index, *self._expected], limits)
         if missing := [name for name in named if name not in made.index]:
             causes = [_CAUSES[name] for name in missing if name in _CAUSES and name in {*self._expected, "suspects"}]

@@ -32,6 +32,15 @@ def _favours_minimal_pairs(rows: pd.DataFrame) -> bool:
     return bool((near["near_in_label"] < 0).sum() > len(near) / 2)
 
 
+def _copied(rows: pd.DataFrame) -> pd.Series:
+    """The first row with the same text and label, or with the same text if a label is hidden. It can be the row."""
+    places, labels = rows.index.to_series(), rows["label"]
+    first_of_text = rows["same_as"].where(rows["same_as"] >= 0, places)
+    first_of_label = places.groupby([first_of_text, labels]).transform("first")
+    first_unlabelled = places.where(labels == "", len(rows)).groupby(first_of_text).transform("min")
+    return first_of_text.where(labels == "", np.minimum(first_of_label, first_unlabelled))
+
+
 def _nearly_copied(rows: pd.DataFrame) -> pd.Series:
     """Where a label is hidden, the pairs that do have their labels say whether a small edit makes a minimal pair."""
     near = rows["near_in_label"].where(rows["label"] != "", -1)
@@ -41,11 +50,11 @@ def _nearly_copied(rows: pd.DataFrame) -> pd.Series:
 
 
 def leaked_from(rows: pd.DataFrame) -> pd.Series:
-    """For each row: one of an earlier split with its text, or with nearly its text and no other label. Or else -1.
+    """For each row: one of an earlier split with its text, or nearly, and not another label. Or else -1.
 
-    A small edit that changes the label makes a minimal pair. With no edit, another label is only a second fault.
+    A row with another label is no leak, since a model that answers from memory gets it wrong.
     """
-    same, near = in_earlier_split(rows, rows["same_as"]), in_earlier_split(rows, _nearly_copied(rows))
+    same, near = in_earlier_split(rows, _copied(rows)), in_earlier_split(rows, _nearly_copied(rows))
     return same.where(same >= 0, near)
 
 
@@ -62,7 +71,7 @@ def check_direction(rows: pd.DataFrame, in_doubt: Sequence[str]) -> None:
     guesses = [[TRAIN], [TRAIN, *in_doubt]] if TRAIN in places else [[split] for split in in_doubt]
     alone = np.arange(len(rows))
     measures = {
-        "leaked rows": joined(joined(alone, rows["same_as"].to_numpy()), _nearly_copied(rows).to_numpy()),
+        "leaked rows": joined(joined(alone, _copied(rows).to_numpy()), _nearly_copied(rows).to_numpy()),
         "rows with a shared premise": joined(alone, rows["premise_of"].to_numpy()),
     }
     for measure, kinds in measures.items():
