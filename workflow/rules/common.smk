@@ -1,5 +1,6 @@
 # What the rules share: the values of their wildcards, and the inputs and settings of their runs.
 
+import json
 import re
 
 from nlilab.bundle import PACKAGE
@@ -8,6 +9,7 @@ from nlilab.corpora.challenges import ALL_RELEASES
 from nlilab.corpora.sources import CONTENTS, RELEASES, SYNTHETIC_MARKER
 from nlilab.models.folders import ADAPTER, local_files
 from nlilab.placeholders import paths_in, use_placeholders_for
+from nlilab.records import failures_in
 from nlilab.reruns.receipts import PIECES
 from nlilab.reruns.rechecks import RECHECK
 from nlilab.reruns.releases import release
@@ -196,6 +198,48 @@ def saved_for(wildcards):
     """Which of the sets a job takes saved predictions for."""
     name = None if wildcards.test == grid.edits.key else grid.test_files[wildcards.test].name
     return {"name": EVALUATED[wildcards.scored].name, "dataset": name, "alone": len(grid.test_plans) == 1}
+
+
+def sets_to_cover(role):
+    """Saved predictions must be for at least one set. If there are several, their job on the pairs checks that."""
+    keys = [plan.key for plan in grid.test_sets] if len(grid.test_plans) > 1 else []
+    return lambda wildcards: expand(TEST_SET[role], test=keys) if wildcards.test == grid.edits.key else []
+
+
+def exit_if_a_model_failed():
+    """The job of such a model succeeds, so that the others' tables are made."""
+    outputs = (Path(file) for job in workflow.dag.jobs for file in job.output)
+    records = (path for path in outputs if path.is_relative_to(RESULTS / "evaluations") and path.suffix == ".json")
+    failed = failures_in(json.loads(path.read_bytes()) for path in records if path.is_file())
+    if failed:
+        lines = [f"Error: {model} {failure}." for model, failure in failed.items()]
+        sys.exit("\n".join([*lines, "The other results are saved. The next run tries only what failed."]))
+
+
+def recheck_settings(job, outputs):
+    """`job` names the reading, with its wildcards, and `outputs` are its rule's."""
+
+    def within_results(file, wildcards):
+        if isinstance(file, list):
+            return [within_results(member, wildcards) for member in file]
+        return file.relative_to(RESULTS).as_posix().format(**wildcards)
+
+    return {
+        "stored": lambda wildcards: {role: within_results(file, wildcards) for role, file in outputs.items()},
+        "may_remake": lambda wildcards: rechecks.may_remake(job.format(**wildcards)),
+        "release": release(),
+    }
+
+
+def unless_remade(job, outputs):
+    def examples(wildcards):
+        return [] if rechecks.may_remake(job.format(**wildcards)) else expand(outputs["examples"], **wildcards)
+
+    return examples
+
+
+def outcome_of(job):
+    return RESULTS / f"rechecks/{job}{RECHECK}"
 
 
 def declared(wildcards):

@@ -1,9 +1,5 @@
 # Any model on any test set. Each job is one of each, so that adding either leaves the rest as it is.
 
-import json
-
-from nlilab.records import failures_in
-
 TEST_SET = {"examples": RESULTS / "data/test/{test}.jsonl", "record": RESULTS / "data/test/{test}.json"}
 OWN_TEST_SET = {
     **TEST_SET,
@@ -19,22 +15,6 @@ config["running"]["evaluated"] = {
     "models": {key: plan.name for key, plan in EVALUATED.items()},
     "sets": {key: plan.name for key, plan in grid.test_files.items()},
 }
-
-
-def sets_to_cover(role):
-    """Saved predictions must be for at least one set. If there are several, their job on the pairs checks that."""
-    keys = [plan.key for plan in grid.test_sets] if len(grid.test_plans) > 1 else []
-    return lambda wildcards: expand(TEST_SET[role], test=keys) if wildcards.test == grid.edits.key else []
-
-
-def exit_if_a_model_failed():
-    """The job of such a model succeeds, so that the others' tables are made."""
-    outputs = (Path(file) for job in workflow.dag.jobs for file in job.output)
-    records = (path for path in outputs if path.is_relative_to(RESULTS / "evaluations") and path.suffix == ".json")
-    failed = failures_in(json.loads(path.read_bytes()) for path in records if path.is_file())
-    if failed:
-        lines = [f"Error: {model} {failure}." for model, failure in failed.items()]
-        sys.exit("\n".join([*lines, "The other results are saved. The next run tries only what failed."]))
 
 
 rule read_test_set:

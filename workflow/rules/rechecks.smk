@@ -2,32 +2,6 @@
 # It comes before a job that it may set off again, and after one that only the user may.
 
 
-def recheck_settings(job, outputs):
-    """`job` names the reading, with its wildcards, and `outputs` are its rule's."""
-
-    def within_results(file, wildcards):
-        if isinstance(file, list):
-            return [within_results(member, wildcards) for member in file]
-        return file.relative_to(RESULTS).as_posix().format(**wildcards)
-
-    return {
-        "stored": lambda wildcards: {role: within_results(file, wildcards) for role, file in outputs.items()},
-        "may_remake": lambda wildcards: rechecks.may_remake(job.format(**wildcards)),
-        "release": release(),
-    }
-
-
-def unless_remade(job, outputs):
-    def examples(wildcards):
-        return [] if rechecks.may_remake(job.format(**wildcards)) else expand(outputs["examples"], **wildcards)
-
-    return examples
-
-
-def outcome_of(job):
-    return RESULTS / f"rechecks/{job}{RECHECK}"
-
-
 use rule read_own_dataset as recheck_dataset with:
     input:
         unpack(own_dataset_files),
