@@ -24,7 +24,7 @@ from nlilab.reporting.figure import Style
 from nlilab.reporting.table_files import save_table
 from nlilab.storage import write_table
 from nlilab.wiring.fields import suggest
-from nlilab.wiring.grid import slug
+from nlilab.wiring.own_data import slug
 from nlilab.wiring.schema import Config
 
 if TYPE_CHECKING:

@@ -15,8 +15,7 @@ from nlilab.corpora.own.description import ending
 from nlilab.corpora.sources import RELEASES, SYNTHETIC_MARKER
 from nlilab.errors import InputError
 from nlilab.wiring.evaluation import PAIRS, ModelPlan, SetPlan, check_distinct, model_plan, set_plan, trained_plan
-from nlilab.wiring.own_data import OWN, OwnSource, PairPlan, corpus_files, own_source, pair_plans
-from nlilab.wiring.own_data import slug as slug
+from nlilab.wiring.own_data import OWN, OwnSource, PairPlan, corpus_files, own_source, pair_plans, slug
 from nlilab.wiring.schema import TRAINED, Config, NeuronStudy, Training
 
 EVALUATIONS = {"mnli": "mnli.validation", "diagnostic": "diagnostic.validation"}

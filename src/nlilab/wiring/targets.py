@@ -11,7 +11,7 @@ from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
 from nlilab.wiring import needs
 from nlilab.wiring.fields import suggest
-from nlilab.wiring.grid import Grid, slug
+from nlilab.wiring.grid import Grid
 from nlilab.wiring.schema import TRAINED
 
 REPORT, HANDOUTS = "report", "audit_files"
@@ -43,7 +43,7 @@ class Target(NamedTuple):
 
 @cache
 def _targets(grid: Grid) -> dict[str, Target]:
-    models, targets = [*TRAINED, *map(slug, grid.config.neuron_study.checkpoints)], dict[str, Target]()
+    models, targets = [*TRAINED, *map(grid.key_of, grid.config.neuron_study.checkpoints)], dict[str, Target]()
     for module, analysis in declared().items():
         for need in set(analysis.needs) - needs.NEEDS.keys():
             raise InputError(f"the analysis {module} has the unknown need {need!r}; {suggest(need, needs.NEEDS)}")
