@@ -106,27 +106,30 @@ class AuditResult(Result):
     def failures(self, limits: Limits) -> list[str]:
         """A line for each check whose value is above its limit. A single limit is for all checks.
 
-        A check that could not be made is an InputError if the limits name it, or if a single limit covers it and it
-        looks for shortcuts. Any other that a single limit leaves untested is logged.
+        A check that could not be made is an InputError if the limits name it. So is a check for shortcuts that a single
+        limit covers, if the data would otherwise pass. Any other that a single limit leaves untested is logged.
         """
         made, limits = self.checks.set_index("check"), check_limits(limits)
+        is_single = not isinstance(limits, Mapping)
         named = limits if isinstance(limits, Mapping) else dict.fromkeys([*made.index, *self._expected], limits)
-        if missing := [name for name in named if name not in made.index]:
+        missing = [name for name in named if name not in made.index]
+        failures = [
+            f"The check {name} fails, with {made['value'][name]:.3g} against a limit of {limit:g}. "
+            + made["finding"][name]
+            for name, limit in named.items()
+            if name not in missing and made["value"][name] > limit
+        ]
+        if missing and not (is_single and failures):
             causes = [_CAUSES[name] for name in missing if name in _CAUSES and name in {*self._expected, "suspects"}]
             raise InputError(
                 f"this data doesn't allow the check{'s' * (len(missing) > 1)} {', '.join(missing)}"
                 f"{''.join(dict.fromkeys(causes))}. Set limits only on those that it allows: {', '.join(made.index)}"
             )
-        if not isinstance(limits, Mapping):
+        if is_single:
             optional = ("annotators", "leakage", "contested", "suspects")
-            if untested := [name for name in optional if name not in made.index]:
+            if untested := [name for name in dict.fromkeys([*missing, *optional]) if name not in made.index]:
                 log.warning("The limit was not tested on what this audit could not check: %s.", ", ".join(untested))
-        return [
-            f"The check {name} fails, with {made['value'][name]:.3g} against a limit of {limit:g}. "
-            + made["finding"][name]
-            for name, limit in named.items()
-            if made["value"][name] > limit
-        ]
+        return failures
 
     def _write(self, folder: Path) -> None:
         super()._write(folder)
