@@ -151,8 +151,8 @@ def test_explain_has_the_workflows_numbers(ready, tmp_path):
     result = nlilab.explain(ready, tmp_path / "out/pairs/negation.tsv", phenomenon="negation", whole_model=sizes)
     assert len(result.tables) == 15
     for name, table in result.tables.items():
-        # The workflow names a model's own files as the config names the model.
-        (path,) = tmp_path.glob(f"out/tables/{name.replace('ready', 'ready*')}.tsv")
+        # The workflow names a model's own files after the end of its path, and a digest of all of it.
+        (path,) = tmp_path.glob(f"out/tables/{name.replace('ready', 'ready-????????')}.tsv")
         theirs = read_table(path)
         # Only the workflow scores the model on MNLI.
         assert_same_numbers(table, theirs.assign(accuracy=float("nan")) if name == "negation_switches" else theirs)

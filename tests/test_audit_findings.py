@@ -61,8 +61,11 @@ def test_the_minimal_pairs_of_edit_premise_are_no_leak(real_data):
     conflicts = sum(len(given) for given in labels.values() if len(set(given)) > 1)
     assert not any(other["label"] == row["label"] for row, others in zip(val, near, strict=True) for other in others)
 
+    trained_on = {(plain(row["premise"]), plain(row["hypothesis"])) for row in train}
+    copies = sum((plain(row["premise"]), plain(row["hypothesis"])) in trained_on for row in val)
+
     found = said(nlilab.audit(files))
-    assert found["leakage"] == [len(val), sum(map(bool, near))]
+    assert found["leakage"] == [len(val), sum(map(bool, near)), copies]
     assert found["shared_premises"] == [shared, len(val), 97.9]
     assert found["conflicts"] == [conflicts, len(train + val), percent(conflicts, len(train + val))]
 
