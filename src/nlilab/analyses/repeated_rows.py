@@ -5,6 +5,7 @@ from itertools import chain
 
 import pandas as pd
 
+from nlilab.auditing.groups import first_of_text
 from nlilab.auditing.leakage import in_earlier_split, leaked_from, near_without_label
 from nlilab.declaration import Analysis, Check
 from nlilab.outputs import Audit
@@ -34,7 +35,7 @@ def _within_splits(rows: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     """For each measure and labelled row, the place of the other row that makes it so, or -1."""
     labelled = rows[rows["label"] != ""]
     places, labels = labelled.index.to_series(), labelled["label"]
-    texts = labelled["same_as"].where(labelled["same_as"] >= 0, places)
+    texts = first_of_text(labelled)
 
     original = places.groupby([texts, labelled["split"], labels]).transform("first")
     yield "duplicate", original.where(original != places, -1)
@@ -73,7 +74,7 @@ def _worst_split(found: pd.Series, splits: pd.Series) -> TidyRow:
 def _tables(audit: Audit) -> tuple[pd.DataFrame, pd.DataFrame]:
     counts, listed, rows = [], [], audit.rows
     later = int((rows["split"] != rows["split"].iloc[0]).sum())
-    texts = rows["same_as"].where(rows["same_as"] >= 0, rows.index).to_numpy()
+    texts = first_of_text(rows).to_numpy()
     unlabelled = (rows["label"] == "").to_numpy()
     for measure, others in chain(_within_splits(rows), _between_splits(audit)):
         found, is_between = others[others >= 0], measure in _BETWEEN_SPLITS

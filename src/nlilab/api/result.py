@@ -15,7 +15,7 @@ from nlilab.corpora.own.worker_ids import pseudonym_key
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
 from nlilab.output_folder import REPORT, Contents, OutputFolder
-from nlilab.privacy import PRIVATE, is_revealing, short_names
+from nlilab.privacy import PRIVATE
 from nlilab.progress import progress
 from nlilab.records import Plan
 from nlilab.reporting import figure, page, rows_page
@@ -106,9 +106,8 @@ class Result:
             for name, table in zip(answer.analysis.table_names(answer.name), answer.tables, strict=True)
         }
         """The tidy numbers of every table and figure, with the names and columns that the workflow gives them."""
-        paths = short_names(filter(is_revealing, (table.contents.file for table in opened)))
         remarks = [asdict(remark) for table in opened for remark in table.remarks]
-        self.remarks = pd.DataFrame(remarks, columns=["file", "place", "finding"]).replace({"file": paths})
+        self.remarks = pd.DataFrame(remarks, columns=["file", "place", "finding"])
         """Where each dropped, repeated or unedited row of the input is."""
         self.how_read = "\n".join(one.how_read for one in opened)
         """Which columns and labels were taken from the input."""

@@ -51,10 +51,14 @@ def grouped(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
     return table.assign(group=groups, family=np.where(is_small, families, len(rows) + np.arange(len(rows))))
 
 
+def first_of_text(rows: pd.DataFrame) -> pd.Series:
+    """The place of the first row with each row's text, which can be its own."""
+    return rows["same_as"].where(rows["same_as"] >= 0, rows.index)
+
+
 def copies(rows: pd.DataFrame) -> np.ndarray:
     """[rows]: numbers that rows share if they have the same text and label. They need the columns of `grouped`."""
-    texts = rows["same_as"].where(rows["same_as"] >= 0, rows.index)
-    return rows.groupby([texts, "label"], sort=False).ngroup().to_numpy()
+    return rows.groupby([first_of_text(rows), "label"], sort=False).ngroup().to_numpy()
 
 
 def dependence(rows: pd.DataFrame) -> Dependence:

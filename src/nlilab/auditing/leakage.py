@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from nlilab.auditing.groups import first_of_text
 from nlilab.corpora.own.audited_splits import how_to_say, quoted
 from nlilab.corpora.own.related_rows import joined
 from nlilab.corpora.split_names import TRAIN
@@ -35,10 +36,10 @@ def _favours_minimal_pairs(rows: pd.DataFrame) -> bool:
 def _copied(rows: pd.DataFrame) -> pd.Series:
     """The first row with the same text and label, or with the same text if a label is hidden. It can be the row."""
     places, labels = rows.index.to_series(), rows["label"]
-    first_of_text = rows["same_as"].where(rows["same_as"] >= 0, places)
-    first_of_label = places.groupby([first_of_text, labels]).transform("first")
-    first_unlabelled = places.where(labels == "", len(rows)).groupby(first_of_text).transform("min")
-    return first_of_text.where(labels == "", np.minimum(first_of_label, first_unlabelled))
+    texts = first_of_text(rows)
+    first_of_label = places.groupby([texts, labels]).transform("first")
+    first_unlabelled = places.where(labels == "", len(rows)).groupby(texts).transform("min")
+    return texts.where(labels == "", np.minimum(first_of_label, first_unlabelled))
 
 
 def _nearly_copied(rows: pd.DataFrame) -> pd.Series:

@@ -134,9 +134,11 @@ class Labels:
         if value.number < 0:
             return (None,)
         name = _plain(value.name)
-        for key in [name] if _NUMBER.fullmatch(name) else [name, str(value.number)]:
-            if key in self._given:
-                return (self._given[key],)
+        if name in self._given:
+            return (self._given[name],)
+        number = str(value.number)
+        if number in self._given and not _NUMBER.fullmatch(name):
+            return (self._given[number],)
         return (value.name,) if self._reading.own_labels else self.known(value.name)
 
     def name(self, value: Any, place: str) -> str | None:

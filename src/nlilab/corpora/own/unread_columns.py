@@ -63,13 +63,14 @@ def _marks_versions(rows: pd.DataFrame, keys: pd.Series) -> bool:
 def versions(rows: pd.DataFrame, cells: pd.DataFrame) -> pd.Series:
     """A key that the versions of an example share, or empty cells. `rows` have an id, a source, a split and a label."""
     languages = cells[named_like(LANGUAGE, cells)]
-    ids = [cells[column] for column in named_like(ID_LIKE, cells) if column not in languages]
-    for keys in ids:
-        if _marks_versions(rows, keys):
-            return keys
-    for keys in [rows["id"], *ids]:
-        stems = _stems(keys, languages)
-        if stems.nunique() < keys.nunique() and _marks_versions(rows, stems):
+    unread_ids = [cells[column] for column in named_like(ID_LIKE, cells) if column not in languages]
+    for ids in unread_ids:
+        if _marks_versions(rows, ids):
+            return ids
+    every_id_column = [rows["id"], *unread_ids]
+    for ids in every_id_column:
+        stems = _stems(ids, languages)
+        if stems.nunique() < ids.nunique() and _marks_versions(rows, stems):
             return stems
     return pd.Series("", rows.index)
 

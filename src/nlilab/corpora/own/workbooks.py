@@ -123,6 +123,11 @@ def _filled(rows: Iterable[Sequence[Any]], merged: Iterable[str]) -> Iterator[tu
         yield number, [cells.get(column) for column in range(1 + max(cells, default=-1))]
 
 
+def _padded(cells: Sequence[Any], width: int) -> list[Any]:
+    empty_cells = [None] * (width - len(cells))
+    return list(cells) + empty_cells
+
+
 def _choose(sheets: dict[str, Any], reading: Reading) -> tuple[Any, Header]:
     if reading.sheet is not None and reading.sheet not in sheets:
         raise InputError(f"no sheet {reading.sheet!r}; its sheets are {', '.join(map(repr, sheets))}")
@@ -132,7 +137,7 @@ def _choose(sheets: dict[str, Any], reading: Reading) -> tuple[Any, Header]:
         rows = sheets[name].iter_rows(max_row=headers.HEADER_WITHIN, values_only=True)
         top = [cells[: headers.width(cells)] for cells in rows]
         if widest := max(map(len, top), default=0):
-            tops[name] = [[*cells, *[None] * (widest - len(cells))] for cells in top]
+            tops[name] = [_padded(cells, widest) for cells in top]
     if not tops:
         raise InputError(f"no header in its first {headers.HEADER_WITHIN} rows")
     fitting = [name for name, top in tops.items() if headers.best_row(top, reading)[0] == 1]
