@@ -22,7 +22,7 @@ env: .venv/installed$(TORCH_BUILD)
 	rm -f .venv/installed*
 	touch .venv/installed $@
 
-config/schema.json: $(addprefix src/nlilab/wiring/,schema.py fields.py table_options.py) | env
+config/schema.json: src/nlilab/wiring/schema.py $(wildcard src/nlilab/options/*.py) | env
 	$(BIN)/python -c 'import json; from nlilab.wiring.schema import Config; print(json.dumps(Config.model_json_schema(), indent=1))' > $@
 
 # Makes the present code count as released, so that it reruns no stored result: see docs/extending.md.

@@ -15,7 +15,7 @@ from sklearn.metrics import average_precision_score
 
 import nlilab
 from measures import Line, timed
-from nlilab.corpora.readers import protocol
+from nlilab.data.releases.readers import protocol
 
 MODEL, LARGER = "cross-encoder/nli-deberta-v3-small", "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 LABELS = ["entailment", "neutral", "contradiction"]

@@ -17,12 +17,12 @@ import torch
 
 import nlilab
 from measures import Line, timed
-from nlilab.mediation.alignment import Aligned
-from nlilab.mediation.directions import agreement, lessons, search
-from nlilab.mediation.hooks import Hooked, Run
-from nlilab.mediation.passes import batches_of, measured
-from nlilab.mediation.patching import TokensAndHeads
-from nlilab.mediation.sites import EDIT, RESIDUAL, TOKENS, Site
+from nlilab.explanation.mediation.alignment import Aligned
+from nlilab.explanation.mediation.directions import agreement, lessons, search
+from nlilab.explanation.mediation.hooks import Hooked, Run
+from nlilab.explanation.mediation.passes import batches_of, measured
+from nlilab.explanation.mediation.patching import TokensAndHeads
+from nlilab.explanation.mediation.sites import EDIT, RESIDUAL, TOKENS, Site
 from nlilab.models.loading import Pretrained, load_checkpoint
 from nlilab.models.snapshots import folder_of, resolve
 from screen_quality import Rows, aligned

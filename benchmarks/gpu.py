@@ -18,8 +18,8 @@ import sweep_speed
 import training_speed
 from measures import HEADER, Line
 from nlilab.models.loading import new_classifier
+from nlilab.runtime.devices import claim_device, describe, device_type
 from nlilab.tasks.nli import TASK
-from nlilab.training.devices import claim_device, describe, device_type
 
 WORDS = ["not", *(f"w{number}" for number in range(30_000))]
 EXAMPLES = 6400

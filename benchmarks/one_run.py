@@ -20,9 +20,9 @@ Examples = list[dict[str, str]]
 
 
 def by_nlilab(folder: Path, train: Examples, validation: Examples, *, earlier: bool, jobs: int) -> np.ndarray:
+    from nlilab.models.heads import TaskModel
+    from nlilab.runtime.devices import claim_device
     from nlilab.tasks.rte import TASK
-    from nlilab.training.devices import claim_device
-    from nlilab.training.heads import TaskModel
     from nlilab.training.run import run
     from nlilab.training.settings import Settings
 

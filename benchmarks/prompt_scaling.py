@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from measures import Line
-from nlilab.collection.corpus import ENDING
+from nlilab.papers.collection.corpus import ENDING
 from nlilab.storage import read_examples, read_record
 from workflow_speed import Workflow
 

@@ -19,13 +19,13 @@ import sweep_speed
 import training_speed
 import workflow_speed
 from measures import HEADER, Line
-from nlilab.corpora.samples import sample
+from nlilab.data.samples import sample
 from nlilab.models.loading import Pretrained, load_classifier, new_classifier
 from nlilab.models.snapshots import folder_of
 from nlilab.pairs.files import read_pairs
+from nlilab.runtime.devices import describe
 from nlilab.storage import read_examples, read_record
 from nlilab.tasks.nli import TASK
-from nlilab.training.devices import describe
 from nlilab.wiring.own_data import slug
 
 BERT = "google-bert/bert-base-uncased"

@@ -15,11 +15,11 @@ import nlilab
 from measures import Line, timed
 from nlilab.models.classifier import Classifier
 from nlilab.models.loading import load_for_scoring
+from nlilab.models.predicting import score
 from nlilab.models.scorer import text_pairs
 from nlilab.models.snapshots import folder_of, resolve
 from nlilab.records import Example
-from nlilab.training.devices import uses_bf16
-from nlilab.training.predicting import score
+from nlilab.runtime.devices import uses_bf16
 
 MODEL, PAIRS, ROWS = "cross-encoder/nli-deberta-v3-small", 512, 500
 

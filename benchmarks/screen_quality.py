@@ -8,16 +8,16 @@ import numpy as np
 import torch
 
 from measures import Line, timed
-from nlilab.mediation.alignment import Aligned, align
-from nlilab.mediation.checks import checked
-from nlilab.mediation.hooks import Hooked
-from nlilab.mediation.passes import batches_of, measured
-from nlilab.mediation.patching import Singles
-from nlilab.mediation.screening import screen
-from nlilab.mediation.sites import INDIRECT, RESIDUAL, Site
+from nlilab.explanation.mediation.alignment import Aligned, align
+from nlilab.explanation.mediation.checks import checked
+from nlilab.explanation.mediation.hooks import Hooked
+from nlilab.explanation.mediation.passes import batches_of, measured
+from nlilab.explanation.mediation.patching import Singles
+from nlilab.explanation.mediation.screening import screen
+from nlilab.explanation.mediation.sites import INDIRECT, RESIDUAL, Site
 from nlilab.models.loading import Pretrained
 from nlilab.models.subjects import Subject
-from nlilab.training.resume import Resume
+from nlilab.runtime.resume import Resume
 
 Rows = Sequence[Mapping[str, str]]
 TIMED_PAIRS, SWEPT_PAIRS = 200, 32

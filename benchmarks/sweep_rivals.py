@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 import torch
 
-from nlilab.mediation.traces import entailment_probability
+from nlilab.explanation.mediation.traces import entailment_probability
 from nlilab.models.loading import Pretrained
 
 

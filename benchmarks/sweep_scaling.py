@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from measures import Line, timed
-from nlilab.mediation.aligned_set import align_set
-from nlilab.mediation.screening import screen
-from nlilab.mediation.sweep import sweep_pairs
-from nlilab.mediation.traces import encode_pairs
+from nlilab.explanation.mediation.aligned_set import align_set
+from nlilab.explanation.mediation.screening import screen
+from nlilab.explanation.mediation.sweep import sweep_pairs
+from nlilab.explanation.mediation.traces import encode_pairs
 from nlilab.models.loading import load_classifier
 from nlilab.models.subjects import Subject
 from nlilab.pairs.files import read_pairs
 from nlilab.records import PairRunRecord
+from nlilab.runtime.resume import Resume
 from nlilab.storage import read_record, record_beside, write_arrays
-from nlilab.training.resume import Resume
 from workflow_speed import Workflow, untrained
 
 Job = Callable[[Path, Path, Resume], float]

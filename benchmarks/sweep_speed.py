@@ -10,12 +10,12 @@ import numpy as np
 import torch
 
 from measures import Line, timed
-from nlilab.mediation.passes import PAIRS_A_BATCH
-from nlilab.mediation.sweep import sweep_pairs
-from nlilab.mediation.traces import encode_pairs, trace
+from nlilab.explanation.mediation.passes import PAIRS_A_BATCH
+from nlilab.explanation.mediation.sweep import sweep_pairs
+from nlilab.explanation.mediation.traces import encode_pairs, trace
+from nlilab.models.encoding import Encoded, collate, in_length_order
 from nlilab.models.loading import Pretrained
-from nlilab.training.encoding import Encoded, collate, in_length_order
-from nlilab.training.resume import Resume
+from nlilab.runtime.resume import Resume
 from sweep_rivals import Patch, Rival, general_tools, one_at_a_time
 
 PAIRS = 200

@@ -13,11 +13,11 @@ import torch
 from transformers import DataCollatorWithPadding, Trainer, TrainingArguments
 
 from measures import Line, timed
+from nlilab.models.encoding import encode
+from nlilab.models.heads import StockModel
 from nlilab.models.loading import Pretrained, new_classifier
+from nlilab.runtime.devices import uses_bf16
 from nlilab.tasks.nli import TASK
-from nlilab.training.devices import uses_bf16
-from nlilab.training.encoding import encode
-from nlilab.training.heads import StockModel
 from nlilab.training.loop import train
 from nlilab.training.settings import Settings
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
-from nlilab.corpora.demo.corpus import generate
+from nlilab.data.releases.demo.stand_in_files import generate
 from running import succeed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -3,8 +3,8 @@
 import pandas as pd
 from hypothesis import strategies as st
 
-from nlilab.api.edited import Edited
-from nlilab.api.sets import open_data
+from nlilab.auditing.edited import Edited
+from nlilab.auditing.given_data import open_data
 
 LABELS = ["entailment", "neutral", "contradiction"]
 decisions = st.lists(st.sampled_from([None, "drop", "drop", *LABELS]), min_size=3, max_size=8).filter(

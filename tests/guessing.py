@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import tiny
-from nlilab.scoring.boards import Scoring
+from nlilab.evaluation.boards import Scoring
 
 LABELS = ["entailment", "neutral", "contradiction"]
 

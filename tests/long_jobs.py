@@ -7,16 +7,16 @@ import numpy as np
 import torch
 
 import tiny
-from nlilab.mediation.alignment import align
-from nlilab.mediation.checks import checked
-from nlilab.mediation.screening import screen as screen_pairs
-from nlilab.mediation.sweep import sweep_pairs
-from nlilab.mediation.traces import encode_pairs
+from nlilab.explanation.mediation.alignment import align
+from nlilab.explanation.mediation.checks import checked
+from nlilab.explanation.mediation.screening import screen as screen_pairs
+from nlilab.explanation.mediation.sweep import sweep_pairs
+from nlilab.explanation.mediation.traces import encode_pairs
+from nlilab.models.encoding import encode
+from nlilab.models.heads import StockModel
 from nlilab.models.loading import new_classifier
 from nlilab.models.subjects import Subject
 from nlilab.tasks.task import Item, Segment
-from nlilab.training.encoding import encode
-from nlilab.training.heads import StockModel
 from nlilab.training.loop import predict, train
 from nlilab.training.settings import Settings
 

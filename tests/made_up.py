@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from nlilab.corpora.descriptions import LABELS
-from nlilab.verdicts import model_measures
+from nlilab.data.releases.descriptions import LABELS
+from nlilab.papers.verdicts import model_measures
 from nlilab.wiring.config import load_config
 from running import ROOT
 

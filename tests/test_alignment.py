@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import architectures
-from nlilab.mediation.alignment import align, mismatched
-from nlilab.mediation.sites import EDIT, TOKENS
+from nlilab.explanation.mediation.alignment import align, mismatched
+from nlilab.explanation.mediation.sites import EDIT, TOKENS
 from nlilab.models.loading import with_tokenizer
 from nlilab.models.subjects import Subject
 

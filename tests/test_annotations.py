@@ -5,12 +5,12 @@ import json
 import pytest
 
 from exports import annotation, task, typed
-from nlilab.analyses.annotation_cost import costs
-from nlilab.analyses.annotator_feedback import feedback
-from nlilab.corpora.own import annotations
-from nlilab.corpora.own.description import Reading
-from nlilab.corpora.own.examples import read
+from nlilab.data.tables import annotations
+from nlilab.data.tables.reading import Reading
+from nlilab.data.tables.table_reader import read
 from nlilab.errors import InputError
+from nlilab.papers.results.annotation_cost import costs
+from nlilab.papers.results.annotator_feedback import feedback
 
 SEED = "The seed, as it was."
 EDITS = {"protocol": "edit_other", "seed": SEED}

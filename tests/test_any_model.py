@@ -8,8 +8,8 @@ import torch
 import architectures
 import long_jobs
 import nlilab
-from nlilab.api.pairs import open_pairs
 from nlilab.errors import InputError
+from nlilab.explanation.given_pairs import open_pairs
 from nlilab.pairs.sets import edited_pairs, hypothesis_first, turned, turned_reason
 from running import succeed
 

@@ -12,8 +12,8 @@ from transformers import AutoModel, AutoModelForSequenceClassification, AutoToke
 import nlilab
 import planted
 from nlilab import InputError
-from nlilab.corpora.descriptions import LABELS
-from nlilab.corpora.readers import protocol
+from nlilab.data.releases.descriptions import LABELS
+from nlilab.data.releases.readers import protocol
 from nlilab.storage import read_table
 from running import jobs, succeed
 from test_report import MARKUP, opened
@@ -78,9 +78,11 @@ def test_every_form_of_the_data_gives_the_same_tables_and_is_left_as_it_was(audi
 
 
 def test_a_set_on_the_hub_is_read_with_its_revision(audited, table, monkeypatch):
-    monkeypatch.setattr("nlilab.corpora.own.hub.dataset_info", lambda name, revision: type("Info", (), {"sha": "abc"}))
     monkeypatch.setattr(
-        "nlilab.corpora.own.hub.load_dataset", lambda name, split, **_: {"dev": Dataset.from_pandas(table)}[split]
+        "nlilab.data.tables.hub_sets.dataset_info", lambda name, revision: type("Info", (), {"sha": "abc"})
+    )
+    monkeypatch.setattr(
+        "nlilab.data.tables.hub_sets.load_dataset", lambda name, split, **_: {"dev": Dataset.from_pandas(table)}[split]
     )
     result = nlilab.audit("lab/set:dev")
     assert_same_numbers(result.tables["word_label_pmi"], audited.tables["word_label_pmi"])

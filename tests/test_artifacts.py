@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nltk.tokenize import NLTKWordTokenizer
 
-from nlilab.analyses.word_label_pmi import strongest_associations
-from nlilab.corpora.descriptions import LABELS
-from nlilab.corpora.readers import mnli, protocol
-from nlilab.scoring.text import survey, word_label_pmi
-from nlilab.scoring.words import tokens
+from nlilab.auditing.results.word_label_pmi import strongest_associations
+from nlilab.auditing.word_counts import survey, word_label_pmi
+from nlilab.data.releases.descriptions import LABELS
+from nlilab.data.releases.readers import mnli, protocol
+from nlilab.data.words import tokens
 
 # Bowman et al. (2020), Table 3.
 PRINTED = {

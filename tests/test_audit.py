@@ -19,7 +19,7 @@ from nlilab import InputError
 from nlilab.auditing import study
 from nlilab.auditing.features import Features, is_word, phrases
 from nlilab.auditing.repeats import repeats
-from nlilab.corpora.own.audited import plain_rows
+from nlilab.data.tables.audited_set import plain_rows
 from test_report import MARKUP
 
 

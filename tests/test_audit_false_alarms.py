@@ -10,11 +10,11 @@ from scipy import sparse
 import nlilab
 import null_sets
 from crowds import LABELS
-from nlilab.analyses import filtered_accuracy
-from nlilab.api.sets import open_data
 from nlilab.auditing import filtering, shares, study, suspects, votes, writers
+from nlilab.auditing.given_data import open_data
+from nlilab.auditing.results import filtered_accuracy
 from nlilab.auditing.study import RIGHT
-from nlilab.scoring.association import Dependence, z_tests
+from nlilab.stats.association import Dependence, z_tests
 
 
 def alarms_in(table):

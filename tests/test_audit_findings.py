@@ -8,11 +8,11 @@ import pytest
 from nltk.metrics.agreement import AnnotationTask
 
 import nlilab
-from nlilab.api.sets import open_data
 from nlilab.auditing import study
 from nlilab.auditing.features import is_word, phrases
-from nlilab.corpora.readers import protocol
-from nlilab.scoring.words import tokens
+from nlilab.auditing.given_data import open_data
+from nlilab.data.releases.readers import protocol
+from nlilab.data.words import tokens
 
 pytestmark = pytest.mark.full
 

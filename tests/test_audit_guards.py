@@ -10,11 +10,11 @@ import pytest
 import nlilab
 from crowds import LABELS, crowd
 from nlilab import InputError
-from nlilab.api.sets import open_data
+from nlilab.auditing.given_data import open_data
 from nlilab.auditing.study import study_words
-from nlilab.corpora.own.description import Reading
-from nlilab.corpora.own.examples import read
-from nlilab.corpora.own.training_rows import check_splits, marks_of
+from nlilab.data.tables.reading import Reading
+from nlilab.data.tables.table_reader import read
+from nlilab.data.tables.training_rows import check_splits, marks_of
 from nlilab.reruns.receipts import Request
 from nlilab.wiring.private_values import with_placeholders, without_placeholders
 

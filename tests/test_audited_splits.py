@@ -8,7 +8,7 @@ import nlilab
 import running
 from crowds import crowd
 from nlilab import InputError
-from nlilab.api.sets import open_data
+from nlilab.auditing.given_data import open_data
 
 
 def saved(folder, tables):

@@ -11,12 +11,12 @@ from scipy.stats import binomtest, chisquare
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import log_loss
 
-from nlilab.analyses.easy_hard import subset_accuracies
-from nlilab.analyses.usable_information import usable_information
-from nlilab.corpora.readers import protocol
-from nlilab.scoring.association import Dependence, z_tests
-from nlilab.scoring.hypothesis_alone import easy_and_hard
-from nlilab.scoring.words import tokens
+from nlilab.data.releases.readers import protocol
+from nlilab.data.words import tokens
+from nlilab.papers.hypothesis_alone import easy_and_hard
+from nlilab.papers.results.easy_hard import subset_accuracies
+from nlilab.papers.results.usable_information import usable_information
+from nlilab.stats.association import Dependence, z_tests
 
 LABELS = ["entailment", "neutral", "contradiction"]
 

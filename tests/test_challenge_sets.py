@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import f1_score, matthews_corrcoef
 
 import nlilab
-from nlilab.corpora.challenges import CHALLENGES, TEST_SETS
+from nlilab.data.sets.challenges import CHALLENGES, TEST_SETS
 
 LABELS = ["entailment", "neutral", "contradiction"]
 OPPOSITE = {True: "neutral", False: "entailment"}

@@ -14,9 +14,9 @@ from safetensors.torch import load_file
 import nlilab
 import planted
 from nlilab.bundle import PACKAGE
-from nlilab.corpora.descriptions import LABELS
+from nlilab.data.releases.descriptions import LABELS
 from nlilab.errors import InputError
-from nlilab.experiments.label_order import check_label_order
+from nlilab.models.label_order import check_label_order
 from nlilab.models.loading import load_classifier, load_encoder
 from nlilab.models.snapshots import folder_of, resolve
 

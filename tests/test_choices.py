@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from nlilab.api.sets import open_data
+from nlilab.auditing.given_data import open_data
 from nlilab.errors import InputError
 
 E, N, C = "entailment", "neutral", "contradiction"

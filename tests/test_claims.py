@@ -7,11 +7,11 @@ from scipy.special import expit
 
 import made_up
 from nlilab.caveats import SYNTHETIC
-from nlilab.corpora.catalogue import TASKS
+from nlilab.data.releases.catalogue import TASKS
 from nlilab.outputs import Trace
-from nlilab.verdicts import data_claims, model_measures, neuron_claims, neuron_measures
-from nlilab.verdicts.claims import claims_table
-from nlilab.verdicts.measured import Key, Measured
+from nlilab.papers.verdicts import data_claims, model_measures, neuron_claims, neuron_measures
+from nlilab.papers.verdicts.conclusions import claims_table
+from nlilab.papers.verdicts.measured import Key, Measured
 
 AS_CLAIMED = {"none": 70, "base": 80, "paragraph": 77, "edit_premise": 77, "edit_other": 77, "contrast": 77}
 AS_CLAIMED |= {"mnli_8.5k": 79, "mnli_gov_8.5k": 79, "anli_8.5k": 76, "mnli": 78, "anli": 81}

@@ -9,9 +9,9 @@ from datasets import ClassLabel, Dataset
 from pyarrow import parquet
 
 import nlilab
-from nlilab.api.sets import open_data
-from nlilab.corpora.own.description import Reading
-from nlilab.corpora.own.examples import read
+from nlilab.auditing.given_data import open_data
+from nlilab.data.tables.reading import Reading
+from nlilab.data.tables.table_reader import read
 from nlilab.errors import InputError
 
 NLI = ["entailment", "neutral", "contradiction"]

@@ -19,8 +19,8 @@ from crowds import LABELS, crowd, reviews
 from nlilab import InputError
 from nlilab.auditing import filtering
 from nlilab.auditing.features import phrases
-from nlilab.collection.review import keys
-from nlilab.command import app
+from nlilab.auditing.review import keys
+from nlilab.cli.main import app
 
 
 @pytest.fixture(scope="module")

@@ -11,10 +11,10 @@ import pytest
 from openpyxl import load_workbook
 
 import nlilab
-from nlilab.corpora.own import limits
-from nlilab.corpora.own.description import Reading
-from nlilab.corpora.own.examples import read
-from nlilab.corpora.own.splits import open_file, unedited
+from nlilab.data.tables import limits
+from nlilab.data.tables.reading import Reading
+from nlilab.data.tables.splits import open_file, unedited
+from nlilab.data.tables.table_reader import read
 from nlilab.errors import InputError
 from test_own_files import CLEAN, HEADER, JSON, ROWS, rows_of, workbook
 

@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 
 import planted
-from nlilab.command import main
+from nlilab.cli.main import main
 from planning import plan
 from running import ROOT, append, check_out, launch, nlilab, snakemake, succeed
 

@@ -7,11 +7,11 @@ from scipy.stats import binomtest
 
 import made_up
 from nlilab.caveats import SYNTHETIC
-from nlilab.scoring.intervals import Interval
-from nlilab.scoring.words import tokens
-from nlilab.verdicts import model_measures, paper_setting, wording
-from nlilab.verdicts.comparison import compare, judge, keys_of, read_printed
-from nlilab.verdicts.measured import Key, Measured
+from nlilab.data.words import tokens
+from nlilab.papers.verdicts import model_measures, paper_setting, wording
+from nlilab.papers.verdicts.measured import Key, Measured
+from nlilab.papers.verdicts.printed_numbers import compare, judge, keys_of, read_printed
+from nlilab.stats.intervals import Interval
 from running import jobs, succeed
 
 PRINTED = read_printed()

@@ -18,7 +18,7 @@ from pyarrow import parquet
 
 from copying import LABELS, copy_of, decided, decisions, edited, table_of
 from nlilab import InputError
-from nlilab.corpora.own.description import PACKINGS
+from nlilab.data.tables.reading import PACKINGS
 
 texts = st.text('ab \t,;"\n\r\xe9\u2028\x85\\', max_size=6)
 line_ends = st.sampled_from(["\n", "\r\n", "\r"])

@@ -23,16 +23,16 @@ from torch.utils._pytree import tree_leaves
 import long_jobs
 import tiny
 from nlilab.errors import Crowded, InputError
-from nlilab.mediation.sweep import sweep_pairs
+from nlilab.explanation.mediation.sweep import sweep_pairs
+from nlilab.models.encoding import collate
+from nlilab.models.heads import StockModel, TaskModel
 from nlilab.models.loading import load_encoder
-from nlilab.training import devices
-from nlilab.training.claims import claim_one, cuda_names
-from nlilab.training.devices import claim_device, device_type, true_fp32, within_memory
-from nlilab.training.encoding import collate
-from nlilab.training.heads import StockModel, TaskModel
+from nlilab.runtime import devices
+from nlilab.runtime.devices import claim_device, device_type, true_fp32, within_memory
+from nlilab.runtime.gpu_locks import claim_one, cuda_names
+from nlilab.runtime.onednn import fast_linear, linear
 from nlilab.training.loop import predict, train
-from nlilab.training.onednn import fast_linear, linear
-from nlilab.training.steps import Stepper
+from nlilab.training.optimizer_steps import Stepper
 from nlilab.wiring import requests, slurm
 from nlilab.wiring.config import load_config
 from planning import plan

@@ -16,8 +16,8 @@ import architectures
 import planted
 import tiny
 from crowds import crowd
-from nlilab.command import app, snakemake_arguments
-from nlilab.corpora.readers import protocol
+from nlilab.cli.main import app, snakemake_arguments
+from nlilab.data.releases.readers import protocol
 from nlilab.models.prompts import Prompt, prompt_of
 from nlilab.wiring.needs import NEEDS
 from planning import in_this_process
@@ -104,7 +104,7 @@ def test_the_examples_of_evaluate_run_as_they_stand(corpus, tmp_path, monkeypatc
 def test_a_table_and_a_family_are_one_file_each_and_make_nothing_out_of_date(run, tmp_path):
     shutil.copytree(run.folder, tmp_path, ignore=shutil.ignore_patterns(".snakemake"), dirs_exist_ok=True)
     table, family = blocks("extending.md", "python")
-    (check_out(tmp_path) / "src/nlilab/analyses/label_counts.py").write_text(table)
+    (check_out(tmp_path) / "src/nlilab/auditing/results/label_counts.py").write_text(table)
     (tmp_path / "src/nlilab/models/families/electra.py").write_text(family)
     output = succeed(tmp_path, run.config)
     assert jobs(output) == {"tidy_label_counts": 1, "render_table": 1, "write_report": 1, "all": 1}
@@ -127,7 +127,7 @@ def test_a_table_and_a_family_are_one_file_each_and_make_nothing_out_of_date(run
 
 
 def test_a_declaration_that_cannot_be_read_says_what_it_must_be(tmp_path):
-    (table, _), file = blocks("extending.md", "python"), check_out(tmp_path) / "src/nlilab/analyses/mine.py"
+    (table, _), file = blocks("extending.md", "python"), check_out(tmp_path) / "src/nlilab/auditing/results/mine.py"
     for old, new, message in [
         ('"Label counts"', "TITLE", "written out"),
         ("training_sets", "training", "training_sets"),

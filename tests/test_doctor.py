@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from nlilab.command import snakemake_arguments
-from nlilab.corpora.sources import DIAGNOSTIC, RELEASES
+from nlilab.cli.main import snakemake_arguments
+from nlilab.data.releases.registry import DIAGNOSTIC, RELEASES
 from nlilab.doctor import checkup, machine
 from nlilab.errors import InputError
 from nlilab.wiring import slurm

@@ -14,11 +14,11 @@ import pytest
 import requests
 from datasets import ClassLabel, Dataset
 
-from nlilab.corpora.catalogue import SPLITS, TASKS, task_file
-from nlilab.corpora.descriptions import LABELS, Download, HubCopy, Release
-from nlilab.corpora.download import advice, obtain
-from nlilab.corpora.readers import anli, mnli_with_parses, snli
-from nlilab.corpora.sources import RELEASES
+from nlilab.data.releases.catalogue import SPLITS, TASKS, task_file
+from nlilab.data.releases.descriptions import LABELS, Download, HubCopy, Release
+from nlilab.data.releases.download import advice, obtain
+from nlilab.data.releases.readers import anli, mnli_with_parses, snli
+from nlilab.data.releases.registry import RELEASES
 from nlilab.errors import InputError
 from nlilab.files import sha256
 from nlilab.storage import read_examples

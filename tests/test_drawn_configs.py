@@ -10,7 +10,7 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 import planted
-from nlilab.corpora.readers import protocol
+from nlilab.data.releases.readers import protocol
 from nlilab.storage import read_table
 from planning import plan
 from running import jobs, succeed

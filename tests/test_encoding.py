@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tiny
-from nlilab.corpora.catalogue import task_file
+from nlilab.data.releases.catalogue import task_file
 from nlilab.errors import InputError
+from nlilab.models.encoding import collate, encode, epoch_batches
+from nlilab.models.heads import TaskModel
 from nlilab.models.loading import load_encoder
 from nlilab.tasks.task import Item, Segment, load_task
-from nlilab.training.encoding import collate, encode, epoch_batches
-from nlilab.training.heads import TaskModel
 
 CPU = torch.device("cpu")
 

@@ -9,7 +9,7 @@ from sklearn.metrics import brier_score_loss
 
 import nlilab
 from guessing import LABELS, guesser, labelled_set
-from nlilab.scoring import proportions
+from nlilab.stats import proportions
 
 
 @pytest.fixture(scope="module")

@@ -147,7 +147,7 @@ def test_the_command_takes_several_models_sets_and_columns(table, tmp_path):
     table.head(1).to_csv(tmp_path / "examples.csv")
     architectures.save(architectures.language_model("llama", chat=True), tmp_path / "llama")
     line = "evaluate Oracle=saved.tsv rules.py:predict ./llama --on a.csv B=b.json --by kind label --prompt prompt.yaml"
-    command = [sys.executable, "-c", "from nlilab.command import main; main()", *line.split(), "--out", "out"]
+    command = [sys.executable, "-c", "from nlilab.cli.main import main; main()", *line.split(), "--out", "out"]
     printed = subprocess.check_output(command, cwd=tmp_path, text=True)
     assert "Oracle is best on a.csv (100.0%) and B (100.0%)" in printed
     found = pd.read_csv(tmp_path / "out/tables/challenge_accuracy.tsv", sep="\t")

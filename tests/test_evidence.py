@@ -7,14 +7,14 @@ from scipy.stats import binomtest, bootstrap
 
 import nlilab
 import planted
-from nlilab.analyses import easy_hard, usable_information
 from nlilab.bundle import PACKAGE
 from nlilab.caveats import Kind, split
-from nlilab.corpora.descriptions import LABELS
+from nlilab.data.releases.descriptions import LABELS
 from nlilab.outputs import Examples, Run, Subsets, accuracy_table
-from nlilab.scoring import resampled_metrics
-from nlilab.scoring.hypothesis_alone import easy_and_hard
-from nlilab.scoring.intervals import FEWEST, multi_bootstrap, ratio_with_interval
+from nlilab.papers.hypothesis_alone import easy_and_hard
+from nlilab.papers.results import easy_hard, usable_information
+from nlilab.stats import resampled_metrics
+from nlilab.stats.intervals import FEWEST, multi_bootstrap, ratio_with_interval
 
 
 @pytest.mark.parametrize("premises", [1, 2, FEWEST - 1, FEWEST])

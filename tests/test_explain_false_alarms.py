@@ -6,17 +6,17 @@ import pytest
 from scipy.special import expit
 
 import made_up
-from nlilab.analyses import mediation_layers, mediation_positions, not_neurons
+from nlilab.explanation.effect_tables import accuracies, has_total_effect, shares
+from nlilab.explanation.mediation.sites import TOKENS
+from nlilab.explanation.results import mediation_layers, mediation_positions, not_neurons
+from nlilab.explanation.subspaces import judged, measured_shares
 from nlilab.measurements import Measurements
-from nlilab.mediation.sites import TOKENS
 from nlilab.outputs import PairTexts, Trace
-from nlilab.scoring import resampled_metrics
-from nlilab.scoring.effect_shares import share_of_effect
-from nlilab.scoring.subspaces import judged, measured_shares
-from nlilab.scoring.whole_model import accuracies, has_total_effect, shares
-from nlilab.verdicts import data_claims, model_measures, neuron_claims, neuron_measures
-from nlilab.verdicts.claims import claims_table
-from nlilab.verdicts.measured import Key, Measured
+from nlilab.papers.verdicts import data_claims, model_measures, neuron_claims, neuron_measures
+from nlilab.papers.verdicts.conclusions import claims_table
+from nlilab.papers.verdicts.measured import Key, Measured
+from nlilab.stats import resampled_metrics
+from nlilab.stats.effect_shares import share_of_effect
 
 MODEL = made_up.record(None, "binary", encoder="bert-base-uncased")
 PAIRS = {"name": "published", "phenomenon": "negation", "caveats": [], "rows": 0}

@@ -11,9 +11,10 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import nlilab
 import planted
-from nlilab.analyses import mediation_groups, mediation_layers, mediation_positions, neuron_screen, text_statistics
+from nlilab.auditing.results import text_statistics
 from nlilab.bundle import PACKAGE
 from nlilab.errors import InputError
+from nlilab.explanation.results import mediation_groups, mediation_layers, mediation_positions, neuron_screen
 from nlilab.reporting.figure import Style
 from nlilab.reporting.table import NO_VALUE
 from running import snakemake

@@ -6,15 +6,15 @@ import transformers as tf
 
 import architectures
 from nlilab.errors import InputError
-from nlilab.mediation.alignment import align
-from nlilab.mediation.checks import check_extremes, checked
-from nlilab.mediation.sweep import sweep_pairs
-from nlilab.mediation.traces import encode_pairs
+from nlilab.explanation.mediation.alignment import align
+from nlilab.explanation.mediation.checks import check_extremes, checked
+from nlilab.explanation.mediation.sweep import sweep_pairs
+from nlilab.explanation.mediation.traces import encode_pairs
+from nlilab.models.encoding import encode
+from nlilab.models.heads import TaskModel
 from nlilab.models.loading import with_tokenizer
 from nlilab.models.subjects import Subject
 from nlilab.tasks.task import Item, Segment
-from nlilab.training.encoding import encode
-from nlilab.training.heads import TaskModel
 from nlilab.training.loop import PREDICTION_BATCH, predict
 
 

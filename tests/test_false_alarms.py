@@ -6,9 +6,9 @@ import pytest
 from sklearn.metrics import f1_score, matthews_corrcoef
 
 from guessing import LABELS, made_up_scorings
-from nlilab.analyses import calibration, challenge_accuracy, model_comparison, model_differences
-from nlilab.scoring import proportions, resampled_metrics
-from nlilab.scoring.intervals import percent_right
+from nlilab.evaluation.results import calibration, challenge_accuracy, model_comparison, model_differences
+from nlilab.stats import proportions, resampled_metrics
+from nlilab.stats.intervals import percent_right
 
 ALARMS, COVERAGE = 1 / 20, 0.92
 

@@ -8,10 +8,10 @@ import transformers as tf
 import architectures
 import tiny
 from nlilab.errors import InputError
-from nlilab.experiments.model_predictors import model_predictor, scorer_of
+from nlilab.models.backends.model_predictors import model_predictor, scorer_of
 from nlilab.models.loading import with_tokenizer
+from nlilab.models.predicting import score
 from nlilab.models.prompts import Prompt
-from nlilab.training.predicting import score
 from test_scorers import PAIRS, TEMPLATE, WORDS, plain_likelihood
 
 LONG_FROM = 90

@@ -10,7 +10,7 @@ from matplotlib.image import imread
 from matplotlib.text import Text
 
 from nlilab import analyses
-from nlilab.corpora.catalogue import title
+from nlilab.data.releases.catalogue import title
 from nlilab.reporting.answer import Answer
 from nlilab.reporting.figure import Style, draw, encoded
 from nlilab.reporting.names import SITES, TOKENS

@@ -17,8 +17,8 @@ COMMIT = "a" * 40
 RESOLVE = """
 import sys, pathlib
 from nlilab.errors import InputError
-from nlilab.models import hub, snapshots
-cache = pathlib.Path(sys.argv[1]) if sys.argv[1:] else hub.DEFAULT_CACHE
+from nlilab.models import hub_models, snapshots
+cache = pathlib.Path(sys.argv[1]) if sys.argv[1:] else hub_models.DEFAULT_CACHE
 try:
     folder = snapshots.folder_of(snapshots.resolve("lab/tiny", None, cache, patched=False), cache)
 except InputError as error:
@@ -70,7 +70,12 @@ def test_a_model_goes_to_the_standard_cache_once_and_is_then_there_offline(hub, 
     (hub.model / "pytorch_model.bin").write_bytes(b"a second copy of the weights")
     folder = str(tmp_path / ".cache/huggingface" / hub.snapshot)
     assert hub.resolve() == folder
-    assert sorted(hub.downloads) == ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
+    assert sorted(hub.downloads) == [
+        "config.json",
+        "model.safetensors",
+        "tokenizer.json",
+        "tokenizer_config.json",
+    ]
     assert [hub.resolve(), hub.resolve(HF_HUB_OFFLINE="1"), hub.resolve(tmp_path / "chosen")] == [folder] * 3
     assert len(hub.downloads) == 4
 

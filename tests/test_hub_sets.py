@@ -11,9 +11,9 @@ import pytest
 from huggingface_hub import HfFileSystem, constants, hf_api
 
 from hubs import SET, Handler
-from nlilab.corpora.own import hub as sets
+from nlilab.data.tables import hub_sets as sets
 from nlilab.errors import InputError
-from nlilab.models.hub import Repository
+from nlilab.models.hub_models import Repository
 from running import snakemake
 
 FIRST, SECOND = "a" * 40, "b" * 40

@@ -12,11 +12,10 @@ from nlilab.bundle import PACKAGE
 
 ORDER = [
     *("privacy", "placeholders", "errors", "download_errors", "files", "output_folder"),
-    *("bundle", "caveats", "records", "progress", "scripts", "storage", "declaration", "findings"),
-    *("corpora", "pairs", "models", "tasks", "training", "mediation", "measurements", "scoring", "auditing"),
-    "experiments",
-    *("outputs", "reporting", "verdicts", "analyses", "collection", "reruns", "wiring", "estimating"),
-    *("doctor", "api", "command"),
+    *("bundle", "caveats", "records", "progress", "scripts", "plugins", "storage", "declaration", "findings"),
+    *("data", "options", "pairs", "tasks", "runtime", "models", "training", "measurements", "stats", "outputs"),
+    *("analyses", "reporting", "result", "reruns", "pipeline"),
+    *("evaluation", "auditing", "explanation", "papers", "wiring", "estimating", "doctor", "cli"),
 ]
 OTHERS = [
     "peft",
@@ -55,9 +54,10 @@ def test_imports_run_one_way():
     ("packages", "forbidden"),
     [
         (["wiring", "reruns"], {"torch", "transformers", "pandas", "snakemake"}),
-        (["corpora", "pairs", "tasks", "scoring", "auditing"], {"torch", "transformers", "snakemake", "matplotlib"}),
-        (["reporting", "verdicts", "analyses"], {"torch", "transformers", "snakemake"}),
-        (["api"], {"snakemake"}),
+        (["data", "pairs", "tasks", "stats", "auditing"], {"torch", "transformers", "snakemake"}),
+        (["reporting", "papers/verdicts", "papers/results"], {"torch", "transformers", "snakemake"}),
+        (["evaluation/results", "explanation/results"], {"torch", "transformers", "snakemake"}),
+        (["evaluation", "explanation", "cli"], {"snakemake"}),
     ],
 )
 def test_imports(packages, forbidden):
@@ -67,7 +67,7 @@ def test_imports(packages, forbidden):
 
 
 def test_the_package_and_its_command_load_nothing_large_until_they_must():
-    code = "import sys, nlilab, nlilab.command; print(*sys.modules); nlilab.audit; print(*sys.modules)"
+    code = "import sys, nlilab, nlilab.cli.main; print(*sys.modules); nlilab.audit; print(*sys.modules)"
     before, after = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
     assert {"numpy", "pandas", "pydantic", "torch"} & set(before.split()) == set()
     assert {"pandas", "torch"} & set(after.split()) == {"pandas"}
@@ -77,6 +77,6 @@ def test_the_package_and_its_command_load_nothing_large_until_they_must():
 def test_the_models_code_and_the_gpu_tests_need_only_torch_and_transformers():
     """Run on the CPU here, with every other dependency of ours made impossible to import."""
     code = f"import sys, unittest; sys.modules.update(dict.fromkeys({OTHERS})); "
-    code += f"import {modules('models', 'training', 'mediation')}; unittest.main('gpu.test_accelerator')"
+    code += f"import {modules('runtime', 'models', 'training', 'explanation/mediation')}; unittest.main('gpu.test_accelerator')"
     environment = {**os.environ, "NLILAB_TEST_DEVICE": "cpu"}
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, env=environment, check=True)

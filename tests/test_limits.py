@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 from pyarrow import parquet
 
-from nlilab.api.tables import open_table
-from nlilab.corpora.own import limits, records
-from nlilab.corpora.own.description import Reading
-from nlilab.corpora.own.examples import read
+from nlilab.data.tables import json_rows, limits
+from nlilab.data.tables.given_table import open_table
+from nlilab.data.tables.reading import Reading
+from nlilab.data.tables.table_reader import read
 from nlilab.errors import InputError
-from nlilab.wiring.yaml_text import load_yaml
+from nlilab.options.yaml_text import load_yaml
 from test_columns import WRITERS
 from test_own_files import HEADER, RECORDS, ROWS, rows_of, workbook
 
@@ -173,9 +173,9 @@ def test_json_in_pieces_is_read_as_the_whole_text_is(tmp_path_factory, objects, 
     for text in ("\n".join(json.dumps(item, indent=indent) for item in objects), json.dumps(objects, indent=indent)):
         path.write_text(text)
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(records, "_PIECE", piece)
-            items = list(records.file_items(path, "utf-8"))
-        assert items == list(records.json_items(text))
+            patch.setattr(json_rows, "_PIECE", piece)
+            items = list(json_rows.file_items(path, "utf-8"))
+        assert items == list(json_rows.json_items(text))
         assert [item for _, item in items] == objects
 
 

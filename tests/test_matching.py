@@ -7,10 +7,10 @@ import pytest
 import nlilab
 from guessing import LABELS, labelled_set
 from nlilab import InputError
-from nlilab.api.tables import open_table
-from nlilab.corpora.evaluation_sets import own_set
-from nlilab.experiments.saved import SavedPredictions
-from nlilab.wiring.evaluation import model_plan, set_reading
+from nlilab.data.sets.evaluation_sets import own_set
+from nlilab.data.tables.given_table import open_table
+from nlilab.evaluation.plans import model_plan, set_reading
+from nlilab.models.backends.saved import SavedPredictions
 from nlilab.wiring.schema import EvaluatedModel, EvaluatedSet
 
 SET = labelled_set().head(30)[["premise", "hypothesis", "label"]].assign(label=LABELS * 10)

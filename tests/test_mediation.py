@@ -5,10 +5,10 @@ import pytest
 import torch
 
 import tiny
-from nlilab.mediation.sweep import sweep_pairs
-from nlilab.mediation.traces import encode_pairs, plain_runs
+from nlilab.explanation.mediation.sweep import sweep_pairs
+from nlilab.explanation.mediation.traces import encode_pairs, plain_runs
 from nlilab.models.loading import new_classifier
-from nlilab.training.resume import Resume
+from nlilab.runtime.resume import Resume
 
 PAIRS = [
     {"premise": premise, "edited_premise": edited, "hypothesis": hypothesis}

@@ -9,11 +9,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from made_up import examples
-from nlilab.analyses.transfer import overall_scores, transfer_rows
-from nlilab.corpora.descriptions import LABELS
-from nlilab.scoring import predictions
-from nlilab.scoring.accuracy import nli_rows
-from nlilab.scoring.data_study import BAD_START, COLLAPSED
+from nlilab.data.releases.descriptions import LABELS
+from nlilab.papers.results.transfer import overall_scores, transfer_rows
+from nlilab.stats import logits
+from nlilab.stats.accuracy import nli_rows
+from nlilab.stats.run_rows import BAD_START, COLLAPSED
 from nlilab.tasks.task import load_task
 
 E, N, C = LABELS
@@ -71,7 +71,7 @@ def test_matthews_is_the_correlation_of_one_hot_labels(pairs):
     x, y = (np.array([[one == label for label in LABELS] for one in side], dtype=float) for side in (gold, predicted))
     x, y = x - x.mean(axis=0), y - y.mean(axis=0)
     expected = (x * y).sum() / math.sqrt((x * x).sum() * (y * y).sum())
-    assert predictions.matthews(gold, predicted) == pytest.approx(expected, abs=1e-12)
+    assert logits.matthews(gold, predicted) == pytest.approx(expected, abs=1e-12)
 
 
 def saved(labels, gold, selected, final, evaluations=("self",)):

@@ -6,9 +6,9 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.metrics import matthews_corrcoef
 
-from nlilab.corpora.catalogue import TASKS, task_file
-from nlilab.scoring import resampled_metrics
-from nlilab.scoring.intervals import deviation, deviation_ratio, draws, largest, multi_bootstrap, resampled_sums
+from nlilab.data.releases.catalogue import TASKS, task_file
+from nlilab.stats import resampled_metrics
+from nlilab.stats.intervals import deviation, deviation_ratio, draws, largest, multi_bootstrap, resampled_sums
 from nlilab.tasks.task import load_task
 
 TRIALS = 400

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nlilab.analyses.activations import group_activations, separability, separating_neurons
-from nlilab.analyses.negation_switches import switch_rates
+from nlilab.explanation.results.activations import group_activations, separability, separating_neurons
+from nlilab.explanation.results.negation_switches import switch_rates
 from nlilab.outputs import Layers, Trace
 from nlilab.tasks.two_way import relabel
 

@@ -8,15 +8,15 @@ import pytest
 import yaml
 from datasets import ClassLabel, Dataset
 
-from nlilab.corpora.own import hub
-from nlilab.corpora.own.description import Reading
-from nlilab.corpora.own.examples import read
-from nlilab.corpora.own.splits import open_file, split_and_save
+from nlilab.data.tables import hub_sets
+from nlilab.data.tables.reading import Reading
+from nlilab.data.tables.splits import open_file, split_and_save
+from nlilab.data.tables.table_reader import read
 from nlilab.errors import InputError
+from nlilab.options.table_options import OwnDataset
 from nlilab.storage import read_examples, read_table
 from nlilab.wiring.config import load_config, save_config
 from nlilab.wiring.grid import Grid
-from nlilab.wiring.table_options import OwnDataset
 from running import ROOT
 
 COLUMNS = ["premise", "hypothesis", "label"]
@@ -108,12 +108,12 @@ def test_a_hub_set_keeps_the_names_of_its_labels(tmp_path, monkeypatch):
     table = Dataset.from_dict({"premise": ["A."], "hypothesis": ["B."], "label": [0]})
     table.cast_column("label", ClassLabel(names=LABELS[::-1])).to_parquet(tmp_path / "owner/set/test.parquet")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(hub, "dataset_info", lambda name, revision: SimpleNamespace(sha="abc"))
-    origin = hub.download("owner/set:test", "train", None, tmp_path / "got.parquet", tmp_path / "cache")
+    monkeypatch.setattr(hub_sets, "dataset_info", lambda name, revision: SimpleNamespace(sha="abc"))
+    origin = hub_sets.download("owner/set:test", "train", None, tmp_path / "got.parquet", tmp_path / "cache")
     assert (origin["split"], origin["revision"]) == ("test", "abc")
     assert read(tmp_path / "got.parquet", Reading("")).examples[0]["label"] == "contradiction"
     with pytest.raises(InputError, match="its split 'train' could not be had"):
-        hub.download("owner/set", "train", None, tmp_path / "got.parquet", tmp_path / "cache")
+        hub_sets.download("owner/set", "train", None, tmp_path / "got.parquet", tmp_path / "cache")
 
 
 def grid_of(user):

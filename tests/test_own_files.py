@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from nlilab.corpora.own.description import Reading
-from nlilab.corpora.own.examples import read
+from nlilab.data.tables.reading import Reading
+from nlilab.data.tables.table_reader import read
 from nlilab.errors import InputError
 
 HEADER = ["premise", "hypothesis", "label"]

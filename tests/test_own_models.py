@@ -12,9 +12,9 @@ import tiny
 from nlilab.errors import InputError
 from nlilab.models.classifier import Classifier
 from nlilab.models.loading import load_checkpoint, load_encoder
+from nlilab.models.predicting import score
 from nlilab.models.scorer import text_pairs
 from nlilab.models.snapshots import resolve
-from nlilab.training.predicting import score
 
 
 @pytest.mark.parametrize(

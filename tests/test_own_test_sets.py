@@ -7,7 +7,7 @@ import pytest
 import nlilab
 import running
 from nlilab.errors import InputError
-from nlilab.scoring.data_study import classes_of
+from nlilab.stats.run_rows import classes_of
 from nlilab.storage import read_table
 
 THIRD = {"contradiction": "neutral", "neutral": "contradiction"}

@@ -9,7 +9,7 @@ from openpyxl import load_workbook
 
 import planted
 from nlilab.caveats import SYNTHETIC
-from nlilab.corpora.readers import protocol
+from nlilab.data.releases.readers import protocol
 from nlilab.storage import read_table
 from planning import plan
 from running import jobs, succeed

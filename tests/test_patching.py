@@ -8,17 +8,17 @@ import torch
 
 import architectures
 from nlilab.errors import InputError
-from nlilab.mediation.alignment import align
-from nlilab.mediation.checks import checked
-from nlilab.mediation.directions import random_basis, shifts
-from nlilab.mediation.features import features
-from nlilab.mediation.patching import Groups, Singles, TokensAndHeads
-from nlilab.mediation.screening import estimate, mean_activations, screen
-from nlilab.mediation.sites import EDIT, HEADS, SEPARATOR, SUMMARY, TOKENS, Site
+from nlilab.explanation.mediation.alignment import align
+from nlilab.explanation.mediation.checks import checked
+from nlilab.explanation.mediation.directions import random_basis, shifts
+from nlilab.explanation.mediation.patching import Groups, Singles, TokensAndHeads
+from nlilab.explanation.mediation.probe_features import features
+from nlilab.explanation.mediation.screening import estimate, mean_activations, screen
+from nlilab.explanation.mediation.sites import EDIT, HEADS, SEPARATOR, SUMMARY, TOKENS, Site
+from nlilab.explanation.ranking import group_pools, ranking
 from nlilab.models.loading import with_tokenizer
 from nlilab.models.subjects import Subject
 from nlilab.records import both_inputs
-from nlilab.scoring.ranking import group_pools, ranking
 from test_mediation import PAIRS
 
 CLOSE = {"rtol": 0, "atol": 1e-5}

@@ -6,10 +6,10 @@ import shutil
 import numpy as np
 import pytest
 
-from nlilab.corpora.catalogue import TASKS
+from nlilab.data.releases.catalogue import TASKS
+from nlilab.models.encoding import encode_examples
 from nlilab.models.loading import load_encoder
 from nlilab.tasks.task import load_task
-from nlilab.training.encoding import encode_examples
 from nlilab.training.pieces import load_pieces, save_pieces
 from planning import plan
 from running import jobs, succeed

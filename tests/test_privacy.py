@@ -8,7 +8,7 @@ import pytest
 import nlilab
 from crowds import crowd
 from nlilab import InputError
-from nlilab.corpora.own.worker_ids import pseudonym_key, with_pseudonyms
+from nlilab.data.tables.worker_ids import pseudonym_key, with_pseudonyms
 from nlilab.privacy import safe_message, short_names, without_keys, without_passwords
 from nlilab.wiring.private_values import with_placeholders, without_placeholders
 from running import nlilab as command

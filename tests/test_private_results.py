@@ -12,7 +12,7 @@ import yaml
 import architectures
 from crowds import crowd
 from nlilab import placeholders
-from nlilab.corpora.download import obtain
+from nlilab.data.releases.download import obtain
 from nlilab.reruns.checksums import Checksums
 from nlilab.reruns.receipts import Ledger, Request, read_receipt, write_receipt
 from nlilab.storage import read_record, read_table, write_record

@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModel
 
 import planted
-from nlilab.corpora.readers import protocol
+from nlilab.data.releases.readers import protocol
 from nlilab.files import sha256
 from nlilab.models.loading import load_encoder
 from nlilab.storage import read_examples, read_table

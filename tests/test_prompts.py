@@ -11,11 +11,11 @@ import pandas as pd
 import pytest
 
 from exports import annotation, typed
-from nlilab.collection import prompts, similarity
-from nlilab.collection.corpus import paragraphs_of, read_documents
-from nlilab.corpora.demo import scenes
-from nlilab.corpora.protocols import PROTOCOLS
+from nlilab.data.releases.demo import scenes
 from nlilab.errors import InputError
+from nlilab.papers.collection import prompt_drawing, similarity
+from nlilab.papers.collection.corpus import paragraphs_of, read_documents
+from nlilab.papers.collection.writing_protocols import PROTOCOLS
 from nlilab.storage import read_table
 from running import jobs, snakemake, succeed
 
@@ -114,7 +114,7 @@ def test_a_draw_depends_on_the_seed_alone_and_more_prompts_keep_the_first():
     premises = [sentence(f"sentence {number}", "") for number in range(200)]
 
     def drawn(among, count, seed=1):
-        return [(one["batch"], one["premise"]) for one in prompts.draw("base", among, 3, count, seed, None)[0]]
+        return [(one["batch"], one["premise"]) for one in prompt_drawing.draw("base", among, 3, count, seed, None)[0]]
 
     assert [batch for batch, _ in drawn(premises, 2)] == ["pilot"] * 3 + ["main"] * 2
     assert drawn(premises, 2) == drawn(premises[::-1], 20)[:5] != drawn(premises, 2, seed=2)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from nlilab.scoring import proportions, resampled_metrics
-from nlilab.scoring.intervals import Interval, as_difference, as_share, multi_bootstrap, share_with_interval, within
+from nlilab.stats import proportions, resampled_metrics
+from nlilab.stats.intervals import Interval, as_difference, as_share, multi_bootstrap, share_with_interval, within
 
 COVERAGE = 0.92
 SHAPES = {

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nlilab.corpora import readers
-from nlilab.corpora.catalogue import SPLITS, task_file
-from nlilab.corpora.intake import Source, read_split
-from nlilab.corpora.readers import anli, contrast, diagnostic, protocol, snli
-from nlilab.corpora.samples import sample
-from nlilab.corpora.sources import CONTENTS, RELEASES
+from nlilab.data.releases import readers
+from nlilab.data.releases.catalogue import SPLITS, task_file
+from nlilab.data.releases.intake import Source, read_split
+from nlilab.data.releases.readers import anli, contrast, diagnostic, protocol, snli
+from nlilab.data.releases.registry import CONTENTS, RELEASES
+from nlilab.data.samples import sample
 from nlilab.errors import InputError
 from nlilab.storage import read_examples
 from nlilab.tasks.task import load_task

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from nlilab.scoring.subspaces import TESTS
+from nlilab.explanation.subspaces import TESTS
 from running import ROOT
 
 

@@ -6,10 +6,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from nlilab import caveats
-from nlilab.analyses import nli_accuracy, transfer
+from nlilab.papers.results import nli_accuracy, transfer
 from nlilab.reporting import latex, markdown
 from nlilab.reporting.table import Cell, Section, Table, annotate, headings
-from nlilab.scoring.data_study import COLLAPSED
+from nlilab.stats.run_rows import COLLAPSED
 
 AWKWARD = r"[1] 5% of $2 & #3_a {b} \c ~d^ <i>e</i> | *f* `g` &amp; [h](i) -- " + '"j"'
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from nlilab.verdicts import data_claims, neuron_claims
-from nlilab.verdicts.comparison import read_printed
-from nlilab.verdicts.measured import Key
+from nlilab.papers.verdicts import data_claims, neuron_claims
+from nlilab.papers.verdicts.measured import Key
+from nlilab.papers.verdicts.printed_numbers import read_printed
 from nlilab.wiring.config import load_config
 from running import ROOT
 

@@ -88,18 +88,18 @@ def test_a_fresh_checkout_comments_and_formatting_rerun_nothing(run, checkout):
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
-        ("analyses/neuron_effects.py", {"tidy_neuron_effects": 1, "render_figure": 1}),
+        ("explanation/results/neuron_effects.py", {"tidy_neuron_effects": 1, "render_figure": 1}),
         ("reporting/latex.py", {"render_table": 18, "export_subsets": 2, "tidy_easy_hard": 1}),
         ("tasks/wic.py", {"read_task": 1, "train_transfer": 2, **TABLE_6}),
         ("training/loop.py", {**DATA_STUDY, **DATA_STUDY_TABLES, **NEURON_STUDY, "render_table": 10}),
         ("models/families/xlnet.py", {}),
         ("models/families/bert.py", {"fetch_encoder": 1, **NEURON_STUDY}),
-        ("mediation/sweep.py", {"sweep_pairs": 4, "tidy_neuron_effects": 1, "render_figure": 1}),
-        ("scoring/probes.py", PROBES),
+        ("explanation/mediation/sweep.py", {"sweep_pairs": 4, "tidy_neuron_effects": 1, "render_figure": 1}),
+        ("explanation/probes.py", PROBES),
         ("pairs/phenomena/quantifier_swap.py", {}),
         ("caveats.py", {}),
         (
-            "corpora/own/delimited.py",
+            "data/tables/delimited.py",
             {"audit_dataset": 2, "tidy_audit": 4, "tidy_repeated_rows": 1, "render_table": 5}
             | {"tidy_z_tests": 1, "render_figure": 1},
         ),
@@ -135,8 +135,8 @@ def test_an_edit_to_a_file_that_is_not_code(run, shared_checkout, file, expected
 @pytest.mark.parametrize(
     ("file", "text"),
     [
-        ("corpora/catalogue.py", 'DATASETS["other"] = DATASETS["base"]'),
-        *((file, "EDITED = True") for file in ("scoring/predictions.py", "scoring/intervals.py", "outputs.py")),
+        ("data/releases/catalogue.py", 'DATASETS["other"] = DATASETS["base"]'),
+        *((file, "EDITED = True") for file in ("stats/logits.py", "stats/intervals.py", "outputs.py")),
     ],
 )
 def test_an_edit_to_the_scoring_or_the_catalogue_runs_no_model(run, shared_checkout, file, text):
@@ -220,7 +220,7 @@ def test_deleted_weights_are_remade_only_when_they_are_needed(run, checkout):
 def test_a_harmless_edit_can_be_accepted(run, checkout):
     (checkout / LIBRARY / "training/extra.py").write_text("SIZE = 1\n")
     append(checkout / LIBRARY / "training/loop.py", "\nfrom nlilab.training import extra\n")
-    append(checkout / LIBRARY / "analyses/protocols.py")
+    append(checkout / LIBRARY / "papers/results/protocols.py")
     assert "train_nli: code changed (nlilab/training/extra.py, nlilab/training/loop.py)" in plan(checkout, run.config)
 
     module(checkout, "reruns.accept", checkout / "out", "workflow/scripts/nlilab/training/loop.py")

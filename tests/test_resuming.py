@@ -18,7 +18,7 @@ import torch
 
 import long_jobs
 from forks import server
-from nlilab.training.resume import Resume
+from nlilab.runtime.resume import Resume
 from running import append, check_out, command, snakemake, succeed
 
 
@@ -84,7 +84,7 @@ def test_a_job_killed_at_random_points_gives_the_result_of_an_unbroken_one(job, 
 def test_a_resumed_sweep_does_not_repeat_its_work(encoders, tmp_path, monkeypatch):
     resume = Resume(tmp_path, "a", every=0)
     expected = long_jobs.sweep(encoders["bert"], resume)
-    monkeypatch.setattr("nlilab.mediation.sweep.effects", lambda *_: pytest.fail("it swept a batch again"))
+    monkeypatch.setattr("nlilab.explanation.mediation.sweep.effects", lambda *_: pytest.fail("it swept a batch again"))
     assert_same(long_jobs.sweep(encoders["bert"], resume), expected)
 
 
@@ -187,7 +187,7 @@ def test_the_workflow_resumes_a_killed_training_and_only_under_the_same_settings
 
 STOPS = """
 import os, signal
-from nlilab.training.steps import Stepper
+from nlilab.training.optimizer_steps import Stepper
 
 take, steps = Stepper.take, []
 

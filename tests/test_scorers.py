@@ -12,13 +12,13 @@ import transformers as tf
 import architectures
 import tiny
 from nlilab.errors import InputError
-from nlilab.experiments.model_predictors import scorer_of
+from nlilab.models import predicting
+from nlilab.models.backends.model_predictors import scorer_of
 from nlilab.models.classifier import Classifier
 from nlilab.models.loading import load_encoder, load_for_scoring
+from nlilab.models.predicting import batches, score
 from nlilab.models.prompts import Prompt
-from nlilab.training import predicting
-from nlilab.training.predicting import batches, score
-from nlilab.training.resume import Resume
+from nlilab.runtime.resume import Resume
 from test_training import trained
 
 _RNG = random.Random(0)

@@ -11,8 +11,8 @@ from scipy.stats import dirichlet_multinomial
 
 import nlilab
 from crowds import LABELS, crowd, reviews
-from nlilab.analyses import data_map
 from nlilab.auditing import votes
+from nlilab.auditing.results import data_map
 
 
 def test_agreement_is_nltks_with_unequal_numbers_of_votes():
@@ -56,8 +56,10 @@ def test_votes_as_lists_counts_or_columns_are_the_same(tmp_path):
     ]
     wanted = [json.dumps({k: n for k, n in sorted(one.items()) if n}) for one in counts.to_dict("records")]
     for data, columns in forms:
-        assert list(nlilab.api.sets.open_data(data, None, None, columns=columns).rows["votes"]) == wanted
-    unlabelled = nlilab.api.sets.open_data(table.drop(columns="label"), None, None, columns={"votes": "votes"})
+        assert list(nlilab.auditing.given_data.open_data(data, None, None, columns=columns).rows["votes"]) == wanted
+    unlabelled = nlilab.auditing.given_data.open_data(
+        table.drop(columns="label"), None, None, columns={"votes": "votes"}
+    )
     tied = counts.eq(counts.max(axis=1), axis=0).sum(axis=1) > 1
     assert list(unlabelled.rows["label"]) == list(counts.idxmax(axis=1).where(~tied, ""))
 

@@ -10,14 +10,14 @@ from safetensors.torch import load_file, save_file
 from transformers import Trainer, TrainingArguments
 
 import tiny
-from nlilab.corpora.catalogue import TASKS
+from nlilab.data.releases.catalogue import TASKS
 from nlilab.errors import InputError
+from nlilab.models.encoding import collate, encode
+from nlilab.models.heads import StockModel, TaskModel
 from nlilab.models.loading import load_encoder, new_classifier
 from nlilab.models.snapshots import resolve
+from nlilab.runtime.devices import claim_device
 from nlilab.tasks.task import load_task
-from nlilab.training.devices import claim_device
-from nlilab.training.encoding import collate, encode
-from nlilab.training.heads import StockModel, TaskModel
 from nlilab.training.loop import batch_order, train
 from nlilab.training.run import run
 from nlilab.training.settings import Settings

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import bootstrap
 
-from nlilab.scoring.intervals import ratio_with_interval
-from nlilab.scoring.probes import problems, sparse_probes, threshold_probes
-from nlilab.scoring.ranking import split_half
+from nlilab.explanation.probes import problems, sparse_probes, threshold_probes
+from nlilab.explanation.ranking import split_half
+from nlilab.stats.intervals import ratio_with_interval
 
 
 def test_intervals_against_scipy():

@@ -10,7 +10,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import planted
 from nlilab.errors import InputError
-from nlilab.mediation.aligned_set import align_set
+from nlilab.explanation.mediation.aligned_set import align_set
 from nlilab.models.loading import load_checkpoint, load_classifier
 from nlilab.models.subjects import Subject
 from running import jobs, succeed

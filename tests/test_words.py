@@ -9,8 +9,8 @@ from matplotlib.font_manager import findSystemFonts
 from matplotlib.text import Text
 
 import nlilab
+from nlilab.data.words import tokens
 from nlilab.reporting import fonts
-from nlilab.scoring.words import tokens
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from xlsxwriter import Workbook
 
 from copying import LABELS, copy_of, decided, decisions, table_of
 from nlilab import InputError
-from nlilab.corpora.own.copies.references import Deletion, LostReference
+from nlilab.data.tables.copies.references import Deletion, LostReference
 
 HEADER = ["premise", "hypothesis", "label", "zip", "took", "length", "link"]
 

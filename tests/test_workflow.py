@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from nlilab.caveats import SYNTHETIC
-from nlilab.corpora.catalogue import TASKS
+from nlilab.data.releases.catalogue import TASKS
 from nlilab.models.loading import load_encoder
 from nlilab.training.run import weights_digest
 from planning import plan

@@ -6,7 +6,7 @@ import torch
 import transformers as tf
 from tokenizers.pre_tokenizers import ByteLevel
 
-from nlilab.corpora.demo import scenes
+from nlilab.data.releases.demo import scenes
 
 FAMILIES = ("bert", "roberta", "xlnet")
 # Other words fall apart into several pieces, as rare words do with a real vocabulary.

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 import nlilab
-from nlilab.corpora.samples import sample
+from nlilab.data.samples import sample
 from nlilab.pairs.controls import controls_for
 from nlilab.pairs.files import pairs_table, read_pairs
 from nlilab.storage import read_table, write_table

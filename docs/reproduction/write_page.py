@@ -6,15 +6,15 @@ from pathlib import Path
 import jinja2
 import pandas as pd
 
-from nlilab.corpora.catalogue import title
+from nlilab.data.releases.catalogue import title
+from nlilab.papers.verdicts import wording
+from nlilab.papers.verdicts.conclusions import SETTING
+from nlilab.papers.verdicts.measured import Key
+from nlilab.papers.verdicts.printed_numbers import NOT_RUN, VERDICTS
 from nlilab.records import TidyRow
 from nlilab.reporting.names import model_title
 from nlilab.reporting.table import number
 from nlilab.storage import read_record, read_table
-from nlilab.verdicts import wording
-from nlilab.verdicts.claims import SETTING
-from nlilab.verdicts.comparison import NOT_RUN, VERDICTS
-from nlilab.verdicts.measured import Key
 
 FOLDER = Path(__file__).parent
 PAGE = FOLDER.with_suffix(".md")

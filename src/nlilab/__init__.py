@@ -4,23 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nlilab.api.audit import audit
-    from nlilab.api.cleaning import apply_review, z_filter
-    from nlilab.api.direction import Direction
-    from nlilab.api.evaluate import evaluate
-    from nlilab.api.explain import explain
-    from nlilab.api.result import Result
+    from nlilab.auditing.audit import audit
+    from nlilab.auditing.cleaning import apply_review, z_filter
     from nlilab.errors import InputError
+    from nlilab.evaluation.evaluate import evaluate
+    from nlilab.explanation.direction import Direction
+    from nlilab.explanation.explain import explain
+    from nlilab.plugins import register
+    from nlilab.result import Result
 
 __version__ = "0.3.0"
-__all__ = ["Direction", "InputError", "Result", "apply_review", "audit", "evaluate", "explain", "z_filter"]
+__all__ = ["Direction", "InputError", "Result", "apply_review", "audit", "evaluate", "explain", "register", "z_filter"]
 
 # Importing pandas and torch takes seconds, and a job or a command may need neither.
-_MODULES = {name: f"api.{name}" for name in ("audit", "evaluate", "explain")} | {
-    **dict.fromkeys(["apply_review", "z_filter"], "api.cleaning"),
-    "Direction": "api.direction",
-    "Result": "api.result",
+_MODULES = {
+    "audit": "auditing.audit",
+    "apply_review": "auditing.cleaning",
+    "z_filter": "auditing.cleaning",
+    "evaluate": "evaluation.evaluate",
+    "explain": "explanation.explain",
+    "Direction": "explanation.direction",
+    "Result": "result",
     "InputError": "errors",
+    "register": "plugins",
 }
 
 

@@ -13,9 +13,10 @@ import pandas as pd
 
 from nlilab import caveats
 from nlilab.caveats import Kind
-from nlilab.corpora.audited_rows import described
-from nlilab.corpora.own.annotations import Turn
-from nlilab.corpora.own.description import Line
+from nlilab.data.audited_rows import described
+from nlilab.data.tables.annotations import Turn
+from nlilab.data.tables.reading import Line
+from nlilab.evaluation.boards import Scoring as Scoring
 from nlilab.measurements import Measurements as Measurements  # the whole-model experiments give these
 from nlilab.records import (
     DataRecord,
@@ -29,10 +30,9 @@ from nlilab.records import (
     model_caveats,
     target_columns,
 )
-from nlilab.scoring.accuracy import beats, nli_rows, with_intervals
-from nlilab.scoring.boards import Scoring as Scoring
-from nlilab.scoring.data_study import identity
-from nlilab.scoring.predictions import majority_is_right, predicted_labels, run_has_collapsed, select
+from nlilab.stats.accuracy import beats, nli_rows, with_intervals
+from nlilab.stats.logits import majority_is_right, predicted_labels, run_has_collapsed, select
+from nlilab.stats.run_rows import identity
 
 
 @dataclass(frozen=True)

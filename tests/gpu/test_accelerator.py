@@ -19,23 +19,23 @@ import torch
 import architectures
 import long_jobs
 import tiny
-from nlilab.doctor.step import try_steps
-from nlilab.mediation.directions import lessons, search
-from nlilab.mediation.passes import measured
-from nlilab.mediation.patching import Groups, Singles, TokensAndHeads
-from nlilab.mediation.screening import mean_activations
-from nlilab.mediation.sites import Site
+from nlilab.doctor.trial_step import try_steps
+from nlilab.explanation.mediation.directions import lessons, search
+from nlilab.explanation.mediation.passes import measured
+from nlilab.explanation.mediation.patching import Groups, Singles, TokensAndHeads
+from nlilab.explanation.mediation.screening import mean_activations
+from nlilab.explanation.mediation.sites import Site
 from nlilab.models.classifier import Classifier
+from nlilab.models.encoding import Input
+from nlilab.models.heads import StockModel
 from nlilab.models.loading import with_tokenizer
+from nlilab.models.predicting import score
 from nlilab.models.prompted import Causal, EncoderDecoder
 from nlilab.models.prompts import Prompt
+from nlilab.runtime.devices import claim_device, describe, device_type
+from nlilab.runtime.resume import Resume
 from nlilab.training import loop
-from nlilab.training.devices import claim_device, describe, device_type
-from nlilab.training.encoding import Input
-from nlilab.training.heads import StockModel
-from nlilab.training.predicting import score
-from nlilab.training.resume import Resume
-from nlilab.training.steps import Stepper
+from nlilab.training.optimizer_steps import Stepper
 
 KIND = os.environ.get("NLILAB_TEST_DEVICE") or (device_type() if device_type() != "cpu" else None)
 

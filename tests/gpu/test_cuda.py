@@ -16,13 +16,13 @@ import torch
 import long_jobs
 import tiny
 from nlilab.errors import Crowded, InputError
+from nlilab.models.encoding import Input
+from nlilab.models.heads import StockModel, TaskModel
 from nlilab.models.loading import load_encoder
+from nlilab.runtime.devices import claim_device
 from nlilab.training import loop
-from nlilab.training.devices import claim_device
-from nlilab.training.encoding import Input
 from nlilab.training.graphs import Graphs
-from nlilab.training.heads import StockModel, TaskModel
-from nlilab.training.steps import Stepper
+from nlilab.training.optimizer_steps import Stepper
 
 HEADS = ("summary", "choice", "span_mean", "span_attention")
 
@@ -77,7 +77,7 @@ class OnCuda(unittest.TestCase):
         code = """
 import sys, numpy as np, torch, long_jobs, tiny
 from pathlib import Path
-from nlilab.training.devices import claim_device
+from nlilab.runtime.devices import claim_device
 folder = tiny.save("bert", Path(sys.argv[1]), hidden_size=256, intermediate_size=512)
 expected = long_jobs.sweep(folder, None)
 def error(): return max(np.abs(v - expected[k]).max() for k, v in long_jobs.sweep(folder, None, "cuda").items())

@@ -12,7 +12,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import nlilab
-from nlilab.training.devices import device_type
+from nlilab.runtime.devices import device_type
 
 KIND = device_type()
 

@@ -4,9 +4,9 @@ import json
 import re
 
 from nlilab.bundle import PACKAGE
-from nlilab.corpora.catalogue import NO_TRAINING, READY, SPLITS, TASKS, task_file
-from nlilab.corpora.challenges import ALL_RELEASES
-from nlilab.corpora.sources import CONTENTS, RELEASES, SYNTHETIC_MARKER
+from nlilab.data.releases.catalogue import NO_TRAINING, READY, SPLITS, TASKS, task_file
+from nlilab.data.sets.challenges import ALL_RELEASES
+from nlilab.data.releases.registry import CONTENTS, RELEASES, SYNTHETIC_MARKER
 from nlilab.models.folders import ADAPTER, local_files
 from nlilab.placeholders import paths_in, use_placeholders_for
 from nlilab.records import failures_in
@@ -15,9 +15,10 @@ from nlilab.reruns.rechecks import RECHECK
 from nlilab.reruns.releases import release
 from nlilab.wiring import environments
 from nlilab.wiring.grid import NEURON_SPLITS
-from nlilab.wiring.rechecks import Rechecks
+from nlilab.wiring.due_rechecks import Rechecks
 from nlilab.wiring.schema import CONTROL, STAGES, TRAINED
-from nlilab.wiring.table_options import codec
+from nlilab.options.table_options import codec
+from nlilab.wiring.step_rules import StepRules
 
 STUDY, NEURONS = grid.config.data_study, grid.config.neuron_study
 # Reading comes first, so that a bad file stops the run before anything trains.
@@ -29,7 +30,8 @@ MODEL_AND_PAIRS = {
 }
 EVALUATED = {plan.key: plan for plan in grid.evaluated}
 FETCHED = inputs.fetched_for_evaluation(grid)
-PRINTED = PACKAGE / "verdicts/printed.tsv"
+PRINTED = PACKAGE / "papers/verdicts/printed.tsv"
+STEPS = StepRules(RESULTS)
 rechecks = Rechecks(grid)
 # The sections that name models and files. A folder such as data_dir can come and go while a record stays in use.
 NAMED = grid.config.model_dump(include={"data_study", "neuron_study", "evaluation", "audit", "collection", "datasets"})
@@ -117,8 +119,8 @@ def intermediate_model(wildcards):
     return {"start": folder / "encoder", "parent": folder / "run.json"}
 
 
-def measurements(name):
-    return [f"{RESULTS}/whole_model/{{model}}/{{pairs}}/{name}.{ending}" for ending in ("tsv", "npz", "json")]
+def whole_model_cap(wildcards):
+    return grid.neurons(wildcards.pairs).whole_model.max_pairs
 
 
 def control_pairs(wildcards):

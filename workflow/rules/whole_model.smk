@@ -1,34 +1,30 @@
 # Where an edit takes effect in the whole model: screen every neuron, patch exactly, probe, and learn directions.
 
-# By rule: its log, its outputs, its minutes and megabytes, and its settings. One with settings starts from the screen.
-EXPERIMENTS = {
-    "screen_neurons": ("screen", ["screen"], (30, 6000), set()),
-    "patch_tokens": ("tokens", ["tokens"], (60, 6000), set()),
-    "patch_neurons": ("neurons", ["singles", "groups"], (180, 6000), {"verified", "summed", "random_groups"}),
-    "probe_neurons": ("probes", ["probes"], (60, 8000), {"verified", "summed", "largest_probe"}),
-    "learn_directions": (
-        "directions",
-        ["directions", "controls", "subspaces", "lit_tokens"],
-        (120, 8000),
-        {"steps", "seeds", "checked"},
-    ),
-}
+from nlilab.explanation import steps as explanation
 
-for step, (job_name, made, need, settings) in EXPERIMENTS.items():
+# Each step with its minutes and megabytes.
+EXPERIMENTS = [
+    (explanation.screen_neurons, (30, 6000)),
+    (explanation.patch_tokens, (60, 6000)),
+    (explanation.patch_neurons, (180, 6000)),
+    (explanation.probe_neurons, (60, 8000)),
+    (explanation.learn_directions, (120, 8000)),
+]
+
+for step, need in EXPERIMENTS:
+    control = {"control": control_pairs} if "control" in step.inputs else {}
 
     rule:
         name:
-            step
+            step.name
         input:
-            **MODEL_AND_PAIRS,
-            screen=measurements("screen") if settings else [],
-            control=control_pairs if step == "learn_directions" else [],
+            **STEPS.inputs(step, **control),
         output:
-            **{name: measurements(name) for name in made},
+            STEPS.outputs(step),
         log:
-            LOGS / f"whole_model/{{model}}/{{pairs}}/{job_name}.log",
+            STEPS.log(step),
         benchmark:
-            TIMINGS / f"whole_model/{{model}}/{{pairs}}/{job_name}.tsv"
+            STEPS.timings(step)
         # Before the many short trainings, which then fill the end of a run evenly.
         priority: 1
         conda:
@@ -37,8 +33,6 @@ for step, (job_name, made, need, settings) in EXPERIMENTS.items():
         resources:
             **model_needs(need),
         params:
-            **NEURONS.whole_model.model_dump(include=settings),
-            step=step,
-            max_pairs=lambda wildcards: grid.neurons(wildcards.pairs).whole_model.max_pairs,
+            **STEPS.params(step, NEURONS.whole_model, max_pairs=whole_model_cap),
         script:
-            "../scripts/whole_model.py"
+            "../scripts/step.py"

@@ -56,8 +56,8 @@ def tidy(job: Job) -> None:
 
 
 def judge(job: Job) -> None:
+    from nlilab.papers.verdicts.evidence import measures
     from nlilab.reporting.answer import Answer, Sources
-    from nlilab.verdicts.evidence import measures
 
     sources = Sources()
     numbers = measures(**{name: sources.noted(_read(job, *need)) for name, need in job.params.needs.items()})
@@ -68,9 +68,10 @@ def judge(job: Job) -> None:
 
 
 def survey(job: Job) -> None:
-    from nlilab.scoring import text, words
+    from nlilab.auditing import word_counts
+    from nlilab.data import words
 
-    statistics, counts = text.survey(read_examples(job.input[0]))
+    statistics, counts = word_counts.survey(read_examples(job.input[0]))
     write_table(job.output.statistics, statistics)
     write_table(job.output.words, counts)
     record = {"dataset": job.wildcards.dataset, "data": record_beside(job.input[0])}
@@ -78,8 +79,8 @@ def survey(job: Job) -> None:
 
 
 def export_subsets(job: Job) -> None:
+    from nlilab.papers.hypothesis_alone import SUBSETS, easy_and_hard
     from nlilab.reporting.table_files import write_workbook
-    from nlilab.scoring.hypothesis_alone import SUBSETS, easy_and_hard
 
     runs, predictions = list(map(read_record, job.input.records)), list(map(read_table, job.input.logits))
     table, record = easy_and_hard(runs, predictions, list(read_examples(job.input.examples)))
@@ -91,9 +92,9 @@ def export_subsets(job: Job) -> None:
 
 
 def read_annotations(job: Job) -> None:
-    from nlilab.corpora.own import annotations
-    from nlilab.corpora.own.description import unpacked
-    from nlilab.corpora.own.records import file_items
+    from nlilab.data.tables import annotations
+    from nlilab.data.tables.json_rows import file_items
+    from nlilab.data.tables.reading import unpacked
 
     exports, key, absent = [], [], []
     records = list(map(read_record, job.input.records))

@@ -10,10 +10,10 @@ import pandas as pd
 
 from job import Job, run
 from nlilab.auditing import study
-from nlilab.corpora.own.audited import AuditedSet, Source, open_set, plain_rows
-from nlilab.corpora.own.audited_splits import Clues, Purpose
-from nlilab.corpora.own.splits import hold_out, open_file
-from nlilab.corpora.split_names import TRAIN
+from nlilab.data.split_names import TRAIN
+from nlilab.data.tables.audited_set import AuditedSet, Source, open_set, plain_rows
+from nlilab.data.tables.audited_splits import Clues, Purpose
+from nlilab.data.tables.splits import hold_out, open_file
 from nlilab.output_folder import OutputFolder
 from nlilab.records import DataRecord
 from nlilab.storage import read_examples, read_record, read_table, write_examples, write_record, write_table
@@ -86,7 +86,7 @@ def _export_examples(job: Job, folder: Path) -> None:
 
 
 def _export_files(job: Job, folder: Path) -> None:
-    from nlilab.corpora.own.rewriting import edits_of, rewrite
+    from nlilab.data.tables.rewriting import edits_of, rewrite
 
     data, source = _own(job, "filter"), Path(job.input.train_table)
     training = data.rows.index[(data.rows["split"] == TRAIN) & (data.rows["label"] != "")]

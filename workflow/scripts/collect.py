@@ -12,8 +12,8 @@ from nlilab.storage import read_examples, read_record, record_beside, write_exam
 
 
 def read_corpus(job: Job) -> None:
-    from nlilab.collection.corpus import read_documents
-    from nlilab.corpora.samples import sample
+    from nlilab.data.samples import sample
+    from nlilab.papers.collection.corpus import read_documents
 
     files, options = list(zip(job.params.names, map(Path, job.input.files), strict=True)), job.params.options
     documents = read_documents(files, options["column"], options["encoding"])
@@ -26,7 +26,7 @@ def read_corpus(job: Job) -> None:
 
 
 def split_corpus(job: Job) -> None:
-    from nlilab.collection.sentences import Sieve, load_pipeline
+    from nlilab.papers.collection.sentences import Sieve, load_pipeline
 
     options = job.params.options
     pipeline = load_pipeline(options["pipeline"])
@@ -42,8 +42,8 @@ def split_corpus(job: Job) -> None:
 
 def embed_sentences(job: Job) -> None:
     from model_job import running
-    from nlilab.collection.embeddings import embed, resolve
     from nlilab.models.snapshots import verified
+    from nlilab.papers.collection.embeddings import embed, resolve
 
     embedder = read_record(job.input.embedder)
     folder = (
@@ -58,16 +58,16 @@ def embed_sentences(job: Job) -> None:
 
 
 def draw_prompts(job: Job) -> None:
-    from nlilab.collection import label_studio
-    from nlilab.collection.prompts import BATCHES, draw
-    from nlilab.corpora.protocols import PROTOCOLS
+    from nlilab.papers.collection import label_studio
+    from nlilab.papers.collection.prompt_drawing import BATCHES, draw
+    from nlilab.papers.collection.writing_protocols import PROTOCOLS
 
     options, folder = job.params.options, Path(job.output.record).parent
     premises = list(read_examples(job.input.premises))
     by_unit = {unit: [one for one in premises if one["unit"] == unit] for unit in ("sentence", "paragraph")}
     record, matches = {**options, "premises": record_beside(job.input.premises)}, None
     if embeddings := job.input.get("embeddings"):
-        from nlilab.collection.similarity import Matcher  # the other protocols do without FAISS
+        from nlilab.papers.collection.similarity import Matcher  # the other protocols do without FAISS
 
         matches = Matcher(by_unit["sentence"], np.load(embeddings), options["neighbours"]).matches
         record["embeddings"] = record_beside(embeddings)

@@ -13,18 +13,18 @@ from model_job import running
 from nlilab.errors import InputError
 from nlilab.estimating.costs import Cost, Stopwatch, scoring_cost, summarise, training_cost
 from nlilab.estimating.pair_costs import sweep_costs, whole_model_costs
-from nlilab.experiments.model_predictors import scorer_of
-from nlilab.experiments.runs import with_labels_of
+from nlilab.models.backends.model_predictors import scorer_of
 from nlilab.models.folders import Source
+from nlilab.models.heads import StockModel, TaskModel
 from nlilab.models.loading import adopt, load_encoder, load_for_patching, load_for_scoring, new_classifier
 from nlilab.models.prompts import prompt_of
 from nlilab.models.snapshots import folder_of
 from nlilab.models.subjects import Subject
+from nlilab.runtime.devices import describe
 from nlilab.storage import read_examples, read_record
 from nlilab.tasks import two_way
 from nlilab.tasks.task import load_task
-from nlilab.training.devices import describe
-from nlilab.training.heads import StockModel, TaskModel
+from nlilab.training.run_records import with_labels_of
 
 
 def _folder(job: Job, record: str) -> Source:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from job import Job, log, run
-from nlilab.corpora.evaluation_sets import EvaluationSet
+from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.errors import Crowded, InputError
-from nlilab.experiments.evaluation import Predictor
-from nlilab.experiments.failures import failure
+from nlilab.evaluation.model_failures import failure
+from nlilab.models.backends.predictor import Predictor
 from nlilab.records import ScoringRecord
 from nlilab.storage import MODEL_PACKAGES, read_examples, read_record, write_record, write_table
 
@@ -44,7 +44,7 @@ def _save(job: Job, predictor: Predictor, packages: Iterable[str] = ()) -> None:
 
 def _run_and_save(job: Job, scorer: Any, about: ScoringRecord) -> None:
     from model_job import running
-    from nlilab.experiments.model_predictors import model_predictor
+    from nlilab.models.backends.model_predictors import model_predictor
 
     with running(job) as (device, resume):
         scorer.model.to(device)
@@ -53,7 +53,7 @@ def _run_and_save(job: Job, scorer: Any, about: ScoringRecord) -> None:
 
 
 def evaluate_model(job: Job) -> None:
-    from nlilab.experiments.model_predictors import scorer_of
+    from nlilab.models.backends.model_predictors import scorer_of
     from nlilab.models.loading import load_for_scoring
     from nlilab.models.prompts import prompt_of
     from nlilab.models.snapshots import folder_of
@@ -67,8 +67,8 @@ def evaluate_model(job: Job) -> None:
 
 def score_audited(job: Job) -> None:
     from model_job import running
-    from nlilab.corpora.own.audited import plain_rows
-    from nlilab.experiments.model_predictors import model_predictor, scorer_of
+    from nlilab.data.tables.audited_set import plain_rows
+    from nlilab.models.backends.model_predictors import model_predictor, scorer_of
     from nlilab.models.loading import load_for_scoring
     from nlilab.models.prompts import prompt_of
     from nlilab.models.snapshots import folder_of
@@ -86,7 +86,7 @@ def score_audited(job: Job) -> None:
 
 
 def evaluate_trained(job: Job) -> None:
-    from nlilab.experiments.model_predictors import trained_scorer
+    from nlilab.models.backends.model_predictors import trained_scorer
 
     first = Path(job.input.own[0])
     folder = first if first.is_dir() else first.parent
@@ -95,15 +95,15 @@ def evaluate_trained(job: Job) -> None:
 
 
 def evaluate_function(job: Job) -> None:
-    from nlilab.experiments.functions import script_predictor
+    from nlilab.models.backends.functions import script_predictor
 
     with _sparing_the_others(job), job.opened.watching():
         _save(job, script_predictor(job.params.entry["source"], **job.params.entry))
 
 
 def evaluate_saved(job: Job) -> None:
-    from nlilab.corpora.own.splits import open_file
-    from nlilab.experiments.saved import SavedPredictions
+    from nlilab.data.tables.splits import open_file
+    from nlilab.models.backends.saved import SavedPredictions
 
     about = job.params.about
     opened = open_file(Path(job.input.own[0]), job.params.reading, about["name"])

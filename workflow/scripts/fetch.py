@@ -7,21 +7,21 @@ from nlilab.storage import write_record
 
 
 def generate_corpus(job: Job) -> None:
-    from nlilab.corpora.demo.corpus import generate
+    from nlilab.data.releases.demo.stand_in_files import generate
 
     generate(Path(job.output[-1]).parent)
 
 
 def download(job: Job) -> None:
-    from nlilab.corpora.download import obtain
+    from nlilab.data.releases.download import obtain
 
     write_record(job.output.origin, obtain(job.params.release, Path(job.output.file), job.cache, job.options["mirror"]))
 
 
 def download_own(job: Job) -> None:
-    from nlilab.corpora.own import hub
+    from nlilab.data.tables import hub_sets
 
-    origin = hub.download(**job.params.source, destination=Path(job.output.table), cache_dir=job.cache)
+    origin = hub_sets.download(**job.params.source, destination=Path(job.output.table), cache_dir=job.cache)
     write_record(job.output.origin, origin, ["datasets"])
 
 
@@ -33,7 +33,7 @@ def fetch_encoder(job: Job) -> None:
 
 
 def fetch_embedder(job: Job) -> None:
-    from nlilab.collection.embeddings import resolve
+    from nlilab.papers.collection.embeddings import resolve
 
     write_record(job.output[0], resolve(job.params.name, job.params.revision, job.cache))
 

@@ -29,7 +29,7 @@ from nlilab.reruns.receipts import Ledger, Request, recipe
 from nlilab.reruns.rechecks import read_outcomes, recheck_reading, write_outcome
 
 STARTED = time.monotonic()
-_CODE = Code()
+CODE = Code()
 log = logging.getLogger("nlilab")
 
 # Collecting garbage while transformers is imported, and again at exit, takes a quarter of a short job.
@@ -44,7 +44,7 @@ class Job:
         self.wildcards, self.threads, self.options = given.wildcards, given.threads, given.config["running"]
         self.results, self.cache = Path(self.options["results"]), Path(self.options["cache"])
         use_placeholders_for(self.options["paths"])
-        self._ledger = Ledger(self.results, _CODE)
+        self._ledger = Ledger(self.results, CODE)
         self._request = Request.of(given)
         self._inputs = self._ledger.open(self._request)
         self.scratch = self._ledger.scratch(self._request)
@@ -99,8 +99,14 @@ def _perform(step: Callable[[Job], None], job: Job) -> None:
 
 
 def run(script: dict[str, Any]) -> None:
-    """`script` is the globals of one. Bad input ends the job with its message and no traceback."""
-    given, console = script["snakemake"], logging.StreamHandler()
+    """`script` is the globals of one, among which is the step that the rule names."""
+    given = script["snakemake"]
+    run_job(given, script[given.params.step])
+
+
+def run_job(given: Any, step: Callable[[Job], None]) -> None:
+    """Bad input ends the job with its message and no traceback."""
+    console = logging.StreamHandler()
     console.setLevel(logging.WARNING if given.config["running"]["brief"] else logging.INFO)
     if given.config["running"]["brief"] and sys.stderr.isatty():  # first wipe the progress bar off the line
         console.setFormatter(logging.Formatter("\r\x1b[K%(message)s"))
@@ -110,7 +116,6 @@ def run(script: dict[str, Any]) -> None:
     logging.captureWarnings(True)
     log.setLevel(logging.INFO)
     try:
-        step = script[given.params.step]
         _perform(partial(_recheck, step) if given.params.get("stored") else step, Job(given))
     except InputError as error:
         log.error("Error: %s", error)

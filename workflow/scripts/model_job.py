@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import torch
 
 from job import Job
-from nlilab.training.devices import claim_device
-from nlilab.training.resume import Resume
+from nlilab.runtime.devices import claim_device
+from nlilab.runtime.resume import Resume
 from nlilab.wiring.slurm import save_every
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from job import Job
 from model_job import running
-from nlilab.experiments.checkpoints import checked_on_pairs, subject_of
+from nlilab.explanation.checkpoints import checked_on_pairs, subject_of
 from nlilab.models.loading import load_for_patching
 from nlilab.models.subjects import Subject
 from nlilab.pairs.files import read_pairs
 from nlilab.records import Example, PairRunRecord
+from nlilab.runtime.resume import Resume
 from nlilab.storage import read_record
-from nlilab.training.resume import Resume
 
 
 @contextmanager

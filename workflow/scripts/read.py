@@ -4,15 +4,15 @@ from itertools import compress
 from pathlib import Path
 
 from job import Job, run
-from nlilab.corpora import intake
-from nlilab.corpora.descriptions import Split
-from nlilab.corpora.intake import Source
+from nlilab.data.releases import intake
+from nlilab.data.releases.descriptions import Split
+from nlilab.data.releases.intake import Source
 from nlilab.storage import write_examples, write_record
 from nlilab.tasks.task import load_task
 
 
 def read_split(job: Job) -> None:
-    from nlilab.corpora import readers
+    from nlilab.data.releases import readers
 
     split = job.params.split
     sources = [
@@ -23,7 +23,7 @@ def read_split(job: Job) -> None:
 
 
 def read_test_set(job: Job) -> None:
-    from nlilab.corpora.evaluation_sets import read_registered
+    from nlilab.data.sets.evaluation_sets import read_registered
 
     files, about = dict(zip(job.params.files, map(Path, job.input), strict=True)), job.params
     record = read_registered(about.challenge, files, about.official, Path(job.output.examples), about.synthetic)
@@ -44,7 +44,7 @@ def read_task(job: Job) -> None:
 
 def filter_split(job: Job) -> None:
     from nlilab.auditing import filtering, study
-    from nlilab.corpora.own.audited import plain_rows
+    from nlilab.data.tables.audited_set import plain_rows
     from nlilab.files import sha256
     from nlilab.storage import read_examples, read_record, write_table
 

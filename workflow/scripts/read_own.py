@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from job import Job, log, run
-from nlilab.corpora.own.description import Reading
-from nlilab.corpora.own.splits import Opened, open_file, save, save_remarks, split_and_save, unedited
+from nlilab.data.tables.reading import Reading
+from nlilab.data.tables.splits import Opened, open_file, save, save_remarks, split_and_save, unedited
 from nlilab.errors import InputError
 
 
@@ -44,8 +44,8 @@ def read_own_pairs(job: Job) -> None:
 
 
 def read_own_test_set(job: Job) -> None:
-    from nlilab.corpora.evaluation_sets import edit_set, own_set
-    from nlilab.corpora.own.worker_ids import pseudonym_key
+    from nlilab.data.sets.evaluation_sets import edit_set, own_set
+    from nlilab.data.tables.worker_ids import pseudonym_key
     from nlilab.pairs.bundled import bundled_pairs
     from nlilab.storage import write_table
 

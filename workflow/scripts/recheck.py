@@ -6,10 +6,10 @@ import torch
 from torch.nn.functional import pad
 
 from job import Job, run
-from nlilab.mediation.aligned_set import align_set
-from nlilab.mediation.checks import alike
-from nlilab.mediation.sweep import sweep_pairs
-from nlilab.mediation.traces import encode_pairs, has_top_layers
+from nlilab.explanation.mediation.aligned_set import align_set
+from nlilab.explanation.mediation.checks import alike
+from nlilab.explanation.mediation.sweep import sweep_pairs
+from nlilab.explanation.mediation.traces import encode_pairs, has_top_layers
 from nlilab.models.loading import load_encoder
 from nlilab.models.snapshots import folder_of
 from nlilab.reruns.rechecks import recheck_padding, recheck_patching, write_outcome

@@ -23,9 +23,9 @@ def render_figure(job: Job) -> None:
 
 
 def write_card(job: Job) -> None:
-    from nlilab.collection.review import write_review
+    from nlilab.auditing import card
+    from nlilab.auditing.review import write_review
     from nlilab.output_folder import OutputFolder
-    from nlilab.reporting import card
     from nlilab.storage import write_table
 
     answers = {name: Answer.read(name, analyses.load(name), job.results) for name in job.params.results}
@@ -38,10 +38,10 @@ def write_card(job: Job) -> None:
 
 
 def write_report(job: Job) -> None:
+    from nlilab.papers.verdicts.summary import papers_part
     from nlilab.records import failures_in
     from nlilab.reporting import rows_page
     from nlilab.reporting.page import About, render
-    from nlilab.verdicts.summary import papers_part
 
     answers = [Answer.read(name, analyses.load(module), job.results) for name, module in job.params.modules.items()]
     verdicts = {answer.name: answer for answer in answers if answer.analysis.group == "verdicts"}

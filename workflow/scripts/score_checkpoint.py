@@ -5,11 +5,11 @@ from pathlib import Path
 
 from job import Job, run
 from model_job import running
-from nlilab.corpora.caps import Portion, read_numbered, take
-from nlilab.experiments import checkpoints
-from nlilab.experiments.label_fit import as_known_to
-from nlilab.models.labels import are_nli
+from nlilab.data.caps import Portion, read_numbered, take
+from nlilab.explanation import checkpoints
+from nlilab.models.label_fit import as_known_to
 from nlilab.models.loading import Pretrained, adopt, load_checkpoint, load_for_patching, save
+from nlilab.models.output_names import are_nli
 from nlilab.models.snapshots import folder_of
 from nlilab.models.subjects import Subject
 from nlilab.records import RunRecord

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from job import Job, log, run
+from nlilab.explanation.mediation.sites import NO_TOP_LAYERS
+from nlilab.explanation.mediation.traces import encode_pairs, has_top_layers, identical_inputs, plain_runs, predictions
 from nlilab.files import replacing
 from nlilab.measurements import plain_table
-from nlilab.mediation.sites import NO_TOP_LAYERS
-from nlilab.mediation.traces import encode_pairs, has_top_layers, identical_inputs, plain_runs, predictions
 from nlilab.storage import MODEL_PACKAGES, read_arrays, write_arrays, write_record, write_table
 from pair_job import on_pairs
 
@@ -35,7 +35,7 @@ def trace_pairs(job: Job) -> None:
 
 
 def sweep_pairs(job: Job) -> None:
-    from nlilab.mediation import sweep
+    from nlilab.explanation.mediation import sweep
 
     with on_pairs(job) as (subject, rows, record, resume):
         if not has_top_layers(subject):

@@ -11,16 +11,16 @@ from safetensors.torch import save_file
 
 from job import Job, run
 from model_job import running
-from nlilab.corpora.caps import Portion, read_numbered, take
-from nlilab.experiments.runs import train_and_score, with_labels_of
+from nlilab.data.caps import Portion, read_numbered, take
+from nlilab.models.encoding import encode_examples
+from nlilab.models.heads import StockModel, TaskModel
 from nlilab.models.loading import Pretrained, load_encoder, new_classifier, save
 from nlilab.models.snapshots import folder_of
 from nlilab.records import Example, RunRecord
 from nlilab.storage import MODEL_PACKAGES, read_record, write_record, write_table
 from nlilab.tasks.task import Task, load_task
-from nlilab.training.encoding import encode_examples
-from nlilab.training.heads import StockModel, TaskModel
 from nlilab.training.pieces import load_pieces, save_pieces
+from nlilab.training.run_records import train_and_score, with_labels_of
 from nlilab.training.settings import Settings
 
 Prepare = Callable[[list[Example]], list[Example]]
@@ -89,13 +89,13 @@ def train_task(job: Job) -> None:
 
 
 def encode_mapped(job: Job) -> None:
-    from nlilab.experiments.data_map import task_of
+    from nlilab.training.epoch_scores import task_of
 
     _encode(job, task_of(job.input.train))
 
 
 def train_mapped(job: Job) -> None:
-    from nlilab.experiments.data_map import follow, task_of
+    from nlilab.training.epoch_scores import follow, task_of
 
     settings, seed, encoder = job.params.settings, job.params.seed, read_record(job.input.encoder)
     torch.manual_seed(seed)

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.preprocessing import StandardScaler
 
-from nlilab.scoring.words import tokens
+from nlilab.data.words import tokens
 
 OVERLAP = (
     *(f"overlap of {kind}" for kind in ("words", "words", "phrases", "phrases", "words")),

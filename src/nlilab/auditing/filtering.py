@@ -11,10 +11,10 @@ from nlilab.auditing.features import OVERLAP, Features, weighted
 from nlilab.auditing.groups import FEWEST_GROUPS, copies, grouped
 from nlilab.auditing.linear import out_of_fold
 from nlilab.caveats import Kind
-from nlilab.corpora.audited_rows import described
+from nlilab.data.audited_rows import described
 from nlilab.errors import InputError
 from nlilab.records import DataRecord, SetKind
-from nlilab.scoring.association import cells_of
+from nlilab.stats.association import cells_of
 
 BATCHES = 200
 LEAST_Z = 2

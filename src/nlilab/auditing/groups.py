@@ -7,9 +7,9 @@ import pandas as pd
 
 from nlilab.auditing.features import Features
 from nlilab.auditing.repeats import earliest, repeats, same_texts
-from nlilab.corpora.own.related_rows import LARGEST_CHAIN, joined
-from nlilab.corpora.own.splits import same_text
-from nlilab.scoring.association import FEWEST, Dependence
+from nlilab.data.tables.related_rows import LARGEST_CHAIN, joined
+from nlilab.data.tables.splits import same_text
+from nlilab.stats.association import FEWEST, Dependence
 
 FEWEST_GROUPS = 20
 """A set should have so many, so a group with more than that part of its rows is a large one."""

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from nlilab.auditing.groups import first_of_text
-from nlilab.corpora.own.audited_splits import how_to_say, quoted
-from nlilab.corpora.own.related_rows import joined
-from nlilab.corpora.split_names import TRAIN
+from nlilab.data.split_names import TRAIN
+from nlilab.data.tables.audited_splits import how_to_say, quoted
+from nlilab.data.tables.related_rows import joined
 from nlilab.errors import InputError
 
 _SAME_SHARE = 0.1

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from nlilab.auditing.features import Features
 from nlilab.auditing.groups import dependence
-from nlilab.corpora.audited_rows import quotable
-from nlilab.scoring.association import FEWEST, z_tests
+from nlilab.data.audited_rows import quotable
+from nlilab.stats.association import FEWEST, z_tests
 
 EXAMPLES = 2
 _MOST_LABELS_LISTED = 20

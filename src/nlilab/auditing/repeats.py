@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from nlilab.auditing.features import Features
-from nlilab.corpora.own.splits import same_text
+from nlilab.data.tables.splits import same_text
 
 SIMILAR = 0.8
 """The Jaccard similarity of two texts' words and phrases, from which they are near-duplicates."""

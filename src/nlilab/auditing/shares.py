@@ -4,9 +4,9 @@ import pandas as pd
 from scipy.stats import norm
 
 from nlilab.auditing.study import RIGHT
-from nlilab.scoring.association import ALPHA
-from nlilab.scoring.intervals import Interval, Z
-from nlilab.scoring.proportions import difference, percent
+from nlilab.stats.association import ALPHA
+from nlilab.stats.intervals import Interval, Z
+from nlilab.stats.proportions import difference, percent
 
 
 def is_commonest(labels: pd.Series) -> pd.Series:

@@ -11,7 +11,7 @@ from nlilab.auditing import phrases
 from nlilab.auditing.features import Features, weighted
 from nlilab.auditing.groups import grouped
 from nlilab.auditing.linear import fitted, out_of_fold
-from nlilab.corpora.audited_rows import COLUMNS, LINKS, described
+from nlilab.data.audited_rows import COLUMNS, LINKS, described
 from nlilab.progress import progress
 from nlilab.records import SetKind
 from nlilab.storage import PROBABILITY

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import gammaln, softmax
 
-from nlilab.scoring.intervals import TAILS, Interval, ratio, resampled_sums
+from nlilab.stats.intervals import TAILS, Interval, ratio, resampled_sums
 
 CLEAR = 2 / 3
 """A row is contested if its label has a smaller share of the votes."""

@@ -7,8 +7,8 @@ import pandas as pd
 from nlilab.auditing.shares import is_commonest, leads
 from nlilab.auditing.study import RIGHT
 from nlilab.records import TidyRow
-from nlilab.scoring.intervals import FEWEST
-from nlilab.scoring.proportions import percent
+from nlilab.stats.intervals import FEWEST
+from nlilab.stats.proportions import percent
 
 COLUMNS = ["annotator", "examples", "value", "low", "high", "majority", "overall", "stands_out", "negated", "words"]
 

@@ -14,12 +14,12 @@ from snakemake.cli import parse_args, parse_config
 from snakemake.utils import update_config
 
 from nlilab.bundle import ROOT
-from nlilab.doctor import machine, sources
+from nlilab.doctor import availability, machine
 from nlilab.errors import InputError
+from nlilab.options.yaml_text import load_yaml
 from nlilab.wiring.config import load_config
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.private_values import without_placeholders
-from nlilab.wiring.yaml_text import load_yaml
 
 Check = Callable[[], str]
 """It says what it found, or raises InputError with what to do."""
@@ -87,8 +87,8 @@ def check_up(arguments: Sequence[str]) -> None:
     print(f"Checking the {grid.config.preset} preset, into {grid.results}{', on Slurm' * on_slurm}.", flush=True)
 
     configs: dict[str, dict[str, Any]] = {}
-    models = {f"Model {name}": partial(sources.model, grid, name, configs) for name in sources.models(grid)}
-    failed = list(_failures(_side_by_side(sources.data(grid) | models)))
+    models = {f"Model {name}": partial(availability.model, grid, name, configs) for name in availability.models(grid)}
+    failed = list(_failures(_side_by_side(availability.data(grid) | models)))
     failed += _failures([("Disk", partial(machine.disk, grid, dict(configs), options.jobs if on_slurm else None))])
     if on_slurm:
         failed += _failures([("Slurm", partial(machine.partitions, grid.config))])

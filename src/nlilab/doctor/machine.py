@@ -12,8 +12,8 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModel
 
-from nlilab.corpora.challenges import ALL_RELEASES
-from nlilab.doctor.step import longest_input
+from nlilab.data.sets.challenges import ALL_RELEASES
+from nlilab.doctor.trial_step import longest_input
 from nlilab.errors import InputError
 from nlilab.estimating.costs import resume_bytes
 from nlilab.training.settings import Settings
@@ -108,7 +108,7 @@ def training_step(grid: Grid, configs: Configs, *, on_slurm: bool) -> str:
     name, config, settings = max(
         choices, key=lambda one: (sizes[one[0]], one[2].batch_size * longest_input(one[2])), default=stand_in
     )
-    line = [*(_on_a_node(grid.config) if on_slurm else ()), sys.executable, "-P", "-m", "nlilab.doctor.step"]
+    line = [*(_on_a_node(grid.config) if on_slurm else ()), sys.executable, "-P", "-m", "nlilab.doctor.trial_step"]
     task = json.dumps({"name": name, "config": config, "settings": asdict(settings), "device": grid.config.device})
     patience = _STEP_SECONDS + _QUEUE_SECONDS * on_slurm
     try:

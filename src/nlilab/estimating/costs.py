@@ -12,19 +12,19 @@ import pandas as pd
 import torch
 from torch import nn
 
-from nlilab.corpora.samples import sample
+from nlilab.data.samples import sample
+from nlilab.models.encoding import Encoded, encode, epoch_batches, in_length_order
 from nlilab.models.fast_paths import checked_inputs
 from nlilab.models.loading import Pretrained
+from nlilab.models.predicting import batches, scoring
 from nlilab.models.scorer import Scorer, text_pairs
 from nlilab.records import Example
+from nlilab.runtime.devices import uses_bf16
 from nlilab.storage import read_examples, record_beside
 from nlilab.tasks.task import Task
-from nlilab.training.devices import uses_bf16
-from nlilab.training.encoding import Encoded, encode, epoch_batches, in_length_order
 from nlilab.training.loop import PREDICTION_BATCH, predict
-from nlilab.training.predicting import batches, scoring
+from nlilab.training.optimizer_steps import Stepper
 from nlilab.training.settings import Settings
-from nlilab.training.steps import Stepper
 from nlilab.wiring.inputs import Scorings, Trainings
 from nlilab.wiring.requests import capped, workload
 

@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 import torch
 
-from nlilab.corpora.samples import sample
+from nlilab.data.samples import sample
 from nlilab.estimating.costs import Cost, seconds
-from nlilab.mediation.alignment import align
-from nlilab.mediation.checks import checked
-from nlilab.mediation.directions import lessons, search
-from nlilab.mediation.features import feature_shapes, features
-from nlilab.mediation.passes import PAIRS_A_BATCH, Measure, Pair, measured
-from nlilab.mediation.patching import Groups, Singles, TokensAndHeads
-from nlilab.mediation.screening import estimate, mean_activations, screen
-from nlilab.mediation.sites import RESIDUAL
-from nlilab.mediation.sweep import effects
-from nlilab.mediation.traces import encode_pairs, has_top_layers, predictions
+from nlilab.explanation.mediation.alignment import align
+from nlilab.explanation.mediation.checks import checked
+from nlilab.explanation.mediation.directions import lessons, search
+from nlilab.explanation.mediation.passes import PAIRS_A_BATCH, Measure, Pair, measured
+from nlilab.explanation.mediation.patching import Groups, Singles, TokensAndHeads
+from nlilab.explanation.mediation.probe_features import feature_shapes, features
+from nlilab.explanation.mediation.screening import estimate, mean_activations, screen
+from nlilab.explanation.mediation.sites import RESIDUAL
+from nlilab.explanation.mediation.sweep import effects
+from nlilab.explanation.mediation.traces import encode_pairs, has_top_layers, predictions
+from nlilab.explanation.ranking import group_pools, ranking, to_verify
 from nlilab.models.subjects import Subject
 from nlilab.pairs.files import read_pairs
-from nlilab.scoring.ranking import group_pools, ranking, to_verify
 
 _SAMPLE = 400
 _BYTES = np.float32().nbytes

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from nlilab.models.family import declared_family
-from nlilab.models.labels import OutputNames, named_outputs
 from nlilab.models.loading import Pretrained
+from nlilab.models.output_names import OutputNames, named_outputs
 from nlilab.models.scorer import Pair, Scorer, Tokens
 
 

@@ -8,8 +8,8 @@ import torch
 
 from nlilab.errors import InputError
 from nlilab.models.classifier import Classifier
-from nlilab.models.labels import OutputNames
 from nlilab.models.loading import Pretrained
+from nlilab.models.output_names import OutputNames
 from nlilab.models.scorer import Pair, Tokens
 
 _TO_PROBABILITIES = (torch.nn.Softmax, torch.nn.Sigmoid)

@@ -24,7 +24,7 @@ from nlilab.errors import InputError
 from nlilab.models.adapters import as_one_folder
 from nlilab.models.family import Family, declared_family, family_of
 from nlilab.models.folders import Source, default_prompt, has_weights, read_json
-from nlilab.models.labels import ENTAILMENT, OutputNames, any_outputs, named_outputs
+from nlilab.models.output_names import ENTAILMENT, OutputNames, any_outputs, named_outputs
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "fp64": torch.float64}
 

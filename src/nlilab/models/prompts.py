@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nlilab.errors import InputError
-from nlilab.models.labels import LABEL_SETS
+from nlilab.models.output_names import LABEL_SETS
 
 TEMPLATE = """{premise}
 Does it follow that "{hypothesis}"? Answer Yes, No or Maybe.

@@ -10,7 +10,7 @@ from nlilab.files import sha256
 from nlilab.models import folders
 from nlilab.models.family import declared_family
 from nlilab.models.folders import ADAPTER, Adapted, Source
-from nlilab.models.hub import DEFAULT_CACHE, Repository, is_whole, nearest_folder
+from nlilab.models.hub_models import DEFAULT_CACHE, Repository, is_whole, nearest_folder
 from nlilab.records import ModelRecord
 
 

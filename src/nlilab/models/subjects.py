@@ -10,8 +10,8 @@ import torch
 
 from nlilab.errors import InputError
 from nlilab.models.classifier import Classifier, with_a_padding_id
-from nlilab.models.labels import ENTAILMENT, place_of
 from nlilab.models.loading import Pretrained
+from nlilab.models.output_names import ENTAILMENT, place_of
 from nlilab.models.prompted import Causal, EncoderDecoder, Prompted, common_start
 from nlilab.models.prompts import prompt_of
 from nlilab.models.scorer import PROBES, Pair, Scorer

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from nlilab.bundle import PACKAGE
 from nlilab.caveats import Kind
-from nlilab.corpora.own.description import Reading
-from nlilab.corpora.own.examples import read
-from nlilab.corpora.own.splits import Opened, described
+from nlilab.data.tables.reading import Reading
+from nlilab.data.tables.splits import Opened, described
+from nlilab.data.tables.table_reader import read
 from nlilab.files import sha256
 
 NAME, FILE = "bundled", PACKAGE / "pairs/bundled.tsv"

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from nlilab.caveats import Kind
-from nlilab.corpora.samples import sample
+from nlilab.data.samples import sample
 from nlilab.files import sha256
 from nlilab.records import Example, PairsRecord
 from nlilab.storage import read_table, write_table

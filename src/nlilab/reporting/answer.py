@@ -10,7 +10,7 @@ import pandas as pd
 
 from nlilab import caveats
 from nlilab.caveats import Kind
-from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, title
+from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, title
 from nlilab.declaration import Analysis
 from nlilab.privacy import paths_named_in, safe_message, safe_record, shortened
 from nlilab.records import Finding, Plan, TableRecord

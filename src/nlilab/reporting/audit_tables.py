@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from nlilab.corpora.catalogue import title
+from nlilab.data.releases.catalogue import title
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.names import texts_of
 from nlilab.reporting.table import NOT_AVAILABLE, Cell, Section, headings, result, with_interval

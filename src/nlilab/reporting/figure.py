@@ -17,9 +17,9 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from nlilab import caveats
-from nlilab.corpora.catalogue import title
+from nlilab.data.releases.catalogue import title
 from nlilab.errors import InputError
-from nlilab.mediation.sites import NO_TOP_LAYERS
+from nlilab.explanation.mediation.sites import NO_TOP_LAYERS
 from nlilab.reporting import fonts
 from nlilab.reporting.answer import Answer
 from nlilab.reporting.names import model_title, pairs_title

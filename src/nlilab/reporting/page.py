@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from nlilab import caveats
-from nlilab.corpora.catalogue import TASKS, title
+from nlilab.data.releases.catalogue import TASKS, title
 from nlilab.declaration import GROUPS
 from nlilab.findings import headline
 from nlilab.privacy import paths_named_in, safe_message, safe_record

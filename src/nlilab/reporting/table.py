@@ -10,7 +10,7 @@ import pandas as pd
 
 from nlilab import caveats
 from nlilab.caveats import Kind
-from nlilab.corpora.catalogue import title
+from nlilab.data.releases.catalogue import title
 from nlilab.records import TidyRow
 
 NOT_AVAILABLE = "not available"

@@ -13,11 +13,22 @@ from nlilab.bundle import PACKAGE, ROOT
 
 # They have no say in what a job computes.
 _BOOKKEEPING = (
-    *("job.py", "warm_models.py", "nlilab/reruns/", "nlilab/wiring/", "nlilab/__init__.py"),
+    *(
+        "job.py",
+        "step.py",
+        "warm_models.py",
+        "nlilab/pipeline/",
+        "nlilab/options/",
+        "nlilab/plugins.py",
+        "nlilab/reruns/",
+        "nlilab/wiring/",
+        "nlilab/__init__.py",
+    ),
     *("nlilab/bundle.py", "nlilab/caveats.py", "nlilab/errors.py", "nlilab/progress.py", "nlilab/records.py"),
 )
 LOADED_BY_NAME = ("nlilab/tasks/", "nlilab/pairs/", "nlilab/models/families/")
 """No import statement shows which of these a job uses, so its receipt does."""
+_STEP = re.compile(rb"^def ([a-z]\w*)\(\s*(?:job: Job,?\s*\) -> None|context: Context)", re.MULTILINE)
 DIGESTS: dict[bytes, str] = {}
 """By the SHA-256 of a file's bytes. Local jobs are handed these, which saves each from parsing all that it imports."""
 
@@ -27,6 +38,10 @@ def _is_inert(node: object) -> bool:
     if isinstance(node, ast.Expr):
         return isinstance(node.value, ast.Constant)
     return isinstance(node, ast.Pass)
+
+
+def _is_for_type_checkers(node: ast.AST) -> bool:
+    return isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
 
 
 def _spelled(node: object) -> str:
@@ -62,8 +77,8 @@ class Code:
         self.scripts = {
             step.decode(): name
             for name, source in self._sources.items()
-            if "/" not in name
-            for step in re.findall(rb"^def ([a-z]\w*)\(\s*job: Job,?\s*\) -> None", source, re.MULTILINE)
+            if "/" not in name or name.endswith("/steps.py")
+            for step in _STEP.findall(source)
         }
         """From each step, which is the function that a rule runs, to its script."""
         self._stems = {name.removesuffix(".py") for name in self.paths if "/" not in name}
@@ -84,7 +99,8 @@ class Code:
     def _import_statements(self, name: str, step: str) -> set[str]:
         """The files of ours that one imports anywhere, but for inside a script's other steps."""
         others = {other for other, script in self.scripts.items() if script == name and other != step}
-        parts = (part for part in self._tree(name).body if getattr(part, "name", None) not in others)
+        parts = [part for part in self._tree(name).body if getattr(part, "name", None) not in others]
+        parts = [part for part in parts if not _is_for_type_checkers(part)]
         modules = (module for part in parts for node in ast.walk(part) for module in _modules(node))
         return {module.replace(".", "/") + ".py" for module in modules} & self._sources.keys()
 
@@ -94,7 +110,7 @@ class Code:
         while waiting:
             if (name := waiting.pop()) not in reached:
                 reached.add(name)
-                waiting += self._imports(name, "" if "/" in name else step)
+                waiting += self._imports(name, step if name in self.scripts.values() else "")
         return reached
 
     def behind(self, step: str, loaded: Iterable[str]) -> set[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from nlilab.corpora.rows import json_rows
+from nlilab.data.releases.rows import json_rows
 from nlilab.records import Example
 from nlilab.tasks.metrics import accuracy_only
 from nlilab.tasks.task import Item, Segment, Task

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nlilab.corpora.rows import json_rows
+from nlilab.data.releases.rows import json_rows
 from nlilab.records import Example
 from nlilab.tasks.task import Item, Segment, Task
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from nlilab.corpora.rows import Row, json_rows
+from nlilab.data.releases.rows import Row, json_rows
 from nlilab.records import Example
 from nlilab.tasks.metrics import accuracy_only
 from nlilab.tasks.task import Item, Segment, Task

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from nlilab.training.encoding import Batch
+from nlilab.models.encoding import Batch
 
 log = logging.getLogger(__name__)
 

@@ -13,15 +13,15 @@ import torch
 from torch import nn
 
 from nlilab.errors import InputError
+from nlilab.models.encoding import Encoded, collate, epoch_batches, in_length_order
 from nlilab.models.loading import Pretrained
 from nlilab.progress import progress
-from nlilab.training.devices import uses_bf16, within_memory
-from nlilab.training.encoding import Encoded, collate, epoch_batches, in_length_order
-from nlilab.training.onednn import fast_linear
+from nlilab.runtime.devices import uses_bf16, within_memory
+from nlilab.runtime.onednn import fast_linear
+from nlilab.runtime.resume import Resume, State
+from nlilab.training.optimizer_steps import Stepper
 from nlilab.training.padding import alone, padding_is_harmless
-from nlilab.training.resume import Resume, State
 from nlilab.training.settings import Settings
-from nlilab.training.steps import Stepper
 
 log = logging.getLogger(__name__)
 PREDICTION_BATCH = 32

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from nlilab.models.encoding import Encoded, collate
 from nlilab.models.loading import Pretrained
-from nlilab.training.encoding import Encoded, collate
 
 _ROUNDING = 1e-4
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nlilab.training.encoding import Encoded, Input
+from nlilab.models.encoding import Encoded, Input
 
 
 def _bounds(parts: Iterable[np.ndarray]) -> np.ndarray:

@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from torch import nn
 
+from nlilab.models.encoding import Encoded, encode_examples
 from nlilab.models.loading import Pretrained
 from nlilab.records import Example
+from nlilab.runtime.resume import Resume
 from nlilab.tasks.task import Task
-from nlilab.training.encoding import Encoded, encode_examples
 from nlilab.training.loop import predict, train
-from nlilab.training.resume import Resume
 from nlilab.training.settings import Settings
 
 _LOSS_POINTS = 100

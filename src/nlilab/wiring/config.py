@@ -13,11 +13,12 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from nlilab.bundle import ROOT
-from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, READY, TASKS
+from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, READY, TASKS
 from nlilab.errors import InputError
 from nlilab.files import replacing
+from nlilab.options.fields import suggest
+from nlilab.options.table_options import OwnFile
 from nlilab.reruns.receipts import ADDED_SETTINGS, read_receipt
-from nlilab.wiring.fields import suggest
 from nlilab.wiring.private_values import with_placeholders
 from nlilab.wiring.schema import (
     PHENOMENA,
@@ -35,7 +36,6 @@ from nlilab.wiring.schema import (
     PromptOptions,
     Training,
 )
-from nlilab.wiring.table_options import OwnFile
 
 _CAPS = ("max_steps", "max_train_rows", "max_validation_rows", "max_pairs")
 _CHALLENGES = ("mnli_mismatched", "hans", "monli", "scone", "nan_nli", "med", "cad")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, PROTOCOLS, TASKS
+from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, PROTOCOLS, TASKS
 from nlilab.wiring import needs, targets
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.schema import TRAINED

@@ -9,12 +9,12 @@ from typing import TypeVar
 
 import yaml
 
-from nlilab.corpora.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, Dataset, task_file, title
-from nlilab.corpora.challenges import ALL_RELEASES, CHALLENGES, STAND_INS, TEST_SETS
-from nlilab.corpora.own.description import ending
-from nlilab.corpora.sources import RELEASES, SYNTHETIC_MARKER
+from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, Dataset, task_file, title
+from nlilab.data.releases.registry import RELEASES, SYNTHETIC_MARKER
+from nlilab.data.sets.challenges import ALL_RELEASES, CHALLENGES, STAND_INS, TEST_SETS
+from nlilab.data.tables.reading import ending
 from nlilab.errors import InputError
-from nlilab.wiring.evaluation import PAIRS, ModelPlan, SetPlan, check_distinct, model_plan, set_plan, trained_plan
+from nlilab.evaluation.plans import PAIRS, ModelPlan, SetPlan, check_distinct, model_plan, set_plan, trained_plan
 from nlilab.wiring.own_data import OWN, OwnSource, PairPlan, corpus_files, own_source, pair_plans, slug
 from nlilab.wiring.schema import TRAINED, Config, NeuronStudy, Training
 

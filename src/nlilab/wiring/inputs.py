@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from nlilab.corpora.catalogue import READY, task_file
+from nlilab.data.releases.catalogue import READY, task_file
+from nlilab.evaluation.plans import ModelPlan
 from nlilab.training.settings import Settings
-from nlilab.wiring.evaluation import ModelPlan
 from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, Grid, files_of
 from nlilab.wiring.schema import Training
 

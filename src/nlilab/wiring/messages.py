@@ -8,11 +8,11 @@ from pathlib import Path
 from nlilab.bundle import ROOT
 from nlilab.findings import headline
 from nlilab.models.folders import outside_base
+from nlilab.options.fields import suggest
 from nlilab.reruns.marks import unmended
 from nlilab.reruns.receipts import Ledger
 from nlilab.reruns.rechecks import RECHECK, read_outcomes
 from nlilab.wiring import targets
-from nlilab.wiring.fields import suggest
 from nlilab.wiring.grid import Grid
 
 BRIEF = "NLILAB_BRIEF"

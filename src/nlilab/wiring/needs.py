@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from nlilab.corpora.catalogue import NO_TRAINING, READY
+from nlilab.data.releases.catalogue import NO_TRAINING, READY
 from nlilab.records import Plan
 from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, Grid
 from nlilab.wiring.inputs import checkpoint_splits, nli_splits

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nlilab.corpora.catalogue import Dataset
-from nlilab.corpora.own.description import ENDINGS, PACKINGS, Reading, ending
+from nlilab.data.releases.catalogue import Dataset
+from nlilab.data.tables.reading import ENDINGS, PACKINGS, Reading, ending
 from nlilab.errors import InputError
+from nlilab.options.table_options import OwnTable
 from nlilab.reruns.code import with_helpers
 from nlilab.wiring.schema import CONTROL, PUBLISHED, PairSet
-from nlilab.wiring.table_options import OwnTable
 
 OWN = "own/"
 """The start of the name of every split that is a user's."""

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from nlilab.corpora.catalogue import SPLITS, task_file
-from nlilab.corpora.sources import RELEASES
+from nlilab.data.releases.catalogue import SPLITS, task_file
+from nlilab.data.releases.registry import RELEASES
 from nlilab.errors import InputError
 from nlilab.training.settings import Settings
 from nlilab.wiring import slurm

@@ -11,13 +11,11 @@ from pydantic import (
     model_validator,
 )
 
-from nlilab.corpora.catalogue import TASKS
-from nlilab.corpora.own.columns import USUAL
-from nlilab.corpora.own.description import ENDINGS, ending, packed_name
-from nlilab.corpora.protocols import PROTOCOLS
+from nlilab.data.releases.catalogue import TASKS
+from nlilab.data.tables.columns import USUAL
+from nlilab.data.tables.reading import ENDINGS, ending, packed_name
 from nlilab.models import prompts
-from nlilab.training.settings import Settings
-from nlilab.wiring.fields import (
+from nlilab.options.fields import (
     ByText,
     Count,
     Distinct,
@@ -31,7 +29,9 @@ from nlilab.wiring.fields import (
     Whole,
     in_quotes,
 )
-from nlilab.wiring.table_options import Encoding, Label, OwnDataset, OwnTable
+from nlilab.options.table_options import Encoding, Label, OwnDataset, OwnTable
+from nlilab.papers.collection.writing_protocols import PROTOCOLS
+from nlilab.training.settings import Settings
 
 PUBLISHED = "published"
 PHENOMENA = tuple(sorted(path.stem for path in Path(__file__).parents[1].glob("pairs/phenomena/[a-z]*.py")))

@@ -1,0 +1,113 @@
+"""Copy a user's file in its own format, with some rows left out or given another label, and all else as it was."""
+
+import bz2
+import gzip
+import lzma
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pyarrow import parquet
+
+from nlilab.data.tables import delimited
+from nlilab.data.tables.copies.edits import ANSWERS_STAY, Changes, Edits, edits_of
+from nlilab.data.tables.copies.frames import class_labels, copy_parquet
+from nlilab.data.tables.copies.text_files import copy_delimited, copy_json
+from nlilab.data.tables.copies.workbook_parts import copy_workbook
+from nlilab.data.tables.reading import Line, ending, packed_name, unpacked
+from nlilab.data.tables.table_reader import lines_of
+from nlilab.errors import InputError
+from nlilab.files import replacing, sha256
+
+__all__ = ["edits_of", "naming", "rewrite"]
+
+_WRITERS: dict[str, Callable[[Path, Changes, Path], None]] = {
+    **dict.fromkeys([".csv", ".tsv", ".txt"], copy_delimited),
+    **dict.fromkeys([".jsonl", ".json"], copy_json),
+    ".parquet": copy_parquet,
+    ".xlsx": copy_workbook,
+}
+_COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": partial(gzip.compress, mtime=0),
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+}
+
+
+@contextmanager
+def naming(edits: Edits) -> Iterator[None]:
+    """Any error within it says which table it is about."""
+    try:
+        yield
+    except (InputError, UnicodeError) as error:
+        raise InputError(f"{edits.contents.file} can't be copied with these changes, since {error}") from error
+
+
+def _fingerprint(line: Line) -> int:
+    """Of all but its label. As text, since NaN is not equal to itself."""
+    return hash(repr((line.values | {"label": None}, line.others)))
+
+
+def _spelling(label: Any) -> str:
+    """Without its padding, which stays where it was."""
+    return repr(label.strip() if isinstance(label, str) else label)
+
+
+class _Row(NamedTuple):
+    place: str
+    label: Any
+    task: str | None
+    fingerprint: int
+
+
+def _with_whole_tasks(edits: Edits, rows: Sequence[_Row]) -> Edits:
+    """A table from Label Studio has a row for each annotation, and the first of a task's rows stands for them all."""
+    sizes = Counter(row.task for row in rows if row.task is not None)
+    if any(sizes[row.task] > 1 for row in rows if row.task is not None and row.place in edits.relabelled):
+        raise InputError(ANSWERS_STAY)
+    tasks = {row.task for row in rows if row.place in edits.dropped} - {None}
+    return replace(edits, dropped=edits.dropped | {row.place for row in rows if row.task in tasks})
+
+
+def _write_checked(source: Path, edits: Edits, copy: Path) -> None:
+    """The copy is read back, so that a format's quirk can't lose or change a row unseen."""
+    if ending(source) in (".tsv", ".txt"):  # the rows that show how it is quoted may go
+        edits = replace(edits, reading=replace(edits.reading, quoted=delimited.parse(source, edits.reading).quoted))
+    with lines_of(source, edits.reading, "it") as lines:
+        rows = [_Row(line.place, line.values.get("label"), line.task, _fingerprint(line)) for line in lines]
+    edits = _with_whole_tasks(edits, rows)
+    declared = class_labels(parquet.read_schema(source), edits) if ending(source) == ".parquet" else []
+    changes = edits.changes({row.place: row.label for row in rows}, declared)
+    _WRITERS[ending(source)](source, changes, copy)
+
+    kept = [row for row in rows if row.place not in changes.dropped]
+    wanted = [(_spelling(changes.cells.get(row.place, row.label)), row.fingerprint) for row in kept]
+    if wanted:
+        with lines_of(copy, edits.reading, "the copy could not be read back") as lines:
+            written = [(_spelling(line.values.get("label")), _fingerprint(line)) for line in lines]
+        if written != wanted:
+            raise InputError("the copy would not read back the same. Save it as CSV or JSON Lines")
+
+
+def rewrite(path: Path, edits: Edits, destination: Path) -> None:
+    if sha256(path) != edits.checksum:
+        raise InputError(f"{edits.contents.file} has changed since it was read. Read it again")
+    if not (edits.dropped or edits.relabelled):
+        with path.open("rb") as original, replacing(destination) as target:
+            shutil.copyfileobj(original, target)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, packed_name(path).name)
+        with naming(edits), unpacked(path) as source:
+            _write_checked(source, edits, copy)
+        with copy.open("rb") as edited, replacing(destination) as target:
+            if compress := _COMPRESSORS.get(path.suffix.lower()):
+                target.write(compress(edited.read()))
+            else:
+                shutil.copyfileobj(edited, target)

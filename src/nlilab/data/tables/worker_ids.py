@@ -1,0 +1,69 @@
+"""Pseudonyms for the people named in a test set's other columns, which its results carry along."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from nlilab.data.tables.annotations import pseudonyms
+from nlilab.records import Example
+
+_ROLES = "annotator|writer|worker|turker|rater|labell?er|validator|participant|reviewer|contributor|user"
+_WORKERS = re.compile(
+    rf"(input|answer|mturk|amt|crowd)?({_ROLES})s?\d*(ids?|names?|emails?)?\d*"
+    r"|(anon|author|mturk|amt|prolificp?)ids?|(completed|created|updated|written|labell?ed|annotated)by|emails?"
+)
+"""A column's name, in lower case and with only its letters and digits."""
+_NESTED_KEY = re.compile(r"""(["'])([\w .-]+)\1: """)
+_LEFT_OUT = "(left out, since it names people)"
+
+
+def _names_workers(name: str) -> bool:
+    last_part = name.rpartition(".")[2]  # as of meta.WorkerId
+    return bool(_WORKERS.fullmatch(re.sub(r"[\W_]", "", last_part.lower())))
+
+
+def worker_columns(examples: Sequence[Example]) -> list[str]:
+    names = dict.fromkeys(name for example in examples for name in example.get("columns", ()))
+    return list(filter(_names_workers, names))
+
+
+def _without_nested_workers(cell: Any) -> Any:
+    """A nested record, such as one of a row's annotations, has become text by now."""
+    if isinstance(cell, list):
+        return list(dict.fromkeys(map(_without_nested_workers, cell)))
+    if cell.startswith(("{", "[")) and any(_names_workers(key) for _, key in _NESTED_KEY.findall(cell)):
+        return _LEFT_OUT
+    return cell
+
+
+def _ids(examples: Sequence[Example]) -> Iterator[str]:
+    columns = worker_columns(examples)
+    for example in examples:
+        for column in columns:
+            cell = example["columns"].get(column, "")
+            yield from filter(None, cell if isinstance(cell, list) else [cell])
+
+
+def with_pseudonyms(examples: Sequence[Example]) -> list[Example]:
+    """Copies of the examples, in which no column holds a worker's own id."""
+    aliases = {"": "", **pseudonyms(_ids(examples))}
+    columns = worker_columns(examples)
+
+    def hidden(name: str, cell: Any) -> Any:
+        if name not in columns:
+            return _without_nested_workers(cell)
+        return [aliases[worker] for worker in cell] if isinstance(cell, list) else aliases[cell]
+
+    copies = []
+    for example in examples:
+        cells = {name: hidden(name, cell) for name, cell in example["columns"].items()}
+        copies.append(example | {"columns": cells})
+    return copies
+
+
+def pseudonym_key(examples: Sequence[Example]) -> pd.DataFrame:
+    """Who is behind each pseudonym that `with_pseudonyms` gives."""
+    aliases = pseudonyms(_ids(examples))
+    return pd.DataFrame({"annotator": aliases.values(), "name": aliases.keys()}, dtype=str)

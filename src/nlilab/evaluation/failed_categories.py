@@ -1,0 +1,44 @@
+"""The categories that a model fails: it gets most of their examples wrong, and does worse there than elsewhere."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nlilab.data.sets.challenges import MEANINGS
+from nlilab.evaluation.boards import Board
+from nlilab.stats import proportions
+from nlilab.stats.intervals import FEWEST
+
+_GLARING = 0.2
+"""A share of right answers that is worth telling as a count, however few premises the examples have."""
+
+
+class Place(NamedTuple):
+    model: str
+    dataset: str
+    by: str
+    category: str
+
+
+def _p_of_failure(right: np.ndarray, rows: np.ndarray, clusters: np.ndarray) -> float:
+    expected = min(0.5, np.delete(right, rows).mean())
+    units = rows if right[rows].mean() <= _GLARING else clusters[rows]
+    return proportions.p_of_shortfall(right[rows], expected, units)
+
+
+def failed_categories(boards: Sequence[Board], by: Sequence[str]) -> set[Place]:
+    """All the run's categories are one family of tests. A collapsed model is left out, as it has a flag of its own."""
+    p_values = {}
+    for board in boards:
+        rights = {scoring.model: board.right(scoring) for scoring in board.scorings if not board.has_collapsed(scoring)}
+        for column, category, rows in board.categories(by):
+            if FEWEST <= len(rows) < len(board.examples):
+                for model, right in rights.items():
+                    p_values[Place(model, board.name, column, category)] = _p_of_failure(right, rows, board.clusters)
+    return proportions.holm(p_values, proportions.FALSE_ALARMS)
+
+
+def examples_in_words(dataset: str, by: str, category: str) -> str:
+    """What a finding calls the examples of a category, after their number."""
+    return MEANINGS.get((dataset, by, category), f'examples whose {by} is "{category}"')

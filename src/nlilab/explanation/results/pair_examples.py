@@ -1,0 +1,63 @@
+"""A few minimal pairs to read, with what a model made of them."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+
+import pandas as pd
+
+from nlilab import caveats
+from nlilab.data.samples import sample
+from nlilab.declaration import Analysis
+from nlilab.outputs import Trace
+from nlilab.records import Plan, TidyRow
+from nlilab.reporting.names import model_title, pair_texts, pairs_title, target
+from nlilab.reporting.table import Cell, Section, Table, headings, result
+
+SHOWN = 2
+
+
+def _drawn(trace: Trace) -> Iterator[TidyRow]:
+    """At random, so that they are typical and not the most striking."""
+    about, notes = trace.identity, caveats.join(trace.caveats())
+    table = pd.concat([trace.pairs, trace.probabilities.drop(columns="id")], axis=1)
+    switched = table[table["original_entailed"] != table["edited_entailed"]]
+    model = PurePath(about["model"])
+    salt = model.name if model.is_absolute() else about["model"]  # the draw must not depend on where a folder lies
+    for kind, part in {"any": table, "switched": switched}.items():
+        for pair in sample(part.to_dict("records"), SHOWN, salt=salt + kind):
+            yield {**about, "kind": kind, "among": len(part), **pair, "caveats": notes}
+
+
+def compute(traces: Iterable[Trace]) -> pd.DataFrame:
+    return pd.DataFrame(row for trace in traces for row in _drawn(trace))
+
+
+def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
+    def cells(pair: TidyRow) -> list[Cell]:
+        change = f"{pair['original']:.2f} to {pair['edited']:.2f}"
+        return [*headings(*pair_texts(pair)), result(change, pair)]
+
+    sections = []
+    for (model, pairs, kind), part in tidy.groupby(["model", "pairs", "kind"], sort=False):
+        among = f"{part['among'].iloc[0]:,} {pairs_title(pairs, capital=False)}"
+        title = f"{model_title(model)}: from the {among}{' that switched' * (kind == 'switched')}"
+        sections.append(Section(Cell(title), list(map(cells, part.to_dict("records")))))
+    return Table(
+        "Pairs drawn at random: from all that were run, and from those whose prediction switched.",
+        headings("Premise / edited premise", "Hypothesis", f"Probability of\n{target(tidy)}"),
+        "ppr",
+        sections,
+        ["Sentences from a data set are under its terms."],
+    )
+
+
+ANALYSIS = Analysis(
+    title="Example pairs",
+    question="What do the edited pairs look like?",
+    caption="What the edit does to a text, and to a prediction.",
+    group="neuron_study",
+    place=2,
+    needs=("traces",),
+    compute=compute,
+    layout=layout,
+)

@@ -1,0 +1,104 @@
+"""Task heads. Each maps the encoder's states [rows, positions, width] to logits [items, labels]."""
+
+import torch
+from torch import nn
+
+from nlilab.models.encoding import Batch
+from nlilab.models.loading import Pretrained
+from nlilab.tasks.task import Head
+
+DROPOUT = 0.1
+SPAN_WIDTH = 512
+
+
+def _linear(width: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(width, outputs))
+
+
+def _summary(states: torch.Tensor, batch: Batch) -> torch.Tensor:
+    return states[torch.arange(len(states), device=states.device), batch.summary]
+
+
+class Summary(nn.Module):
+    def __init__(self, width: int, labels: int) -> None:
+        super().__init__()
+        self.output = _linear(width, labels)
+
+    def forward(self, states: torch.Tensor, batch: Batch) -> torch.Tensor:
+        return self.output(_summary(states, batch))
+
+
+class Choice(nn.Module):
+    """One score for each choice. The labels are the choices, in order."""
+
+    def __init__(self, width: int, labels: int) -> None:
+        super().__init__()
+        self.output = _linear(width, 1)
+
+    def forward(self, states: torch.Tensor, batch: Batch) -> torch.Tensor:
+        return self.output(_summary(states, batch)).view(batch.items, -1)
+
+
+class SpanMean(nn.Module):
+    """The summary token, and the mean vector of each of two spans."""
+
+    def __init__(self, width: int, labels: int) -> None:
+        super().__init__()
+        self.output = _linear(3 * width, labels)
+
+    def forward(self, states: torch.Tensor, batch: Batch) -> torch.Tensor:
+        weights = batch.spans / batch.spans.sum(dim=-1, keepdim=True)
+        means = weights.to(states.dtype) @ states
+        return self.output(torch.cat([_summary(states, batch), means.flatten(1)], dim=-1))
+
+
+class SpanAttention(nn.Module):
+    """Two spans, each with its own projection and attention pooling."""
+
+    def __init__(self, width: int, labels: int) -> None:
+        super().__init__()
+        self.projections = nn.ModuleList(nn.Linear(width, SPAN_WIDTH) for _ in range(2))
+        self.attentions = nn.ModuleList(nn.Linear(SPAN_WIDTH, 1, bias=False) for _ in range(2))
+        self.output = _linear(2 * SPAN_WIDTH, labels)
+
+    def forward(self, states: torch.Tensor, batch: Batch) -> torch.Tensor:
+        pooled = []
+        for project, attend, span in zip(self.projections, self.attentions, batch.spans.unbind(1), strict=True):
+            projected = project(states)
+            weights = attend(projected).masked_fill(~span[..., None], -torch.inf).softmax(dim=1)
+            pooled.append((weights * projected).sum(dim=1))
+        return self.output(torch.cat(pooled, dim=-1))
+
+
+_HEADS: dict[Head, type[nn.Module]] = {
+    "summary": Summary,
+    "choice": Choice,
+    "span_mean": SpanMean,
+    "span_attention": SpanAttention,
+}
+
+
+class TaskModel(nn.Module):
+    """A bare encoder under a new head: the data study's model."""
+
+    def __init__(self, pretrained: Pretrained, head: Head, labels: tuple[str, ...]) -> None:
+        super().__init__()
+        self.encoder = pretrained.model
+        self.head = _HEADS[head](pretrained.model.config.hidden_size, len(labels))
+        self.labels = labels
+
+    def forward(self, batch: Batch) -> torch.Tensor:
+        return self.head(self.encoder(**batch.inputs).last_hidden_state, batch)
+
+
+class StockModel(nn.Module):
+    """One of transformers' sequence classifiers, pooler and all: the neuron study's model."""
+
+    def __init__(self, pretrained: Pretrained) -> None:
+        super().__init__()
+        self.classifier = pretrained.model
+        self.encoder = pretrained.model.base_model
+        self.labels = tuple(label for _, label in sorted(pretrained.model.config.id2label.items()))
+
+    def forward(self, batch: Batch) -> torch.Tensor:
+        return self.classifier(**batch.inputs).logits

@@ -1,0 +1,133 @@
+"""The options that say how to read a user's table, in a config and in the API."""
+
+import codecs
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+    field_validator,
+    model_validator,
+)
+
+from nlilab.data.tables.columns import OF_PAIRS, USUAL
+from nlilab.data.tables.reading import EXTRAS, Reading
+from nlilab.options.fields import (
+    ByText,
+    Folder,
+    Real,
+    Section,
+    Seed,
+    in_quotes,
+    suggest,
+)
+
+LABELLED = ("premise", "hypothesis", "label")
+Label = Literal["entailment", "neutral", "contradiction", "not_entailment"]
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError("unknown encoding; some are utf-8, cp1252 and utf-16") from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_text_encoding)]
+
+
+def codec(encoding: str) -> str:
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+
+
+class OwnTable(Section):
+    columns: dict[Literal[(*USUAL, *OF_PAIRS)], Annotated[str, Field(min_length=1)]] = {}  # type: ignore[valid-type]
+    labels: ByText[Label | None] = {}
+    sheet: str | None = None
+    encoding: Encoding = "utf-8"
+    quoted: bool | None = None
+
+    def reading(self, key: str, *required: str) -> Reading:
+        return Reading(key, required, self.columns, self.labels, self.sheet, codec(self.encoding), self.quoted)
+
+
+Column = Annotated[str, Field(min_length=1)]
+
+
+class AuditedTable(OwnTable):
+    """Its labels can be another task's, and it can name its writers, its votes, its splits and its groups."""
+
+    columns: dict[Literal[(*USUAL, *OF_PAIRS, *EXTRAS)], Column | list[Column] | ByText[Column] | None] = {}  # type: ignore[valid-type, assignment]
+    labels: ByText[Annotated[str, BeforeValidator(in_quotes), Field(min_length=1)] | None] = {}  # type: ignore[assignment]
+
+    @field_validator("columns")
+    @classmethod
+    def _one_each(cls, columns: dict[str, Any]) -> dict[str, Any]:
+        for role, name in columns.items():
+            if role != "votes" and not (isinstance(name, str) or (name is None and role in EXTRAS)):
+                raise ValueError(f"the {role} must be the name of one column")
+        return columns
+
+    def reading(self, key: str, *required: str) -> Reading:
+        """For training, which has no use for the writers and the votes."""
+        columns = {role: str(name) for role, name in self.columns.items() if role not in EXTRAS}
+        group, split = (str(self.columns[role] or "") if role in self.columns else None for role in ("group", "split"))
+        return replace(super().reading(key, *required), columns=columns, group_column=group, split_column=split)
+
+    def for_audit(self, key: str) -> Reading:
+        extras = {role: name for role, name in self.columns.items() if role in EXTRAS}
+        return replace(self.reading(key, *LABELLED), extras=extras)
+
+
+class OwnFile(AuditedTable):
+    """One of a data set's two files, with options of its own."""
+
+    file: Folder
+    encoding: Encoding | None = None  # type: ignore[assignment]
+
+
+Source = Annotated[
+    Annotated[Folder, Tag("[path]")] | Annotated[OwnFile, Tag("[options]")],
+    Discriminator(lambda value: "[options]" if isinstance(value, Mapping | OwnFile) else "[path]"),
+]
+
+
+class OwnDataset(AuditedTable):
+    train: Source
+    validation: Source | None = None
+    validation_share: Annotated[Real, Field(gt=0, lt=1)] = 0.1
+    seed: Seed = 1
+    nli: bool = True
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        given = [one for reading in self.readings("").values() for one in reading.labels.values()]
+        if self.nli and (foreign := [one for one in given if one not in (None, *get_args(Label))]):
+            advice = suggest(foreign[0], get_args(Label))
+            raise ValueError(f"labels has {foreign[0]!r}; {advice}. For another task, set nli to false")
+        return self
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The path or hub id of the `train` set, and of any `validation` set."""
+        parts = {"train": self.train, "validation": self.validation}
+        return {part: one.file if isinstance(one, OwnFile) else one for part, one in parts.items() if one}
+
+    def readings(self, key: str, audit: bool = False) -> dict[str, Reading]:
+        """Of each of those. A file's own options beat the data set's, and their maps are merged."""
+        readings = {}
+        for part in self.files:
+            table, place, source = self, key, getattr(self, part)
+            if isinstance(source, OwnFile):
+                own = source.model_dump(exclude={"file"}, exclude_none=True)
+                maps = {"columns": self.columns | source.columns, "labels": self.labels | source.labels}
+                table, place = self.model_copy(update=own | maps), f"{key}.{part}"
+            reading = table.for_audit(place) if audit else table.reading(place, *LABELLED)
+            readings[part] = reading if self.nli else replace(reading, own_labels=True)
+        return readings

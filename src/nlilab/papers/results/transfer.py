@@ -1,0 +1,128 @@
+"""Whether training on NLI first helps on the SuperGLUE tasks (Bowman et al., Table 6)."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
+
+import pandas as pd
+
+from nlilab import caveats
+from nlilab.caveats import Kind
+from nlilab.data.releases.catalogue import NO_TRAINING, READY, TASKS, title
+from nlilab.declaration import Analysis
+from nlilab.outputs import Run, collapsed_runs, has_bad_start
+from nlilab.papers import run_tables
+from nlilab.records import Example, Plan, RunRecord, TidyRow
+from nlilab.reporting.names import METRICS
+from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings
+from nlilab.stats.logits import has_collapsed, logits_of, select
+from nlilab.stats.run_rows import BAD_START, CHECKPOINTS, identity, scored_row
+from nlilab.tasks.task import Task, load_task
+
+
+def transfer_rows(
+    run: RunRecord, predictions: pd.DataFrame, task: Task, examples: Sequence[Example], *, bad_start: bool
+) -> Iterator[TidyRow]:
+    """One run's official metrics. `examples` is the whole validation set; `bad_start`, that its NLI model collapsed."""
+    parts = [select(predictions, "self", checkpoint) for checkpoint in CHECKPOINTS]
+    scored = [examples[row] for row in parts[0]["row"].unique()]
+    decisions = [task.decisions(scored, *logits_of(part)) for part in parts]
+    scores = [task.metrics(scored, made) for made in decisions]
+    collapsed = has_collapsed(decisions[0])
+    inherited = [BAD_START] if bad_start else []
+    for name in scores[0]:
+        values = [score[name] for score in scores]
+        yield (
+            identity(run)
+            | {"task": run["task"], "metric": name}
+            | scored_row(run, "self", values, collapsed, *inherited)
+        )
+
+
+def overall_scores(transfer: pd.DataFrame) -> pd.DataFrame:
+    """Each restart's SuperGLUE score: the mean of each task's metrics, then of the tasks."""
+    rows = []
+    for (encoder, dataset, seed), restart in transfer.groupby(["encoder", "dataset", "seed"], sort=False):
+        by_task = restart.groupby("task")
+        rows.append(
+            {
+                "encoder": encoder,
+                "dataset": dataset,
+                "seed": seed,
+                **{column: fmean(by_task[column].mean()) for column in ("value", "final_value")},
+                "tasks": len(by_task),
+                "collapsed_tasks": int(by_task["collapsed"].any().sum()),
+                "caveats": caveats.join(caveats.split(restart["caveats"])),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def compute(runs: Iterable[Run], starts: Iterable[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    collapsed, rows = collapsed_runs(starts), list[TidyRow]()
+    for run in runs:
+        task, bad_start = load_task(run.record["task"]), has_bad_start(run.record, collapsed)
+        rows.extend(transfer_rows(run.record, run.logits, task, run.validation, bad_start=bad_start))
+    table = pd.DataFrame(rows)
+    return table, overall_scores(table)
+
+
+def finding(runs: pd.DataFrame) -> str:
+    encoder, dataset = runs[["encoder", "dataset"]].iloc[0]
+    starts = {NO_TRAINING: "With no NLI training first", READY: "As a ready checkpoint"}
+    return (
+        f"{starts.get(dataset, f'After training on {title(dataset)}')}, {encoder} averages "
+        f"{overall_scores(runs)['value'].mean():.1f} on {runs['task'].nunique()} of SuperGLUE's {len(TASKS)} tasks."
+    )
+
+
+def _average(runs: pd.DataFrame) -> Cell:
+    scores = overall_scores(runs)["value"]
+    deviation = f"{scores.std(ddof=1):.1f}" if len(scores) > 1 else NO_VALUE
+    collapses = Kind.COLLAPSED.among(caveats.split(runs["caveats"]))
+    return Cell(f"{scores.mean():.1f} ({deviation})", collapses, summary=True)
+
+
+def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
+    def row(runs: pd.DataFrame) -> list[Cell]:
+        if runs.empty:
+            return [Cell(NOT_AVAILABLE)]
+        return [_average(runs), *(run_tables.medians(runs[runs["task"] == task]) for task in plan["tasks"])]
+
+    def heading(task: str) -> str:
+        names = tidy.loc[tidy["task"] == task, "metric"].unique()
+        return f"{TASKS[task]}\n{'/'.join(METRICS[metric] for metric in names)}".strip()
+
+    sections = [
+        Section(
+            Cell(encoder),
+            [[Cell(title(name)), *row(runs[runs["dataset"] == name])] for name in run_tables.rows_of(runs, plan)],
+        )
+        for encoder, runs in tidy.groupby("encoder", sort=False)
+    ]
+    count = tidy["task"].nunique()
+    covered = f"the {count} tasks" if count == len(TASKS) else f"only {count} of SuperGLUE's {len(TASKS)} tasks"
+    return Table(
+        "SuperGLUE validation scores (%) after intermediate training on each data set (Bowman et al., Table 6).",
+        headings("Intermediate\ntraining data", "Avg.\n\u03bc (\u03c3)", *map(heading, plan["tasks"])),
+        "l" + "r" * (1 + len(plan["tasks"])),
+        sections,
+        [
+            *run_tables.method(tidy),
+            f"Avg. is over {covered} and shares their notes; \u03bc and \u03c3 are over restarts.",
+        ],
+    )
+
+
+ANALYSIS = Analysis(
+    title="Transfer to SuperGLUE",
+    question="Does training on NLI first help on other tasks?",
+    caption="Each model is trained on an NLI set, and then on one of SuperGLUE's language-understanding tasks. The "
+    "row None has no NLI training.",
+    group="data_study",
+    place=5,
+    needs=("transfer_runs", "transfer_starts"),
+    compute=compute,
+    extra=("overall",),
+    finding=finding,
+    layout=layout,
+)

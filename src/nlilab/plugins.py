@@ -1,0 +1,61 @@
+"""What users add from their own projects: results, test sets and back ends. docs/extending.md has an example of each.
+
+A plug-in is a Python file that calls `nlilab.register`. From Python, importing it is enough.
+"""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from nlilab.errors import InputError
+from nlilab.scripts import load_script
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Registration:
+    declaration: Any
+    file: Path | None
+    """None if it was registered in a notebook or at a prompt."""
+
+
+_REGISTRATIONS: list[_Registration] = []
+_LOADED: set[Path] = set()
+
+
+def register(declaration: T) -> T:
+    """Add a result, a test set or a back end to nlilab, for the rest of this process."""
+    caller = Path(sys._getframe(1).f_code.co_filename)
+    _REGISTRATIONS.append(_Registration(declaration, caller.resolve() if caller.is_file() else None))
+    return declaration
+
+
+def load_plugins(files: Iterable[str | Path]) -> None:
+    for file in files:
+        path = Path(file).expanduser().resolve()
+        if path in _LOADED:
+            continue
+        if path.suffix != ".py" or not path.is_file():
+            raise InputError(f"there is no Python file {file} in {Path.cwd()}, to load as a plug-in")
+        count = len(_REGISTRATIONS)
+        load_script(str(path))
+        if len(_REGISTRATIONS) == count:
+            raise InputError(f"the plug-in {file} adds nothing. It must call nlilab.register")
+        _LOADED.add(path)
+
+
+def registered_instances(kind: type[T]) -> list[T]:
+    return [entry.declaration for entry in _REGISTRATIONS if isinstance(entry.declaration, kind)]
+
+
+def registered_subclasses(base: type[T]) -> list[type[T]]:
+    classes = [entry.declaration for entry in _REGISTRATIONS if isinstance(entry.declaration, type)]
+    return [declared for declared in classes if issubclass(declared, base)]
+
+
+def file_of(declaration: object) -> Path | None:
+    """Where it was registered. That file is an input of each job that uses it, so an edit makes the job run again."""
+    return next((entry.file for entry in _REGISTRATIONS if entry.declaration is declaration), None)

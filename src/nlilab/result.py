@@ -1,0 +1,163 @@
+"""What `audit`, `evaluate` and `explain` return, and how they run the analyses."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from nlilab import analyses, caveats
+from nlilab.data.tables.splits import Opened
+from nlilab.data.tables.worker_ids import pseudonym_key
+from nlilab.declaration import GROUPS, Analysis
+from nlilab.errors import InputError
+from nlilab.options.fields import suggest
+from nlilab.output_folder import REPORT, Contents, OutputFolder
+from nlilab.privacy import PRIVATE
+from nlilab.progress import progress
+from nlilab.records import Plan
+from nlilab.reporting import figure, page, rows_page
+from nlilab.reporting.answer import Answer
+from nlilab.reporting.figure import Style
+from nlilab.reporting.table_files import save_table
+from nlilab.storage import write_table
+from nlilab.wiring.own_data import slug
+from nlilab.wiring.schema import Config
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+REMARKS = "remarks.tsv"
+
+
+def possible(supplied: Iterable[str], only: str | Sequence[str] | None = None) -> dict[str, Analysis]:
+    """The analyses whose needs are all `supplied`. `only` names some of them, or their groups."""
+    supplied = set(supplied)
+    names = {
+        module: [module, "all", one.group, *GROUPS[one.group].within]
+        for module, one in analyses.declared().items()
+        if one.needs and supplied.issuperset(one.needs)
+    }
+    known = [name for some in names.values() for name in some]
+    wanted = [only] if isinstance(only, str) else only or known
+    for name in (name for name in wanted if name not in known):
+        raise InputError(f"only: unknown result {name!r}; {suggest(name, known)}")
+    return {module: analyses.load(module) for module, some in names.items() if set(some) & set(wanted)}
+
+
+def answered(chosen: Mapping[str, Analysis], output: Callable[[str], Any], config: Config, plan: Plan) -> list[Answer]:
+    """`output` gives the one item of a need, or a list of its items."""
+    answers = []
+    for module, analysis in chosen.items():
+        name = f"{module}_{slug(plan['models'][0])}" if analysis.for_each_model else module
+        needs = [items if isinstance(items := output(need), list) else [items] for need in analysis.needs]
+        answers.append(
+            Answer.computed(name, analysis, needs, analysis.settings_in(config), {"not_available": []} | plan)
+        )
+    return answers
+
+
+def check_folder(out: str | os.PathLike[str], contents: Contents, inputs: Iterable[Path]) -> None:
+    """Before minutes of work, refuse a folder that its result could not be saved to."""
+    folder = OutputFolder(out, contents, inputs)
+    results = tuple(analyses.declared())
+    taken = [
+        f"{part}/{file.name}"
+        for part in ("tables", "figures")
+        for file in folder.path.glob(f"{part}/*")
+        if file.name.partition(".")[0] in results
+    ]
+    folder.check([REPORT, REMARKS, *taken])
+
+
+def _pseudonyms_of_test_sets(opened: Iterable[Opened]) -> pd.DataFrame:
+    keys = [
+        pseudonym_key(table.contents.examples).assign(file=table.contents.file)
+        for table in opened
+        if "predicted" not in table.contents.taken["columns"]
+    ]
+    return pd.concat(keys or [pseudonym_key([])], ignore_index=True)
+
+
+class Result:
+    """The outcome of `audit`, `evaluate` or `explain`. In a notebook it shows its findings and figures."""
+
+    _contents: Contents = "a report"
+
+    def __init__(self, about: page.About, answers: Sequence[Answer], *opened: Opened) -> None:
+        self._about, self._answers, self._style = about, answers, Style()
+        self._inputs = [table.path for table in opened if table.path]
+        self.findings: list[str] = page.opening(answers, about)
+        """A few plain sentences, each with its number."""
+        self.failed: dict[str, str] = {model: failure.reason for model, failure in about.failed.items()}
+        """The models that failed while others ran, each with the reason."""
+        limits = dict.fromkeys(caveats.sentence(limit) for answer in answers for limit in answer.limits())
+        self.caveats: list[str] = [
+            *limits,
+            *(f"Not made: {name}, since {why}." for name, why in about.not_made.items()),
+        ]
+        """All that limits what the numbers mean."""
+        self.tables: dict[str, pd.DataFrame] = {
+            name: table.copy()
+            for answer in answers
+            for name, table in zip(answer.analysis.table_names(answer.name), answer.tables, strict=True)
+        }
+        """The tidy numbers of every table and figure, with the names and columns that the workflow gives them."""
+        remarks = [asdict(remark) for table in opened for remark in table.remarks]
+        self.remarks = pd.DataFrame(remarks, columns=["file", "place", "finding"])
+        """Where each dropped, repeated or unedited row of the input is."""
+        self.how_read = "\n".join(one.how_read for one in opened)
+        """Which columns and labels were taken from the input."""
+        self.annotators = _pseudonyms_of_test_sets(opened)
+        """Who is behind each pseudonym."""
+
+    @cached_property
+    def figures(self) -> dict[str, "Figure"]:
+        """Matplotlib figures, which are drawn when they are first asked for."""
+        drawn = [answer for answer in self._answers if answer.analysis.draw]
+        return {answer.name: figure.draw(answer, self._style) for answer in progress(drawn, len(drawn), "drawing")}
+
+    def _images(self, ending: str) -> dict[str, bytes]:
+        return {name: figure.encoded(drawn, self._style, ending) for name, drawn in self.figures.items()}
+
+    def save(self, out: str | os.PathLike[str]) -> Path:
+        """Write the report, its tables and its figures into a folder, in place of any earlier result there.
+
+        Returns the report. An input, an edited file or one that nlilab didn't write is never replaced.
+        """
+        folder = OutputFolder(out, self._contents, self._inputs)
+        with folder.writing() as empty_folder:
+            self._write(empty_folder)
+        return folder.path / REPORT
+
+    def _write(self, folder: Path) -> None:
+        for part in ("tables", "figures"):
+            (folder / part).mkdir(parents=True)
+        for answer in self._answers:
+            answer.save(folder)
+            if answer.analysis.layout:
+                save_table(answer, folder)
+        write_table(folder / REMARKS, self.remarks)
+        images = {ending: self._images(ending) for ending in ("png", "pdf")}
+        for ending, by_name in images.items():
+            for name, image in by_name.items():
+                (folder / f"figures/{name}.{ending}").write_bytes(image)
+        (folder / REPORT).write_text(page.render(self._answers, images["png"], self._about), "utf-8")
+
+        (folder / PRIVATE).mkdir()
+        if any(answer.analysis.searched for answer in self._answers):
+            (folder / rows_page.PATH).write_text(rows_page.render(self._answers, self._about.heading), "utf-8")
+        if self.annotators["annotator"].ne(self.annotators["name"]).any():
+            write_table(folder / PRIVATE / "annotators.tsv", self.annotators)
+
+    def __repr__(self) -> str:
+        findings = (f"- {finding}" for finding in self.findings)
+        return "\n".join(
+            [self._about.heading, *self.how_read.splitlines(), "", *findings, *["", *self.caveats] * bool(self.caveats)]
+        )
+
+    def _repr_html_(self) -> str:
+        return page.render(self._answers, self._images("png"), self._about, page="notebook")

@@ -1,0 +1,44 @@
+"""What the tables of trained models share: the tidy rows of a run, from its saved logits."""
+
+from collections.abc import Sequence
+
+from nlilab import caveats
+from nlilab.caveats import COLLAPSE_SHARE, Kind
+from nlilab.data.releases.catalogue import DATASETS
+from nlilab.records import RunRecord, TidyRow, model_caveats
+
+COLLAPSED = Kind.COLLAPSED.says(
+    f"in at least one restart, {COLLAPSE_SHARE:.0%} or more of the predictions are the same."
+)
+BAD_START = Kind.COLLAPSED.says(
+    "in at least one restart, the NLI model that transfer starts from gives nearly one label only."
+)
+CHECKPOINTS = ("selected", "final")
+
+
+def scored_row(run: RunRecord, evaluation: str, values: Sequence[float], collapsed: bool, *more: str) -> TidyRow:
+    """What every row says beside its metric. `values` are fractions, one for each of the checkpoints."""
+    data = run["data"][evaluation]
+    return {
+        "value": 100 * values[0],
+        "final_value": 100 * values[1],
+        "collapsed": collapsed,
+        "examples": data["rows"],
+        **{key: run["settings"].get(key) for key in ("epochs", "max_length", "length_rule", "selection")},
+        "caveats": caveats.join(model_caveats(run), data["caveats"], [COLLAPSED] if collapsed else [], more),
+    }
+
+
+def identity(run: RunRecord) -> TidyRow:
+    return {"encoder": run["encoder"]["name"], "dataset": run["dataset"], "seed": run["seed"]}
+
+
+def classes_of(run: RunRecord) -> tuple[int, ...]:
+    """Whether an NLI run is scored with three classes, with two, or both ways. A ready checkpoint has no training."""
+    if "train" not in run["data"]:
+        labels = {label for part in run["data"].values() for label in part.get("labels", ())}
+        if len(run["labels"]) == 2 or "not_entailment" in labels:
+            return (2,)
+        # Some sets write neutral for all that is not entailed, and nothing here says whether this one does.
+        return (2, 3) if labels == {"entailment", "neutral"} else (3,)
+    return DATASETS[run["dataset"]].classes if run["dataset"] in DATASETS else (len(run["data"]["train"]["labels"]),)
