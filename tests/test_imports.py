@@ -46,8 +46,8 @@ def test_imports_run_one_way():
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "nlilab":
                 others = node.module.split(".")[1:2] or [one.name for one in node.names if one.name != "__version__"]
-                backwards += [(path.name, other) for other in others if ORDER.index(other) > ORDER.index(part)]
-    assert backwards == []
+                backwards += [(str(path), other) for other in others if ORDER.index(other) > ORDER.index(part)]
+    assert not backwards, "\n".join(map(" imports ".join, backwards))
 
 
 @pytest.mark.parametrize(
@@ -77,6 +77,7 @@ def test_the_package_and_its_command_load_nothing_large_until_they_must():
 def test_the_models_code_and_the_gpu_tests_need_only_torch_and_transformers():
     """Run on the CPU here, with every other dependency of ours made impossible to import."""
     code = f"import sys, unittest; sys.modules.update(dict.fromkeys({OTHERS})); "
-    code += f"import {modules('runtime', 'models', 'training', 'explanation/mediation')}; unittest.main('gpu.test_accelerator')"
+    code += f"import {modules('runtime', 'models', 'training', 'explanation/mediation')}; "
+    code += "unittest.main('gpu.test_accelerator')"
     environment = {**os.environ, "NLILAB_TEST_DEVICE": "cpu"}
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, env=environment, check=True)
