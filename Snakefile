@@ -46,7 +46,7 @@ config["running"] = {
     "cache": str(grid.cache),
     "trained_encoder": grid.config.neuron_study.encoder if grid.trained else None,
     "brief": bool(os.getenv(messages.BRIEF)),
-    **grid.config.model_dump(include={"mirror", "device", "save_every"}),
+    **grid.config.model_dump(include={"mirror", "device", "save_every", "plugins"}),
 }
 patches = Patches(workflow, grid)
 

@@ -13,7 +13,7 @@ from nlilab.bundle import PACKAGE
 ORDER = [
     *("privacy", "placeholders", "errors", "download_errors", "files", "output_folder"),
     *("bundle", "caveats", "records", "progress", "scripts", "plugins", "storage", "declaration", "findings"),
-    *("data", "options", "pairs", "tasks", "runtime", "models", "training", "measurements", "stats", "outputs"),
+    *("data", "pairs", "tasks", "runtime", "models", "options", "training", "measurements", "stats", "outputs"),
     *("analyses", "reporting", "result", "reruns", "pipeline"),
     *("evaluation", "auditing", "explanation", "papers", "wiring", "estimating", "doctor", "cli"),
 ]

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from nlilab.errors import InputError
 from nlilab.scripts import load_script
@@ -17,13 +17,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class _Registration:
-    declaration: Any
+    declaration: object
     file: Path | None
     """None if it was registered in a notebook or at a prompt."""
 
 
 _REGISTRATIONS: list[_Registration] = []
 _LOADED: set[Path] = set()
+_ON_DEMAND: list[str] = []
 
 
 def register(declaration: T) -> T:
@@ -47,13 +48,23 @@ def load_plugins(files: Iterable[str | Path]) -> None:
         _LOADED.add(path)
 
 
+def load_on_demand(files: Iterable[str]) -> None:
+    """For a job, whose environment may lack what a plug-in imports. So look among nlilab's own declarations first."""
+    _ON_DEMAND.extend(files)
+
+
+def _declarations() -> list[object]:
+    while _ON_DEMAND:
+        load_plugins([_ON_DEMAND.pop(0)])
+    return [registration.declaration for registration in _REGISTRATIONS]
+
+
 def registered_instances(kind: type[T]) -> list[T]:
-    return [entry.declaration for entry in _REGISTRATIONS if isinstance(entry.declaration, kind)]
+    return [declared for declared in _declarations() if isinstance(declared, kind)]
 
 
 def registered_subclasses(base: type[T]) -> list[type[T]]:
-    classes = [entry.declaration for entry in _REGISTRATIONS if isinstance(entry.declaration, type)]
-    return [declared for declared in classes if issubclass(declared, base)]
+    return [declared for declared in _declarations() if isinstance(declared, type) and issubclass(declared, base)]
 
 
 def file_of(declaration: object) -> Path | None:

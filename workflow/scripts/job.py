@@ -21,6 +21,7 @@ from typing import Any
 from nlilab.bundle import ROOT
 from nlilab.errors import Crowded, InputError
 from nlilab.placeholders import use_placeholders_for
+from nlilab.plugins import load_on_demand
 from nlilab.privacy import is_revealing, short_names, shortened, without_keys
 from nlilab.reruns.code import Code
 from nlilab.reruns.marks import Marks
@@ -44,6 +45,7 @@ class Job:
         self.wildcards, self.threads, self.options = given.wildcards, given.threads, given.config["running"]
         self.results, self.cache = Path(self.options["results"]), Path(self.options["cache"])
         use_placeholders_for(self.options["paths"])
+        load_on_demand(self.options["plugins"])
         self._ledger = Ledger(self.results, CODE)
         self._request = Request.of(given)
         self._inputs = self._ledger.open(self._request)

@@ -17,7 +17,9 @@ from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, READY, TASKS
 from nlilab.errors import InputError
 from nlilab.files import replacing
 from nlilab.options.fields import suggest
+from nlilab.options.prompt_options import PromptExample, PromptOptions
 from nlilab.options.table_options import OwnFile
+from nlilab.plugins import load_plugins
 from nlilab.reruns.receipts import ADDED_SETTINGS, read_receipt
 from nlilab.wiring.private_values import with_placeholders
 from nlilab.wiring.schema import (
@@ -32,8 +34,6 @@ from nlilab.wiring.schema import (
     Evaluation,
     OwnDataset,
     PairSet,
-    PromptExample,
-    PromptOptions,
     Training,
 )
 
@@ -82,6 +82,7 @@ def _laid_over(preset: dict[str, Any], name: str, user: Mapping[str, Any]) -> Co
     except ValidationError as error:
         problems = dict.fromkeys(_explain(problem, user) for problem in error.errors())
         raise InputError("the config is not valid:\n  " + "\n  ".join(problems)) from None
+    load_plugins(config.plugins)
     check_names(config)
     return config
 

@@ -14,7 +14,6 @@ from pydantic import (
 from nlilab.data.releases.catalogue import TASKS
 from nlilab.data.tables.columns import USUAL
 from nlilab.data.tables.reading import ENDINGS, ending, packed_name
-from nlilab.models import prompts
 from nlilab.options.fields import (
     ByText,
     Count,
@@ -29,7 +28,8 @@ from nlilab.options.fields import (
     Whole,
     in_quotes,
 )
-from nlilab.options.table_options import Encoding, Label, OwnDataset, OwnTable
+from nlilab.options.prompt_options import PromptOptions
+from nlilab.options.table_options import Encoding, OwnDataset, OwnTable
 from nlilab.papers.collection.writing_protocols import PROTOCOLS
 from nlilab.training.settings import Settings
 
@@ -172,19 +172,6 @@ class WholeModel(Section):
     min_accuracy: Annotated[Real, Field(ge=0.5, lt=1)] = 0.6
 
 
-class PromptExample(Section):
-    premise: str
-    hypothesis: str
-    label: Label
-
-
-class PromptOptions(Section):
-    template: Annotated[str, Field(min_length=1)] = prompts.TEMPLATE
-    words: dict[Label, Annotated[str, BeforeValidator(in_quotes)]] = prompts.WORDS  # type: ignore[assignment]
-    examples: Folder | list[PromptExample] = []
-    chat: bool | None = None
-
-
 class Stack(Section):
     blocks: str
     heads: str
@@ -321,6 +308,7 @@ class Config(Section):
     torch_build: Annotated[str, Field(pattern=r"^(cpu|cu\d+|rocm[\d.]+)$")] | None = None
     save_every: Annotated[Real, Field(ge=0)] = 600.0
     redraw: bool = False
+    plugins: Distinct[Folder] = []
     report_on: Filled[str] = ["all"]
     figures: Figures = Figures()
     slurm: Slurm = Slurm()
