@@ -9,9 +9,9 @@ from guessing import LABELS, labelled_set
 from nlilab import InputError
 from nlilab.data.sets.evaluation_sets import own_set
 from nlilab.data.tables.given_table import open_table
+from nlilab.evaluation.options import EvaluatedModel, EvaluatedSet
 from nlilab.evaluation.plans import model_plan, set_reading
 from nlilab.models.backends.saved import SavedPredictions
-from nlilab.wiring.schema import EvaluatedModel, EvaluatedSet
 
 SET = labelled_set().head(30)[["premise", "hypothesis", "label"]].assign(label=LABELS * 10)
 NUMBERS = np.arange(len(SET))

@@ -20,6 +20,7 @@ from nlilab.data.tables.given_table import Data, checked, open_table
 from nlilab.declaration import CHECKS
 from nlilab.errors import InputError
 from nlilab.evaluation.entries import entries
+from nlilab.evaluation.options import EvaluatedModel
 from nlilab.evaluation.plans import model_plan
 from nlilab.models.backends.indexes import with_index_as_columns
 from nlilab.models.backends.objects import in_memory
@@ -33,7 +34,7 @@ from nlilab.reporting.page import About
 from nlilab.result import Result, answered, possible
 from nlilab.storage import stamped, write_table
 from nlilab.wiring.config import load_config
-from nlilab.wiring.schema import Auditing, EvaluatedModel
+from nlilab.wiring.schema import Auditing
 
 Limits = float | Mapping[str, float]
 log = logging.getLogger(__name__)

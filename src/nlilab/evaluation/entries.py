@@ -14,10 +14,11 @@ from nlilab.data.sets.evaluation_sets import EvaluationSet, own_set, read_regist
 from nlilab.data.tables.given_table import open_table
 from nlilab.data.tables.splits import Opened
 from nlilab.errors import InputError
+from nlilab.evaluation.options import EvaluatedSet
 from nlilab.evaluation.plans import set_plan, set_reading
 from nlilab.options.yaml_text import load_yaml
 from nlilab.storage import read_examples, write_record
-from nlilab.wiring.schema import Config, EvaluatedSet
+from nlilab.wiring.schema import Config
 
 Entry = dict[str, Any]
 

@@ -16,6 +16,7 @@ from nlilab.errors import InputError
 from nlilab.evaluation.boards import Scoring, check_by, listed
 from nlilab.evaluation.entries import entries, open_set, prompt_options
 from nlilab.evaluation.model_failures import failure
+from nlilab.evaluation.options import EvaluatedModel, EvaluatedSet
 from nlilab.evaluation.plans import PAIRS, ModelPlan, check_distinct, model_plan
 from nlilab.models.backends.answers import is_a_pipelines
 from nlilab.models.backends.indexes import check_order, with_index_as_columns
@@ -29,7 +30,7 @@ from nlilab.records import failures_in
 from nlilab.reporting.page import About
 from nlilab.result import Result, answered, possible
 from nlilab.wiring.config import load_config
-from nlilab.wiring.schema import Config, EvaluatedModel, EvaluatedSet
+from nlilab.wiring.schema import Config
 
 log = logging.getLogger(__name__)
 

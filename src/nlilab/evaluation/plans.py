@@ -13,13 +13,13 @@ from typing import Any, Literal
 from nlilab.data.sets.challenges import TEST_SETS, Challenge
 from nlilab.data.tables.reading import ENDINGS, Reading, ending
 from nlilab.errors import InputError
+from nlilab.evaluation.options import EvaluatedModel, EvaluatedSet
 from nlilab.models.prompts import prompt_of
 from nlilab.options.fields import suggest
 from nlilab.options.table_options import LABELLED, codec
 from nlilab.privacy import is_revealing
 from nlilab.reruns.code import with_helpers
 from nlilab.wiring.own_data import OwnSource, own_source, slug
-from nlilab.wiring.schema import EvaluatedModel, EvaluatedSet
 
 Kind = Literal["model", "trained", "function", "saved"]
 _OPTIONS = {

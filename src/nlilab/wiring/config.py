@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 from nlilab.bundle import ROOT
 from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, READY, TASKS
 from nlilab.errors import InputError
+from nlilab.evaluation.options import EvaluatedModel, EvaluatedSet, Evaluation
 from nlilab.files import replacing
 from nlilab.options.fields import suggest
 from nlilab.options.prompt_options import PromptExample, PromptOptions
@@ -29,9 +30,6 @@ from nlilab.wiring.schema import (
     TRAINED,
     Auditing,
     Config,
-    EvaluatedModel,
-    EvaluatedSet,
-    Evaluation,
     OwnDataset,
     PairSet,
     Training,
