@@ -20,13 +20,13 @@ import training_speed
 import workflow_speed
 from measures import HEADER, Line
 from nlilab.data.samples import sample
+from nlilab.files import slug
 from nlilab.models.loading import Pretrained, load_classifier, new_classifier
 from nlilab.models.snapshots import folder_of
 from nlilab.pairs.files import read_pairs
 from nlilab.runtime.devices import describe
 from nlilab.storage import read_examples, read_record
 from nlilab.tasks.nli import TASK
-from nlilab.wiring.own_data import slug
 
 BERT = "google-bert/bert-base-uncased"
 CHECKPOINT = "cross-encoder/nli-MiniLM2-L6-H768"

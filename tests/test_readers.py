@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from nlilab.data.releases import readers
 from nlilab.data.releases.catalogue import SPLITS, task_file
-from nlilab.data.releases.intake import Source, read_split
+from nlilab.data.releases.intake import ReleasedFile, read_split
 from nlilab.data.releases.readers import anli, contrast, diagnostic, protocol, snli
 from nlilab.data.releases.registry import CONTENTS, RELEASES
 from nlilab.data.samples import sample
@@ -19,7 +19,7 @@ from nlilab.tasks.task import load_task
 def read(name, root, tmp_path):
     split = SPLITS[name]
     sources = [
-        Source(
+        ReleasedFile(
             file,
             root / file,
             getattr(readers, reader),

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def slug(name: str) -> str:
+    """A name, such as a model's id on the hub, as one part of a path."""
+    return re.sub(r"[^\w.-]+", "--", name).strip("-.") or "encoder"
 
 
 def sha256(path: str | Path) -> str:

@@ -14,6 +14,7 @@ from nlilab.data.tables.splits import Opened
 from nlilab.data.tables.worker_ids import pseudonym_key
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
+from nlilab.files import slug
 from nlilab.options.fields import suggest
 from nlilab.output_folder import REPORT, Contents, OutputFolder
 from nlilab.privacy import PRIVATE
@@ -24,7 +25,6 @@ from nlilab.reporting.answer import Answer
 from nlilab.reporting.figure import Style
 from nlilab.reporting.table_files import save_table
 from nlilab.storage import write_table
-from nlilab.wiring.own_data import slug
 from nlilab.wiring.schema import Config
 
 if TYPE_CHECKING:

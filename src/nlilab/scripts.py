@@ -1,5 +1,6 @@
 """Import a user's Python file."""
 
+import ast
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,3 +33,41 @@ def load_script(name: str) -> ModuleType:
     except (FileNotFoundError, ImportError, SyntaxError) as error:
         raise InputError(f"{name} can't be loaded: {error}") from error
     return module
+
+
+def with_helpers(file: Path) -> list[Path]:
+    """A user's script, and the files beside it that its import statements lead to."""
+    reached = [file]
+    for script in reached:  # the list grows as helpers are found
+        for helper in _possible_imports(script, file.parent):
+            if helper.is_file() and not any(helper.samefile(known) for known in reached):
+                reached.append(helper)
+    return reached
+
+
+def _possible_imports(script: Path, root: Path) -> Iterator[Path]:
+    """Every file that the script's import statements could mean, if its absolute imports start at `root`."""
+    try:
+        tree = ast.parse(script.read_bytes())
+    except (SyntaxError, ValueError):
+        return  # whatever runs the script says what is wrong with it
+    for node in ast.walk(tree):
+        folder = root
+        if isinstance(node, ast.ImportFrom) and node.level:
+            folder = script.absolute().parents[node.level - 1]
+        for module in imported_modules(node):
+            stem = folder
+            for part in module.split("."):
+                stem /= part
+                yield stem / "__init__.py"
+                yield Path(f"{stem}.py")
+
+
+def imported_modules(node: ast.AST) -> list[str]:
+    """The dotted names that an import statement could load. In `from a import b`, b may be a module too."""
+    if not isinstance(node, ast.Import | ast.ImportFrom):
+        return []
+    names = [alias.name for alias in node.names]
+    if isinstance(node, ast.ImportFrom) and node.module:
+        return [node.module, *(f"{node.module}.{name}" for name in names)]
+    return names

@@ -11,7 +11,7 @@ import pandas as pd
 from job import Job, run
 from nlilab.auditing import study
 from nlilab.data.split_names import TRAIN
-from nlilab.data.tables.audited_set import AuditedSet, Source, open_set, plain_rows
+from nlilab.data.tables.audited_set import AuditedFile, AuditedSet, open_set, plain_rows
 from nlilab.data.tables.audited_splits import Clues, Purpose
 from nlilab.data.tables.splits import hold_out, open_file
 from nlilab.output_folder import OutputFolder
@@ -28,7 +28,7 @@ def _own(job: Job, purpose: Purpose) -> AuditedSet:
         origin, subject = job.input.get(f"{split}_origin"), f"{name}'s {'training' if split == TRAIN else split} set"
         subject = subject if len(own["readings"]) > 1 else name
         opener = partial(open_file, Path(job.input[f"{split}_table"]), subject=subject, origin=origin and Path(origin))
-        sources.append(Source(Clues(split, given=split), opener, reading))
+        sources.append(AuditedFile(Clues(split, given=split), opener, reading))
     data = open_set(name, sources, not sources[0].reading.own_labels, purpose)
     if len(sources) > 1:
         return data

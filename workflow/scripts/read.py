@@ -6,7 +6,7 @@ from pathlib import Path
 from job import Job, run
 from nlilab.data.releases import intake
 from nlilab.data.releases.descriptions import Split
-from nlilab.data.releases.intake import Source
+from nlilab.data.releases.intake import ReleasedFile
 from nlilab.storage import write_examples, write_record
 from nlilab.tasks.task import load_task
 
@@ -16,7 +16,7 @@ def read_split(job: Job) -> None:
 
     split = job.params.split
     sources = [
-        Source(name, Path(path), getattr(readers, reader), *official)
+        ReleasedFile(name, Path(path), getattr(readers, reader), *official)
         for (name, reader), path, official in zip(split.files.items(), job.input, job.params.official, strict=True)
     ]
     write_record(job.output.record, intake.read_split(split, sources, Path(job.output.examples), job.params.synthetic))
@@ -36,7 +36,7 @@ def read_task(job: Job) -> None:
     for index, (name, rows) in enumerate(job.params.official_rows.items()):
         split, source = (
             Split(job.params.title, {name: job.wildcards.task}),
-            Source(name, Path(job.input[index]), reader, rows),
+            ReleasedFile(name, Path(job.input[index]), reader, rows),
         )
         record = intake.read_split(split, [source], Path(job.output.examples[index]), job.params.synthetic)
         write_record(job.output.records[index], record)

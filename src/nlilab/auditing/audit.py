@@ -16,7 +16,7 @@ from nlilab.caveats import sentence
 from nlilab.data import words
 from nlilab.data.audited_rows import described, quotable
 from nlilab.data.tables.audited_set import AuditedSet
-from nlilab.data.tables.given_table import Data, checked, open_table
+from nlilab.data.tables.given_table import Data, open_table
 from nlilab.declaration import CHECKS
 from nlilab.errors import InputError
 from nlilab.evaluation.entries import entries
@@ -27,6 +27,7 @@ from nlilab.models.backends.objects import in_memory
 from nlilab.models.backends.predictors import open_predictor, open_prompt
 from nlilab.models.snapshots import resolve
 from nlilab.options.fields import suggest
+from nlilab.options.table_options import checked
 from nlilab.outputs import Audit, Examples, LabelScores, Survey
 from nlilab.progress import progress
 from nlilab.records import DataRecord, SurveyRecord, readings

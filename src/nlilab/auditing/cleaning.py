@@ -15,8 +15,9 @@ from nlilab.auditing.given_data import open_data
 from nlilab.auditing.review import DROP, KEEP, read_decisions, settled
 from nlilab.caveats import Kind, sentence
 from nlilab.data.tables.audited_set import AuditedSet
-from nlilab.data.tables.given_table import Data, checked
+from nlilab.data.tables.given_table import Data
 from nlilab.errors import InputError
+from nlilab.options.table_options import checked
 from nlilab.output_folder import OutputFolder
 from nlilab.records import readings
 from nlilab.reporting.names import counted

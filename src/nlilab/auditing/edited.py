@@ -16,7 +16,7 @@ from nlilab.data.tables.copies.frames import edited_dataset, edited_frame, write
 from nlilab.data.tables.given_table import Data
 from nlilab.data.tables.rewriting import naming, rewrite
 from nlilab.errors import InputError
-from nlilab.wiring.own_data import slug
+from nlilab.files import slug
 
 
 def copy_names(data: Data) -> list[str]:

@@ -12,11 +12,11 @@ import pandas as pd
 
 from nlilab.data.releases.catalogue import title
 from nlilab.data.split_names import HELD_OUT, TRAIN, role_of, usual_split
-from nlilab.data.tables.audited_set import AuditedSet, Source, open_set
+from nlilab.data.tables.audited_set import AuditedFile, AuditedSet, open_set
 from nlilab.data.tables.audited_splits import Clues, Purpose
-from nlilab.data.tables.given_table import Data, checked, name_of, open_table
+from nlilab.data.tables.given_table import Data, name_of, open_table
 from nlilab.errors import InputError
-from nlilab.options.table_options import AuditedTable
+from nlilab.options.table_options import AuditedTable, checked
 
 
 def parts_of(data: Data) -> list[tuple[str | None, Data]]:
@@ -103,7 +103,7 @@ def open_data(
     if title(name := name or _name(tables)) != name:
         raise InputError(f"the name {name!r} stands for one of the papers' data sets; choose another")
     sources = [
-        Source(
+        AuditedFile(
             _clues(own, location, split, table),
             partial(open_table, table, own if len(parts) > 1 else name, argument="data"),
             reading,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from nlilab.caveats import Kind
 from nlilab.data.sets.challenges import TEST_SETS
 from nlilab.data.sets.evaluation_sets import EvaluationSet, edit_set
-from nlilab.data.tables.given_table import Data, name_of, open_table, reading_for
+from nlilab.data.tables.given_table import Data, name_of, open_table
 from nlilab.data.tables.label_names import USUAL
 from nlilab.errors import InputError
 from nlilab.evaluation.boards import Scoring, check_by, listed
@@ -25,6 +25,7 @@ from nlilab.models.backends.predictors import ForASet, open_predictor, open_prom
 from nlilab.models.backends.saved import SavedPredictions
 from nlilab.models.prompts import Prompt
 from nlilab.models.snapshots import resolve
+from nlilab.options.table_options import reading_for
 from nlilab.pairs import bundled
 from nlilab.records import failures_in
 from nlilab.reporting.page import About

@@ -11,15 +11,16 @@ from symtable import symtable
 from typing import Any, Literal
 
 from nlilab.data.sets.challenges import TEST_SETS, Challenge
+from nlilab.data.tables.locations import TableLocation, locate_table
 from nlilab.data.tables.reading import ENDINGS, Reading, ending
 from nlilab.errors import InputError
 from nlilab.evaluation.options import EvaluatedModel, EvaluatedSet
+from nlilab.files import slug
 from nlilab.models.prompts import prompt_of
 from nlilab.options.fields import suggest
 from nlilab.options.table_options import LABELLED, codec
 from nlilab.privacy import is_revealing
-from nlilab.reruns.code import with_helpers
-from nlilab.wiring.own_data import OwnSource, own_source, slug
+from nlilab.scripts import with_helpers
 
 Kind = Literal["model", "trained", "function", "saved"]
 _OPTIONS = {
@@ -148,7 +149,7 @@ def trained_plan(name: str, folder: Path, results: Path) -> ModelPlan:
 class SetPlan:
     name: str
     challenge: Challenge | None = None
-    source: OwnSource | None = None
+    source: TableLocation | None = None
     reading: Reading | None = None
     classes: int | None = None
     shows_path: bool = False
@@ -177,7 +178,7 @@ def set_plan(entry: EvaluatedSet, key: str, required: tuple[str, ...] = LABELLED
         raise InputError(
             f"there is no registered set {entry.file!r}; {suggest(entry.file, TEST_SETS)}, a file or a hub id"
         )
-    source = own_source(entry.file, key or "sets", "test")
+    source = locate_table(entry.file, key or "sets", "test")
     name = plain_name(entry.name or (source.path.name if source.path else source.name))
     return SetPlan(name, None, source, set_reading(entry, key, required), entry.classes)
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from nlilab.data.tables.given_table import Data, name_of, open_table, reading_for
+from nlilab.data.tables.given_table import Data, name_of, open_table
 from nlilab.data.tables.reading import Reading
 from nlilab.data.tables.splits import Opened, unedited
 from nlilab.evaluation.plans import PAIRS
+from nlilab.options.table_options import reading_for
 from nlilab.pairs import bundled
 from nlilab.pairs.files import choose
 from nlilab.pairs.sides import check_sides

@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -26,7 +26,9 @@ from nlilab.options.fields import (
     in_quotes,
     suggest,
 )
+from nlilab.options.problems import validated
 
+S = TypeVar("S", bound=Section)
 LABELLED = ("premise", "hypothesis", "label")
 Label = Literal["entailment", "neutral", "contradiction", "not_entailment"]
 
@@ -92,15 +94,15 @@ class OwnFile(AuditedTable):
     encoding: Encoding | None = None  # type: ignore[assignment]
 
 
-Source = Annotated[
+PathOrOptions = Annotated[
     Annotated[Folder, Tag("[path]")] | Annotated[OwnFile, Tag("[options]")],
     Discriminator(lambda value: "[options]" if isinstance(value, Mapping | OwnFile) else "[path]"),
 ]
 
 
 class OwnDataset(AuditedTable):
-    train: Source
-    validation: Source | None = None
+    train: PathOrOptions
+    validation: PathOrOptions | None = None
     validation_share: Annotated[Real, Field(gt=0, lt=1)] = 0.1
     seed: Seed = 1
     nli: bool = True
@@ -131,3 +133,13 @@ class OwnDataset(AuditedTable):
             reading = table.for_audit(place) if audit else table.reading(place, *LABELLED)
             readings[part] = reading if self.nli else replace(reading, own_labels=True)
         return readings
+
+
+def checked(section: type[S], **options: object) -> S:
+    """The options are those of a section of the config. None stands for the default."""
+    return validated(section, {name: value for name, value in options.items() if value is not None})
+
+
+def reading_for(*required: str, **options: object) -> Reading:
+    """How to read a table that must have these columns, by the options of `OwnTable`."""
+    return checked(OwnTable, **options).reading("", *required)

@@ -4,12 +4,12 @@ import ast
 import hashlib
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from nlilab.bundle import PACKAGE, ROOT
+from nlilab.scripts import imported_modules
 
 # They have no say in what a job computes.
 _BOOKKEEPING = (
@@ -101,7 +101,7 @@ class Code:
         others = {other for other, script in self.scripts.items() if script == name and other != step}
         parts = [part for part in self._tree(name).body if getattr(part, "name", None) not in others]
         parts = [part for part in parts if not _is_for_type_checkers(part)]
-        modules = (module for part in parts for node in ast.walk(part) for module in _modules(node))
+        modules = (module for part in parts for node in ast.walk(part) for module in imported_modules(node))
         return {module.replace(".", "/") + ".py" for module in modules} & self._sources.keys()
 
     def imported_by(self, names: Iterable[str], step: str = "") -> set[str]:
@@ -124,23 +124,3 @@ class Code:
         names = (name for name in list(sys.modules) if name.startswith("nlilab") or name in self._stems)
         files = {Path(file).resolve() for name in names if (file := getattr(sys.modules[name], "__file__", None))}
         return {name for name, path in self.paths.items() if path in files}
-
-
-def with_helpers(file: Path) -> list[Path]:
-    """A user's script, and the files beside it that its import statements lead to."""
-    reached = [file]
-    for path in reached:
-        with suppress(SyntaxError, ValueError):  # the job that runs it says what is wrong
-            for node in ast.walk(ast.parse(path.read_bytes())):
-                folder = path.absolute().parents[level - 1] if (level := getattr(node, "level", 0)) else file.parent
-                parts = (module.split(".") for module in _modules(node))
-                stems = (folder.joinpath(*names[:end]) for names in parts for end in range(1, len(names) + 1))
-                for other in (one for stem in stems for one in (stem / "__init__.py", Path(f"{stem}.py"))):
-                    reached += [other] * (other.is_file() and not any(map(other.samefile, reached)))
-    return reached
-
-
-def _modules(node: ast.AST) -> Iterator[str]:
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        package = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-        yield from [*package, *(".".join([*package, alias.name]) for alias in node.names)]

@@ -12,10 +12,12 @@ import yaml
 from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, Dataset, task_file, title
 from nlilab.data.releases.registry import RELEASES, SYNTHETIC_MARKER
 from nlilab.data.sets.challenges import ALL_RELEASES, CHALLENGES, STAND_INS, TEST_SETS
+from nlilab.data.tables.locations import TableLocation, locate_table
 from nlilab.data.tables.reading import ending
 from nlilab.errors import InputError
 from nlilab.evaluation.plans import PAIRS, ModelPlan, SetPlan, check_distinct, model_plan, set_plan, trained_plan
-from nlilab.wiring.own_data import OWN, OwnSource, PairPlan, corpus_files, own_source, pair_plans, slug
+from nlilab.files import slug
+from nlilab.wiring.own_data import OWN, PairPlan, corpus_files, pair_plans
 from nlilab.wiring.schema import TRAINED, Config, NeuronStudy, Training
 
 EVALUATIONS = {"mnli": "mnli.validation", "diagnostic": "diagnostic.validation"}
@@ -52,7 +54,7 @@ class Grid:
         for name, source in self.origins.items():
             self.catalogue[name] = Dataset(name, f"{OWN}filtered/{name}.train", self.catalogue[source].validation)
         self.pair_plans: dict[str, PairPlan] = {}
-        self.sources: dict[str, OwnSource] = {}
+        self.sources: dict[str, TableLocation] = {}
         """The user's tables, by the split that each is read into."""
         self.corpus: dict[str, Path] = {}
         self.exports: dict[str, Path] = {}
@@ -170,13 +172,13 @@ class Grid:
     def _find_own_data(self) -> None:
         for name, dataset in self.config.datasets.items():
             for part, source in dataset.files.items():
-                self.sources[f"{OWN}{name}.{part}"] = own_source(source, f"datasets.{name}.{part}", part)
+                self.sources[f"{OWN}{name}.{part}"] = locate_table(source, f"datasets.{name}.{part}", part)
             if (path := self.sources[f"{OWN}{name}.train"].path) and ending(path) == ".json":
                 self.exports[name] = path
         if corpus := self.config.collection.corpus:
             self.corpus = corpus_files(corpus)
             if not self.corpus:
-                self.sources[CORPUS] = own_source(corpus, "collection.corpus", "train")
+                self.sources[CORPUS] = locate_table(corpus, "collection.corpus", "train")
         self.pair_plans = dict(pair_plans(self.config.neuron_study.pairs, self.catalogue))
         self.sources |= {plan.split: plan.source for plan in self.pair_plans.values() if plan.source}
 

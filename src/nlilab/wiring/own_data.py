@@ -1,50 +1,19 @@
 """Where a user's tables are, and how each pair set is made. It looks for files, and reads none."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nlilab.data.releases.catalogue import Dataset
-from nlilab.data.tables.reading import ENDINGS, PACKINGS, Reading, ending
+from nlilab.data.tables.locations import TableLocation, locate_table
+from nlilab.data.tables.reading import Reading, ending
 from nlilab.errors import InputError
 from nlilab.options.table_options import OwnTable
-from nlilab.reruns.code import with_helpers
+from nlilab.scripts import with_helpers
 from nlilab.wiring.schema import CONTROL, PUBLISHED, PairSet
 
 OWN = "own/"
 """The start of the name of every split that is a user's."""
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(:[\w.-]+){0,2}")
-
-
-def slug(encoder: str) -> str:
-    """An encoder's name as one part of a path."""
-    return re.sub(r"[^\w.-]+", "--", encoder).strip("-.") or "encoder"
-
-
-@dataclass(frozen=True)
-class OwnSource:
-    name: str
-    """As the config gives it."""
-    path: Path | None
-    """None for a set on the hub."""
-    split: str
-    """The hub's split, unless the name says which."""
-
-
-def own_source(name: str, key: str, split: str) -> OwnSource:
-    path, is_table = Path(name).expanduser(), ending(name) in ENDINGS
-    if path.is_file() and is_table:
-        return OwnSource(name, path, split)
-    if path.exists():
-        raise InputError(
-            f"{key}: {name} is not a file that ends in one of {', '.join(ENDINGS)}, or in that and one of "
-            f"{', '.join(PACKINGS)}. Unpack any other archive, and save any other format as one of those"
-        )
-    if is_table or not _HUB_ID.fullmatch(name):
-        hub = "" if is_table else ", and that is not a hub id such as owner/name:split"
-        raise InputError(f"{key}: there is no file {name} in {Path.cwd()}{hub}")
-    return OwnSource(name, None, split)
 
 
 @dataclass(frozen=True)
@@ -55,7 +24,7 @@ class PairPlan:
     edits: bool
     """Whether the phenomenon is applied. If not, the examples come with their edits, and it is only a name."""
     parser: str = "none"
-    source: OwnSource | None = None
+    source: TableLocation | None = None
     reading: Reading | None = None
     of_hypothesis: bool | None = None
     """Whether the phenomenon is applied to the hypothesis."""
@@ -71,11 +40,11 @@ class PairPlan:
 def pair_plan(pairs: PairSet, catalogue: Mapping[str, Dataset]) -> PairPlan:
     key, own = f"neuron_study.pairs.{pairs.name}", f"{OWN}pairs/{pairs.name}"
     if pairs.file:
-        source = own_source(pairs.file, key, "train")
+        source = locate_table(pairs.file, key, "train")
         reading = pairs.reading(key, "premise", "edited_premise", "hypothesis")
         return PairPlan(own, pairs.phenomenon or "the edit", False, "none", source, reading)
     if pairs.dataset and pairs.dataset not in catalogue:
-        source = own_source(pairs.dataset, key, "validation")
+        source = locate_table(pairs.dataset, key, "validation")
         plan = PairPlan(
             own, pairs.phenomenon or "", True, pairs.parser, source, pairs.reading(key, "premise", "hypothesis")
         )

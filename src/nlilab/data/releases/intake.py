@@ -20,7 +20,7 @@ _CONTENTS = ("premise", "edited_premise", "hypothesis", "label")
 
 
 @dataclass(frozen=True)
-class Source:
+class ReleasedFile:
     """One of a split's files."""
 
     name: str
@@ -31,7 +31,7 @@ class Source:
     """The digest of the release's sentences and labels. Unlike the file's checksum, it outlasts a re-save."""
 
 
-def read_split(split: Split, sources: Sequence[Source], destination: Path, synthetic: bool) -> DataRecord:
+def read_split(split: Split, sources: Sequence[ReleasedFile], destination: Path, synthetic: bool) -> DataRecord:
     """Write the split's examples to `destination`."""
     counts: Counter[str] = Counter()
     contents = {source.name: hashlib.sha256() for source in sources}
@@ -77,7 +77,7 @@ def _describe(path: Path, rows: int) -> FileRecord:
     return {"rows": rows, "sha256": sha256(path), "origin": read_record(origin) if origin.exists() else None}
 
 
-def _shortfalls(split: Split, sources: Sequence[Source], counts: Mapping[str, int], rows: int) -> list[str]:
+def _shortfalls(split: Split, sources: Sequence[ReleasedFile], counts: Mapping[str, int], rows: int) -> list[str]:
     shortfalls = [
         f"{source.name} has {counts[source.name]:,} examples, and the release {source.official_rows:,}."
         for source in sources

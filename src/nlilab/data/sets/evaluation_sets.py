@@ -60,7 +60,7 @@ def read_registered(
 ) -> SetRecord:
     """Write its examples to `destination`. `files` are its own or their stand-ins, and `official` is its own."""
     reader = getattr(challenge_readers, challenge.reader)
-    sources = [intake.Source(*file, reader, *known) for file, known in zip(files.items(), official, strict=True)]
+    sources = [intake.ReleasedFile(*file, reader, *known) for file, known in zip(files.items(), official, strict=True)]
     read: Any = intake.read_split(Split(challenge.title, {}), sources, destination, synthetic)
     for name in files.keys() & STAND_INS.values():
         wording = f"{name} stands in for {challenge.title}. Its scores can't be compared with published ones."

@@ -26,7 +26,7 @@ from nlilab.records import DataRecord, Example, SetKind
 MOST_LABELS = 250
 
 
-class Source(NamedTuple):
+class AuditedFile(NamedTuple):
     clues: Clues
     open: Callable[[Reading], Opened]
     reading: Reading
@@ -52,7 +52,7 @@ def _seems_nli(opened: Opened) -> bool:
     return any(map(names_nli, labels)) or (numbered and columns.get("hypothesis", "").lower() == "hypothesis")
 
 
-def _open_first(source: Source, nli: bool | None) -> tuple[Opened, bool]:
+def _open_first(source: AuditedFile, nli: bool | None) -> tuple[Opened, bool]:
     """Also whether it is NLI's."""
     try:
         if nli is not False:
@@ -68,7 +68,7 @@ def _open_first(source: Source, nli: bool | None) -> tuple[Opened, bool]:
     return source.open(replace(source.reading, own_labels=True)), False
 
 
-def _reading(source: Source, nli: bool, may_lack_labels: bool) -> Reading:
+def _reading(source: AuditedFile, nli: bool, may_lack_labels: bool) -> Reading:
     required = tuple(role for role in source.reading.required if not (role == "label" and may_lack_labels))
     return replace(source.reading, own_labels=None if nli else True, required=required)
 
@@ -125,7 +125,7 @@ def _note_lone_votes(opened: Opened, tallies: list[dict[str, int]], labels: pd.S
         opened.caveats.append(Kind.VOTES.says(wording))
 
 
-def _rows(source: Source, opened: Opened, labels: Labels, known: set[str], several: bool) -> pd.DataFrame:
+def _rows(source: AuditedFile, opened: Opened, labels: Labels, known: set[str], several: bool) -> pd.DataFrame:
     contents, extras = opened.contents, source.reading.extras or {}
     examples = [*contents.examples, *contents.unlabelled]
     columns, file = _columns(opened, source.reading, examples), source.clues.name
@@ -162,7 +162,9 @@ def _rows(source: Source, opened: Opened, labels: Labels, known: set[str], sever
     return rows
 
 
-def _splits(source: Source, cells: pd.Series, several: bool, training: Collection[str], purpose: Purpose) -> pd.Series:
+def _splits(
+    source: AuditedFile, cells: pd.Series, several: bool, training: Collection[str], purpose: Purpose
+) -> pd.Series:
     splits = audited_splits.splits_of(source.clues, cells, several, training)
     if purpose != "apply" and not training:
         was_chosen = "split" in (source.reading.extras or {}) and not source.clues.given
@@ -170,7 +172,7 @@ def _splits(source: Source, cells: pd.Series, several: bool, training: Collectio
     return splits
 
 
-def _check_unread(source: Source, stated: pd.Series, splits: pd.Series, unread: pd.DataFrame) -> None:
+def _check_unread(source: AuditedFile, stated: pd.Series, splits: pd.Series, unread: pd.DataFrame) -> None:
     """`stated` are the cells of the table's own column of splits. If those name any, no other column is asked."""
     if "split" in (source.reading.extras or {}) or any(map(role_of, stated.unique())):
         return
@@ -197,7 +199,7 @@ def _linked(rows: pd.DataFrame, unread: pd.DataFrame, groups_were_named: bool, a
 
 def open_set(
     name: str,
-    sources: Sequence[Source],
+    sources: Sequence[AuditedFile],
     nli: bool | None = None,
     purpose: Purpose = "audit",
     training: Collection[str] = (),

@@ -17,16 +17,16 @@ Tasks = Sequence[tuple[str, Any]]
 _VOTES = "votes"
 
 
-class Answer(NamedTuple):
+class CorrectChoice(NamedTuple):
     """One annotator's, to one question."""
 
     choices: list[Any]
     is_ground_truth: bool
 
 
-def _answers(place: str, task: Any) -> dict[str, list[Answer]]:
+def _answers(place: str, task: Any) -> dict[str, list[CorrectChoice]]:
     """By question, which is the name of a control. Someone who answered twice counts once, with their last answer."""
-    by_question: dict[str, dict[str, Answer]] = {}
+    by_question: dict[str, dict[str, CorrectChoice]] = {}
     with annotations.as_exported(place):
         for number, annotation in enumerate(task.get("annotations") or ()):
             if annotation.get("was_cancelled"):
@@ -34,7 +34,7 @@ def _answers(place: str, task: Any) -> dict[str, list[Answer]]:
             who = str(annotation.get("completed_by") or f"annotation {number}")
             for result in annotation.get("result") or ():
                 if chosen := result.get("value", {}).get("choices"):
-                    answer = Answer(list(chosen), bool(annotation.get("ground_truth")))
+                    answer = CorrectChoice(list(chosen), bool(annotation.get("ground_truth")))
                     by_question.setdefault(result["from_name"], {})[who] = answer
     return {question: list(answers.values()) for question, answers in by_question.items()}
 
@@ -73,7 +73,9 @@ def _voted_on(questions: Sequence[str], fields: Sequence[str], reading: Reading)
     return likely[0] if len(likely) == 1 else None
 
 
-def _row(answers: Mapping[str, list[Answer]], questions: Sequence[str], voted_on: str | None, labels: Labels) -> Any:
+def _row(
+    answers: Mapping[str, list[CorrectChoice]], questions: Sequence[str], voted_on: str | None, labels: Labels
+) -> Any:
     row: dict[str, Any] = {}
     for question in questions:
         given = answers.get(question, [])

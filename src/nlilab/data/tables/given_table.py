@@ -6,41 +6,20 @@ import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
 from nlilab.data.tables.columns import Header, under
+from nlilab.data.tables.locations import locate_table
 from nlilab.data.tables.reading import Reading
 from nlilab.data.tables.splits import Opened, described, open_file
 from nlilab.data.tables.table_reader import Contents, check_each, gather, read
 from nlilab.errors import InputError
-from nlilab.options.fields import Section
-from nlilab.options.table_options import OwnTable
-from nlilab.wiring.own_data import own_source
 
-S = TypeVar("S", bound=Section)
 Data = Any
 """A DataFrame, a `datasets.Dataset`, the path of a file, or a data set's id on the Hugging Face hub."""
-
-
-def reading_for(*required: str, **options: Any) -> Reading:
-    return checked(OwnTable, **options).reading("", *required)
-
-
-def checked(section: type[S], **options: Any) -> S:
-    """The options are those of a section of the config. None stands for the default."""
-    try:
-        return section(**{name: value for name, value in options.items() if value is not None})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        option, cause = problem["loc"][0], problem["msg"].removeprefix("Value error, ")
-        forms = ". The forms are columns={'premise': 'my column'} and labels={'my label': 'neutral'}"
-        raise InputError(
-            f"{option}: {cause} (got {problem['input']!r}){forms * (option in ('columns', 'labels'))}"
-        ) from None
 
 
 def name_of(data: Data, otherwise: str) -> str:
@@ -79,7 +58,7 @@ def open_table(data: Data, name: str, reading: Reading, argument: str, split: st
     with tempfile.TemporaryDirectory() as scratch:
         copy, origin = Path(scratch, "table.parquet"), None
         if isinstance(data, str | os.PathLike):
-            if (source := own_source(str(data), argument, split)).path:
+            if (source := locate_table(str(data), argument, split)).path:
                 return open_file(source.path, reading, name, file_name=_distinguishing(name, source.path))
             from nlilab.data.tables.hub_sets import download  # slow to import
 

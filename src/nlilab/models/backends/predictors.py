@@ -6,7 +6,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from nlilab.data.tables.given_table import open_table, reading_for
+from nlilab.data.tables.given_table import open_table
 from nlilab.errors import InputError
 from nlilab.evaluation.plans import LABELLED, ModelPlan
 from nlilab.models.backends.functions import function_predictor, script_predictor
@@ -15,6 +15,7 @@ from nlilab.models.backends.predictor import Predictor
 from nlilab.models.backends.saved import SavedPredictions
 from nlilab.models.prompts import Prompt, prompt_of
 from nlilab.models.snapshots import folder_of
+from nlilab.options.table_options import reading_for
 from nlilab.records import ModelRecord, ScoringRecord
 from nlilab.storage import MODEL_PACKAGES, stamped
 from nlilab.wiring.schema import Config, PromptOptions
