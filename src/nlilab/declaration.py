@@ -10,6 +10,8 @@ class Group(NamedTuple):
     heading: str
     """In the report."""
     question: str
+    section: str
+    """Of the config. In the workflow, a result's `settings` are looked up there."""
     within: tuple[str, ...] = ()
     """Wider groups, whose targets make this one's results too."""
 
@@ -44,15 +46,27 @@ CHECKS = {
 
 GROUPS = {
     "artifacts": Group(
-        "What is in the data", "What is wrong with a data set? Trains nothing.", ("data_study", "audit")
+        "What is in the data", "What is wrong with a data set? Trains nothing.", "audit", ("data_study", "audit")
     ),
-    "audit": Group("Training on the audited data", "Those, and which rows are hard to learn, and does filtering help?"),
-    "data_study": Group("Collection, training and transfer", "How does the data affect what a model learns?"),
-    "annotation": Group("The annotators' work", "What did your annotation cost, and what habits do the writers have?"),
-    "evaluation": Group("Models on test sets", "What do the models under `evaluation` get right and wrong?"),
-    "neuron_study": Group("The edit's effect, and the top layers", "What does an edit do to a model, and where?"),
-    "whole_model": Group("The whole model", "Which blocks, tokens and neurons carry the effect?", ("neuron_study",)),
-    "verdicts": Group("Verdicts", "Did the two papers reproduce?"),
+    "audit": Group(
+        "Training on the audited data", "Those, and which rows are hard to learn, and does filtering help?", "audit"
+    ),
+    "data_study": Group(
+        "Collection, training and transfer", "How does the data affect what a model learns?", "data_study"
+    ),
+    "annotation": Group(
+        "The annotators' work", "What did your annotation cost, and what habits do the writers have?", "collection"
+    ),
+    "evaluation": Group(
+        "Models on test sets", "What do the models under `evaluation` get right and wrong?", "evaluation"
+    ),
+    "neuron_study": Group(
+        "The edit's effect, and the top layers", "What does an edit do to a model, and where?", "neuron_study"
+    ),
+    "whole_model": Group(
+        "The whole model", "Which blocks, tokens and neurons carry the effect?", "neuron_study", ("neuron_study",)
+    ),
+    "verdicts": Group("Verdicts", "Did the two papers reproduce?", "data_study"),
 }
 """In the order of the report."""
 
@@ -80,7 +94,7 @@ class Analysis:
     The verdicts have none: the rule `judge` gathers the evidence of every run, and hands it to both.
     """
     settings: tuple[str, ...] = ()
-    """Config keys, such as neuron_study.grouping. `compute` takes each by the last part of its name."""
+    """Options of the verb, such as by or whole_model.min_share. `compute` takes each by the last part of its name."""
     compute: Callable[..., Any]
     """Gives the tidy table, which has a `caveats` column; or a tuple of that and the `extra` tables."""
     extra: tuple[str, ...] = ()
@@ -116,5 +130,5 @@ class Analysis:
         """Of the files in `tables` that hold the result called `name`, less their ending."""
         return [name, *(f"{name}.{extra}" for extra in self.extra)]
 
-    def settings_in(self, config: object) -> dict[str, Any]:
-        return {key.split(".")[-1]: reduce(getattr, key.split("."), config) for key in self.settings}
+    def settings_in(self, options: object) -> dict[str, Any]:
+        return {key.split(".")[-1]: reduce(getattr, key.split("."), options) for key in self.settings}

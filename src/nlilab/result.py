@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
@@ -25,45 +26,57 @@ from nlilab.reporting.answer import Answer
 from nlilab.reporting.figure import Style
 from nlilab.reporting.table_files import save_table
 from nlilab.storage import write_table
-from nlilab.wiring.schema import Config
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 REMARKS = "remarks.tsv"
+Outputs = Mapping[str, object] | Callable[[str], object]
+"""By the name of a need, its one item or a list of its items."""
 
 
-def possible(supplied: Iterable[str], only: str | Sequence[str] | None = None) -> dict[str, Analysis]:
-    """The analyses whose needs are all `supplied`. `only` names some of them, or their groups."""
+def choose_results(supplied: Iterable[str], only: str | Sequence[str] | None = None) -> dict[str, Analysis]:
+    """By name, the results whose needs are all `supplied`. `only` names some of them, or their groups."""
     supplied = set(supplied)
-    names = {
-        module: [module, "all", one.group, *GROUPS[one.group].within]
-        for module, one in analyses.declared().items()
-        if one.needs and supplied.issuperset(one.needs)
+    selectors = {
+        name: [name, "all", analysis.group, *GROUPS[analysis.group].within]
+        for name, analysis in analyses.declared().items()
+        if analysis.needs and supplied.issuperset(analysis.needs)
     }
-    known = [name for some in names.values() for name in some]
+    known = list(chain.from_iterable(selectors.values()))
     wanted = [only] if isinstance(only, str) else only or known
-    for name in (name for name in wanted if name not in known):
-        raise InputError(f"only: unknown result {name!r}; {suggest(name, known)}")
-    return {module: analyses.load(module) for module, some in names.items() if set(some) & set(wanted)}
+    unknown = [name for name in wanted if name not in known]
+    if unknown:
+        raise InputError(f"only: unknown result {unknown[0]!r}; {suggest(unknown[0], known)}")
+    return {name: analyses.load(name) for name in selectors if set(selectors[name]) & set(wanted)}
 
 
-def answered(chosen: Mapping[str, Analysis], output: Callable[[str], Any], config: Config, plan: Plan) -> list[Answer]:
-    """`output` gives the one item of a need, or a list of its items."""
+def needs_of(chosen: Mapping[str, Analysis]) -> set[str]:
+    return {need for analysis in chosen.values() for need in analysis.needs}
+
+
+def _items(outputs: Outputs, need: str) -> list[object]:
+    items = outputs[need] if isinstance(outputs, Mapping) else outputs(need)
+    return items if isinstance(items, list) else [items]
+
+
+def compute_results(chosen: Mapping[str, Analysis], outputs: Outputs, options: object, plan: Plan) -> list[Answer]:
+    """Each result's `settings` are attributes of `options`, which are the verb's."""
     answers = []
-    for module, analysis in chosen.items():
-        name = f"{module}_{slug(plan['models'][0])}" if analysis.for_each_model else module
-        needs = [items if isinstance(items := output(need), list) else [items] for need in analysis.needs]
-        answers.append(
-            Answer.computed(name, analysis, needs, analysis.settings_in(config), {"not_available": []} | plan)
-        )
+    for name, analysis in chosen.items():
+        full_name = f"{name}_{slug(plan['models'][0])}" if analysis.for_each_model else name
+        needs = [_items(outputs, need) for need in analysis.needs]
+        settings = analysis.settings_in(options)
+        answers.append(Answer.computed(full_name, analysis, needs, settings, {"not_available": []} | plan))
     return answers
 
 
-def check_folder(out: str | os.PathLike[str], contents: Contents, inputs: Iterable[Path]) -> None:
+def check_folder(out: str | os.PathLike[str] | None, contents: Contents, inputs: Iterable[Path]) -> None:
     """Before minutes of work, refuse a folder that its result could not be saved to."""
+    if out is None:
+        return
     folder = OutputFolder(out, contents, inputs)
-    results = tuple(analyses.declared())
+    results = analyses.declared()
     taken = [
         f"{part}/{file.name}"
         for part in ("tables", "figures")
@@ -113,6 +126,8 @@ class Result:
         """Which columns and labels were taken from the input."""
         self.annotators = _pseudonyms_of_test_sets(opened)
         """Who is behind each pseudonym."""
+        self.report: Path | None = None
+        """The report's file, once the result has been saved."""
 
     @cached_property
     def figures(self) -> dict[str, "Figure"]:
@@ -131,7 +146,14 @@ class Result:
         folder = OutputFolder(out, self._contents, self._inputs)
         with folder.writing() as empty_folder:
             self._write(empty_folder)
-        return folder.path / REPORT
+        self.report = folder.path / REPORT
+        return self.report
+
+    def saved_to(self, out: str | os.PathLike[str] | None) -> Self:
+        """This result, which is first saved if there is a folder. It is how a verb ends."""
+        if out is not None:
+            self.save(out)
+        return self
 
     def _write(self, folder: Path) -> None:
         for part in ("tables", "figures"):

@@ -32,7 +32,7 @@ from nlilab.outputs import Audit, Examples, LabelScores, Survey
 from nlilab.progress import progress
 from nlilab.records import DataRecord, SurveyRecord, readings
 from nlilab.reporting.page import About
-from nlilab.result import Result, answered, possible
+from nlilab.result import Result, choose_results, compute_results
 from nlilab.storage import stamped, write_table
 from nlilab.wiring.config import load_config
 from nlilab.wiring.schema import Auditing
@@ -86,8 +86,8 @@ class AuditResult(Result):
         needs["label_scores"] = scores
         if nli:
             needs |= _for_nli_tables(name, data)
-        chosen = {module: one for module, one in possible(needs).items() if any(map(needs.get, one.needs))}
-        answers = answered(chosen, needs.__getitem__, load_config({}), {"datasets": [name]})
+        chosen = {module: one for module, one in choose_results(needs).items() if any(map(needs.get, one.needs))}
+        answers = compute_results(chosen, needs.__getitem__, load_config({}), {"datasets": [name]})
         lacking = {one.name: one.analysis.lacks or "" for one in answers if one.tidy.empty}
         answers = [one for one in answers if one.name not in lacking]
         super().__init__(About(f"Audit of {name}", not_made=lacking), answers, *data.opened)

@@ -22,7 +22,7 @@ from nlilab.output_folder import OutputFolder
 from nlilab.records import readings
 from nlilab.reporting.names import counted
 from nlilab.reporting.page import About
-from nlilab.result import Result, answered, possible
+from nlilab.result import Result, choose_results, compute_results
 from nlilab.storage import write_table
 from nlilab.wiring.config import load_config
 from nlilab.wiring.schema import Auditing, Filtering
@@ -110,8 +110,8 @@ class Filtered(Result):
                 opened.record, name, role, f"{name} ({role})", int(kept.sum()), settings.model_dump()
             )
             audits[role] = studied(record["title"], record, rows[kept])
-        analyses, needs = possible(["filter_audits"]), [whole, *audits.values()]
-        answers = answered(analyses, lambda _: needs, load_config({}), {"datasets": [name]})
+        analyses, needs = choose_results(["filter_audits"]), [whole, *audits.values()]
+        answers = compute_results(analyses, lambda _: needs, load_config({}), {"datasets": [name]})
         super().__init__(About(f"Filtering of {name}"), answers, *opened.opened)
         self.how_read = "\n".join(readings(opened.record["files"]))
         if unread := sum(len(one.contents.dropped) for one in opened.opened):

@@ -29,7 +29,7 @@ from nlilab.options.table_options import reading_for
 from nlilab.pairs import bundled
 from nlilab.records import failures_in
 from nlilab.reporting.page import About
-from nlilab.result import Result, answered, possible
+from nlilab.result import Result, choose_results, compute_results
 from nlilab.wiring.config import load_config
 from nlilab.wiring.schema import Config
 
@@ -134,7 +134,7 @@ def evaluate(
         classes: 2 declares that your own sets only tell entailment from all else. Then a model's neutral and
             contradiction count as one answer. 3 declares that their labels mean what they say.
     """
-    chosen = possible(["scorings", "edit_scorings"], only)
+    chosen = choose_results(["scorings", "edit_scorings"], only)
     reading: dict[str, Any] = {"columns": columns, "labels": labels, "sheet": sheet, "encoding": encoding}
     reading |= {"quoted": quoted, "classes": classes}
     reading = {option: value for option, value in reading.items() if value is not None}
@@ -224,4 +224,6 @@ def evaluate(
         reasons = (f"{name}: {failure.reason}" for name, failure in failed.items())
         raise InputError("\n  ".join(["every model failed:", *reasons]))
     heading = f"Evaluation of {listed(names) if len(names) < 3 else f'{len(names)} models'}"
-    return Result(About(heading, failed=failed), answered(chosen, output, config, {"evaluated": names}), *opened)
+    return Result(
+        About(heading, failed=failed), compute_results(chosen, output, config.evaluation, {"evaluated": names}), *opened
+    )

@@ -27,7 +27,7 @@ from nlilab.pairs.controls import controls_for
 from nlilab.pairs.files import pairs_table
 from nlilab.records import Example, PairRunRecord, PairsRecord
 from nlilab.reporting.page import About
-from nlilab.result import Result, answered, possible
+from nlilab.result import Result, choose_results, compute_results
 from nlilab.runtime.devices import true_fp32
 from nlilab.storage import MODEL_PACKAGES, stamped
 from nlilab.wiring.config import load_config
@@ -204,7 +204,7 @@ def explain(
     """
     only = only or ("all" if _OF_THE_COSTLY & set(whole_model or ()) else QUICK)
     given = Given(*unpacked(model, tokenizer), labels, name, revision)
-    chosen, runs_on = possible([*_Study.TOP_LAYERS, *_Study.WHOLE_MODEL], only), device_for(given.model, device)
+    chosen, runs_on = choose_results([*_Study.TOP_LAYERS, *_Study.WHOLE_MODEL], only), device_for(given.model, device)
     if max_pairs is not None and max_pairs < 1:
         raise InputError(f"max_pairs must be 1 or more, not {max_pairs}")
     cap = {} if max_pairs is None else {"max_pairs": max_pairs}
@@ -230,5 +230,5 @@ def explain(
             not_made[what], study.needs = why, study.needs - set(needs)
             if not (chosen := {module: one for module, one in chosen.items() if not set(one.needs) & set(needs)}):
                 raise InputError(why)
-        answers = answered(chosen, study.output, config, {"models": [name], "pairs": [set_name]})
+        answers = compute_results(chosen, study.output, settings, {"models": [name], "pairs": [set_name]})
     return Result(About(f"The effect of {phenomenon} on {name}", not_made=not_made), answers, *opened)

@@ -120,7 +120,7 @@ def request(grid: Grid, name: str) -> dict[str, Any]:
     return {
         "module": module,
         "needs": gathered(grid, name).items,
-        "settings": analysis.settings_in(grid.config),
+        "settings": analysis.settings_in(getattr(grid.config, GROUPS[analysis.group].section)),
         "plan": {**asked, "not_available": grid.not_available(asked)},
     }
 
