@@ -34,7 +34,7 @@ if IS_MAIN:
 try:
     config.pop("running", None)  # a module is parsed again for each `use rule`
     config_values = without_placeholders(config, workflow.configfiles)
-    grid = Grid(*(load_config(config_values, preset_caps=caps) for caps in (True, False)))
+    grid = Grid(load_config(config_values), load_config(config_values, preset_caps=False))
     COVERED, OPENING = targets.covered(grid), messages.opening(grid)
 except InputError as error:
     sys.exit(f"Error: {error}")

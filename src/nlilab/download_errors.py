@@ -39,7 +39,8 @@ _LOGGERS_OF_ADDRESSES = ("huggingface_hub.utils._http", "huggingface_hub.file_do
 
 
 def _hide_passwords(record: logging.LogRecord) -> bool:
-    record.msg, record.args = without_passwords(record.getMessage()), ()
+    record.msg = without_passwords(record.getMessage())
+    record.args = ()
     return True
 
 

@@ -66,7 +66,8 @@ class OutputFolder:
         from filelock import FileLock  # a Python that only plans the workflow can lack it
 
         self.check()
-        staged, retired = self._books / "new", self._books / "old"
+        staged = self._books / "new"
+        retired = self._books / "old"
         with self._explaining_errors():
             self._books.mkdir(exist_ok=True)
             with FileLock(self._books / "lock"):
@@ -141,7 +142,8 @@ class OutputFolder:
             return
         first, *others = foreign
         why = "has been edited since nlilab wrote it" if first in written else "nlilab has no record of writing"
-        problem, advice = f"this would replace {self.path / first}, which {why}", "Move or delete it"
+        problem = f"this would replace {self.path / first}, which {why}"
+        advice = "Move or delete it"
         if others:
             problem += f", and other files that are not as nlilab wrote them ({len(others)}, such as {others[0]})"
             advice = "Move or delete them"
@@ -150,7 +152,8 @@ class OutputFolder:
     def _place_beside(self, name: str, checksum: str, written: Written) -> str | None:
         """Where a new workbook goes. None if people are already filling in that very one."""
         first = PurePosixPath(name)
-        place, numbers = name, count(2)
+        place = name
+        numbers = count(2)
         while self._is_filled_in(place, written):
             log.warning("Note: %s has been written in, and was left as it is.", self.path / place)
             if checksum in written.get(place, ()):

@@ -8,7 +8,6 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-from typing import Any
 
 from nlilab.privacy import is_revealing, shortened
 
@@ -16,7 +15,7 @@ _IN_FORCE: dict[str, str] = {}
 """From each path to its placeholder, the longest first, both as JSON spells them. A job is a process of its own."""
 
 
-def paths_in(config: Any) -> Iterator[str]:
+def paths_in(config: object) -> Iterator[str]:
     """Those that name a folder outside the project."""
     if isinstance(config, dict):
         config = [*config, *config.values()]

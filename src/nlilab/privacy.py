@@ -52,7 +52,7 @@ def without_keys(text: str) -> str:
     return _KEY.sub(_CUT, text)
 
 
-def _names_in(record: Any) -> Iterator[str]:
+def _names_in(record: object) -> Iterator[str]:
     if isinstance(record, list):
         for inner in record:
             yield from _names_in(inner)
@@ -80,7 +80,7 @@ def short_names(paths: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def paths_named_in(record: Any) -> dict[str, str]:
+def paths_named_in(record: object) -> dict[str, str]:
     """The `short_names` of the files and the models that a record names by a revealing path."""
     return short_names(filter(is_revealing, _names_in(record)))
 

@@ -3,7 +3,8 @@
 import textwrap
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from argparse import Namespace
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
@@ -27,10 +28,11 @@ _PATIENCE = 25
 """Seconds, for all the servers together."""
 
 
-def _grid(options: Any) -> Grid:
+def _grid(options: Namespace) -> Grid:
     """Of the config that the workflow would have with these options of Snakemake's."""
-    own, values = Path("config/config.yaml"), dict[str, Any]()
-    files = [own if own.is_file() else ROOT / own, *map(Path, options.configfile or ())]
+    usual = Path("config/config.yaml")
+    files = [usual if usual.is_file() else ROOT / usual, *map(Path, options.configfile or ())]
+    values: dict[str, Any] = {}
     for path in files:
         try:
             update_config(values, dict(load_yaml(path.read_bytes(), str(path)) or {}))
@@ -38,24 +40,25 @@ def _grid(options: Any) -> Grid:
             raise InputError(f"{path} can't be read as a config: {error}") from None
     update_config(values, parse_config(options.config))
     values = without_placeholders(values, files)
-    return Grid(*(load_config(values, preset_caps=caps) for caps in (True, False)))
+    return Grid(load_config(values), load_config(values, preset_caps=False))
 
 
 def _started(check: Check) -> Future[str]:
     """Not in a pool, which would wait at exit for a server that never answers."""
     future = Future[str]()
 
-    def work() -> None:
+    def run() -> None:
         try:
             future.set_result(check())
         except Exception as error:
             future.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=run, daemon=True).start()
     return future
 
 
-def _side_by_side(checks: Mapping[str, Check]) -> Iterator[tuple[str, Check]]:
+def _side_by_side(checks: Mapping[str, Check]) -> dict[str, Check]:
+    """Start them all. Each check that is returned waits for one of them."""
     deadline = time.monotonic() + _PATIENCE
 
     def waited(future: Future[str]) -> str:
@@ -65,35 +68,45 @@ def _side_by_side(checks: Mapping[str, Check]) -> Iterator[tuple[str, Check]]:
             advice = "Check this machine's connection and proxy, or fetch it on a machine that has one"
             raise InputError(f"no answer in {_PATIENCE} seconds. {advice}") from None
 
-    for name, future in {name: _started(check) for name, check in checks.items()}.items():
-        yield name, partial(waited, future)
+    return {name: partial(waited, _started(check)) for name, check in checks.items()}
 
 
-def _failures(checks: Iterable[tuple[str, Check]]) -> Iterator[str]:
-    for name, check in checks:
+def _show(mark: str, name: str, text: str) -> None:
+    text = textwrap.indent(text, " " * 8).strip()
+    if not text.endswith((".", "?")):
+        text += "."
+    print(f"{mark:8}{name}: {text}", flush=True)
+
+
+def _failures(checks: Mapping[str, Check]) -> list[str]:
+    """Run each check and show what it says. Returns the names of those that failed."""
+    failed = []
+    for name, check in checks.items():
         try:
-            mark, text = "ok", check()
+            _show("ok", name, check())
         except InputError as error:
-            mark, text = "FAILED", str(error)
-            yield name
-        text = textwrap.indent(text, " " * 8).strip()
-        print(f"{mark:8}{name}: {text}{'' if text.endswith(('.', '?')) else '.'}", flush=True)
+            _show("FAILED", name, str(error))
+            failed.append(name)
+    return failed
 
 
 def check_up(arguments: Sequence[str]) -> None:
     """`arguments` are Snakemake's, as for the run."""
-    options = parse_args(list(arguments))[1]
-    grid, on_slurm = _grid(options), options.executor == "slurm"
-    print(f"Checking the {grid.config.preset} preset, into {grid.results}{', on Slurm' * on_slurm}.", flush=True)
+    _, options = parse_args(list(arguments))
+    grid = _grid(options)
+    on_slurm = options.executor == "slurm"
+    place = ", on Slurm" if on_slurm else ""
+    print(f"Checking the {grid.config.preset} preset, into {grid.results}{place}.", flush=True)
 
     configs: dict[str, dict[str, Any]] = {}
     models = {f"Model {name}": partial(availability.model, grid, name, configs) for name in availability.models(grid)}
-    failed = list(_failures(_side_by_side(availability.data(grid) | models)))
-    failed += _failures([("Disk", partial(machine.disk, grid, dict(configs), options.jobs if on_slurm else None))])
+    failed = _failures(_side_by_side(availability.data(grid) | models))
+    found = dict(configs)  # a check that ran out of time may still add to those
+    failed += _failures({"Disk": partial(machine.disk, grid, found, options.jobs if on_slurm else None)})
     if on_slurm:
-        failed += _failures([("Slurm", partial(machine.partitions, grid.config))])
+        failed += _failures({"Slurm": partial(machine.partitions, grid.config)})
     if "Slurm" not in failed:
-        failed += _failures([("Device", partial(machine.training_step, grid, dict(configs), on_slurm=on_slurm))])
+        failed += _failures({"Device": partial(machine.training_step, grid, found, on_slurm=on_slurm)})
     if failed:
         raise InputError(f"put these right before a long run: {'; '.join(failed)}")
     print("Ready. The `estimate` target says how long the run will take.")

@@ -7,9 +7,10 @@ import sys
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
+from huggingface_hub import constants
 from transformers import AutoConfig, AutoModel
 
 from nlilab.data.sets.challenges import ALL_RELEASES
@@ -22,72 +23,97 @@ from nlilab.wiring.grid import Grid
 from nlilab.wiring.schema import Config
 
 Configs = Mapping[str, Mapping[str, Any]]
-"""Of the models that were found, by name."""
+"""The config.json of each model that was found, by name."""
 _GB = 1e9
 _BYTES_A_ROW = 2000
 """A release's row, as downloaded, as read and as encoded. MNLI's, with their parses, are the longest."""
-_QUEUE_SECONDS, _STEP_SECONDS = 60, 120
+_QUEUE_SECONDS = 60
+_STEP_SECONDS = 120
 
 
-def _weights(config: Mapping[str, Any]) -> int:
+class _Planned(NamedTuple):
+    encoder: str
+    runs: inputs.Trainings
+
+
+def _weight_bytes(configs: Configs) -> dict[str, int]:
     with torch.device("meta"):
-        return 4 * AutoModel.from_config(AutoConfig.for_model(**config)).num_parameters()
+        models = {name: AutoModel.from_config(AutoConfig.for_model(**config)) for name, config in configs.items()}
+    return {name: torch.float32.itemsize * model.num_parameters() for name, model in models.items()}
 
 
-def _trainings(grid: Grid, configs: Configs) -> list[tuple[str, inputs.Trainings]]:
-    """Each with the name of its encoder."""
+def _trainings(grid: Grid, configs: Configs) -> list[_Planned]:
+    """Those whose encoder was found."""
     names = grid.starts | grid.neuron_encoders
-    named = ((names[Path(runs.encoder).stem], runs) for runs in inputs.trainings(grid))
-    return [(name, runs) for name, runs in named if name in configs]
+    planned = [_Planned(names[Path(runs.encoder).stem], runs) for runs in inputs.trainings(grid)]
+    return [training for training in planned if training.encoder in configs]
 
 
-def _free(folder: Path) -> int:
-    return shutil.disk_usage(next(one for one in [folder, *folder.absolute().parents] if one.exists())).free
+def _free_bytes(folder: Path) -> int:
+    nearest = next(path for path in [folder, *folder.absolute().parents] if path.exists())
+    return shutil.disk_usage(nearest).free
+
+
+def _bytes_to_come(grid: Grid, trainings: list[_Planned], sizes: Mapping[str, int]) -> int:
+    """What the run will keep, beyond what its folder already holds."""
+    kept = sum(runs.jobs * sizes[encoder] for encoder, runs in trainings if runs.keeps_weights)
+    kept += sum(sizes.get(name, 0) for name in grid.checkpoints.values())
+    if not grid.generated:
+        releases = [ALL_RELEASES[name] for name in inputs.release_names(grid) if name in ALL_RELEASES]
+        kept += _BYTES_A_ROW * sum(release.rows for release in releases)
+    already_there = sum(path.stat().st_size for path in grid.results.rglob("*") if path.is_file())
+    return max(0, kept - already_there)
 
 
 def disk(grid: Grid, configs: Configs, jobs: int | None) -> str:
     """`jobs` is how many a cluster may run at once."""
-    sizes, trainings = {name: _weights(config) for name, config in configs.items()}, _trainings(grid, configs)
-    kept = sum(runs.jobs * sizes[name] for name, runs in trainings if runs.keeps_weights)
-    kept += sum(sizes.get(name, 0) for name in grid.checkpoints.values())
-    releases = filter(None, map(ALL_RELEASES.get, [] if grid.generated else inputs.release_names(grid)))
-    kept += _BYTES_A_ROW * sum(release.rows for release in releases)
-    there = sum(path.stat().st_size for path in grid.results.rglob("*") if path.is_file())
-    states = (resume_bytes(sizes[name], keeps_best=runs.settings.selection == "best") for name, runs in trainings)
-    a_job = max(states, default=1)
-    needed, free = max(0, kept - there), _free(grid.results)
+    sizes = _weight_bytes(configs)
+    trainings = _trainings(grid, configs)
+    states = [resume_bytes(sizes[encoder], keeps_best=runs.settings.selection == "best") for encoder, runs in trainings]
+    largest_state = max(states, default=1)
+    needed = _bytes_to_come(grid, trainings, sizes)
+    free = _free_bytes(grid.results)
     found = (
         f"{grid.results} has {free / _GB:,.1f} GB free. The run will keep about {needed / _GB:,.1f} GB more, "
-        f"and a running training holds up to {a_job / _GB:,.1f} GB"
+        f"and a running training holds up to {largest_state / _GB:,.1f} GB"
     )
-    if (room := int((free - needed) // a_job)) < 1:
+    room = int((free - needed) // largest_state)
+    if room < 1:
         raise InputError(f"{found}. Free some space, or set results_dir to a folder on a larger disk")
-    if _free(grid.cache) < sum(sizes.values()):
-        raise InputError(f"{grid.cache} has too little room for the models. Free some space, or set cache_dir")
-    if jobs and room < (at_once := min(jobs, sum(runs.jobs for _, runs in trainings))):
-        advice = f"Add --jobs {room}, or give results_dir {(needed + at_once * a_job) / _GB:,.0f} GB"
+    if _free_bytes(Path(constants.HF_HUB_CACHE)) < sum(sizes.values()):
+        advice = "Free some space, or set HF_HOME"
+        raise InputError(f"{constants.HF_HUB_CACHE} has too little room for the models. {advice}")
+    at_once = min(jobs or 0, sum(training.runs.jobs for training in trainings))
+    if room < at_once:
+        advice = f"Add --jobs {room}, or give results_dir {(needed + at_once * largest_state) / _GB:,.0f} GB"
         raise InputError(f"{found}. That is room for {room} at once, and --jobs is {jobs}. {advice}")
     return f"{found}. Check any quota yourself"
 
 
-def partitions(config: Config) -> str:
-    lines = []
-    for gpu in dict.fromkeys([False, config.device != "cpu"]):
-        key, jobs = ("slurm.gpu_partition", "GPU jobs") if gpu else ("slurm.partition", "Jobs")
-        chosen = slurm.named(requests.partition(config, gpu=gpu))
-        fit = [one.name for one in slurm.partitions().values() if one.is_up and (one.has_gpus or not gpu)]
-        if not any(one.name in fit for one in chosen):
-            names = " and ".join(one.name for one in chosen) or "the default partition"
-            other = f"Set {key} to {' or '.join(fit)}" if fit else "No other partition will do at present"
-            state = "has no GPUs" if any(one.is_up for one in chosen) else "is not up. Its jobs would wait until it is"
-            cpu = ". To use no GPU, set device: cpu" * (not any(one.has_gpus for one in slurm.partitions().values()))
-            raise InputError(f"{jobs} would go to {names}, which {state}. {other}{cpu * gpu}")
+def _where_jobs_go(config: Config, *, gpu: bool) -> str:
+    jobs = "GPU jobs" if gpu else "Jobs"
+    everywhere = slurm.partitions().values()
+    usable = [partition.name for partition in everywhere if partition.is_up and (partition.has_gpus or not gpu)]
+    chosen = slurm.named(requests.partition(config, gpu=gpu))
+    names = [partition.name for partition in chosen]
+    if set(names) & set(usable):
         minutes, memory = requests.limits(config, chosen)
-        lines.append(
-            f"{jobs} go to {', '.join(one.name for one in chosen)}, and ask for at most {minutes:,} minutes "
-            f"and {memory or 0:,} MB."
-        )
-    return " ".join(lines)
+        return f"{jobs} go to {', '.join(names)}, and ask for at most {minutes:,} minutes and {memory or 0:,} MB."
+
+    is_up = any(partition.is_up for partition in chosen)
+    state = "has no GPUs" if is_up else "is not up. Its jobs would wait until it is"
+    key = "slurm.gpu_partition" if gpu else "slurm.partition"
+    advice = f"Set {key} to {' or '.join(usable)}" if usable else "No other partition will do at present"
+    if gpu and not any(partition.has_gpus for partition in everywhere):
+        advice += ". To use no GPU, set device: cpu"
+    raise InputError(f"{jobs} would go to {' and '.join(names) or 'the default partition'}, which {state}. {advice}")
+
+
+def partitions(config: Config) -> str:
+    sentences = [_where_jobs_go(config, gpu=False)]
+    if config.device != "cpu":
+        sentences.append(_where_jobs_go(config, gpu=True))
+    return " ".join(sentences)
 
 
 def _on_a_node(config: Config) -> list[str]:
@@ -95,34 +121,62 @@ def _on_a_node(config: Config) -> list[str]:
     gpu = config.device != "cpu"
     name = requests.partition(config, gpu=gpu)
     minutes, memory = requests.limits(config, slurm.named(name))
-    asked = {"time": min(minutes, 5), "mem": requests.capped(10_000, memory), "immediate": _QUEUE_SECONDS}
-    optional = {"gpus": int(gpu), "partition": name, "account": config.slurm.account}
-    return ["srun", "--quiet", *(f"--{key}={value}" for key, value in (asked | optional).items() if value)]
+    options = {
+        "time": min(minutes, 5),
+        "mem": requests.capped(10_000, memory),
+        "immediate": _QUEUE_SECONDS,
+        "gpus": int(gpu),
+        "partition": name,
+        "account": config.slurm.account,
+    }
+    return ["srun", "--quiet", *(f"--{key}={value}" for key, value in options.items() if value)]
+
+
+def _hardest_training(grid: Grid, configs: Configs) -> tuple[str, Mapping[str, Any], Settings]:
+    """The name and the config of the largest encoder, and the settings of its largest batch."""
+    trainings = _trainings(grid, configs)
+    if not trainings:
+        settings = Settings(learning_rate=1e-5, batch_size=1, epochs=1, max_length=128)
+        return "a model like BERT-base", {"model_type": "bert"}, settings
+    sizes = _weight_bytes(configs)
+
+    def load(training: _Planned) -> tuple[int, int]:
+        settings = training.runs.settings
+        return sizes[training.encoder], settings.batch_size * longest_input(settings)
+
+    encoder, runs = max(trainings, key=load)
+    return encoder, configs[encoder], runs.settings
+
+
+def _failure(name: str, process: subprocess.CompletedProcess[str], *, on_slurm: bool) -> InputError:
+    lines = process.stderr.strip().splitlines() or [f"it was ended with status {process.returncode}"]
+    explained = [line.removeprefix("Error: ") for line in lines if line.startswith("Error: ")]
+    if explained:
+        return InputError(explained[0])
+    if on_slurm:
+        advice = "Check slurm.account. If no node is free, wait for one with srun, "
+        advice += "and run this there without the profile"
+    else:
+        advice = "Is there enough memory?"
+    return InputError("\n".join([f"a step of {name} could not be taken. {advice}", *lines[-3:]]))
 
 
 def training_step(grid: Grid, configs: Configs, *, on_slurm: bool) -> str:
-    """Of the largest encoder, at its largest batch, in a process of its own."""
-    choices = [(name, configs[name], runs.settings) for name, runs in _trainings(grid, configs)]
-    stand_in = ("a model like BERT-base", {"model_type": "bert"}, Settings(1e-5, 1, 1, 128))
-    sizes = {name: _weights(config) for name, config in configs.items()}
-    name, config, settings = max(
-        choices, key=lambda one: (sizes[one[0]], one[2].batch_size * longest_input(one[2])), default=stand_in
-    )
-    line = [*(_on_a_node(grid.config) if on_slurm else ()), sys.executable, "-P", "-m", "nlilab.doctor.trial_step"]
+    """Try the hardest training's step, in a process of its own."""
+    name, config, settings = _hardest_training(grid, configs)
     task = json.dumps({"name": name, "config": config, "settings": asdict(settings), "device": grid.config.device})
-    patience = _STEP_SECONDS + _QUEUE_SECONDS * on_slurm
+    command = [sys.executable, "-P", "-m", "nlilab.doctor.trial_step"]
+    patience = _STEP_SECONDS
+    if on_slurm:
+        command = _on_a_node(grid.config) + command
+        patience += _QUEUE_SECONDS
     try:
-        done = subprocess.run(
-            line, input=task, capture_output=True, encoding="utf-8", errors="replace", timeout=patience
+        process = subprocess.run(
+            command, input=task, capture_output=True, encoding="utf-8", errors="replace", timeout=patience
         )
     except subprocess.TimeoutExpired:
         advice = "Another of your runs may hold the GPU. If none does, this device is too slow for that model"
         raise InputError(f"two steps of {name} did not end in {patience} seconds. {advice}") from None
-    if not done.returncode:
-        return done.stdout.strip()
-    lines = done.stderr.strip().splitlines() or [f"it was ended with status {done.returncode}"]
-    for told in (line for line in lines if line.startswith("Error: ")):
-        raise InputError(told.removeprefix("Error: "))
-    busy = "Check slurm.account. If no node is free, wait for one with srun, and run this there without the profile"
-    advice = busy if on_slurm else "Is there enough memory?"
-    raise InputError("\n".join([f"a step of {name} could not be taken. {advice}", *lines[-3:]]))
+    if process.returncode:
+        raise _failure(name, process, on_slurm=on_slurm)
+    return process.stdout.strip()

@@ -25,27 +25,33 @@ def longest_input(settings: Settings) -> int:
     return settings.max_length * (2 if settings.length_rule == "segment" else 1)
 
 
-def try_steps(name: str, config: Mapping[str, Any], settings: Settings, wanted: str) -> str:
+def try_steps(name: str, config: Mapping[str, Any], settings: Settings, wanted_device: str) -> str:
     built = AutoConfig.for_model(**config)
-    with claim_device(wanted) as device:
+    with claim_device(wanted_device) as device:
         with device:
-            family = family_of(encoder := AutoModel.from_config(built, dtype=torch.float32))
+            encoder = AutoModel.from_config(built, dtype=torch.float32)
+            family = family_of(encoder)
             pretrained = Pretrained(encoder, SimpleNamespace(pad_token_id=built.pad_token_id or 0), family)
             model = TaskModel(pretrained, "summary", ("yes", "no")).train()
         model.to(device)  # XLNet makes some of its weights on the CPU regardless
+
         longest = int(min(longest_input(settings), family.longest_input(built)))
         ids = np.full(longest, built.vocab_size - 1, np.int32)
-        batch = [Encoded((Input(ids, np.zeros(longest, np.int8), (), False),), "yes")] * settings.batch_size
-        stepper = Stepper(model, pretrained, settings, bf16 := uses_bf16(settings.precision, device))
+        item = Encoded((Input(ids, np.zeros(longest, np.int8), (), False),), "yes")
+        batch = [item for _ in range(settings.batch_size)]
+        bf16 = uses_bf16(settings.precision, device)
+        stepper = Stepper(model, pretrained, settings, bf16)
         for _ in range(2):  # the first also sets things up
             start = time.perf_counter()
             stepper.take(batch, settings.learning_rate * 1e-3)
             stepper.losses()
-        seconds, at_once = time.perf_counter() - start, stepper.items_at_once
-        return (
-            f"a step of {name} on {len(batch)} inputs of {longest} pieces took {seconds:.2g} s on {describe(device)}, "
-            f"in {'bf16' if bf16 else 'fp32'}" + f", and {at_once} at a time to fit in memory" * (at_once < len(batch))
-        )
+        seconds = time.perf_counter() - start
+
+        found = f"a step of {name} on {len(batch)} inputs of {longest} pieces took {seconds:.2g} s"
+        found += f" on {describe(device)}, in {'bf16' if bf16 else 'fp32'}"
+        if stepper.items_at_once < len(batch):
+            found += f", and {stepper.items_at_once} at a time to fit in memory"
+        return found
 
 
 if __name__ == "__main__":

@@ -43,9 +43,11 @@ class ConfigPlace:
     def writing(self) -> Iterator[Path]:
         """If the run's own input lies in the usual place, the values in force go beside it."""
         if self._is_from_before_the_record():  # it may hold paths and passwords, and edits that nothing can tell
-            (private := self.usual.parent / PRIVATE).mkdir(exist_ok=True)
+            private = self.usual.parent / PRIVATE
+            private.mkdir(exist_ok=True)
             shutil.move(self.usual, private / "earlier_config.yaml")
-        place, numbers = self.usual, count(2)
+        place = self.usual
+        numbers = count(2)
         while self._is_foreign(place):
             place = self.usual.with_stem(f"config-{next(numbers)}")
         yield place

@@ -1,47 +1,66 @@
 """What `comparison`, `claims` and the report cover, and why they lack the rest."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, PROTOCOLS, TASKS
 from nlilab.wiring import needs, targets
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.schema import TRAINED
 
+_OF_THE_DATA_STUDY = ("surveys", "nli_runs", "hypothesis_runs", "transfer_runs", "transfer_starts")
+"""The needs from which its printed numbers are measured."""
+
+
+def _wanted(grid: Grid) -> dict[str, set[str]]:
+    """Each need of the covered results, with the models that it is wanted for."""
+    wanted: dict[str, set[str]] = defaultdict(set)
+    for name in targets.covered(grid):
+        target = targets.target(grid, name)
+        for need in target.analysis.needs:
+            wanted[need].update([target.model] if target.model else grid.models)
+    return dict(wanted)
+
+
+def _of_the_papers(datasets: Iterable[str]) -> list[str]:
+    return [name for name in datasets if name == NO_TRAINING or name in DATASETS]
+
+
+def _negated_pairs(grid: Grid) -> list[str]:
+    plans = {name: grid.pair_plans[name] for name in grid.pairs}
+    return [name for name, plan in plans.items() if plan.phenomenon == "negation" and not plan.of_hypothesis]
+
+
+def _models_traced_for_entailment(grid: Grid) -> list[str]:
+    options_of = grid.config.neuron_study.options_of
+    return [key for key, name in grid.models.items() if "label" not in (options_of(name) or {})]
+
 
 def evidence(grid: Grid) -> needs.Gathered:
     """The runs behind the covered results. Only the papers' data sets, and pairs that are negated, have verdicts."""
-    wanted: dict[str, set[str]] = {}
-    for name in targets.covered(grid):
-        _, analysis, model = targets.target(grid, name)
-        for need in analysis.needs:
-            wanted.setdefault(need, set()).update([model] if model else grid.models)
-    datasets, rows = (
-        [name for name in names if name in (NO_TRAINING, *DATASETS)]
-        for names in (grid.datasets, grid.transfer_datasets)
+    wanted = _wanted(grid)
+    papers = needs.Scope(
+        datasets=_of_the_papers(grid.datasets),
+        transfer_rows=_of_the_papers(grid.transfer_datasets),
+        ready=[],
+        models=[],
+        pairs=_negated_pairs(grid),
     )
-    plans = {name: grid.pair_plans[name] for name in grid.pairs}
-    negated = [name for name, plan in plans.items() if plan.phenomenon == "negation" and not plan.of_hypothesis]
-    options = grid.config.neuron_study.options_of
-    entailing = [key for key, name in grid.models.items() if "label" not in (options(name) or {})]
-    papers = needs.Scope(datasets, rows, [], [], negated)
+    judged_models = _models_traced_for_entailment(grid) if papers.pairs else []
 
-    def with_models(*names: str) -> needs.Scope:
-        return replace(
-            papers,
-            models=[model for model in entailing if negated and any(model in wanted.get(name, ()) for name in names)],
-        )
+    def with_models_wanted_for(*names: str) -> needs.Scope:
+        models = {model for name in names for model in wanted.get(name, ())}
+        return replace(papers, models=[model for model in judged_models if model in models])
 
-    judged = ("surveys", "nli_runs", "hypothesis_runs", "transfer_runs", "transfer_starts")
-    scopes = {need: papers for need in judged if need in wanted}
-    scopes |= {need: with_models(need) for need in ("effects", "activations")}
-    scopes["traces"] = traced = with_models("scored_traces", "effects", "activations")
-    scopes["evaluation_sets"] = replace(
-        traced, datasets=datasets * bool(wanted.keys() & {"nli_runs", "hypothesis_runs"})
-    )
-    scopes["training_sets"] = replace(
-        papers, datasets=[name for name in datasets if name in PROTOCOLS and "surveys" in wanted]
-    )
+    scopes = {need: papers for need in _OF_THE_DATA_STUDY if need in wanted}
+    scopes["effects"] = with_models_wanted_for("effects")
+    scopes["activations"] = with_models_wanted_for("activations")
+    scopes["traces"] = with_models_wanted_for("scored_traces", "effects", "activations")
+    has_trainings = "nli_runs" in wanted or "hypothesis_runs" in wanted
+    scopes["evaluation_sets"] = replace(scopes["traces"], datasets=papers.datasets if has_trainings else [])
+    protocols = [name for name in papers.datasets if name in PROTOCOLS]
+    scopes["training_sets"] = replace(papers, datasets=protocols if "surveys" in wanted else [])
     return needs.gather(grid, scopes)
 
 
@@ -56,12 +75,12 @@ def not_made(grid: Grid) -> dict[str, str]:
 
 def absences(grid: Grid) -> dict[str, str]:
     """Why printed numbers were not run: by the name of a whole table, or by a kind of data and a name, as tasks/cb."""
-    study, neurons = grid.config.data_study, grid.config.neuron_study
+    study = grid.config.data_study
     left_out = {
         "datasets": {NO_TRAINING, *DATASETS} - set(study.datasets),
         "transfer": set(study.skip_transfer),
         "tasks": set(TASKS) - set(study.tasks),
-        "models": set(TRAINED) - set(neurons.models),
+        "models": set(TRAINED) - set(grid.config.neuron_study.models),
         "pairs": {"published"} - set(grid.pair_plans),
     }
     reasons = {f"{kind}/{name}": "the config leaves it out" for kind in left_out for name in sorted(left_out[kind])}
@@ -70,6 +89,6 @@ def absences(grid: Grid) -> dict[str, str]:
     return reasons | not_made(grid)
 
 
-def about(grid: Grid) -> dict[str, Any]:
+def about(grid: Grid) -> dict[str, object]:
     lacking = {name: why for name, why in not_made(grid).items() if name in targets.reported(grid)}
     return {"preset": grid.config.preset, "redrawn": grid.config.redraw, "not_made": lacking}

@@ -28,15 +28,21 @@ def _is_private(text: str) -> bool:
     return (is_revealing(text) and not is_default) or without_passwords(text) != text
 
 
-def _voters(value: Any) -> Iterator[str]:
+def _voters(value: object) -> Iterator[str]:
     """The names in each list of columns of votes, which may be their voters' ids."""
-    for key, inner in value.items() if isinstance(value, dict) else ():
-        yield from inner if key == "votes" and isinstance(inner, list) else _voters(inner)
+    if not isinstance(value, dict):
+        return
+    for key, inner in value.items():
+        if key == "votes" and isinstance(inner, list):
+            yield from inner
+        else:
+            yield from _voters(inner)
 
 
 def with_placeholders(values: dict[str, Any], results: Path) -> dict[str, Any]:
     """The values to save in that results folder. What the placeholders stand for is written there."""
-    kept, voters = _read(results), set(_voters(values))
+    kept = _read(results)
+    voters = set(_voters(values))
 
     def placeholder(text: str) -> str:
         if not (text in voters or _is_private(text)):
@@ -73,7 +79,8 @@ def without_placeholders(values: dict[str, Any], config_files: Iterable[str | Pa
         if not text.startswith(_START):
             return text
         for folder in folders:
-            if text in (kept := _read(folder)):
+            kept = _read(folder)
+            if text in kept:
                 return kept[text]
         raise InputError(
             f"the config has {text} in place of a path or an address. Write the real one there, "

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from nlilab.data.releases.catalogue import SPLITS, task_file
 from nlilab.data.releases.registry import RELEASES
@@ -41,10 +41,14 @@ def workload(settings: Settings, train_rows: int, validation_rows: int, items_a_
     return Workload(steps, items * steps / an_epoch, checks * a_check, 2 if checks > 1 else 1)
 
 
-Need = tuple[float, float]
-"""Minutes, and megabytes of memory."""
+class Demand(NamedTuple):
+    minutes: float
+    mem_mb: float
+
+
 # Cautious guesses for a large encoder on an older GPU. A job that runs out of time resumes, so too little is cheap.
-_TRAINED_A_MINUTE, _PREDICTED_A_MINUTE = 700, 5000
+_TRAINED_A_MINUTE = 700
+_PREDICTED_A_MINUTE = 5000
 _ITEMS_A_ROW = {"multirc": 5.3, "record": 12.0}
 
 
@@ -55,20 +59,21 @@ def _rows(split: str) -> int:
     return capped(sum(RELEASES[name].rows for name in described.files), described.first or described.sample)
 
 
-def _training(settings: Settings, train: int, evaluations: list[int], items_a_row: float = 1) -> Need:
-    work = workload(settings, train, evaluations[0], [items_a_row] * 2)
+def _training(settings: Settings, train: int, evaluations: list[int], items_a_row: float = 1) -> Demand:
+    load = workload(settings, train, evaluations[0], (items_a_row, items_a_row))
     scored = items_a_row * sum(capped(rows, settings.max_validation_rows) for rows in evaluations)
-    minutes = 15 + work.trained / _TRAINED_A_MINUTE + (work.checked + work.scorings * scored) / _PREDICTED_A_MINUTE
+    predicted = load.checked + load.scorings * scored
+    minutes = 15 + load.trained / _TRAINED_A_MINUTE + predicted / _PREDICTED_A_MINUTE
     # Resuming holds a large encoder five times over: as loaded, as saved, its two moments, and the best so far.
-    return minutes, 10_000 + 0.003 * items_a_row * train
+    return Demand(minutes, mem_mb=10_000 + 0.003 * items_a_row * train)
 
 
-def nli_training(settings: Settings, splits: Mapping[str, str]) -> Need:
+def nli_training(settings: Settings, splits: Mapping[str, str]) -> Demand:
     train, *evaluations = map(_rows, splits.values())
     return _training(settings, train, evaluations)
 
 
-def task_training(settings: Settings, task: str) -> Need:
+def task_training(settings: Settings, task: str) -> Demand:
     train, validation = (RELEASES[task_file(task, part)].rows for part in ("train", "validation"))
     return _training(settings, train, [validation], _ITEMS_A_ROW.get(task, 1))
 
@@ -79,32 +84,44 @@ def partition(config: Config, *, gpu: bool) -> str | None:
 
 def limits(config: Config, partitions: Sequence[slurm.Partition]) -> tuple[int, int | None]:
     """The most minutes and megabytes that a job in these asks for. One that asked for more could wait for ever."""
-    minutes = [config.slurm.max_minutes or slurm.A_DAY, *(one.minutes for one in partitions)]
+    minutes = [config.slurm.max_minutes or slurm.A_DAY, *(partition.minutes for partition in partitions)]
     # A node that Slurm was told nothing of counts as having 1 MB.
-    memory = [config.slurm.max_mem_mb, *(one.mem_mb for one in partitions if one.mem_mb > 1)]
+    memory = [config.slurm.max_mem_mb, *(partition.mem_mb for partition in partitions if partition.mem_mb > 1)]
     return min(filter(None, minutes)), min(filter(None, memory), default=None)
 
 
 def resources(
-    config: Config, need: Need | Callable[[Any], Need], *, model: bool = False, on_slurm: Callable[[], bool] = bool
-) -> dict[str, Any]:
-    """A rule's resources. `need` can be a function of its wildcards; `model` says that it runs one."""
-    name = partition(config, gpu=(gpu := model and config.device != "cpu"))
+    config: Config,
+    demand: tuple[float, float] | Callable[[object], Demand],
+    *,
+    model: bool = False,
+    on_slurm: Callable[[], bool] = lambda: False,
+) -> dict[str, object]:
+    """A rule's resources. `demand` can be a function of its wildcards; `model` says that it runs one."""
+    gpu = model and config.device != "cpu"
+    name = partition(config, gpu=gpu)
 
-    def asked(which: int, wildcards: Any, factor: float) -> int:
-        wanted = (need(wildcards) if callable(need) else need)[which] * factor
+    def first_demand(wildcards: object) -> Demand:
+        return demand(wildcards) if callable(demand) else Demand(*demand)
+
+    def ceilings() -> tuple[int, int | None]:
         known: list[slurm.Partition] = []
         with suppress(InputError):  # it may be another cluster's. If it is mistyped, Slurm refuses the job at once
             known = slurm.named(name) if on_slurm() else []
-        return capped(math.ceil(wanted), limits(config, known)[which])
+        return limits(config, known)
+
+    def runtime(wildcards: object, attempt: int) -> int:
+        most_minutes, _ = ceilings()
+        return capped(math.ceil(first_demand(wildcards).minutes * attempt), most_minutes)
+
+    def mem_mb(wildcards: object, attempt: int) -> int:
+        _, most_memory = ceilings()
+        # No further than double: most retries follow a time limit, and a large request waits longer.
+        growth = min((1 + attempt) / 2, 2)
+        return capped(math.ceil(first_demand(wildcards).mem_mb * growth), most_memory)
 
     optional = {"gpu": int(gpu), "slurm_partition": name, "slurm_account": config.slurm.account}
-    return {
-        "runtime": lambda wildcards, attempt: asked(0, wildcards, attempt),
-        # No further than double: most retries follow a time limit, and a large request waits longer.
-        "mem_mb": lambda wildcards, attempt: asked(1, wildcards, min((1 + attempt) / 2, 2)),
-        **{key: value for key, value in optional.items() if value},
-    }
+    return {"runtime": runtime, "mem_mb": mem_mb} | {key: value for key, value in optional.items() if value}
 
 
 def jobs_side_by_side(config: Config, gpus: int) -> int:

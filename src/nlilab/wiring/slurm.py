@@ -3,8 +3,11 @@
 import os
 import re
 import subprocess
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from nlilab.errors import InputError
 
@@ -39,29 +42,57 @@ def _ask(*command: str) -> str:
 
 def seconds(time: str) -> int | None:
     """From Slurm's [days-][hours:]minutes:seconds. None for its words, such as infinite."""
-    if not (parts := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", time.strip())):
+    match = re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", time.strip())
+    if not match:
         return None
-    return sum(int(part or 0) * unit for part, unit in zip(parts.groups(), (86400, 3600, 60, 1), strict=True))
+    days, hours, minutes, rest = (int(part or 0) for part in match.groups())
+    return ((days * 24 + hours) * 60 + minutes) * 60 + rest
+
+
+class _Nodes(NamedTuple):
+    """One line of sinfo's, which is for one kind of node in one partition."""
+
+    partition: str
+    """With a * after the default one."""
+    state: str
+    time_limit: str
+    memory: str
+    extras: str
+
+
+def _partition(kinds: Sequence[_Nodes]) -> Partition:
+    first = kinds[0]
+    limit = seconds(first.time_limit)
+    return Partition(
+        name=first.partition.removesuffix("*"),
+        is_default=first.partition.endswith("*"),
+        is_up=first.state == "up",
+        minutes=None if limit is None else limit // 60,
+        mem_mb=max(int(nodes.memory.rstrip("+")) for nodes in kinds),
+        has_gpus=any("gpu" in nodes.extras for nodes in kinds),
+    )
 
 
 @cache
 def partitions() -> dict[str, Partition]:
     listing = _ask("sinfo", "--noheader", "--all", "--exact", "--format=%P|%a|%l|%m|%G")
-    rows, found = [line.split("|") for line in listing.splitlines() if line.count("|") == 4], {}
-    for marked, state, limit, *_ in rows:  # one row for each kind of node
-        nodes, name, time = [row[3:] for row in rows if row[0] == marked], marked.removesuffix("*"), seconds(limit)
-        memory, has_gpus = max(int(mb.rstrip("+")) for mb, _ in nodes), any("gpu" in extras for _, extras in nodes)
-        found[name] = Partition(name, marked != name, state == "up", time and time // 60, memory, has_gpus)
-    return found
+    by_partition: dict[str, list[_Nodes]] = defaultdict(list)
+    for line in listing.splitlines():
+        fields = line.split("|")
+        if len(fields) == len(_Nodes._fields):
+            nodes = _Nodes(*fields)
+            by_partition[nodes.partition].append(nodes)
+    return {partition.name: partition for partition in map(_partition, by_partition.values())}
 
 
 def named(names: str | None) -> list[Partition]:
-    """Those that a job may run in. Slurm takes several names with commas between them, or none."""
+    """The partitions that a job may run in. Slurm takes several names with commas between them, or none."""
     if not names:
         return [partition for partition in partitions().values() if partition.is_default]
-    for name in set(names.split(",")) - partitions().keys():
+    unknown = [name for name in names.split(",") if name not in partitions()]
+    if unknown:
         choices = f"It has {', '.join(partitions())}: correct slurm.partition or slurm.gpu_partition"
-        raise InputError(f"this cluster has no partition {name!r}. {choices}")
+        raise InputError(f"this cluster has no partition {unknown[0]!r}. {choices}")
     return [partitions()[name] for name in names.split(",")]
 
 
