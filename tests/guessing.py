@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import tiny
-from nlilab.evaluation.boards import Scoring
+from nlilab.outputs import Scoring
 
 LABELS = ["entailment", "neutral", "contradiction"]
 

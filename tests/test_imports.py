@@ -11,7 +11,7 @@ import pytest
 from nlilab.bundle import PACKAGE
 
 ORDER = [
-    *("privacy", "placeholders", "errors", "download_errors", "files", "output_folder"),
+    *("wording", "privacy", "placeholders", "errors", "download_errors", "files", "output_folder"),
     *("bundle", "caveats", "records", "progress", "scripts", "plugins", "storage", "declaration", "findings"),
     *("data", "pairs", "tasks", "runtime", "models", "options", "training", "measurements", "stats", "outputs"),
     *("analyses", "reporting", "result", "reruns", "pipeline"),

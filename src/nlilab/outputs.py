@@ -16,13 +16,13 @@ from nlilab.caveats import Kind
 from nlilab.data.audited_rows import described
 from nlilab.data.tables.annotations import Turn
 from nlilab.data.tables.reading import Line
-from nlilab.evaluation.boards import Scoring as Scoring
 from nlilab.measurements import Measurements as Measurements  # the whole-model experiments give these
 from nlilab.records import (
     DataRecord,
     Example,
     PairRunRecord,
     RunRecord,
+    ScoringRecord,
     SetKind,
     SubsetsRecord,
     SurveyRecord,
@@ -33,6 +33,7 @@ from nlilab.records import (
 from nlilab.stats.accuracy import beats, nli_rows, with_intervals
 from nlilab.stats.logits import majority_is_right, predicted_labels, run_has_collapsed, select
 from nlilab.stats.run_rows import identity
+from nlilab.storage import PROBABILITY
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,45 @@ class LabelScores:
     dataset: str
     record: Any
     rows: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """One model's predictions on one test set."""
+
+    model: str
+    dataset: str
+    record: ScoringRecord
+    predictions: pd.DataFrame
+    """For each `row` of the set that was scored: the `predicted` label, whether it was `cut`, and any probabilities."""
+    validation: Sequence[Example]
+    """The whole set."""
+
+    @cached_property
+    def probabilities(self) -> pd.DataFrame:
+        """[examples, labels]. It has no columns if the model gave only labels."""
+        columns = self.predictions.filter(regex=f"^{PROBABILITY}")
+        return columns.rename(columns=lambda name: name.removeprefix(PROBABILITY))
+
+    @cached_property
+    def two_class(self) -> bool:
+        """Whether the model has two labels: by its probabilities, by the labels it declares, or by its answers."""
+        if self.probabilities.shape[1] == 2:
+            return True
+        answers = self.predictions["predicted"]
+        if len(self.record.get("labels", ())) == 2 and not answers.eq("neutral").any():
+            return True
+        has_three_classes = [self.validation[row].get("classes") != 2 for row in self.predictions["row"]]
+        return bool(answers[has_three_classes].eq("not_entailment").any())
+
+    def cut_caveats(self) -> list[str]:
+        count = int(self.predictions["cut"].sum())
+        if not count:
+            return []
+        title = self.record["test_set"]["title"]
+        inputs = f"{count:,} inputs of {title} were" if count > 1 else f"one input of {title} was"
+        limit = f" to {self.record['max_length']:,} tokens" if "max_length" in self.record else ""
+        return [Kind.CUT.says(f"for {self.model}, {inputs} cut{limit}.")]
 
 
 @dataclass(frozen=True)

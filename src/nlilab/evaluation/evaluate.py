@@ -13,7 +13,7 @@ from nlilab.data.sets.evaluation_sets import EvaluationSet, edit_set
 from nlilab.data.tables.given_table import Data, name_of, open_table
 from nlilab.data.tables.label_names import USUAL
 from nlilab.errors import InputError
-from nlilab.evaluation.boards import Scoring, check_by, listed
+from nlilab.evaluation.boards import check_by
 from nlilab.evaluation.entries import entries, open_set, prompt_options
 from nlilab.evaluation.model_failures import failure
 from nlilab.evaluation.options import EvaluatedModel, EvaluatedSet
@@ -26,12 +26,14 @@ from nlilab.models.backends.saved import SavedPredictions
 from nlilab.models.prompts import Prompt
 from nlilab.models.snapshots import resolve
 from nlilab.options.table_options import reading_for
+from nlilab.outputs import Scoring
 from nlilab.pairs import bundled
 from nlilab.records import failures_in
 from nlilab.reporting.page import About
 from nlilab.result import Result, choose_results, compute_results
 from nlilab.wiring.config import load_config
 from nlilab.wiring.schema import Config
+from nlilab.wording import listed
 
 log = logging.getLogger(__name__)
 

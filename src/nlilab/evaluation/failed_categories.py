@@ -15,6 +15,8 @@ _GLARING = 0.2
 
 
 class Place(NamedTuple):
+    """One model on one category of one set."""
+
     model: str
     dataset: str
     by: str
@@ -22,20 +24,26 @@ class Place(NamedTuple):
 
 
 def _p_of_failure(right: np.ndarray, rows: np.ndarray, clusters: np.ndarray) -> float:
-    expected = min(0.5, np.delete(right, rows).mean())
-    units = rows if right[rows].mean() <= _GLARING else clusters[rows]
-    return proportions.p_of_shortfall(right[rows], expected, units)
+    """The p-value of getting so few of the `rows` right. `right` and `clusters` are [examples]."""
+    accuracy_elsewhere = np.delete(right, rows).mean()
+    expected = min(0.5, accuracy_elsewhere)
+    is_glaring = right[rows].mean() <= _GLARING
+    independent_units = rows if is_glaring else clusters[rows]
+    return proportions.p_of_shortfall(right[rows], expected, independent_units)
 
 
 def failed_categories(boards: Sequence[Board], by: Sequence[str]) -> set[Place]:
     """All the run's categories are one family of tests. A collapsed model is left out, as it has a flag of its own."""
     p_values = {}
     for board in boards:
-        rights = {scoring.model: board.right(scoring) for scoring in board.scorings if not board.has_collapsed(scoring)}
-        for column, category, rows in board.categories(by):
-            if FEWEST <= len(rows) < len(board.examples):
-                for model, right in rights.items():
-                    p_values[Place(model, board.name, column, category)] = _p_of_failure(right, rows, board.clusters)
+        tested = [scoring for scoring in board.scorings if not board.has_collapsed(scoring)]
+        right_by_model = {scoring.model: board.right(scoring) for scoring in tested}
+        for category in board.categories(by):
+            if not FEWEST <= len(category.rows) < len(board.examples):
+                continue
+            for model, right in right_by_model.items():
+                place = Place(model, board.name, category.by, category.name)
+                p_values[place] = _p_of_failure(right, category.rows, board.clusters)
     return proportions.holm(p_values, proportions.FALSE_ALARMS)
 
 

@@ -15,10 +15,15 @@ class Lead(NamedTuple):
 
 
 def clear_leads(boards: Sequence[Board]) -> set[Lead]:
-    """Every two models on every set are one family of tests, so more sets or models bring no more false winners."""
+    """The leads that pass a paired test.
+
+    Every two models on every set are one family of tests, so more sets or models bring no more false winners.
+    """
     p_values = {}
     for board in boards:
         for first, second in permutations(board.scorings, 2):
-            rights = board.right(first, second), board.right(second, first)
-            p_values[Lead(board.name, first.model, second.model)] = proportions.p_of_lead(*rights, board.clusters)
+            lead = Lead(board.name, ahead=first.model, behind=second.model)
+            first_is_right = board.right(first, second)
+            second_is_right = board.right(second, first)
+            p_values[lead] = proportions.p_of_lead(first_is_right, second_is_right, board.clusters)
     return proportions.holm(p_values, proportions.FALSE_ALARMS)

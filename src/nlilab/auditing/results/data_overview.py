@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import listed
 from nlilab.outputs import Audit
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.audit_tables import name_in, sections
 from nlilab.reporting.names import texts_of
 from nlilab.reporting.table import NO_VALUE, Cell, Table, headings, result
+from nlilab.wording import listed
 
 
 def _rows(rows: pd.DataFrame) -> Iterator[TidyRow]:

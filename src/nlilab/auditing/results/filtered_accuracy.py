@@ -10,12 +10,14 @@ from nlilab.auditing.shares import exceeds
 from nlilab.caveats import Kind, join, split
 from nlilab.data.releases.catalogue import title
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import Board, Scoring, boards, listed
+from nlilab.evaluation.boards import Board, boards
+from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.audit_tables import estimate
 from nlilab.reporting.table import Cell, Section, Table, headings, number
 from nlilab.stats import resampled_metrics
 from nlilab.stats.intervals import TAILS, Interval, as_difference, multi_bootstrap
+from nlilab.wording import listed
 
 ROLES = ("whole", "filtered", "random")
 _ONE = Kind.ONE_RESTART.says("an interval leaves out the variance between trainings, which can be the larger part.")
@@ -45,7 +47,7 @@ def _rows(board: Board) -> Iterator[TidyRow]:
         rights = {role: np.column_stack([board.right(one) for one in by_role[role]]).astype(int) for role in ROLES}
         gaps = (rights["filtered"] - rights["random"]).T
         lead = mean_gap(gaps, board.clusters)
-        caveats = board.caveats(*(one for role in ROLES for one in by_role[role]), rows=board.everything)
+        caveats = board.caveats(*(one for role in ROLES for one in by_role[role]), rows=board.all_rows)
         yield {
             **{"encoder": encoder, "source": source, "dataset": board.name, "title": board.title},
             **{"examples": len(board.examples), "restarts": len(gaps), **lead._asdict()},

@@ -8,12 +8,12 @@ from nlilab.auditing.shares import baselines
 from nlilab.auditing.study import RIGHT
 from nlilab.data.releases.catalogue import title
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import listed
 from nlilab.outputs import Audit
 from nlilab.records import Plan
 from nlilab.reporting.audit_tables import estimate
 from nlilab.reporting.names import texts_of
 from nlilab.reporting.table import Cell, Section, Table, headings
+from nlilab.wording import listed
 
 ROLES = {"whole": "Before", "filtered": "Filtered", "random": "Random sample"}
 HELD_OUT = "held_out_"

@@ -7,12 +7,12 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis, Check
-from nlilab.evaluation.boards import listed
 from nlilab.outputs import Audit
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.audit_tables import cut, name_in, sections
 from nlilab.reporting.names import counted, texts_of
 from nlilab.reporting.table import Cell, Table, headings, result
+from nlilab.wording import listed
 
 _OF_A_LABEL = 6
 _ADVICE = {

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import Board, Scoring, boards
+from nlilab.evaluation.boards import Board, boards
 from nlilab.evaluation.model_tables import by_model, estimate, model_table
+from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, number
 from nlilab.stats import proportions
@@ -46,7 +47,7 @@ def _row(board: Board, one: Scoring) -> TidyRow:
         **{"examples": len(right), "confidence": 100 * confidence.mean(), "accuracy": 100 * right.mean()},
         **excess._asdict(),
         **{"ece": 100 * expected_error(confidence, right), "brier": brier.mean()},
-        "caveats": board.caveats(one, rows=board.everything),
+        "caveats": board.caveats(one, rows=board.all_rows),
         "p": proportions.p_of_lead(confidence, right, board.clusters),
     }
 

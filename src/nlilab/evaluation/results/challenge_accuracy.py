@@ -7,12 +7,14 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import ALL, Board, Scoring, boards, listed
+from nlilab.evaluation.boards import ALL, Board, boards
 from nlilab.evaluation.failed_categories import Place, examples_in_words, failed_categories
 from nlilab.evaluation.model_tables import by_model, category_sections, model_table
+from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Section, Table, number
 from nlilab.stats.intervals import FEWEST
+from nlilab.wording import listed
 
 _NAMED = 3
 """The most sets that a finding describes, and the most models that it gives a count for."""

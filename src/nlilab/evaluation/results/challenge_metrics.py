@@ -8,12 +8,14 @@ import pandas as pd
 
 from nlilab.data.sets.challenges import NEUTRAL_ONLY
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import ALL, Board, Scoring, boards, listed, merged
+from nlilab.evaluation.boards import ALL, Board, boards, merged
 from nlilab.evaluation.model_tables import by_model, category_sections, model_table
+from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table
 from nlilab.stats import resampled_metrics
 from nlilab.stats.intervals import Interval
+from nlilab.wording import listed
 
 Measured = tuple[Interval, np.ndarray] | None
 """With the rows that it counts. None where it has no meaning."""
@@ -43,15 +45,15 @@ _TITLES = {
 
 def _groups_right(board: Board, one: Scoring, rows: np.ndarray) -> Measured:
     """Only for a category that splits no group. Each group is counted at its first row."""
-    counted = np.unique(board.firsts[[row for row in rows if board.examples[row].get("group")]])
-    if not len(counted) or not np.isin(np.flatnonzero(np.isin(board.firsts, counted)), rows).all():
+    counted = np.unique(board.group_starts[[row for row in rows if board.examples[row].get("group")]])
+    if not len(counted) or not np.isin(np.flatnonzero(np.isin(board.group_starts, counted)), rows).all():
         return None
-    return board.accuracy(~np.isin(board.everything, board.firsts[~board.right(one)]), counted), counted
+    return board.accuracy(~np.isin(board.all_rows, board.group_starts[~board.right(one)]), counted), counted
 
 
 def _performance_loss(board: Board, one: Scoring, rows: np.ndarray) -> Measured:
     right = board.right(one)
-    counted = rows[(right[board.firsts] & (board.firsts != board.everything))[rows]]
+    counted = rows[(right[board.group_starts] & (board.group_starts != board.all_rows))[rows]]
     return (board.accuracy(~right, counted), counted) if len(counted) else None
 
 
@@ -100,7 +102,7 @@ _METRICS = {
 
 
 def _metrics_of(board: Board) -> Iterator[str]:
-    if (board.firsts != board.everything).any():
+    if (board.group_starts != board.all_rows).any():
         yield "groups_right"
     yield from board.record.get("metrics", ())
     if board.is_registered and board.name in NEUTRAL_ONLY:

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import Board, Scoring, boards, listed
+from nlilab.evaluation.boards import Board, boards
 from nlilab.evaluation.failed_categories import Place, examples_in_words, failed_categories
 from nlilab.evaluation.winners import Lead, clear_leads
+from nlilab.outputs import Scoring
 from nlilab.records import TidyRow
 from nlilab.stats import proportions
 from nlilab.stats.intervals import FEWEST
+from nlilab.wording import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,14 +60,14 @@ def _row(board: Board, scoring: Scoring, leads: set[Lead], is_only_model: bool) 
     return {
         **board.about(scoring),
         **{"examples": len(board.examples), "out_of": len(scoring.validation)},
-        **board.accuracy(board.right(scoring), board.everything)._asdict(),
+        **board.accuracy(board.right(scoring), board.all_rows)._asdict(),
         "majority": 100 * board.baseline(scoring).mean(),
         "classes": 2 if board.is_merged(scoring).all() else 3,
         "beats_majority": scoring.model in board.above_baseline,
         # A model doesn't win a set by being the only one that was scored on it.
         "beats_all": all(is_ahead) if rivals else is_only_model,
         "beaten": any(Lead(board.name, rival, scoring.model) in leads for rival in rivals),
-        "caveats": board.caveats(scoring, rows=board.everything),
+        "caveats": board.caveats(scoring, rows=board.all_rows),
         "two_labels": board.has_two_labels(scoring),
         "two_class_value": 100 * board.right(scoring, *board.scorings).mean() if has_both_kinds else np.nan,
     }

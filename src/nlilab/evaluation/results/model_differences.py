@@ -6,9 +6,10 @@ from itertools import combinations
 import pandas as pd
 
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import Board, Scoring, boards
+from nlilab.evaluation.boards import Board, boards
 from nlilab.evaluation.model_tables import estimate
 from nlilab.evaluation.winners import Lead, clear_leads
+from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, headings, result
 
@@ -37,7 +38,7 @@ def _rows(board: Board, leads: set[Lead]) -> Iterator[TidyRow]:
             **{"other": other.model, "examples": len(right), **board.lead(right, theirs)._asdict()},
             **{"only_model": (right & ~theirs).sum(), "only_other": (theirs & ~right).sum()},
             "classes": 2 if board.is_merged(one, other).all() else 3,
-            "caveats": board.caveats(one, other, rows=board.everything),
+            "caveats": board.caveats(one, other, rows=board.all_rows),
             "clear": bool({Lead(board.name, one.model, other.model), Lead(board.name, other.model, one.model)} & leads),
         }
 

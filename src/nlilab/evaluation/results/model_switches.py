@@ -8,12 +8,14 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import TOO_FEW, Board, Scoring, listed
+from nlilab.evaluation.boards import TOO_FEW, Board
 from nlilab.evaluation.model_tables import by_model, model_table
+from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, with_interval
 from nlilab.stats.intervals import Interval
 from nlilab.stats.logits import has_collapsed
+from nlilab.wording import listed
 
 COLUMNS = ["model", "pairs", "original", "count", "value", "low", "high", "caveats"]
 
@@ -21,7 +23,7 @@ COLUMNS = ["model", "pairs", "original", "count", "value", "low", "high", "cavea
 def _rows(one: Scoring) -> Iterator[TidyRow]:
     """The set's examples take turns: an original, and then its edit."""
     board, entailed = Board([one]), one.predictions["predicted"].eq("entailment").to_numpy()
-    switched, originals = entailed != np.roll(entailed, -1), board.everything[::2]
+    switched, originals = entailed != np.roll(entailed, -1), board.all_rows[::2]
     notes = [*board.record["caveats"], *one.record["caveats"], *one.cut_caveats()]
     wording = f"{one.model} gives nearly all of the original and edited inputs the same answer."
     notes += [Kind.COLLAPSED.says(wording)] * has_collapsed([list(entailed)])

@@ -7,7 +7,8 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import Board, Scoring, boards
+from nlilab.evaluation.boards import Board, boards
+from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, headings, number, result
 from nlilab.storage import PROBABILITY

@@ -1,0 +1,11 @@
+"""Small pieces of English that sentences all over nlilab share."""
+
+from collections.abc import Iterable
+
+
+def listed(names: Iterable[str], word: str = "and") -> str:
+    """As in "a, b and c". There must be at least one name."""
+    *others, last = names
+    if not others:
+        return last
+    return f"{', '.join(others)} {word} {last}"
