@@ -15,12 +15,11 @@ from transformers import AutoModel
 
 COMMIT = "a" * 40
 RESOLVE = """
-import sys, pathlib
+import sys
 from nlilab.errors import InputError
-from nlilab.models import hub_models, snapshots
-cache = pathlib.Path(sys.argv[1]) if sys.argv[1:] else hub_models.DEFAULT_CACHE
+from nlilab.models import snapshots
 try:
-    folder = snapshots.folder_of(snapshots.resolve("lab/tiny", None, cache, patched=False), cache)
+    folder = snapshots.folder_of(snapshots.resolve("lab/tiny"))
 except InputError as error:
     sys.exit(str(error))
 print(folder)
@@ -50,11 +49,11 @@ def hub(tmp_path, encoders):
         def log_message(self, *args):
             pass
 
-    def resolve(*cache_dir, **variables):
+    def resolve(**variables):
         """The model's folder, or the error."""
         environment = {name: value for name, value in os.environ.items() if not name.startswith(("HF_", "XDG_"))}
         environment |= {"HOME": str(tmp_path), "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", **variables}
-        line = [sys.executable, "-c", RESOLVE, *cache_dir]
+        line = [sys.executable, "-c", RESOLVE]
         done = subprocess.run(line, env=environment, capture_output=True, text=True)
         return done.stdout.strip() or done.stderr
 
@@ -76,7 +75,7 @@ def test_a_model_goes_to_the_standard_cache_once_and_is_then_there_offline(hub, 
         "tokenizer.json",
         "tokenizer_config.json",
     ]
-    assert [hub.resolve(), hub.resolve(HF_HUB_OFFLINE="1"), hub.resolve(tmp_path / "chosen")] == [folder] * 3
+    assert [hub.resolve(), hub.resolve(HF_HUB_OFFLINE="1")] == [folder] * 2
     assert len(hub.downloads) == 4
 
     (hub.model / "config_sentence_transformers.json").write_text("{}")
@@ -84,12 +83,11 @@ def test_a_model_goes_to_the_standard_cache_once_and_is_then_there_offline(hub, 
     assert hub.downloads[4:] == ["config_sentence_transformers.json"]
 
 
-def test_a_chosen_cache_dir_takes_the_download_and_a_model_in_the_old_default_is_used(hub, tmp_path):
-    assert hub.resolve(tmp_path / "chosen") == str(tmp_path / "chosen" / hub.snapshot)
-    shutil.copytree(tmp_path / "chosen", tmp_path / ".cache/nlilab", symlinks=True)
-    hub.downloads.clear()
-    assert hub.resolve() == str(tmp_path / ".cache/nlilab" / hub.snapshot)
-    assert hub.downloads == []
+def test_hf_home_moves_the_cache_and_hf_hub_cache_reaches_the_folder_of_earlier_versions(hub, tmp_path):
+    assert hub.resolve(HF_HOME=str(tmp_path / "chosen")) == str(tmp_path / "chosen" / hub.snapshot)
+    old = shutil.copytree(tmp_path / "chosen", tmp_path / ".cache/nlilab", symlinks=True)
+    assert "could not be downloaded" in hub.resolve(HF_HUB_OFFLINE="1")
+    assert hub.resolve(HF_HUB_CACHE=str(old / "hub"), HF_HUB_OFFLINE="1") == str(old / hub.snapshot)
 
 
 def test_every_shard_comes_even_after_a_download_that_broke_off(hub):

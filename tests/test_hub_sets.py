@@ -57,9 +57,9 @@ def hub(tmp_path, monkeypatch):
         server.shutdown()
 
 
-def loaded(words, revision=None, cache_dir=None):
+def loaded(words, revision=None):
     """Where its rows say that they came from, after a check that the record says the same."""
-    table, origin = sets.load(SET + words, "train", revision, cache_dir)
+    table, origin = sets.load(SET + words, "train", revision)
     subset, split, commit = table[0]["premise"].split()
     assert (origin["subset"] or subset, origin["split"], origin["revision"]) == (subset, split, commit * 40)
     return table[0]["premise"]
@@ -76,15 +76,13 @@ def test_one_word_after_the_name_is_a_subset_or_a_split(hub):
     assert [loaded(":test"), loaded(":mnli")] == ["rte test b", "mnli train b"]
 
 
-def test_a_cached_set_is_there_offline_and_under_a_rate_limit(hub, tmp_path):
+def test_a_cached_set_is_there_offline_and_under_a_rate_limit(hub):
     hub.default = "rte"
     assert loaded(":test") == "rte test a"
     hub.refusal = 429, {}
     assert loaded(":test") == "rte test a"
     hub.go_offline()
-    assert [loaded(":test"), loaded(":rte", FIRST), loaded("", cache_dir=tmp_path / "empty")] == [
-        *("rte test a", "rte train a", "rte train a")
-    ]
+    assert [loaded(":test"), loaded(":rte", FIRST), loaded("")] == [*("rte test a", "rte train a", "rte train a")]
     with pytest.raises(InputError, match=r"HF_HUB_OFFLINE is set.* of the subset 'mnli' could not be had"):
         loaded(":mnli")
 

@@ -109,11 +109,11 @@ def test_a_hub_set_keeps_the_names_of_its_labels(tmp_path, monkeypatch):
     table.cast_column("label", ClassLabel(names=LABELS[::-1])).to_parquet(tmp_path / "owner/set/test.parquet")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(hub_sets, "dataset_info", lambda name, revision: SimpleNamespace(sha="abc"))
-    origin = hub_sets.download("owner/set:test", "train", None, tmp_path / "got.parquet", tmp_path / "cache")
+    origin = hub_sets.download("owner/set:test", "train", None, tmp_path / "got.parquet")
     assert (origin["split"], origin["revision"]) == ("test", "abc")
     assert read(tmp_path / "got.parquet", Reading("")).examples[0]["label"] == "contradiction"
     with pytest.raises(InputError, match="its split 'train' could not be had"):
-        hub_sets.download("owner/set", "train", None, tmp_path / "got.parquet", tmp_path / "cache")
+        hub_sets.download("owner/set", "train", None, tmp_path / "got.parquet")
 
 
 def grid_of(user):

@@ -29,7 +29,7 @@ def test_a_model_of_no_type_or_with_its_own_code_is_refused(encoders, tmp_path, 
     config = shutil.copytree(encoders["bert"], tmp_path / "model") / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | change))
     with pytest.raises(InputError, match=message):
-        resolve(str(config.parent), None, tmp_path, patched=False)
+        resolve(str(config.parent), None, patched=False)
 
 
 def test_pickled_weights_load_only_if_they_are_plain_tensors(encoders, tmp_path):

@@ -11,9 +11,9 @@ from transformers import AutoModel
 import planted
 from nlilab.data.releases.readers import protocol
 from nlilab.files import sha256
+from nlilab.models.digests import weights_digest
 from nlilab.models.loading import load_encoder
 from nlilab.storage import read_examples, read_table
-from nlilab.training.run import weights_digest
 from planning import plan
 from running import append, command, jobs, launch, nlilab, snakemake, succeed
 

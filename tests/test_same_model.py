@@ -14,9 +14,9 @@ import architectures
 import long_jobs
 import nlilab
 from nlilab.errors import InputError
+from nlilab.models.digests import weights_digest
 from nlilab.models.snapshots import resolve
 from nlilab.storage import read_table, write_table
-from nlilab.training.run import weights_digest
 
 PAIRS = pd.DataFrame(long_jobs.rows(8))
 OTHER_WEIGHTS = "other weights|not shown to be the same"

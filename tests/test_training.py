@@ -186,7 +186,7 @@ def test_a_folder_is_identified_by_its_content(encoders, tmp_path):
     folder = shutil.copytree(encoders["bert"], tmp_path / "bert")
 
     def revision(path):
-        return resolve(str(path), None, tmp_path, patched=True)["revision"]
+        return resolve(str(path), None, patched=True)["revision"]
 
     assert revision(folder) == revision(encoders["bert"])
     tiny.save("bert", folder, hidden_dropout_prob=0)
@@ -195,8 +195,8 @@ def test_a_folder_is_identified_by_its_content(encoders, tmp_path):
 
 def test_unsupported_encoders_are_refused(encoders, tmp_path):
     with pytest.raises(InputError, match="needs a BERT or a RoBERTa"):
-        resolve(str(encoders["xlnet"]), None, tmp_path, patched=True)
-    assert resolve(str(encoders["xlnet"]), None, tmp_path, patched=False)["local"]
+        resolve(str(encoders["xlnet"]), None, patched=True)
+    assert resolve(str(encoders["xlnet"]), None, patched=False)["local"]
 
 
 def test_a_pinned_revision_is_the_one_used(encoders, tmp_path, monkeypatch):
@@ -206,9 +206,9 @@ def test_a_pinned_revision_is_the_one_used(encoders, tmp_path, monkeypatch):
         shutil.copytree(encoders["bert"], repository / "snapshots" / revision)
     (repository / "refs").mkdir()
     (repository / "refs/main").write_text(new)
-    assert [resolve("lab/tiny", pin, tmp_path, patched=False)["revision"] for pin in (None, old)] == [new, old]
+    assert [resolve("lab/tiny", pin, patched=False)["revision"] for pin in (None, old)] == [new, old]
     with pytest.raises(InputError, match="could not be downloaded at revision ccc"):
-        resolve("lab/tiny", "c" * 40, tmp_path, patched=False)
+        resolve("lab/tiny", "c" * 40, patched=False)
 
 
 def test_a_bf16_training_uses_its_new_weights_inside_another_autocast(encoders):

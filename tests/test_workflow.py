@@ -12,8 +12,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from nlilab.caveats import SYNTHETIC
 from nlilab.data.releases.catalogue import TASKS
+from nlilab.models.digests import weights_digest
 from nlilab.models.loading import load_encoder
-from nlilab.training.run import weights_digest
 from planning import plan
 from running import jobs, succeed
 from test_rendering import pdflatex

@@ -46,11 +46,7 @@ def embed_sentences(job: Job) -> None:
     from nlilab.papers.collection.embeddings import embed, resolve
 
     embedder = read_record(job.input.embedder)
-    folder = (
-        verified(embedder)
-        if embedder["local"]
-        else resolve(embedder["name"], embedder["revision"], job.cache)["folder"]
-    )
+    folder = verified(embedder) if embedder["local"] else resolve(embedder["name"], embedder["revision"])["folder"]
     texts = [premise["text"] for premise in read_examples(job.input.premises) if premise["unit"] == "sentence"]
     with running(job) as (device, _):
         embed(texts, Path(folder), str(device), Path(job.output.embeddings))

@@ -14,7 +14,7 @@ from nlilab.errors import InputError
 from nlilab.estimating.costs import Cost, Stopwatch, scoring_cost, summarise, training_cost
 from nlilab.estimating.pair_costs import sweep_costs, whole_model_costs
 from nlilab.models.backends.model_predictors import scorer_of
-from nlilab.models.folders import Source
+from nlilab.models.folders import ModelFiles
 from nlilab.models.heads import StockModel, TaskModel
 from nlilab.models.loading import adopt, load_encoder, load_for_patching, load_for_scoring, new_classifier
 from nlilab.models.prompts import prompt_of
@@ -27,8 +27,8 @@ from nlilab.tasks.task import load_task
 from nlilab.training.run_records import with_labels_of
 
 
-def _folder(job: Job, record: str) -> Source:
-    return folder_of(read_record(record), job.cache)
+def _folder(job: Job, record: str) -> ModelFiles:
+    return folder_of(read_record(record))
 
 
 def _on_pairs(job: Job, subject: Subject) -> Iterator[Cost]:

@@ -61,7 +61,7 @@ def evaluate_model(job: Job) -> None:
     encoder, entry, file = read_record(job.input.encoder), job.params.entry, job.input.get("examples")
     prompt = prompt_of(entry.get("prompt"), file and list(read_examples(file)))
     with _sparing_the_others(job):
-        pretrained = load_for_scoring(folder_of(encoder, job.cache), entry["precision"])
+        pretrained = load_for_scoring(folder_of(encoder), entry["precision"])
         _run_and_save(job, scorer_of(encoder["name"], pretrained, entry, prompt), ScoringRecord(encoder=encoder))
 
 
@@ -75,7 +75,7 @@ def score_audited(job: Job) -> None:
 
     encoder, entry, data = read_record(job.input.encoder), job.params.entry, read_record(job.input.records[0])
     rows = plain_rows({split: read_examples(job.input[split]) for split in ("train", "validation")})
-    pretrained = load_for_scoring(folder_of(encoder, job.cache), "fp32")
+    pretrained = load_for_scoring(folder_of(encoder), "fp32")
     scorer = scorer_of(encoder["name"], pretrained, entry, prompt_of(entry.get("prompt")), "kind" not in data)
     with running(job) as (device, resume):
         scorer.model.to(device)

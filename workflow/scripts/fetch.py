@@ -21,7 +21,7 @@ def download(job: Job) -> None:
 def download_own(job: Job) -> None:
     from nlilab.data.tables import hub_sets
 
-    origin = hub_sets.download(**job.params.source, destination=Path(job.output.table), cache_dir=job.cache)
+    origin = hub_sets.download(**job.params.source, destination=Path(job.output.table))
     write_record(job.output.origin, origin, ["datasets"])
 
 
@@ -29,13 +29,13 @@ def fetch_encoder(job: Job) -> None:
     from nlilab.models.snapshots import resolve
 
     patched = job.wildcards.study == "neuron_study" and job.params.name == job.options["trained_encoder"]
-    write_record(job.output[0], resolve(job.params.name, job.params.revision, job.cache, patched=patched))
+    write_record(job.output[0], resolve(job.params.name, job.params.revision, patched=patched))
 
 
 def fetch_embedder(job: Job) -> None:
     from nlilab.papers.collection.embeddings import resolve
 
-    write_record(job.output[0], resolve(job.params.name, job.params.revision, job.cache))
+    write_record(job.output[0], resolve(job.params.name, job.params.revision))
 
 
 run(globals())

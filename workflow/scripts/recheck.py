@@ -41,7 +41,7 @@ def recheck_whole_model(job: Job) -> None:
 
 
 def recheck_encoder(job: Job) -> None:
-    pretrained = load_encoder(folder_of(read_record(job.input[0]), job.cache))
+    pretrained = load_encoder(folder_of(read_record(job.input[0])))
     model, ids = pretrained.model.eval(), pretrained.tokenizer("It rained.", return_tensors="pt")["input_ids"]
 
     @torch.no_grad()

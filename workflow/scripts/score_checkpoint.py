@@ -28,7 +28,7 @@ def score_checkpoint(job: Job) -> None:
     files, cap = {name: path for name, path in job.input.items() if name != "encoder"}, job.params.max_validation_rows
     sets = {name: take(read_numbered(path), path, cap, "scored") for name, path in files.items()}
     encoder = read_record(job.input.encoder)
-    pretrained = load_checkpoint(encoder["name"], folder_of(encoder, job.cache), job.params.labels)
+    pretrained = load_checkpoint(encoder["name"], folder_of(encoder), job.params.labels)
     about = RunRecord(encoder=encoder, dataset=job.wildcards.dataset, seed=None)
     _score(job, pretrained, sets, about, Path(job.output.record).parent)
 
@@ -36,7 +36,7 @@ def score_checkpoint(job: Job) -> None:
 def adopt_checkpoint(job: Job) -> None:
     encoder, folder, sets = read_record(job.input.encoder), Path(job.output[0]), {}
     name, options = encoder["name"], job.params.explained or {}
-    loaded = load_for_patching(folder_of(encoder, job.cache))
+    loaded = load_for_patching(folder_of(encoder))
     pretrained = adopt(name, loaded, job.params.labels, any_task="label" in options)
     about = RunRecord(encoder=encoder, model=name, **({"explained": options} if options else {}))
     labels = Subject(name, pretrained, options).scorer.labels

@@ -42,7 +42,7 @@ def _data(job: Job, settings: Mapping[str, Any], prepare: Prepare) -> dict[str, 
 
 
 def _encode(job: Job, task: Task, prepare: Prepare = list) -> None:
-    pretrained, settings = load_encoder(folder_of(read_record(job.input.encoder), job.cache)), job.params.settings
+    pretrained, settings = load_encoder(folder_of(read_record(job.input.encoder))), job.params.settings
     sets = {
         name: encode_examples(portion.examples, task, pretrained, settings["max_length"], settings["length_rule"])
         for name, portion in _data(job, settings, prepare).items()
@@ -80,7 +80,7 @@ def train_task(job: Job) -> None:
     if parent := job.input.get("parent"):
         about["intermediate"] = read_record(parent)
     task = with_labels_of(job.input.train, load_task(name))
-    pretrained = load_encoder(Path(job.input.start) if parent else folder_of(encoder, job.cache))
+    pretrained = load_encoder(Path(job.input.start) if parent else folder_of(encoder))
     model = TaskModel(pretrained, task.head, task.labels)
     _train(job, model, pretrained, task, about, Path(job.output.record).parent)
     if weights := job.output.get("weights"):
@@ -99,7 +99,7 @@ def train_mapped(job: Job) -> None:
 
     settings, seed, encoder = job.params.settings, job.params.seed, read_record(job.input.encoder)
     torch.manual_seed(seed)
-    task, pretrained = task_of(job.input.train), load_encoder(folder_of(encoder, job.cache))
+    task, pretrained = task_of(job.input.train), load_encoder(folder_of(encoder))
     model, about = (
         TaskModel(pretrained, task.head, task.labels),
         RunRecord(encoder=encoder, dataset=job.wildcards.name, seed=seed),
@@ -122,7 +122,7 @@ def train_classifier(job: Job) -> None:
 
     seed, name, encoder = job.params.run["seed"], job.wildcards.model, read_record(job.input.encoder)
     torch.manual_seed(seed)
-    pretrained, folder = new_classifier(folder_of(encoder, job.cache), TASK.labels), Path(job.output[0])
+    pretrained, folder = new_classifier(folder_of(encoder), TASK.labels), Path(job.output[0])
     about = RunRecord(encoder=encoder, model=name, seed=seed)
     _train(job, StockModel(pretrained), pretrained, TASK, about, folder, partial(relabel, model=name))
     pretrained.tokenizer.model_max_length = job.params.run["settings"]["max_length"]

@@ -151,7 +151,7 @@ def _scores(given: Any, data: AuditedSet, tables: list[Data], device: str) -> La
     if plan.kind == "saved":
         model = open_table(with_index_as_columns(model, tables), plan.name, plan.reading, "saved predictions")
     elif plan.kind == "model" and isinstance(model, str):
-        model = resolve(model, plan.entry.revision, Path(config.cache_dir).expanduser(), patched=False)
+        model = resolve(model, plan.entry.revision, patched=False)
     name = data.record["title"]
     with open_predictor(plan, model, open_prompt(plan.entry.prompt), config, device, True, nli) as predictor:
         return LabelScores(name, *predictor(name).on_audited(plan.name, data.record, data.rows))

@@ -47,12 +47,12 @@ def _release(grid: Grid, release: Release) -> str:
 
 
 def _on_the_hub(grid: Grid, name: str) -> str:
-    from nlilab.data.tables.hub_sets import cache_with  # slow to import
+    from nlilab.data.tables.hub_sets import is_cached  # slow to import
 
     try:
         dataset_info(name, revision=grid.config.revisions.get(name), timeout=_TIMEOUT)
     except Exception as error:  # the hub client's errors have no common base
-        if cache_with(name, grid.cache) and not isinstance(error, RevisionNotFoundError):
+        if is_cached(name) and not isinstance(error, RevisionNotFoundError):
             return "in the cache"
         raise InputError(f"it is not a file, and the hub did not give it: {cause_of(error)}") from None
     return "on the hub"
@@ -100,7 +100,7 @@ def model(grid: Grid, name: str, configs: dict[str, dict[str, Any]]) -> str:
     if local := is_local(name, revision):
         folders.check_files(name, folder := Path(name).expanduser())
     else:
-        folder = Repository(name, revision, grid.cache).folder
+        folder = Repository(name, revision).folder
     if (folder / folders.ADAPTER).exists() and (base := folders.base_name(name, folder)) not in (None, name):
         assert base
         state = model(grid, base, configs)

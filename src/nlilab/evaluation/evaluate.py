@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from nlilab.caveats import Kind
@@ -206,7 +205,7 @@ def evaluate(
                 check_order(plan.name, given, table.contents.examples, test_sets[0].name, tables[0])
             continue
         if plan.kind == "model" and isinstance(model, str):
-            model = resolve(model, plan.entry.revision, Path(config.cache_dir).expanduser(), patched=False)
+            model = resolve(model, plan.entry.revision, patched=False)
         candidates.append(_Candidate(plan, model, open_prompt(plan.entry.prompt or default.prompt)))
     if device != "auto" and any(candidate.plan.kind != "function" for candidate in candidates):
         from nlilab.explanation.given_model import device_for  # it imports torch, which functions don't need

@@ -15,14 +15,14 @@ from nlilab.errors import InputError
 from nlilab.explanation.checkpoints import checked_on_pairs, score_checkpoint, subject_of
 from nlilab.explanation.faithful_copy import check_copy
 from nlilab.models.adapters import merge
+from nlilab.models.digests import weights_digest
 from nlilab.models.loading import Pretrained, adopt, kind_for, load_for_patching, with_tokenizer
-from nlilab.models.output_names import OutputNames, are_nli
+from nlilab.models.output_names import NotNliOutputs, OutputNames, are_nli
 from nlilab.models.snapshots import check_supported, folder_of, resolve
 from nlilab.models.subjects import Subject
 from nlilab.pairs import bundled
 from nlilab.records import Example, ModelRecord, PairRunRecord, PairsRecord, RunRecord, both_inputs
 from nlilab.runtime.devices import named_device
-from nlilab.training.run import weights_digest
 
 
 class Given(NamedTuple):
@@ -115,9 +115,9 @@ def _name_outputs(name: str, pretrained: Pretrained, labels: OutputNames, any_ta
     own = [label.strip().lower() for _, label in sorted(pretrained.model.config.id2label.items())]
     try:
         given = adopt(name, pretrained, labels, any_task=any_task).model.config.id2label
-    except InputError as error:
+    except NotNliOutputs as error:
         other = ". If it classifies something else, name the label to explain with the label option"
-        raise InputError(f"{error}{other * ('NLI model' in str(error))}") from None
+        raise InputError(f"{error}{other}") from None
     if "entailment" not in own or given[own.index("entailment")] == "entailment":
         return []
     wording = f"{name} calls its outputs {', '.join(own)}, but labels has them taken as {', '.join(given.values())}."

@@ -9,11 +9,11 @@ from typing import Any
 from nlilab.errors import InputError
 from nlilab.explanation.mediation.fingerprints import Fingerprint, fingerprint
 from nlilab.models.adapters import merge
+from nlilab.models.digests import weights_digest
 from nlilab.models.loading import load_for_patching
 from nlilab.models.snapshots import checksums, folder_of, resolve
 from nlilab.records import ModelRecord, RunRecord
 from nlilab.storage import read_record
-from nlilab.training.run import weights_digest
 
 
 def _revisions(record: ModelRecord) -> list[str]:

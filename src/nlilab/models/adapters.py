@@ -21,7 +21,7 @@ from transformers import (
 )
 
 from nlilab.errors import InputError
-from nlilab.models.folders import ADAPTER, VOCABULARIES, Adapted, Source, model_files, read_json
+from nlilab.models.folders import ADAPTER, VOCABULARIES, Adapted, ModelFiles, model_files, read_json
 
 _OUTPUT_LAYERS = (
     "classifier.weight",
@@ -70,7 +70,7 @@ def _apply(source: Adapted, base: Path, destination: Path) -> None:
 
 
 @contextmanager
-def as_one_folder(source: Source) -> Iterator[Path]:
+def as_one_folder(source: ModelFiles) -> Iterator[Path]:
     """The model's own folder, or a temporary one with its adapter merged."""
     if isinstance(source, Path):
         if not (source / ADAPTER).exists():

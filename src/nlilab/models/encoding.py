@@ -9,10 +9,10 @@ import torch
 from tokenizers import Encoding
 
 from nlilab.errors import InputError
+from nlilab.models.length_rule import LengthRule
 from nlilab.models.loading import Pretrained
 from nlilab.records import Example
 from nlilab.tasks.task import Item, Segment, Task
-from nlilab.training.settings import LengthRule
 
 _CHUNK = 1000
 

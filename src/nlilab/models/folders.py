@@ -1,7 +1,6 @@
 """What a model's folder holds. Notes, logs and whatever else lies beside the model are no part of it."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,52 +8,59 @@ from nlilab.errors import InputError
 
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 """In order of preference. One is enough, and a repository often holds several copies of its weights."""
-ADAPTER, ADAPTER_WEIGHTS = "adapter_config.json", ("adapter_model.safetensors", "adapter_model.bin")
+ADAPTER = "adapter_config.json"
+ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 VOCABULARIES = (
     *("tokenizer.json", "vocab.txt", "vocab.json"),
     *("spiece.model", "sentencepiece.bpe.model", "spm.model", "tokenizer.model"),
 )
-_OF_A_CROSS_ENCODER = "config_sentence_transformers.json"
-BESIDE_THEM = (
+CROSS_ENCODER_SETTINGS = "config_sentence_transformers.json"
+TOKENIZER_SETTINGS = (
     *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
-    *("merges.txt", "chat_template.jinja", _OF_A_CROSS_ENCODER),
+    *("merges.txt", "chat_template.jinja", CROSS_ENCODER_SETTINGS),
 )
-_OF_AN_EMBEDDER = ("modules.json", "sentence_bert_config.json")
-_PARTS = (
-    *("config.json", ADAPTER, *ADAPTER_WEIGHTS, *VOCABULARIES, *BESIDE_THEM, *_OF_AN_EMBEDDER),
+_EMBEDDER_SETTINGS = ("modules.json", "sentence_bert_config.json")
+_MODEL_FILE_PATTERNS = (
+    *("config.json", ADAPTER, *ADAPTER_WEIGHTS, *VOCABULARIES, *TOKENIZER_SETTINGS, *_EMBEDDER_SETTINGS),
     *("*.safetensors", "pytorch_model*.bin", "*.index.json", "*.model"),
 )
 
 
 class Adapted(NamedTuple):
+    """The folders of an adapter, such as a LoRA, and of its base model."""
+
     base: Path
     adapter: Path
 
 
-Source = Path | Adapted
+ModelFiles = Path | Adapted
 """What a model is loaded from."""
 
 
 def read_json(path: Path) -> dict[str, Any]:
     try:
-        if isinstance(settings := json.loads(path.read_bytes()), dict):
-            return settings
-        raise ValueError("expected an object")
+        settings = json.loads(path.read_bytes())
+        if not isinstance(settings, dict):
+            raise ValueError("expected an object")
     except (OSError, ValueError) as error:
         raise InputError(f"{path.parent} has no readable {path.name} ({error})") from error
+    return settings
 
 
 def default_prompt(folder: Path) -> str:
     """What a CrossEncoder of sentence-transformers puts before the first text of each pair."""
-    settings = read_json(folder / _OF_A_CROSS_ENCODER) if (folder / _OF_A_CROSS_ENCODER).is_file() else {}
+    if not (folder / CROSS_ENCODER_SETTINGS).is_file():
+        return ""
+    settings = read_json(folder / CROSS_ENCODER_SETTINGS)
     if settings.get("model_type") != "CrossEncoder":
         return ""
-    return (settings.get("prompts") or {}).get(settings.get("default_prompt_name")) or ""
+    prompts = settings.get("prompts") or {}
+    return prompts.get(settings.get("default_prompt_name")) or ""
 
 
 def model_files(folder: Path) -> list[Path]:
     files = (path for path in folder.glob("[!.]*") if path.is_file())
-    return sorted(path for path in files if any(map(path.match, _PARTS)))
+    return sorted(path for path in files if any(map(path.match, _MODEL_FILE_PATTERNS)))
 
 
 def shards(index: Path) -> list[str]:
@@ -62,55 +68,76 @@ def shards(index: Path) -> list[str]:
 
 
 def _weights_file(folder: Path) -> Path | None:
-    """The one that transformers would start from: the weights themselves, or the index of their shards."""
-    choices = (folder / f"{name}{ending}" for name in WEIGHTS for ending in ("", ".index.json"))
-    return next(filter(Path.is_file, choices), None)
+    """The file that transformers would start from: the weights themselves, or the index of their shards."""
+    for name in WEIGHTS:
+        for file in (folder / name, folder / f"{name}.index.json"):
+            if file.is_file():
+                return file
+    return None
 
 
 def has_weights(folder: Path) -> bool:
     return _weights_file(folder) is not None
 
 
-def needed_weights(folder: Path) -> Iterator[Path]:
+def needed_weights(folder: Path) -> list[Path]:
     """The files that transformers and peft would read, whether or not they are all there."""
-    if file := _weights_file(folder):
-        yield from (folder / shard for shard in shards(file)) if file.suffix == ".json" else [file]
+    needed: list[Path] = []
+    file = _weights_file(folder)
+    if file and file.suffix == ".json":
+        needed += [folder / shard for shard in shards(file)]
+    elif file:
+        needed.append(file)
     if (folder / ADAPTER).is_file():
-        choices = [folder / name for name in ADAPTER_WEIGHTS]
-        yield next(filter(Path.is_file, choices), choices[0])
+        present = [name for name in ADAPTER_WEIGHTS if (folder / name).is_file()]
+        needed.append(folder / (present or ADAPTER_WEIGHTS)[0])
+    return needed
+
+
+def _is_lfs_pointer(file: Path) -> bool:
+    with file.open("rb") as opened:
+        return opened.read(64).startswith(b"version https://git-lfs")
 
 
 def check_files(name: str, folder: Path) -> None:
-    if not (folder / ADAPTER).exists() and any((folder / one).exists() for one in ADAPTER_WEIGHTS):
+    """Refuse a folder whose weights or vocabulary are not really there."""
+    if not (folder / ADAPTER).exists() and any((folder / file).exists() for file in ADAPTER_WEIGHTS):
         raise InputError(f"the model {name!r} has an adapter's weights but no {ADAPTER}. Put it back, or remove them")
-    for file in [*needed_weights(folder), *filter(Path.is_file, (folder / one for one in VOCABULARIES))]:
+    vocabularies = [folder / file for file in VOCABULARIES if (folder / file).is_file()]
+    for file in [*needed_weights(folder), *vocabularies]:
         if not file.is_file():
             raise InputError(f"the model {name!r} lacks {file.name}, which holds some of its weights")
-        with file.open("rb") as opened:
-            if opened.read(64).startswith(b"version https://git-lfs"):
-                raise InputError(
-                    f"{file} is unreadable: it is a Git LFS pointer, and not the file itself. Run `git lfs pull` there"
-                )
+        if _is_lfs_pointer(file):
+            raise InputError(
+                f"{file} is unreadable: it is a Git LFS pointer, and not the file itself. Run `git lfs pull` there"
+            )
 
 
 def base_name(name: str, folder: Path) -> str | None:
     """The base model of an adapter that doesn't hold its own. peft saves a hub id, or a path as it was typed."""
     if has_weights(folder) or not (folder / ADAPTER).is_file():
         return None
-    base = str(read_json(folder / ADAPTER).get("base_model_name_or_path") or "")
+    base = read_json(folder / ADAPTER).get("base_model_name_or_path")
     if not base:
         raise InputError(f"{name} is an adapter, and its {ADAPTER} has no base_model_name_or_path")
-    return base
+    return str(base)
 
 
 def outside_base(name: str) -> str | None:
     """The base of an adapter in the project, if a copy of the project would still take it from where it is now."""
-    base = None if Path(name).expanduser().is_absolute() else base_name(name, Path(name))
-    return base if base and Path(base).is_absolute() and not Path(base).is_relative_to(Path.cwd()) else None
+    if Path(name).expanduser().is_absolute():
+        return None
+    base = base_name(name, Path(name))
+    if base and Path(base).is_absolute() and not Path(base).is_relative_to(Path.cwd()):
+        return base
+    return None
 
 
 def local_files(name: str) -> list[Path]:
-    """All that a model is loaded from, if it is a folder."""
+    """All the files that a model is loaded from, if it is a folder."""
     folder = Path(name).expanduser()
     base = base_name(name, folder)
-    return [*model_files(folder), *(model_files(Path(base).expanduser()) if base else ())]
+    files = model_files(folder)
+    if base:
+        files += model_files(Path(base).expanduser())
+    return files

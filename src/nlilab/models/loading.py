@@ -23,7 +23,7 @@ from transformers import (
 from nlilab.errors import InputError
 from nlilab.models.adapters import as_one_folder
 from nlilab.models.family import Family, declared_family, family_of
-from nlilab.models.folders import Source, default_prompt, has_weights, read_json
+from nlilab.models.folders import ModelFiles, default_prompt, has_weights, read_json
 from nlilab.models.output_names import ENTAILMENT, OutputNames, any_outputs, named_outputs
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "fp64": torch.float64}
@@ -111,11 +111,11 @@ def _as_saved(config: dict[str, Any]) -> Any:
     return kind_for(bool(generates), bool(config.get("is_encoder_decoder")))
 
 
-def _own_folder(source: Source) -> Path:
+def _own_folder(source: ModelFiles) -> Path:
     return source if isinstance(source, Path) else source.adapter
 
 
-def _load(kind: Any, source: Source, new: Sequence[str] = (), offsets: bool = True, **options: Any) -> Pretrained:
+def _load(kind: Any, source: ModelFiles, new: Sequence[str] = (), offsets: bool = True, **options: Any) -> Pretrained:
     """`new` names the parts that may start at random. transformers would only warn about any others."""
     name = _own_folder(source)
     with _quietly(), as_one_folder(source) as folder:
@@ -141,12 +141,12 @@ def _load(kind: Any, source: Source, new: Sequence[str] = (), offsets: bool = Tr
     return with_tokenizer(name, model, tokenizer, offsets=offsets)
 
 
-def load_encoder(folder: Source) -> Pretrained:
+def load_encoder(folder: ModelFiles) -> Pretrained:
     """The bare encoder. Its pooler, if it has one, is never used."""
     return _load(AutoModel, folder, new=("pooler.",))
 
 
-def new_classifier(folder: Source, labels: Sequence[str]) -> Pretrained:
+def new_classifier(folder: ModelFiles, labels: Sequence[str]) -> Pretrained:
     """The family's own sequence classifier, with a new output layer even if the checkpoint has one."""
     loaded = _load(
         AutoModelForSequenceClassification,
@@ -162,7 +162,7 @@ def new_classifier(folder: Source, labels: Sequence[str]) -> Pretrained:
     return loaded
 
 
-def _check_unprompted(folder: Source) -> None:
+def _check_unprompted(folder: ModelFiles) -> None:
     name = _own_folder(folder)
     if prompt := default_prompt(name):
         raise InputError(
@@ -171,18 +171,18 @@ def _check_unprompted(folder: Source) -> None:
         )
 
 
-def load_classifier(folder: Source) -> Pretrained:
+def load_classifier(folder: ModelFiles) -> Pretrained:
     _check_unprompted(folder)
     return _load(AutoModelForSequenceClassification, folder)
 
 
-def load_for_scoring(folder: Source, precision: str = "fp32") -> Pretrained:
+def load_for_scoring(folder: ModelFiles, precision: str = "fp32") -> Pretrained:
     """A sequence classifier or a language model, whichever it was saved as."""
     pretrained = _load(None, folder, offsets=False, dtype=PRECISIONS[precision])
     return replace(pretrained, prefix=default_prompt(_own_folder(folder)))
 
 
-def load_for_patching(folder: Source) -> Pretrained:
+def load_for_patching(folder: ModelFiles) -> Pretrained:
     """Likewise, in fp32 and with a tokenizer that gives offsets."""
     _check_unprompted(folder)
     return _load(None, folder)
@@ -194,7 +194,7 @@ def save(pretrained: Pretrained, folder: Path) -> None:
     pretrained.tokenizer.save_pretrained(folder)
 
 
-def load_checkpoint(name: str, folder: Source, labels: OutputNames) -> Pretrained:
+def load_checkpoint(name: str, folder: ModelFiles, labels: OutputNames) -> Pretrained:
     return adopt(name, load_classifier(folder), labels)
 
 

@@ -9,20 +9,23 @@ from nlilab.errors import InputError
 from nlilab.files import sha256
 from nlilab.models import folders
 from nlilab.models.family import declared_family
-from nlilab.models.folders import ADAPTER, Adapted, Source
-from nlilab.models.hub_models import DEFAULT_CACHE, Repository, is_whole, nearest_folder
+from nlilab.models.folders import ADAPTER, CROSS_ENCODER_SETTINGS, Adapted, ModelFiles
+from nlilab.models.hub_models import Repository, is_whole, nearest_folder
 from nlilab.records import ModelRecord
 
 
 def check_supported(name: str, config: Mapping[str, Any], *, patched: bool = False) -> None:
-    """`patched` says that the neuron study will train its own two models from it."""
+    """Refuse a model by its config. `patched` says that the neuron study will train its own two models from it."""
     if not config.get("model_type"):
         raise InputError(f'the config.json of {name} lacks the key "model_type". Add it, as in "model_type": "bert"')
     # Without its code, such a model would load as a plain one, and compute something else.
     kernels = [value for key, value in config.items() if "implementation" in key and "/" in str(value)]
     if config.get("auto_map") or kernels:
         raise InputError(f"{name} needs code of its own, which nlilab never runs")
-    if patched and not ((family := declared_family(config["model_type"])) and family.top_layers):
+    if not patched:
+        return
+    family = declared_family(config["model_type"])
+    if not family or not family.top_layers:
         raise InputError(
             f"the neuron study needs a BERT or a RoBERTa to train, and {name!r} is of type {config['model_type']}"
         )
@@ -39,12 +42,14 @@ def is_local(name: str, revision: str | None) -> bool:
         raise InputError(f"revisions pins {name!r}, which is a folder; only hub models have revisions")
     if path.is_file():
         raise InputError(f"the model {name} is a file. Name the folder that holds it, with its config.json")
-    if not path.is_dir() and (name.startswith((".", "~")) or path.is_absolute() or name.count("/") > 1):
+    looks_like_a_path = name.startswith((".", "~")) or path.is_absolute() or name.count("/") > 1
+    if looks_like_a_path and not path.is_dir():
         raise InputError(f"there is no model folder {name} (from {Path.cwd()}).{nearest_folder(name)}")
     return path.is_dir()
 
 
 def described(name: str, folder: Path, *, local: bool) -> ModelRecord:
+    """The record of a model. Its revision is the hub's commit, or a checksum of a local folder."""
     record = ModelRecord(name=name, revision=folder.name, local=local, folder=str(folder.resolve()))
     if local:
         record["checksums"] = checksums(folder)
@@ -52,13 +57,15 @@ def described(name: str, folder: Path, *, local: bool) -> ModelRecord:
     return record
 
 
-def _base(name: str, folder: Path, cache_dir: Path, *, patched: bool = False) -> ModelRecord | None:
-    if not (base := folders.base_name(name, folder)):
+def _resolve_base(name: str, folder: Path, *, patched: bool) -> ModelRecord | None:
+    """The record of an adapter's base model. None if the adapter's own folder holds it."""
+    base = folders.base_name(name, folder)
+    if not base:
         return None
     try:
         if Path(base).expanduser().resolve() == folder.resolve() or base == name:
             raise InputError("it names itself")
-        record = resolve(base, folders.read_json(folder / ADAPTER).get("revision"), cache_dir, patched=patched)
+        record = resolve(base, folders.read_json(folder / ADAPTER).get("revision"), patched=patched)
         if "base" in record:
             raise InputError("that is an adapter too, and must be merged first")
     except InputError as error:
@@ -69,23 +76,23 @@ def _base(name: str, folder: Path, cache_dir: Path, *, patched: bool = False) ->
     return record
 
 
-def resolve(
-    name: str, revision: str | None = None, cache_dir: Path = DEFAULT_CACHE, *, patched: bool = False
-) -> ModelRecord:
+def resolve(name: str, revision: str | None = None, *, patched: bool = False) -> ModelRecord:
     """Download the model if need be, and describe it. One that can't be used is refused before its weights come."""
-    repository = None if is_local(name, revision) else Repository(name, revision, cache_dir)
+    repository = None if is_local(name, revision) else Repository(name, revision)
     folder = repository.folder if repository else Path(name).expanduser()
-    if (folder / "config.json").exists() or not (folder / ADAPTER).exists() or folders.has_weights(folder):
-        check_supported(name, folders.read_json(folder / "config.json"), patched=patched)
+    config = folder / "config.json"
+    takes_config_from_base = (folder / ADAPTER).exists() and not config.exists() and not folders.has_weights(folder)
+    if not takes_config_from_base:
+        check_supported(name, folders.read_json(config), patched=patched)
     if repository and is_whole(folder):
         # transformers may have cached the model, and leaves out the file that has a CrossEncoder's default prompt.
-        repository.fetch_if_offered("config_sentence_transformers.json")
+        repository.fetch_if_offered(CROSS_ENCODER_SETTINGS)
     elif repository:
         repository.fetch_model()
     folders.check_files(name, folder)
     record = described(name, folder, local=not repository)
     if (folder / ADAPTER).exists():
-        record["base"] = _base(name, folder, cache_dir, patched=patched)
+        record["base"] = _resolve_base(name, folder, patched=patched)
     elif not folders.has_weights(folder):
         raise InputError(f"the model {name!r} has no PyTorch weights")
     return record
@@ -94,8 +101,11 @@ def resolve(
 def verified(model: ModelRecord) -> Path:
     """A local model's folder, from its name as the config gives it, so that a project can be copied or moved."""
     folder = Path(model["name"]).expanduser()
-    # Version 0.1 kept no checksums in the record. Its receipt has them, and was checked when the run was planned.
-    if "checksums" in model and (changed := sorted(dict(checksums(folder).items() ^ model["checksums"].items()))):
+    if "checksums" not in model:
+        # Version 0.1 kept none in the record. Its receipt has them, and was checked when the run was planned.
+        return folder
+    changed = sorted(file for file, _ in checksums(folder).items() ^ model["checksums"].items())
+    if changed:
         raise InputError(
             f"{folder / changed[0]} has changed since this run began, so the model is not the one in its record. "
             "Run the command again"
@@ -103,11 +113,14 @@ def verified(model: ModelRecord) -> Path:
     return folder
 
 
-def folder_of(model: ModelRecord, cache_dir: Path = DEFAULT_CACHE) -> Source:
-    """The files of a resolved model, wherever the project and the caches now are."""
+def _locate(model: ModelRecord) -> Path:
+    if model["local"]:
+        return verified(model)
+    return Repository(model["name"], model["revision"]).fetch_model()
 
-    def place(one: ModelRecord) -> Path:
-        return verified(one) if one["local"] else Repository(one["name"], one["revision"], cache_dir).fetch_model()
 
-    folder, base = place(model), model.get("base")
-    return Adapted(place(base), folder) if base else folder
+def folder_of(model: ModelRecord) -> ModelFiles:
+    """The files of a resolved model, wherever the project and Hugging Face's cache now are."""
+    folder = _locate(model)
+    base = model.get("base")
+    return Adapted(_locate(base), folder) if base else folder

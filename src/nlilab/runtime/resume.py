@@ -18,6 +18,7 @@ from nlilab.files import PARTIAL, replacing
 
 log = logging.getLogger(__name__)
 State = dict[str, Any]
+"""Whatever a job needs in order to go on: tensors, numbers, and lists and dicts of them."""
 _STOPS = (signal.SIGTERM, signal.SIGINT)
 _WORTH_SAVING = 60
 """Seconds of work that are saved at the end too, since predicting and writing the results can still fail."""
@@ -32,7 +33,7 @@ class Resume:
     """Seconds between saves."""
 
     def under(self, *conditions: object) -> "Resume":
-        """The same, for state that is only good under these conditions, such as a kind of device."""
+        """This resume, for state that is only good under these conditions, such as a kind of device."""
         return replace(self, recipe=repr((self.recipe, *conditions)))
 
     def path(self, suffix: str = "pt") -> Path:
@@ -53,7 +54,7 @@ class Resume:
             return None
 
     def save(self, state: State) -> bool:
-        """Whether it was saved. If not, the state before it is kept, and the job can go on."""
+        """Returns whether the state was saved. If not, the state before it is kept, and the job can go on."""
         try:
             with replacing(self.path()) as file:
                 torch.save(state, file)
@@ -65,24 +66,31 @@ class Resume:
     @contextmanager
     def saving(self, state: Callable[[], State]) -> Iterator[Callable[[], None]]:
         """Gives a function to call between steps. It saves when that is due, and after a signal it saves and exits."""
-        stops: list[int] = []
-        saved_at, steps = time.monotonic(), 0
+        signals_caught: list[int] = []
+        saved_at = time.monotonic()
+        has_stepped = False
 
         def between_steps(interval: float = self.every) -> None:
-            nonlocal saved_at, steps
-            steps += 1
-            if stops or time.monotonic() - saved_at >= interval:
-                saved, saved_at = self.save(state()), time.monotonic()
-                if stops:
-                    outcome = "The state is saved" if saved else "Any earlier state is kept"
-                    log.warning("Stopped by %s. %s; run again to resume.", signal.Signals(stops[0]).name, outcome)
-                    raise SystemExit(128 + stops[0])
+            nonlocal saved_at, has_stepped
+            has_stepped = True
+            if not signals_caught and time.monotonic() - saved_at < interval:
+                return
+            saved = self.save(state())
+            saved_at = time.monotonic()
+            if signals_caught:
+                stop = signal.Signals(signals_caught[0])
+                outcome = "The state is saved" if saved else "Any earlier state is kept"
+                log.warning("Stopped by %s. %s; run again to resume.", stop.name, outcome)
+                raise SystemExit(128 + stop)
 
-        before = {stop: signal.signal(stop, lambda number, _: stops.append(number)) for stop in _STOPS}
+        def catch(number: int, _frame: object) -> None:
+            signals_caught.append(number)
+
+        handlers_before = {stop: signal.signal(stop, catch) for stop in _STOPS}
         try:
             yield between_steps
-            if steps:  # a newer file is taken as progress, which earns a job more retries
+            if has_stepped:  # a newer file is taken as progress, which earns a job more retries
                 between_steps(min(self.every, _WORTH_SAVING))
         finally:
-            for stop, handler in before.items():
+            for stop, handler in handlers_before.items():
                 signal.signal(stop, handler)

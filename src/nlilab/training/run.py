@@ -1,6 +1,5 @@
 """One run: train a model on a task, choose its checkpoint, and predict on the evaluation sets."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -11,6 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from nlilab.models.digests import weights_digest
 from nlilab.models.encoding import Encoded, encode_examples
 from nlilab.models.loading import Pretrained
 from nlilab.records import Example
@@ -27,14 +27,6 @@ class Outcome:
     logits: dict[str, dict[str, np.ndarray]]
     """By checkpoint (`selected`, `final`), then by evaluation set: [items, labels]."""
     record: dict[str, Any]
-
-
-def weights_digest(module: nn.Module) -> str:
-    """Identifies a set of weights, so that the records show which model a run started from."""
-    digest = hashlib.sha256()
-    for _, tensor in sorted(module.state_dict().items()):
-        digest.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy())
-    return digest.hexdigest()
 
 
 def run(

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-LengthRule = Literal["total", "segment"]
+from nlilab.models.length_rule import LengthRule
+
 Optimizer = Literal["adamw", "bert_adam"]
 
 

@@ -35,31 +35,23 @@ def _meanings(words: Sequence[str], split: str) -> list[Part]:
     return [as_split, as_subset] if _USUAL_SPLIT.search(words[0]) else [as_subset, as_split]
 
 
-def _first_that_exists(
-    repository: str, parts: Sequence[Part], revision: str | None, cache: Path
-) -> tuple[Dataset, Part]:
+def _first_that_exists(repository: str, parts: Sequence[Part], revision: str | None) -> tuple[Dataset, Part]:
     problems = []
     for part in parts:
         subset = [part.subset] if part.subset else []
         try:
-            return load_dataset(repository, *subset, split=part.split, revision=revision, cache_dir=str(cache)), part
+            return load_dataset(repository, *subset, split=part.split, revision=revision), part
         except ValueError as error:  # as for a subset or a split that it lacks
             tried = f"its split {part.split!r}" + (f" of the subset {part.subset!r}" if part.subset else "")
             problems.append(f"{tried} could not be had ({cause_of(error).partition(' Example of usage')[0]})")
     raise InputError(f"{', and '.join(problems)}. Write {repository}:SPLIT or {repository}:SUBSET:SPLIT")
 
 
-def _caches(cache_dir: Path | None) -> list[Path]:
-    """Downloads go to the first."""
-    standard = Path(config.HF_DATASETS_CACHE)
-    return [cache_dir / "datasets", standard] if cache_dir else [standard]
-
-
-def cache_with(repository: str, cache_dir: Path | None) -> Path | None:
-    """The first cache that holds some of this set."""
+def is_cached(repository: str) -> bool:
+    """Whether the cache of the `datasets` library holds any part of this set."""
     owner, _, name = repository.partition("/")
     pattern = f"{owner}___{camelcase_to_snakecase(name)}/*/*/*/dataset_info.json"
-    return next((cache for cache in _caches(cache_dir) if any(cache.glob(pattern))), None)
+    return any(Path(config.HF_DATASETS_CACHE).glob(pattern))
 
 
 def _commit_of(table: Dataset) -> str | None:
@@ -75,22 +67,21 @@ def _is_default_subset(repository: str, table: Dataset, commit: str | None) -> b
     return table.config_name in (None, "default", "plain_text")
 
 
-def _load(
-    repository: str, parts: Sequence[Part], revision: str | None, cache_dir: Path | None
-) -> tuple[Dataset, Part, str | None]:
+def _load(repository: str, parts: Sequence[Part], revision: str | None) -> tuple[Dataset, Part, str | None]:
     """Also its commit. Whenever the hub fails, `load_dataset` takes whichever commit and subset it cached last."""
-    cache, wanted, outage = _caches(cache_dir)[0], revision, None
+    wanted = revision
+    outage = None
     try:
         wanted = dataset_info(repository, revision=revision).sha
     except RevisionNotFoundError:
         raise
     except Exception as error:  # the hub client's errors have no common base
-        if not (holding := cache_with(repository, cache_dir)):
+        if not is_cached(repository):
             raise
-        cache, outage = holding, error
+        outage = error
 
     try:
-        table, part = _first_that_exists(repository, parts, wanted, cache)
+        table, part = _first_that_exists(repository, parts, wanted)
         commit = _commit_of(table) or (None if outage else wanted)
         if revision and not (commit or "").startswith(wanted or revision):
             raise InputError(f"the cached copy is of the commit {commit}, which is not known to be {revision}")
@@ -106,7 +97,7 @@ def _load(
     return table, part, commit
 
 
-def load(name: str, split: str, revision: str | None, cache_dir: Path | None = None) -> tuple[Dataset, dict[str, Any]]:
+def load(name: str, split: str, revision: str | None) -> tuple[Dataset, dict[str, Any]]:
     """Also where it came from.
 
     `name` is `owner/set`, `owner/set:split`, `owner/set:subset` or `owner/set:subset:split`. `split` is for those that
@@ -115,7 +106,7 @@ def load(name: str, split: str, revision: str | None, cache_dir: Path | None = N
     repository, *words = name.split(":")
     problem = f"{name} is not a file, and could not be had from the hub" + (f" at {revision}" if revision else "")
     try:
-        table, part, commit = _load(repository, _meanings(words, split), revision, cache_dir)
+        table, part, commit = _load(repository, _meanings(words, split), revision)
     except InputError as error:
         raise InputError(f"{problem}: {error}") from None
     except Exception as error:  # as above
@@ -123,11 +114,9 @@ def load(name: str, split: str, revision: str | None, cache_dir: Path | None = N
     return table, {"name": name, "hub": repository, "subset": part.subset, "split": part.split, "revision": commit}
 
 
-def download(
-    name: str, split: str, revision: str | None, destination: Path, cache_dir: Path | None = None
-) -> dict[str, Any]:
+def download(name: str, split: str, revision: str | None, destination: Path) -> dict[str, Any]:
     """`load` it into a Parquet file, which keeps the names of its labels."""
-    table, origin = load(name, split, revision, cache_dir)
+    table, origin = load(name, split, revision)
     try:
         table.to_parquet(destination)
     except OSError as error:

@@ -25,7 +25,7 @@ from nlilab.models.heads import Summary
 from nlilab.models.label_fit import fit_of
 from nlilab.models.label_order import fit_on_easy_examples
 from nlilab.models.loading import PRECISIONS, Pretrained, load_classifier, load_encoder
-from nlilab.models.output_names import any_outputs, are_nli
+from nlilab.models.output_names import UnnamedOutputs, any_outputs, are_nli
 from nlilab.models.predicting import score
 from nlilab.models.prompted import Causal, EncoderDecoder
 from nlilab.models.prompts import Prompt
@@ -112,9 +112,9 @@ def scorer_of(
             raise InputError(f"{name} is a classifier, and takes no prompt")
         try:
             return _classifier(name, pretrained, options, cross_encoder, named=False)
-        except InputError as error:
+        except UnnamedOutputs as error:
             where = ". That option goes in the model's entry: {model: ..., labels: [...]}"
-            raise InputError(f"{error}{where * ('labels option' in str(error))}") from None
+            raise InputError(f"{error}{where}") from None
     if labels:
         raise InputError(f"{name} is a language model, which takes no labels. Give its prompt a word for each")
     return (EncoderDecoder if pretrained.model.config.is_encoder_decoder else Causal)(name, pretrained, prompt, limit)

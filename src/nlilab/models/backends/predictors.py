@@ -37,11 +37,11 @@ def _running(
     """`model` is the record of one to load, a training's folder, or a user's own, which is run where it is."""
     from nlilab.explanation.given_model import device_for  # these import torch, which saved predictions don't need
     from nlilab.models.backends import model_predictors
+    from nlilab.models.digests import weights_digest
     from nlilab.models.loading import load_for_scoring, with_tokenizer
     from nlilab.runtime.devices import true_fp32
-    from nlilab.training.run import weights_digest
 
-    precision, cache = config.evaluation.precision, Path(config.cache_dir).expanduser()
+    precision = config.evaluation.precision
     if plan.kind == "trained":
         scorer, about = model_predictors.trained_scorer(plan.name, Path(model).expanduser())
     elif isinstance(model, Loaded):
@@ -50,7 +50,7 @@ def _running(
         revision = f"sha256:{weights_digest(model.model)}"
         about = ScoringRecord(encoder=ModelRecord(name=plan.entry.model, revision=revision, local=True, folder=""))
     else:
-        pretrained = load_for_scoring(folder_of(model, cache), precision)
+        pretrained = load_for_scoring(folder_of(model), precision)
         scorer = model_predictors.scorer_of(plan.name, pretrained, plan.options, prompt, nli)
         about = ScoringRecord(encoder=model)
     if not isinstance(model, Loaded):

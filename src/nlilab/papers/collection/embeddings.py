@@ -12,35 +12,42 @@ from nlilab.models.hub_models import Repository
 from nlilab.models.snapshots import described, is_local
 from nlilab.records import ModelRecord
 
-_LAST = "sentence_bert_config.json"
+_LAST_SETTINGS = "sentence_bert_config.json"
 """It is fetched after the other settings, so a folder that has it needs no network for those."""
+_TEXTS_AT_ONCE = 4096
 
 
-def resolve(name: str, revision: str | None, cache_dir: Path) -> ModelRecord:
-    folder = Path(name).expanduser()
-    if repository := None if is_local(name, revision) else Repository(name, revision, cache_dir):
-        folder = repository.folder
-        repository.fetch_any(["modules.json"])
+def _module_folders(name: str, folder: Path) -> list[str]:
+    """The subfolders that hold a model's further modules, such as its pooling."""
     if not (folder / "modules.json").is_file():
         raise InputError(f"collection.embedder {name!r} has no modules.json, so it is no sentence-transformers model")
     modules = json.loads((folder / "modules.json").read_bytes())
     # Each entry names a class to import.
     if not all(module["type"].startswith("sentence_transformers.") for module in modules):
         raise InputError(f"{name} needs code of its own, which nlilab never runs")
-    if repository:
-        parts = [
-            f"{one['path']}/{file}" for one in modules if one["path"] for file in ("config.json", "model.safetensors")
-        ]
-        repository.fetch_any([] if (folder / _LAST).exists() else [*parts, "config_sentence_transformers.json", _LAST])
-        repository.fetch_model()
-    return described(name, folder, local=not repository)
+    return [module["path"] for module in modules if module["path"]]
 
 
-_AT_ONCE = 4096
+def resolve(name: str, revision: str | None) -> ModelRecord:
+    """Download the embedder if need be, and describe it."""
+    if is_local(name, revision):
+        folder = Path(name).expanduser()
+        _module_folders(name, folder)  # for its checks
+        return described(name, folder, local=True)
+    repository = Repository(name, revision)
+    repository.fetch_if_present("modules.json")
+    module_folders = _module_folders(name, repository.folder)
+    if not (repository.folder / _LAST_SETTINGS).exists():
+        for module_folder in module_folders:
+            repository.fetch_if_present(f"{module_folder}/config.json")
+            repository.fetch_if_present(f"{module_folder}/model.safetensors")
+        repository.fetch_if_present("config_sentence_transformers.json")
+        repository.fetch_if_present(_LAST_SETTINGS)
+    return described(name, repository.fetch_model(), local=False)
 
 
 def embed(texts: Sequence[str], model: Path, device: str, destination: Path) -> None:
-    """Save [texts, width], each of length one."""
+    """Save the texts' embeddings [texts, width], each of length one."""
     try:
         from sentence_transformers import SentenceTransformer  # only its own environment has it
     except ImportError as error:
@@ -49,7 +56,7 @@ def embed(texts: Sequence[str], model: Path, device: str, destination: Path) -> 
     encoder = SentenceTransformer(str(model), device=device, local_files_only=True)
     shape = (len(texts), len(encoder.encode("")))
     saved = np.lib.format.open_memmap(destination, "w+", np.float32, shape)
-    for start in trange(0, len(texts), _AT_ONCE, desc="embedding", mininterval=10):
-        part = list(texts[start : start + _AT_ONCE])
-        saved[start : start + _AT_ONCE] = encoder.encode(part, normalize_embeddings=True, show_progress_bar=False)
+    for start in trange(0, len(texts), _TEXTS_AT_ONCE, desc="embedding", mininterval=10):
+        part = list(texts[start : start + _TEXTS_AT_ONCE])
+        saved[start : start + _TEXTS_AT_ONCE] = encoder.encode(part, normalize_embeddings=True, show_progress_bar=False)
     saved.flush()
