@@ -12,7 +12,7 @@ from nlilab.bundle import PACKAGE
 
 ORDER = [
     *("wording", "privacy", "placeholders", "errors", "download_errors", "files", "output_folder"),
-    *("bundle", "caveats", "records", "progress", "scripts", "plugins", "storage", "declaration", "findings"),
+    *("bundle", "caveats", "records", "progress", "scripts", "plugins", "storage", "findings", "declaration"),
     *("data", "pairs", "tasks", "runtime", "models", "options", "training", "measurements", "stats", "outputs"),
     *("analyses", "reporting", "result", "reruns", "pipeline"),
     *("evaluation", "auditing", "explanation", "papers", "wiring", "estimating", "doctor", "cli"),

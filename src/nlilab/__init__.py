@@ -6,15 +6,30 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nlilab.auditing.audit import audit
     from nlilab.auditing.cleaning import apply_review, z_filter
+    from nlilab.declaration import Analysis
     from nlilab.errors import InputError
     from nlilab.evaluation.evaluate import evaluate
     from nlilab.explanation.direction import Direction
     from nlilab.explanation.explain import explain
+    from nlilab.findings import Finding, Severity
     from nlilab.plugins import register
     from nlilab.result import Result
 
 __version__ = "0.3.0"
-__all__ = ["Direction", "InputError", "Result", "apply_review", "audit", "evaluate", "explain", "register", "z_filter"]
+__all__ = [
+    "Analysis",
+    "Direction",
+    "Finding",
+    "InputError",
+    "Result",
+    "Severity",
+    "apply_review",
+    "audit",
+    "evaluate",
+    "explain",
+    "register",
+    "z_filter",
+]
 
 # Importing pandas and torch takes seconds, and a job or a command may need neither.
 _MODULES = {
@@ -25,6 +40,9 @@ _MODULES = {
     "explain": "explanation.explain",
     "Direction": "explanation.direction",
     "Result": "result",
+    "Analysis": "declaration",
+    "Finding": "findings",
+    "Severity": "findings",
     "InputError": "errors",
     "register": "plugins",
 }

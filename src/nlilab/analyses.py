@@ -10,7 +10,7 @@ from nlilab.bundle import PACKAGE
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
 
-_FUNCTIONS = ("compute", "finding", "overview", "checks", "text_columns", "layout", "draw")
+_FUNCTIONS = ("compute", "findings", "finding", "overview", "checks", "text_columns", "layout", "draw")
 
 
 def _not_loaded(*arguments: object) -> None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Literal, NamedTuple
 
+from nlilab.findings import Finding
+
 
 class Group(NamedTuple):
     heading: str
@@ -14,6 +16,10 @@ class Group(NamedTuple):
     """Of the config. In the workflow, a result's `settings` are looked up there."""
     within: tuple[str, ...] = ()
     """Wider groups, whose targets make this one's results too."""
+    compares: bool = False
+    """Whether all its results compare their subjects. See `Analysis.compares`."""
+    describes_data: bool = False
+    """Then its results have no findings on a filtered set, but for those that compare it with its source."""
 
 
 class Check(NamedTuple):
@@ -46,7 +52,11 @@ CHECKS = {
 
 GROUPS = {
     "artifacts": Group(
-        "What is in the data", "What is wrong with a data set? Trains nothing.", "audit", ("data_study", "audit")
+        "What is in the data",
+        "What is wrong with a data set? Trains nothing.",
+        "audit",
+        ("data_study", "audit"),
+        describes_data=True,
     ),
     "audit": Group(
         "Training on the audited data", "Those, and which rows are hard to learn, and does filtering help?", "audit"
@@ -58,7 +68,7 @@ GROUPS = {
         "The annotators' work", "What did your annotation cost, and what habits do the writers have?", "collection"
     ),
     "evaluation": Group(
-        "Models on test sets", "What do the models under `evaluation` get right and wrong?", "evaluation"
+        "Models on test sets", "What do the models under `evaluation` get right and wrong?", "evaluation", compares=True
     ),
     "neuron_study": Group(
         "The edit's effect, and the top layers", "What does an edit do to a model, and where?", "neuron_study"
@@ -98,6 +108,10 @@ class Analysis:
     compute: Callable[..., Any]
     """Gives the tidy table, which has a `caveats` column; or a tuple of that and the `extra` tables."""
     extra: tuple[str, ...] = ()
+    findings: Callable[[Any], Iterable[Finding]] | None = None
+    """From the tidy rows of one data set, or of one model on one pair set, to what they show."""
+    compares: bool = False
+    """Whether it sets its subjects side by side. `findings` then gets the whole tidy table."""
     finding: Callable[[Any], str | None] | None = None
     """From the tidy rows of one data set, or of one model on one pair set, to a plain sentence with its number.
 
@@ -125,6 +139,10 @@ class Analysis:
     def __post_init__(self) -> None:
         if self.group not in GROUPS or (self.layout is None) == (self.draw is None):
             raise ValueError(f"it needs a layout or a drawing, and one of the groups {', '.join(GROUPS)}")
+
+    @property
+    def is_comparison(self) -> bool:
+        return self.compares or GROUPS[self.group].compares or bool(self.overview)
 
     def table_names(self, name: str) -> list[str]:
         """Of the files in `tables` that hold the result called `name`, less their ending."""

@@ -231,23 +231,38 @@ Plan = dict[str, list[str]]
 """The data sets, models and so on that a table was asked for, by kind, and a line on each that is `not_available`."""
 
 
-class Finding(TypedDict):
+class EvidenceRecord(TypedDict):
+    table: str
+    rows: str
+    """Ranges of places from 0, with both their ends, as in "0-17 22-22"."""
+    column: str | None
+    statistic: Literal["mean", "sum", "count", "distinct", "derived"] | None
+    interval_columns: list[str]
+
+
+class FindingRecord(TypedDict, total=False):
+    """A `Finding`, which describes these. Up to version 0.3 it had only a text, about, own, and a check's keys."""
+
     text: str
     about: str
-    """The model and the pair set, which a finding on those leaves unsaid. Otherwise empty."""
     own: bool
-    """Whether it is about a user's own data or model."""
-    dataset: NotRequired[str]
-    """An audit's finding has this and the rest, which `declaration.Check` describes."""
-    check: NotRequired[str]
-    value: NotRequired[float]
-    advice: NotRequired[str]
+    subject: dict[str, str]
+    number: float | None
+    measure: str
+    interval: list[float]
+    severity: str
+    evidence: EvidenceRecord
+    advice: str
+    dataset: str
+    """This and the rest are those of its `Check`, if it has one."""
+    check: str
+    value: float
 
 
 class TableRecord(TypedDict):
     plan: Plan
     made_from: list[Any]
-    findings: NotRequired[list[Finding]]
+    findings: NotRequired[list[FindingRecord]]
     text_columns: NotRequired[list[str]]
     """Those that are text whatever they look like, beyond the usual ones: a user's own, for example."""
 

@@ -16,6 +16,7 @@ from nlilab.data.tables.worker_ids import pseudonym_key
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
 from nlilab.files import slug
+from nlilab.findings import Finding
 from nlilab.options.fields import suggest
 from nlilab.output_folder import REPORT, Contents, OutputFolder
 from nlilab.privacy import PRIVATE
@@ -105,6 +106,8 @@ class Result:
         self._inputs = [table.path for table in opened if table.path]
         self.findings: list[str] = page.opening(answers, about)
         """A few plain sentences, each with its number."""
+        self.all_findings: list[Finding] = [finding for answer in answers for finding in answer.findings]
+        """Every finding as data, with its number, its severity and its evidence, in the order of the report."""
         self.failed: dict[str, str] = {model: failure.reason for model, failure in about.failed.items()}
         """The models that failed while others ran, each with the reason."""
         limits = dict.fromkeys(caveats.sentence(limit) for answer in answers for limit in answer.limits())

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from nlilab import __version__, caveats
-from nlilab.findings import worst_first
 from nlilab.reporting import markdown
 from nlilab.reporting.answer import Answer
+from nlilab.reporting.headline import worst_first
 from nlilab.reporting.table_files import lay_out
 
 TABLES = ("data_overview", "shortcut_baselines", "annotator_agreement")
@@ -15,9 +15,9 @@ TABLES = ("data_overview", "shortcut_baselines", "annotator_agreement")
 
 def checks_table(answers: Sequence[Answer]) -> pd.DataFrame:
     """All that was looked for, the worst first."""
-    checks = worst_first(finding for answer in answers for finding in answer.findings())
-    table = pd.DataFrame(checks, columns=["dataset", "check", "value", "text", "advice"])
-    return table.rename(columns={"text": "finding"})
+    checks = worst_first(finding for answer in answers for finding in answer.findings)
+    rows = [(check.dataset, check.name, check.value, finding.text, finding.advice) for check, finding in checks]
+    return pd.DataFrame(rows, columns=["dataset", "check", "value", "finding", "advice"])
 
 
 def render(answers: Sequence[Answer]) -> str:

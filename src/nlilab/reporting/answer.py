@@ -10,29 +10,16 @@ import pandas as pd
 
 from nlilab import caveats
 from nlilab.caveats import Kind
-from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, title
 from nlilab.declaration import Analysis
+from nlilab.findings import Finding
 from nlilab.privacy import paths_named_in, safe_message, safe_record, shortened
-from nlilab.records import Finding, Plan, TableRecord
-from nlilab.reporting.names import MODELS, model_title, on_pairs
+from nlilab.records import Plan, TableRecord
+from nlilab.reporting.names import model_title
+from nlilab.reporting.subjects import SubjectRows, by_subject, findings_on
 from nlilab.storage import parse_table, read_record, stamped, table_bytes, write_record
 
-_PAPERS_PAIRS = ("negation", "published")
 _SENTENCES = ("note", "reason", "setting", "source", "test", "title")
 """The columns of tidy tables that hold nlilab's own words, beside the caveats."""
-_GRAVE = (Kind.SYNTHETIC, Kind.COLLAPSED, Kind.LABEL_ORDER, Kind.UNCHECKED, Kind.IDENTICAL, Kind.WEAK)
-"""A finding that rests on a number with one of these says so."""
-_GRAVE_IN_A_COMPARISON = (Kind.SYNTHETIC, Kind.LABEL_ORDER, Kind.CAPPED, Kind.PARTIAL, Kind.ALTERED, Kind.BY_ORDER)
-"""There, a model at chance has a finding of its own."""
-
-
-def _mentioned(rows: pd.DataFrame, grave: Sequence[Kind]) -> str:
-    kinds = set(map(caveats.kind_of, caveats.split(rows["caveats"].unique())))
-    named = ", ".join(kind.lower() for kind in grave if kind in kinds)
-    mention = f" (Caveat: {named}.)" if named else ""
-    if Kind.MAY_BE_WRONG in kinds:
-        mention += " This may be wrong: it rests on a faulty result of an earlier version of nlilab."
-    return mention
 
 
 def _without_paths(table: pd.DataFrame, paths: Mapping[str, str]) -> pd.DataFrame:
@@ -89,7 +76,7 @@ class Answer:
         answer = cls(name, analysis, list(map(table_bytes, tables)), record)
         if "caveats" not in answer.tidy:
             raise ValueError(f"the table of {name} has no caveats column")
-        answer.record["findings"] = answer.findings()
+        answer.record["findings"] = [finding.to_record() for finding in answer.findings]
         return answer
 
     @classmethod
@@ -131,51 +118,17 @@ class Answer:
         lacking = (Kind.NOT_AVAILABLE.says(f"{line}.") for line in self.record["plan"]["not_available"])
         return [*lacking, *caveats.split(self.tidy.filter(like="caveats").drop_duplicates().to_numpy().ravel())]
 
-    def _subjects(self) -> Iterator[tuple[pd.DataFrame, list[bool]]]:
-        """The rows of each model on each data set or pair set, and which of those are the papers'."""
-        if self.analysis.group == "evaluation" or (self.analysis.overview and "source" in self.tidy):
-            yield self.tidy, [False]
-            return
-        columns = ["encoder", "dataset", "model"] if "dataset" in self.tidy else ["model", "pairs"]
-        if columns := [column for column in columns if column in self.tidy]:
-            for _, rows in self.tidy.groupby(columns, sort=False):
-                row = rows.iloc[0]
-                if "dataset" in row:
-                    yield rows, [row["dataset"].removesuffix("_two_class") in (NO_TRAINING, *DATASETS)]
-                else:
-                    yield rows, [row.get("model") in MODELS, row.get("pairs") in _PAPERS_PAIRS]
+    @cached_property
+    def _subjects(self) -> list[SubjectRows]:
+        return list(by_subject(self.analysis, self.tidy))
 
     def has_own_work(self) -> bool:
-        return any(not all(papers) for _, papers in self._subjects())
+        return any(subject.has_own_work for subject in self._subjects)
 
     def has_papers_work(self) -> bool:
-        return any(any(papers) for _, papers in self._subjects())
+        return any(subject.has_papers_work for subject in self._subjects)
 
+    @cached_property
     def findings(self) -> list[Finding]:
-        findings = []
-        for rows, papers in self._subjects():
-            if (
-                self.analysis.group == "artifacts"
-                and not self.analysis.overview
-                and Kind.FILTERED.among(caveats.split(rows["caveats"].unique()))
-            ):
-                continue  # the comparison with its source speaks for it
-            finding, overview = self.analysis.finding, self.analysis.overview
-            for text in filter(None, overview(rows) if overview else [finding and finding(rows)]):
-                grave = _GRAVE_IN_A_COMPARISON if overview else _GRAVE
-                about = on_pairs(rows) if "pairs" in rows and not overview else ""
-                findings.append(Finding(text=text + _mentioned(rows, grave), about=about, own=not all(papers)))
-            for name, value, text, advice in self.analysis.checks(rows) if self.analysis.checks else ():
-                finding_of = Finding(
-                    text=text + _mentioned(rows, (Kind.SYNTHETIC, Kind.IDENTICAL)), about="", own=not all(papers)
-                )
-                findings.append(
-                    finding_of
-                    | {
-                        "dataset": title(rows["dataset"].iloc[0]),
-                        "check": name,
-                        "value": float(value),
-                        "advice": advice * bool(value),
-                    }
-                )
-        return findings
+        """They are read from the tidy table and not from the record, so a stored table gets today's wording."""
+        return [finding for subject in self._subjects for finding in findings_on(subject, self.analysis, self.name)]

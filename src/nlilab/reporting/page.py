@@ -12,10 +12,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from nlilab import caveats
 from nlilab.data.releases.catalogue import TASKS, title
 from nlilab.declaration import GROUPS
-from nlilab.findings import headline
 from nlilab.privacy import paths_named_in, safe_message, safe_record
 from nlilab.records import Failure, RunRecord, ScoringRecord, readings
 from nlilab.reporting.answer import Answer
+from nlilab.reporting.headline import headline
 from nlilab.reporting.names import pairs_title
 from nlilab.reporting.table_files import lay_out
 
@@ -124,7 +124,7 @@ class About:
 
 def opening(answers: Sequence[Answer], about: About) -> list[str]:
     failures = [f"The model {name} {failure}." for name, failure in about.failed.items()]
-    results = ((answer.analysis.group, answer.findings()) for answer in answers)
+    results = ((answer.analysis.group, answer.findings) for answer in answers)
     return [*map(safe_message, failures), *headline(results, about_one=not about.preset)]
 
 

@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from nlilab.bundle import ROOT
-from nlilab.findings import headline
+from nlilab.findings import Finding
 from nlilab.models.folders import outside_base
 from nlilab.options.fields import suggest
+from nlilab.reporting.headline import headline
 from nlilab.reruns.marks import unmended
 from nlilab.reruns.receipts import Ledger
 from nlilab.reruns.rechecks import RECHECK, read_outcomes
@@ -64,10 +65,14 @@ def outdated(causes: Counter[str]) -> str:
     )
 
 
+def _recorded_findings(record: Path) -> list[Finding]:
+    return [Finding.from_record(stored) for stored in json.loads(record.read_bytes()).get("findings", [])]
+
+
 def _findings(grid: Grid, files: Collection[Path]) -> list[str]:
     records = {name: grid.results / f"tables/{name}.json" for name in targets.results(grid)}
     return headline(
-        (targets.target(grid, name).analysis.group, json.loads(path.read_bytes()).get("findings", []))
+        (targets.target(grid, name).analysis.group, _recorded_findings(path))
         for name, path in records.items()
         if path in files and path.is_file()
     )

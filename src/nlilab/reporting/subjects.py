@@ -1,0 +1,96 @@
+"""Hand a result's rows to its `findings` function, a subject at a time, and complete what that returns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from nlilab import caveats
+from nlilab.caveats import Kind
+from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, title
+from nlilab.declaration import GROUPS, Analysis
+from nlilab.findings import Finding, Subject
+from nlilab.reporting.names import MODELS, on_pairs
+
+_PAPERS_PAIRS = ("negation", "published")
+_GRAVE = (Kind.SYNTHETIC, Kind.COLLAPSED, Kind.LABEL_ORDER, Kind.UNCHECKED, Kind.IDENTICAL, Kind.WEAK)
+"""A finding that rests on a number with one of these says so."""
+_GRAVE_IN_A_COMPARISON = (Kind.SYNTHETIC, Kind.LABEL_ORDER, Kind.CAPPED, Kind.PARTIAL, Kind.ALTERED, Kind.BY_ORDER)
+"""There, a model at chance has a finding of its own."""
+_GRAVE_IN_A_CHECK = (Kind.SYNTHETIC, Kind.IDENTICAL)
+
+
+@dataclass(frozen=True)
+class SubjectRows:
+    """The tidy rows of one data set, or of one model on one data set or pair set."""
+
+    rows: pd.DataFrame
+    has_own_work: bool
+    has_papers_work: bool
+    """Both are true of a user's model on the papers' pairs."""
+
+
+def by_subject(analysis: Analysis, tidy: pd.DataFrame) -> Iterator[SubjectRows]:
+    if analysis.is_comparison:
+        yield SubjectRows(tidy, has_own_work=True, has_papers_work=False)
+        return
+    keys = ["encoder", "dataset", "model"] if "dataset" in tidy else ["model", "pairs"]
+    keys = [column for column in keys if column in tidy]
+    if not keys:
+        return
+    for _, rows in tidy.groupby(keys, sort=False):
+        first = rows.iloc[0]
+        if "dataset" in first:
+            is_from_papers = [first["dataset"].removesuffix("_two_class") in (NO_TRAINING, *DATASETS)]
+        else:
+            is_from_papers = [first.get("model") in MODELS, first.get("pairs") in _PAPERS_PAIRS]
+        yield SubjectRows(rows, has_own_work=not all(is_from_papers), has_papers_work=any(is_from_papers))
+
+
+def _mention(kinds: set[Kind | None], grave: Sequence[Kind]) -> str:
+    """What to add to a sentence whose rows have caveats of these kinds."""
+    mention = ""
+    named = [kind.lower() for kind in grave if kind in kinds]
+    if named:
+        mention += f" (Caveat: {', '.join(named)}.)"
+    if Kind.MAY_BE_WRONG in kinds:
+        mention += " This may be wrong: it rests on a faulty result of an earlier version of nlilab."
+    return mention
+
+
+def _declared(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Finding]:
+    if analysis.finding and (text := analysis.finding(rows)):
+        yield Finding.from_rows(text, rows)
+    for text in filter(None, analysis.overview(rows) if analysis.overview else ()):  # TEMPORARY
+        yield Finding.from_rows(text, rows)
+    for name, value, text, advice in analysis.checks(rows) if analysis.checks else ():  # TEMPORARY
+        yield Finding.from_rows(text, rows).as_check(name, value, advice)
+    if analysis.findings:
+        yield from analysis.findings(rows)
+
+
+def findings_on(subject: SubjectRows, analysis: Analysis, table: str) -> Iterator[Finding]:
+    """`table` is the name of the tidy table."""
+    rows = subject.rows
+    kinds = {caveats.kind_of(caveat) for caveat in caveats.split(rows["caveats"].unique())}
+    if Kind.FILTERED in kinds and GROUPS[analysis.group].describes_data and not analysis.is_comparison:
+        return  # the comparison with its source speaks for it
+
+    for finding in _declared(analysis, rows):
+        if not isinstance(finding, Finding):
+            raise TypeError(f"the findings of {table} must be made by Finding.from_rows, and one is {finding!r}")
+        if finding.check:
+            grave: Sequence[Kind] = _GRAVE_IN_A_CHECK
+            finding = replace(finding, check=replace(finding.check, dataset=title(rows["dataset"].iloc[0])))
+        elif analysis.is_comparison:
+            grave = _GRAVE_IN_A_COMPARISON
+        else:
+            grave = _GRAVE
+            finding = replace(finding, about=on_pairs(rows) if "pairs" in rows else "")
+        yield replace(
+            finding,
+            text=finding.text + _mention(kinds, grave),
+            subject=finding.subject if finding.evidence.rows else Subject.of(rows),
+            evidence=replace(finding.evidence, table=table),
+            is_own=subject.has_own_work,
+        )
