@@ -13,8 +13,8 @@ from nlilab import InputError
 from nlilab.auditing.given_data import open_data
 from nlilab.auditing.study import study_words
 from nlilab.data.tables.reading import Reading
-from nlilab.data.tables.table_reader import read
-from nlilab.data.tables.training_rows import check_splits, marks_of
+from nlilab.data.tables.splits import open_file
+from nlilab.data.tables.training_set import divide
 from nlilab.reruns.receipts import Request
 from nlilab.wiring.private_values import with_placeholders, without_placeholders
 
@@ -116,13 +116,16 @@ def saved(rows, path):
     return path
 
 
-READING = Reading("")
+def for_training(path):
+    """The training examples, of a file that is also its own validation set."""
+    file = open_file(path, Reading(""), "mine")
+    return divide("mine", file, Reading(""), 0.1, 1, file).train.contents.examples
 
 
 @pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "xlsx"])
 def test_a_column_of_splits_is_known_by_its_values(tmp_path, ending):
     path = saved(crowd(60).assign(portion=["train"] * 45 + ["Test"] * 15), tmp_path / f"all.{ending}")
-    for attempt in (nlilab.z_filter, nlilab.audit, lambda path: check_splits(path, READING, read(path, READING))):
+    for attempt in (nlilab.z_filter, nlilab.audit, for_training):
         with pytest.raises(InputError, match=r"15 as 'Test'.*\{split: portion\}"):
             attempt(path)
     assert opened(path, columns={"split": "portion"})["split"].eq("test").sum() == 15
@@ -148,7 +151,7 @@ def test_translations_are_linked_by_any_id(tmp_path, column, form):
     rows[column] = list(map(form.format, examples, rows["language"]))
     assert list(pd.factorize(opened(rows)["group_link"])[0]) == list(examples)
     path = saved(rows, tmp_path / "train.csv")
-    assert list(pd.factorize(marks_of(path, READING, read(path, READING))["group"])[0]) == list(examples)
+    assert [example["group"] for example in for_training(path)] == list(examples)
 
 
 def test_languages_that_nothing_links_are_asked_about():

@@ -10,8 +10,9 @@ from datasets import ClassLabel, Dataset
 
 from nlilab.data.tables import hub_sets
 from nlilab.data.tables.reading import Reading
-from nlilab.data.tables.splits import open_file, split_and_save
+from nlilab.data.tables.splits import open_file
 from nlilab.data.tables.table_reader import read
+from nlilab.data.tables.training_set import split_and_save
 from nlilab.errors import InputError
 from nlilab.options.table_options import OwnDataset
 from nlilab.storage import read_examples, read_table
@@ -22,6 +23,7 @@ from running import ROOT
 COLUMNS = ["premise", "hypothesis", "label"]
 LABELS = ("entailment", "neutral", "contradiction")
 ROWS = [(f"Premise {n}.", f"Hypothesis {label}.", label) for n in range(50) for label in LABELS]
+PREMISES = [premise for premise, _, _ in ROWS]
 
 
 @pytest.fixture
@@ -34,9 +36,8 @@ def split(tmp_path):
     def split(train, validation=None, share=0.1, seed=1, **columns):
         reading = OwnDataset(train="train.csv", columns=columns).readings("datasets.mine")["train"]
         paths = [tmp_path / name for name in ("a.jsonl", "b.jsonl", "remarks.tsv")]
-        notes = split_and_save(
-            "mine", opened("train", train), validation and opened("dev", validation), share, seed, paths, reading
-        )
+        validation = None if validation is None else opened("dev", validation)
+        notes = split_and_save("mine", opened("train", train), validation, share, seed, paths, reading)
         premises = [[example["premise"] for example in read_examples(path)] for path in paths[:2]]
         return SimpleNamespace(train=premises[0], held_out=premises[1], notes=notes, remarks=read_table(paths[2]))
 
@@ -67,11 +68,39 @@ def test_ids_that_restart_and_a_column_of_conditions_change_no_split(split, mark
     assert split(pd.DataFrame(ROWS, columns=COLUMNS).assign(**marks)).held_out == split(ROWS).held_out
 
 
-def test_a_training_file_that_holds_other_splits_is_a_question(split):
-    table = pd.DataFrame(ROWS, columns=COLUMNS).assign(split=["train"] * 120 + ["test"] * 30)
-    with pytest.raises(InputError, match=r"30 as 'test'.* datasets\.mine\.columns to \{split: null\}"):
-        split(table, ROWS[:3])
-    assert len(split(table, ROWS[:3], split=None).train) == 150
+def marked(**counts):
+    """The rows, with a column of splits."""
+    cells = [name for name, count in counts.items() for _ in range(count)]
+    return pd.DataFrame(ROWS[: len(cells)], columns=COLUMNS).assign(split=cells)
+
+
+def test_a_column_of_splits_is_followed_and_test_rows_are_in_neither_part(split):
+    found = split(marked(train=90, dev=30, test=24, pilot=6))
+    assert (found.train, found.held_out) == (PREMISES[:90], PREMISES[90:120])
+    assert "keeps 60 of 150 examples from training: 30 as 'validation', 24 as 'test', 6 as 'pilot'" in found.notes[0]
+
+    found = split(marked(train=120, test=30))
+    assert sorted(found.train + found.held_out) == sorted(PREMISES[:120])
+    assert set(found.held_out) == set(split(ROWS[:120]).held_out)
+
+    found = split(marked(train=90, dev=30, test=30), marked(dev_a=3, dev_b=3, test=6))
+    assert (found.train, found.held_out) == (PREMISES[:90], PREMISES[:6])
+    assert len(split(marked(train=120, test=30), ROWS[:3], split=None).train) == 150
+
+
+@pytest.mark.parametrize("validation", [{"test": 9}, {"train": 9}, {"easy": 3, "hard": 6}])
+def test_files_whose_columns_set_nothing_apart_are_taken_whole(split, validation):
+    found = split(marked(first=90, second=60), marked(**validation))
+    assert (found.train, found.held_out) == (PREMISES, PREMISES[:9])
+
+
+def test_a_column_of_splits_that_contradicts_the_config_is_a_question(split):
+    with pytest.raises(InputError, match=r"150 as 'test'.* datasets\.mine\.columns to \{split: null\}"):
+        split(marked(test=150))
+    with pytest.raises(InputError, match="is given for validation, but its column of splits marks some rows for train"):
+        split(ROWS, marked(train=90, dev=60))
+    with pytest.raises(InputError, match="has no column 'slpit', which is named for the split"):
+        split(marked(train=120, test=30), split="slpit")
 
 
 def test_dropped_rows_duplicates_and_overlap_are_reported_and_only_the_first_are_removed(split):

@@ -4,6 +4,7 @@ A path is cut to its last part, as in ".../set.csv". One that starts in the work
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Any
@@ -67,17 +68,23 @@ def _names_in(record: object) -> Iterator[str]:
             yield from _names_in(value)
 
 
-def short_names(paths: Iterable[str]) -> dict[str, str]:
-    """From each path to as little of its end as tells it from the others. The longest path comes first."""
-    parts = {path: PurePath(path).parts for path in sorted(set(paths), key=lambda path: (-len(path), path))}
-    names = {}
+def shortest_endings(paths: Iterable[str]) -> dict[str, str]:
+    """From each path to as little of its end as tells it from the others."""
+    parts = {path: PurePath(path).parts for path in paths}
+    counts = Counter(whole[start:] for whole in set(parts.values()) for start in range(len(whole)))
+    endings = {}
     for path, whole in parts.items():
-        others = [other for other in parts.values() if other != whole]
-        kept = 1
-        while kept < len(whole) and any(other[-kept:] == whole[-kept:] for other in others):
-            kept += 1
-        names[path] = "/".join([_CUT, *(part.strip("/") for part in whole[-kept:])])
-    return names
+        start = len(whole) - 1
+        while start > 0 and counts[whole[start:]] > 1:
+            start -= 1
+        endings[path] = "/".join(part.strip("/") for part in whole[start:])
+    return endings
+
+
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """The `shortest_endings`, marked as cut. The longest path comes first."""
+    longest_first = sorted(set(paths), key=lambda path: (-len(path), path))
+    return {path: f"{_CUT}/{ending}" for path, ending in shortest_endings(longest_first).items()}
 
 
 def paths_named_in(record: object) -> dict[str, str]:

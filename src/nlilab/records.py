@@ -75,6 +75,8 @@ class DataRecord(TypedDict):
     """Of a user's data set."""
     kind: NotRequired[SetKind]
     """Without it, the set is NLI's."""
+    follows_split_column: NotRequired[bool]
+    """Of a user's data set: whether its file's own column of splits chose these examples among its rows."""
     on_votes: NotRequired[list[str]]
     """Caveats that go only with what is made from an audited set's votes."""
     filtered: NotRequired[dict[str, Any]]

@@ -13,7 +13,8 @@ from nlilab.auditing import study
 from nlilab.data.split_names import TRAIN
 from nlilab.data.tables.audited_set import AuditedFile, AuditedSet, open_set, plain_rows
 from nlilab.data.tables.audited_splits import Clues, Purpose
-from nlilab.data.tables.splits import hold_out, open_file
+from nlilab.data.tables.splits import open_file
+from nlilab.data.tables.training_set import divide
 from nlilab.output_folder import OutputFolder
 from nlilab.records import DataRecord
 from nlilab.storage import read_examples, read_record, read_table, write_examples, write_record, write_table
@@ -32,7 +33,7 @@ def _own(job: Job, purpose: Purpose) -> AuditedSet:
     data = open_set(name, sources, not sources[0].reading.own_labels, purpose)
     if len(sources) > 1:
         return data
-    held_out = hold_out(data.opened[0], data.readings[0], own["share"], own["seed"])[1].places
+    held_out = divide(name, data.opened[0], data.readings[0], own["share"], own["seed"]).validation.contents.places
     rows = data.rows.assign(split=data.rows["place"].isin(held_out).map({False: TRAIN, True: "validation"}))
     return replace(data, rows=rows.sort_values("split", kind="stable", ignore_index=True))
 

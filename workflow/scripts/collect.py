@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from job import Job, log, run
+from nlilab.data.label_studio import tasks_as_json
 from nlilab.errors import InputError
 from nlilab.files import sha256
 from nlilab.storage import read_examples, read_record, record_beside, write_examples, write_record, write_table
@@ -74,7 +75,7 @@ def draw_prompts(job: Job) -> None:
         prompts, outcomes = draw(
             name, by_unit[protocol.unit], options["pilot"], options["prompts"], options["seed"], matches
         )
-        files = {f"{b}.json": label_studio.tasks(one for one in prompts if one["batch"] == b) for b in BATCHES}
+        files = {f"{b}.json": tasks_as_json(one for one in prompts if one["batch"] == b) for b in BATCHES}
         files |= {
             "config.xml": label_studio.labelling_config(protocol),
             "instructions.html": label_studio.instructions(protocol),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from job import Job, log, run
 from nlilab.data.tables.reading import Reading
-from nlilab.data.tables.splits import Opened, open_file, save, save_remarks, split_and_save, unedited
+from nlilab.data.tables.splits import Opened, open_file, save, save_remarks, unedited
 from nlilab.errors import InputError
 
 
@@ -16,6 +16,8 @@ def _open(job: Job, prefix: str, reading: Reading, subject: str) -> Opened:
 
 
 def read_own_dataset(job: Job) -> None:
+    from nlilab.data.tables.training_set import split_and_save
+
     name, reading, validation = job.wildcards.name, job.params.reading, None
     has_validation = bool(job.input.get("validation_table"))
     try:
@@ -29,7 +31,10 @@ def read_own_dataset(job: Job) -> None:
             ) from error
         raise
     paths = [Path(path) for path in (*job.output.examples, job.output.remarks)]
-    for caveat in split_and_save(name, train, validation, job.params.share, job.params.seed, paths, reading):
+    caveats = split_and_save(
+        name, train, validation, job.params.share, job.params.seed, paths, reading, job.params.validation_reading
+    )
+    for caveat in caveats:
         log.warning("Note: %s", caveat)
 
 

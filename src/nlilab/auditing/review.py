@@ -12,12 +12,12 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import pandas as pd
 
+from nlilab.data.label_studio import tasks_as_json
 from nlilab.data.tables.json_rows import json_items
 from nlilab.data.tables.reading import Reading, ending
 from nlilab.data.tables.splits import same_text
 from nlilab.data.tables.table_reader import lines_of
 from nlilab.errors import InputError
-from nlilab.papers.collection import label_studio
 from nlilab.reporting.table_files import workbook, write_rows
 
 KEEP, DROP = "keep the label", "drop the row"
@@ -101,7 +101,7 @@ def write_review(folder: Path, suspects: pd.DataFrame, most: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "review.xml").write_text(_labelling_config(fields, [*labels, DROP]), encoding="utf-8")
     tasks = rows[["key", "id", *fields]].to_dict("records")
-    (folder / "review.json").write_text(label_studio.tasks(tasks), encoding="utf-8")
+    (folder / "review.json").write_text(tasks_as_json(tasks), encoding="utf-8")
     _write_sheet(folder / "review.xlsx", rows, [*labels, KEEP, DROP])
 
 

@@ -1,21 +1,15 @@
 """Accuracies of the cheap models, and tests of their lead. Rows of one group are not independent."""
 
 import pandas as pd
-from scipy.stats import norm
 
 from nlilab.auditing.study import RIGHT
 from nlilab.stats.association import ALPHA
-from nlilab.stats.intervals import Interval, Z
+from nlilab.stats.multiplicity import exceeds
 from nlilab.stats.proportions import difference, percent
 
 
 def is_commonest(labels: pd.Series) -> pd.Series:
     return labels == labels.mode().iloc[0]
-
-
-def exceeds(interval: Interval, bound: float, level: float) -> bool:
-    """Whether the value of a 95% interval is above `bound`, by a one-sided test at a stricter `level`."""
-    return bool(interval.value - bound > (interval.value - interval.low) * norm.isf(level) / Z)
 
 
 def leads(right: pd.Series, labels: pd.Series, groups: pd.Series, tests: int, over: float = 0) -> bool:

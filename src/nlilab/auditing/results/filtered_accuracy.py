@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from nlilab.auditing.shares import exceeds
 from nlilab.caveats import Kind, join, split
 from nlilab.data.releases.catalogue import title
 from nlilab.declaration import Analysis
@@ -17,6 +16,7 @@ from nlilab.reporting.audit_tables import estimate
 from nlilab.reporting.table import Cell, Section, Table, headings, number
 from nlilab.stats import resampled_metrics
 from nlilab.stats.intervals import TAILS, Interval, as_difference, multi_bootstrap
+from nlilab.stats.multiplicity import exceeds
 from nlilab.wording import listed
 
 ROLES = ("whole", "filtered", "random")

@@ -254,10 +254,14 @@ def open_set(
 
 
 def plain_rows(splits: Mapping[str, Iterable[Example]]) -> pd.DataFrame:
-    """The `COLUMNS` and `LINKS` of examples that have no writers, no votes and no groups."""
-    parts = (pd.DataFrame(some, columns=COLUMNS, dtype=object).assign(split=split) for split, some in splits.items())
+    """The `COLUMNS` and `LINKS` of stored examples. Those have no writers and no votes, but can have a `group`."""
+    columns = [*COLUMNS, "group"]
+    parts = [pd.DataFrame(splits[split], columns=columns, dtype=object).assign(split=split) for split in splits]
     rows = pd.concat(parts, ignore_index=True).fillna("")
-    return rows.assign(id_link=related_rows.links(rows.assign(source=0), rows["id"].astype(str)), group_link=-1)
+    groups = rows.pop("group").astype(str)
+    ids = related_rows.telling_ids(rows.astype({"id": str}))
+    of_one_file = rows.assign(source=0)
+    return rows.assign(id_link=related_rows.links(of_one_file, ids), group_link=related_rows.links(of_one_file, groups))
 
 
 def _check_labels(name: str, labels: pd.Series) -> None:

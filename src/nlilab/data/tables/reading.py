@@ -46,8 +46,8 @@ class Reading:
     """For an audit: any of the `EXTRAS` that the user named. Each example then has their cells, as its `others`."""
     group_column: str | None = None
     """For training: the column that the user named for the groups. It is empty if they said that there is none."""
-    split_column: str | None = field(default=None, compare=False)
-    """Likewise for the splits. It can stop a reading but change none, so no stored result depends on it."""
+    split_column: str | None = None
+    """Likewise for the splits."""
 
     def option(self, name: str) -> str:
         """What a message calls one of these options."""

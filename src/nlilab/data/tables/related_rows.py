@@ -10,8 +10,11 @@ from nlilab.data.split_names import role_of
 from nlilab.errors import InputError
 
 BY_CHANCE = 0.001
-_FEWEST_GROUPS = 20
-"""A column that is called group and has fewer values is a condition or a genre, unless the user says otherwise."""
+FEWEST_GROUPS = 20
+"""A set needs so many to be tested for shortcuts.
+
+So a column that is called group and has fewer values is a condition or a genre, unless the user says otherwise.
+"""
 LARGEST_CHAIN = 0.2
 """Of the rows, which is one fold. Ids that start afresh within a file, or batches, can chain any number of premises."""
 
@@ -71,13 +74,13 @@ def unnamed_groups(rows: pd.DataFrame, cells: pd.Series, ask: bool) -> pd.Series
 def telling_ids(rows: pd.DataFrame) -> pd.Series:
     """Empty, if a few ids are spread over all rows and labels. Those stand for batches, and not for examples."""
     ids = rows["id"]
-    are_batches = _are_few(ids) and len(ids) >= _FEWEST_GROUPS * ids.nunique() and not _go_with_labels(rows, ids)
+    are_batches = _are_few(ids) and len(ids) >= FEWEST_GROUPS * ids.nunique() and not _go_with_labels(rows, ids)
     return pd.Series("", ids.index) if are_batches else ids
 
 
 def _are_few(cells: pd.Series) -> bool:
     filled = cells[cells != ""]
-    return filled.nunique() < _FEWEST_GROUPS and len(filled) >= len(cells) / 2
+    return filled.nunique() < FEWEST_GROUPS and len(filled) >= len(cells) / 2
 
 
 def _go_with_labels(rows: pd.DataFrame, cells: pd.Series) -> bool:
@@ -92,7 +95,7 @@ def _go_with_labels(rows: pd.DataFrame, cells: pd.Series) -> bool:
 def _spoil_the_folds(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether joining left too few groups, or one that is too large. Both are [rows]."""
     old, new = (np.unique(groups, return_counts=True)[1] for groups in (before, after))
-    return bool(len(new) < _FEWEST_GROUPS <= len(old) or new.max() - old.max() > LARGEST_CHAIN * len(after))
+    return bool(len(new) < FEWEST_GROUPS <= len(old) or new.max() - old.max() > LARGEST_CHAIN * len(after))
 
 
 def check_groups(premises: pd.Series, group_links: pd.Series, were_named: bool) -> None:

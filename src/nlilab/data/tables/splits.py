@@ -1,6 +1,5 @@
-"""A user's examples as a training and a validation set, with what they should know: drops, duplicates and overlap."""
+"""A user's table as it was read, with what they should know: drops, duplicates and overlap."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -74,10 +73,6 @@ def summary(subject: str, kind: Kind, remarks: Sequence[Remark]) -> list[str]:
     parts = [f"{count:,} row{'s' * (count > 1)} with {finding}" for finding, count in sorted(counts.items())]
     kept = "" if kind is Kind.DROPPED else ", kept as they are"
     return [kind.says(f"{subject} has {' and '.join(parts)}{kept}.")] if parts else []
-
-
-_LABEL_SETS = [{"neutral", "contradiction"}, {"neutral"}, {"contradiction"}, {"not_entailment"}]
-"""Beside entailment."""
 
 
 @dataclass(frozen=True)
@@ -160,47 +155,6 @@ def unedited(pairs: Contents, subject: str) -> list[str]:
     return summary(subject, Kind.IDENTICAL, same)
 
 
-def hold_out(train: Opened, reading: Reading, share: float, seed: int) -> tuple[Contents, Contents]:
-    """Whole premises, drawn by their text and not their place, until they hold `share` of the examples.
-
-    Premises that an id or a group ties together, such as translations, go to the same side.
-    """
-    from nlilab.data.tables import training_rows  # slow to import
-
-    contents = train.contents
-    premises = list(map(group_of, contents.examples))
-    if train.path:
-        premises = training_rows.leading_premises(premises, training_rows.marks_of(train.path, reading, contents))
-    sizes = Counter(premises)
-    if len(sizes) < 2:
-        unit = "premise" if len(set(map(group_of, contents.examples))) < 2 else "group of premises"
-        dropped = "".join(f" ({note.removesuffix('.')})" for note in summary("it", Kind.DROPPED, contents.dropped))
-        raise InputError(
-            f"{contents.file} has one {unit}{dropped}, so none can be held out; add examples or give a validation file"
-        )
-    chosen, size = set(), 0
-    for premise in sorted(sizes, key=lambda text: hashlib.sha256(f"{seed} {text}".encode()).digest())[:-1]:
-        if size >= share * len(premises):
-            break
-        chosen.add(premise)
-        size += sizes[premise]
-    held_out = [premise in chosen for premise in premises]
-    return contents.part([not held for held in held_out]), contents.part(held_out)
-
-
-def _labels(train: Contents, validation: Contents, key: str) -> list[str]:
-    trained, scored = ({example["label"] for example in part.examples} for part in (train, validation))
-    if "entailment" not in trained or trained - {"entailment"} not in _LABEL_SETS:
-        raise InputError(
-            f"{train.file}: its training rows have the labels {', '.join(sorted(trained))}. A set needs entailment, "
-            f"and either not_entailment or one or both of neutral and contradiction; {key}.labels can merge some"
-        )
-    for label in sorted(scored - trained):
-        place = next(p for p, e in zip(validation.places, validation.examples, strict=True) if e["label"] == label)
-        raise InputError(f"{validation.file}, {place}: no training row has the label {label}; {key}.labels can map it")
-    return sorted(trained)
-
-
 def kind_of(contents: Contents) -> SetKind:
     """Of a set that is not NLI's."""
     return "text" if "text" in contents.taken["columns"] else "pair"
@@ -220,42 +174,3 @@ def save(
 
 def save_remarks(path: Path, remarks: Iterable[Remark]) -> None:
     write_table(path, pd.DataFrame(map(asdict, remarks), columns=["file", "place", "finding"]))
-
-
-def split_and_save(
-    name: str,
-    train: Opened,
-    validation: Opened | None,
-    share: float,
-    seed: int,
-    paths: Sequence[Path],
-    reading: Reading,
-) -> list[str]:
-    """`paths` are for the training examples, the validation examples and the remarks. Returns the caveats.
-
-    `reading` is that of the training file.
-    """
-    from nlilab.data.tables import training_rows  # slow to import
-
-    if train.path:
-        training_rows.check_splits(train.path, reading, train.contents)
-    if validation:
-        parts, remarks = (train.contents, validation.contents), overlap(train.contents, validation.contents)
-        notes = [train.caveats, [*validation.caveats, *summary(f"{name}'s validation set", Kind.OVERLAP, remarks)]]
-        remarks += validation.remarks
-    else:
-        parts, remarks = hold_out(train, reading, share, seed), []
-        held_out = Kind.HELD_OUT.says(
-            f"{name} has no validation file, so {len(parts[1].examples):,} of its "
-            f"{len(train.contents.examples):,} examples are kept from training, by premise (seed {seed})."
-        )
-        notes = [[*train.caveats, held_out]] * 2
-    more: dict[str, Any] = (
-        {"labels": _labels(*parts, f"datasets.{name}")}
-        if not reading.own_labels
-        else {"labels": sorted({example["label"] for example in parts[0].examples}), "kind": kind_of(train.contents)}
-    )
-    for path, part, source, own in zip(paths[:2], parts, (train, validation or train), notes, strict=True):
-        save(path, name, part.examples, source.files, own, **more)
-    save_remarks(paths[2], [*train.remarks, *remarks])
-    return list(dict.fromkeys(note for own in notes for note in own))

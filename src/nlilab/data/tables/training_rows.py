@@ -1,34 +1,60 @@
 """What a training file's other columns say about its rows: which belong together, and which are not for training."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from nlilab.data.split_names import HELD_OUT, TRAIN, role_of
+from nlilab.data.split_names import TRAIN, role_of
 from nlilab.data.tables import unread_columns
 from nlilab.data.tables.columns import extra_columns
 from nlilab.data.tables.reading import Reading
 from nlilab.data.tables.related_rows import LARGEST_CHAIN, joined_by, unnamed_groups
+from nlilab.data.tables.splits import Opened
 from nlilab.data.tables.table_reader import Contents, category, lines_of
 from nlilab.errors import InputError
 
 
-def _cells(path: Path, reading: Reading, contents: Contents) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each example's `id`, `split` and `group`, and its cells that an audit would keep of the columns with no role.
+@dataclass(frozen=True)
+class OtherCells:
+    """Both tables have a row for each example."""
 
-    The file is read again only if they could matter. Otherwise they are empty.
-    """
+    marks: pd.DataFrame
+    """Its `id`, `split` and `group`, or empty cells."""
+    unread: pd.DataFrame
+    """What an audit would keep of the columns with no role."""
+
+    def part(self, is_chosen: pd.Series) -> "OtherCells":
+        return OtherCells(self.marks[is_chosen].reset_index(drop=True), self.unread[is_chosen].reset_index(drop=True))
+
+    def with_groups(self, contents: Contents, reading: Reading) -> pd.DataFrame:
+        """The marks, with the groups that an audit would find if the user has named no column for them."""
+        if reading.group_column is not None:
+            return self.marks
+        rows = pd.DataFrame(contents.examples, columns=["id", "label"]).assign(source=0, split=TRAIN)
+        groups = unnamed_groups(rows, self.marks["group"], ask=False)
+        if groups.eq("").all():
+            groups = unread_columns.versions(rows, self.unread)
+        return self.marks.assign(group=groups)
+
+    def check_for_splits(self, file: str, reading: Reading) -> None:
+        """Stop if some other column than that of the splits marks rows as held out."""
+        if reading.split_column is None and not any(map(role_of, self.marks["split"].unique())):
+            unread_columns.check_for_splits(file, self.unread, reading)
+
+
+def other_cells(file: Opened, reading: Reading) -> OtherCells:
+    """The file is read again only if they could matter. Otherwise they are empty."""
+    assert file.path, "a data set for training is read from a file"
+    contents = file.contents
     named = {"split": reading.split_column, "group": reading.group_column}
     extras = {"annotator": None, "votes": None} | {role: name for role, name in named.items() if name is not None}
     reading = replace(reading, extras=extras)
     shares_ids = len({example["id"] for example in contents.examples}) < len(contents.examples)
     marks, unread = {}, {}
-    with lines_of(path, reading, contents.file) as lines:
+    with lines_of(file.path, reading, contents.file) as lines:
         first = next(line for line in lines if not line.dropped)
         columns = {role: names[0] for role in named if (names := extra_columns(role, first.others, reading))}
         if reading.group_column and "group" not in columns:
@@ -39,32 +65,8 @@ def _cells(path: Path, reading: Reading, contents: Contents) -> tuple[pd.DataFra
             marks[line.place]["id"] = str(category(line.values.get("id")))
             unread[line.place] = others
     table = pd.DataFrame([marks.get(place, {}) for place in contents.places], columns=["id", *named], dtype=object)
-    return table.fillna(""), pd.DataFrame([unread.get(place, {}) for place in contents.places]).fillna("")
-
-
-def marks_of(path: Path, reading: Reading, contents: Contents) -> pd.DataFrame:
-    """Each example's `id`, `split` and `group`, or empty cells."""
-    marks, unread = _cells(path, reading, contents)
-    if reading.group_column is None:
-        rows = pd.DataFrame(contents.examples, columns=["id", "label"]).assign(source=0, split=TRAIN)
-        marks["group"] = unnamed_groups(rows, marks["group"], ask=False)
-        if marks["group"].eq("").all():
-            marks["group"] = unread_columns.versions(rows, unread)
-    return marks
-
-
-def check_splits(path: Path, reading: Reading, contents: Contents) -> None:
-    marks, unread = _cells(path, reading, contents)
-    counts = Counter(marks["split"])
-    if reading.split_column is None and not any(map(role_of, counts)):
-        unread_columns.check_for_splits(contents.file, unread, reading)
-    held_out = [f"{count:,} as {split!r}" for split, count in counts.items() if role_of(split) in HELD_OUT]
-    if held_out and len(counts) > 1:
-        raise InputError(
-            f"{contents.file} is given for training, but its own column of splits marks some rows as held out: "
-            f"{', '.join(held_out[:5])}. Save each split as a file of its own. To train on all of them, set "
-            f"{reading.option('columns')} to {{split: null}}"
-        )
+    unread_table = pd.DataFrame([unread.get(place, {}) for place in contents.places])
+    return OtherCells(table.fillna(""), unread_table.fillna(""))
 
 
 def leading_premises(premises: Sequence[str], marks: pd.DataFrame) -> list[str]:

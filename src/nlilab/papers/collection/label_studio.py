@@ -1,11 +1,8 @@
 """What a Label Studio project needs for a protocol: its labelling config, its instructions and its tasks."""
 
-import json
-from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from nlilab.papers.collection.writing_protocols import Protocol
-from nlilab.records import Example
 
 _THREE_WAY = """<p>You will see a short text. Take it as true, and use no other knowledge of its subject.</p>
 <ul>
@@ -56,7 +53,3 @@ def labelling_config(protocol: Protocol) -> str:
         SubElement(view, "TextArea", {"name": label, "toName": "premise", **start, **options})
     indent(view)
     return tostring(view, encoding="unicode") + "\n"
-
-
-def tasks(prompts: Iterable[Example]) -> str:
-    return json.dumps([{"data": prompt} for prompt in prompts], indent=1, ensure_ascii=False) + "\n"
