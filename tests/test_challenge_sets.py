@@ -8,7 +8,8 @@ import pytest
 from sklearn.metrics import f1_score, matthews_corrcoef
 
 import nlilab
-from nlilab.data.sets.challenges import CHALLENGES, TEST_SETS
+from nlilab.data.releases.registry import RELEASES
+from nlilab.data.sets.registry import all_releases, builtin_sets
 
 LABELS = ["entailment", "neutral", "contradiction"]
 OPPOSITE = {True: "neutral", False: "entailment"}
@@ -26,7 +27,7 @@ def guess(premise, hypothesis):
 @pytest.fixture(scope="module")
 def result(real_data):
     only = ["challenge_accuracy", "challenge_metrics", "predictions"]
-    return nlilab.evaluate(guess, [name for name in TEST_SETS if name != "mnli"], data_dir=real_data, only=only)
+    return nlilab.evaluate(guess, [name for name in builtin_sets() if name != "mnli"], data_dir=real_data, only=only)
 
 
 def value(result, dataset, category="all", metric=None):
@@ -122,7 +123,9 @@ def test_the_authors_other_metrics(result, real_data):
 
 
 def test_every_file_has_its_checksum_and_is_downloaded_once(real_data, server, tmp_path):
-    for release in (one for one in CHALLENGES.values() if one.download.sha256):
+    for release in all_releases().values():
+        if release.path in RELEASES or not release.download.sha256:
+            continue
         assert hashlib.sha256((real_data / release.path).read_bytes()).hexdigest() == release.download.sha256
         shutil.copy(real_data / release.path, server.folder / release.download.name)
     options = {"mirror": server.url, "cache_dir": tmp_path / "cache", "only": "model_comparison"}

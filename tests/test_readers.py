@@ -9,7 +9,7 @@ from nlilab.data.releases import readers
 from nlilab.data.releases.catalogue import SPLITS, task_file
 from nlilab.data.releases.intake import ReleasedFile, read_split
 from nlilab.data.releases.readers import anli, contrast, diagnostic, protocol, snli
-from nlilab.data.releases.registry import CONTENTS, RELEASES
+from nlilab.data.releases.registry import RELEASES
 from nlilab.data.samples import sample
 from nlilab.errors import InputError
 from nlilab.storage import read_examples
@@ -24,7 +24,7 @@ def read(name, root, tmp_path):
             root / file,
             getattr(readers, reader),
             RELEASES[file].rows,
-            CONTENTS.get(file),
+            RELEASES[file].contents,
         )
         for file, reader in split.files.items()
     ]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nlilab.auditing.audit import audit
     from nlilab.auditing.cleaning import apply_review, z_filter
+    from nlilab.data.sets.declaration import RemoteFile, TestSet
     from nlilab.declaration import Analysis
     from nlilab.errors import InputError
     from nlilab.evaluation.evaluate import evaluate
@@ -21,8 +22,10 @@ __all__ = [
     "Direction",
     "Finding",
     "InputError",
+    "RemoteFile",
     "Result",
     "Severity",
+    "TestSet",
     "apply_review",
     "audit",
     "evaluate",
@@ -43,6 +46,8 @@ _MODULES = {
     "Analysis": "declaration",
     "Finding": "findings",
     "Severity": "findings",
+    "TestSet": "data.sets.declaration",
+    "RemoteFile": "data.sets.declaration",
     "InputError": "errors",
     "register": "plugins",
 }

@@ -14,6 +14,7 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.data.audited_rows import described
+from nlilab.data.sets.registry import with_description
 from nlilab.data.tables.annotations import Turn
 from nlilab.data.tables.reading import Line
 from nlilab.measurements import Measurements as Measurements  # the whole-model experiments give these
@@ -108,6 +109,11 @@ class Scoring:
     """For each `row` of the set that was scored: the `predicted` label, whether it was `cut`, and any probabilities."""
     validation: Sequence[Example]
     """The whole set."""
+
+    def __post_init__(self) -> None:
+        if "test_set" in self.record:
+            record = {**self.record, "test_set": with_description(self.dataset, self.record["test_set"])}
+            object.__setattr__(self, "record", record)  # the class is frozen
 
     @cached_property
     def probabilities(self) -> pd.DataFrame:

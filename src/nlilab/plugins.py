@@ -30,7 +30,10 @@ _ON_DEMAND: list[str] = []
 def register(declaration: T) -> T:
     """Add a result, a test set or a back end to nlilab, for the rest of this process."""
     caller = Path(sys._getframe(1).f_code.co_filename)
-    _REGISTRATIONS.append(_Registration(declaration, caller.resolve() if caller.is_file() else None))
+    file = caller.resolve() if caller.is_file() else None
+    if hasattr(declaration, "check_registration"):
+        declaration.check_registration(file)
+    _REGISTRATIONS.append(_Registration(declaration, file))
     return declaration
 
 

@@ -84,8 +84,9 @@ class DataRecord(TypedDict):
 
 
 class SetRecord(DataRecord):
-    """Of a test set. Only a registered one has these."""
+    """Of a test set. Only a registered one has these. `sets.registry.with_description` adds all but the first."""
 
+    registered: NotRequired[bool]
     credit: NotRequired[str]
     terms: NotRequired[str]
     by: NotRequired[list[str]]

@@ -1,6 +1,7 @@
 """The file formats of a results folder: JSON records, JSON Lines of examples, tab-separated tables, arrays."""
 
 import csv
+import hashlib
 import io
 import json
 import mmap
@@ -62,12 +63,24 @@ def record_beside(path: str | Path) -> Any:
     return read_record(Path(path).with_suffix(".json"))
 
 
-def write_examples(path: str | Path, examples: Iterable[Example]) -> int:
+def _json_line(example: Mapping[str, object]) -> str:
+    return json.dumps(example, ensure_ascii=False) + "\n"
+
+
+def examples_checksum(examples: Iterable[Mapping[str, object]]) -> str:
+    """That of the file which `write_examples` would make."""
+    checksum = hashlib.sha256()
+    for example in examples:
+        checksum.update(_json_line(example).encode())
+    return checksum.hexdigest()
+
+
+def write_examples(path: str | Path, examples: Iterable[Mapping[str, object]]) -> int:
     """Save one example a line, and return how many there were."""
     count = 0
     with Path(path).open("w", encoding="utf-8", newline="\n") as file:
         for example in examples:
-            file.write(json.dumps(example, ensure_ascii=False) + "\n")
+            file.write(_json_line(example))
             count += 1
     return count
 

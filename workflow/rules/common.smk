@@ -5,8 +5,7 @@ import re
 
 from nlilab.bundle import PACKAGE
 from nlilab.data.releases.catalogue import NO_TRAINING, READY, SPLITS, TASKS, task_file
-from nlilab.data.sets.challenges import ALL_RELEASES
-from nlilab.data.releases.registry import CONTENTS, RELEASES, SYNTHETIC_MARKER
+from nlilab.data.releases.registry import RELEASES, SYNTHETIC_MARKER
 from nlilab.models.folders import ADAPTER, local_files
 from nlilab.placeholders import paths_in, use_placeholders_for
 from nlilab.records import failures_in
@@ -55,6 +54,11 @@ wildcard_constraints:
 
 def releases(names):
     return list(map(grid.release, names))
+
+
+def as_released(names):
+    """Each file's official number of rows, and the digest of its examples."""
+    return [(RELEASES[name].rows, RELEASES[name].contents) for name in names]
 
 
 def task_files(task):

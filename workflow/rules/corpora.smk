@@ -26,7 +26,7 @@ elif grid.downloads:
         log:
             LOGS / "download/{release}.log",
         wildcard_constraints:
-            release=one_of(ALL_RELEASES),
+            release=one_of(grid.releases),
         priority: BEFORE_TRAINING
         localrule: True
         conda:
@@ -35,7 +35,7 @@ elif grid.downloads:
             **needs(minutes=120, mem_mb=2000),
         params:
             step="download",
-            release=lambda wildcards: ALL_RELEASES[wildcards.release],
+            release=lambda wildcards: grid.releases[wildcards.release],
         script:
             "../scripts/fetch.py"
 
@@ -56,7 +56,7 @@ rule read_split:
     params:
         step="read_split",
         split=lambda wildcards: SPLITS[wildcards.split],
-        official=lambda wildcards: [(RELEASES[name].rows, CONTENTS.get(name)) for name in SPLITS[wildcards.split].files],
+        official=lambda wildcards: as_released(SPLITS[wildcards.split].files),
         synthetic=grid.synthetic,
     script:
         "../scripts/read.py"

@@ -19,13 +19,14 @@ config["running"]["evaluated"] = {
 
 rule read_test_set:
     input:
-        lambda wildcards: releases(grid.test_releases(grid.test_files[wildcards.test])),
+        lambda wildcards: list(grid.set_files(grid.test_files[wildcards.test]).values()),
+        lambda wildcards: grid.test_files[wildcards.test].declared.code,
     output:
         **TEST_SET,
     log:
         LOGS / "read/test/{test}.log",
     wildcard_constraints:
-        test=one_of(key for key, plan in grid.test_files.items() if plan.challenge),
+        test=one_of(key for key, plan in grid.test_files.items() if plan.declared),
     priority: BEFORE_TRAINING
     conda:
         "../../envs/data.yaml"
@@ -33,9 +34,7 @@ rule read_test_set:
         **needs(minutes=30, mem_mb=2000),
     params:
         step="read_test_set",
-        challenge=lambda wildcards: grid.test_files[wildcards.test].challenge,
-        files=lambda wildcards: grid.test_releases(grid.test_files[wildcards.test]),
-        official=lambda wildcards: grid.test_files[wildcards.test].challenge.official,
+        files=lambda wildcards: list(grid.set_files(grid.test_files[wildcards.test])),
         synthetic=grid.synthetic,
     script:
         "../scripts/read.py"
@@ -50,7 +49,7 @@ rule read_own_test_set:
     log:
         LOGS / "read/test/{test}.log",
     wildcard_constraints:
-        test=one_of(key for key, plan in grid.test_files.items() if not plan.challenge),
+        test=one_of(key for key, plan in grid.test_files.items() if not plan.declared),
     priority: BEFORE_TRAINING
     conda:
         "../../envs/data.yaml"

@@ -23,11 +23,12 @@ def read_split(job: Job) -> None:
 
 
 def read_test_set(job: Job) -> None:
-    from nlilab.data.sets.evaluation_sets import read_registered
+    from nlilab.data.sets.reading import read_registered
 
-    files, about = dict(zip(job.params.files, map(Path, job.input), strict=True)), job.params
-    record = read_registered(about.challenge, files, about.official, Path(job.output.examples), about.synthetic)
-    write_record(job.output.record, record)
+    files = dict(zip(job.params.files, map(Path, job.input), strict=False))  # any further inputs are its plug-in
+    with job.opened.watching():
+        test_set = read_registered(job.wildcards.test, files, job.params.synthetic)
+    test_set.save(job.output.examples, job.output.record)
 
 
 def read_task(job: Job) -> None:

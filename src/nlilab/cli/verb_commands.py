@@ -12,7 +12,7 @@ import yaml
 from typer import Argument, Option
 
 import nlilab
-from nlilab.data.sets.challenges import TEST_SETS
+from nlilab.data.sets.registry import builtin_sets
 from nlilab.errors import InputError
 from nlilab.options.yaml_text import load_yaml
 
@@ -219,7 +219,7 @@ def evaluate(
             "Give one options as '{model: MODEL, labels: [...]}'."
         ),
     ],
-    on: Annotated[list[str], Option(help=f"One or more sets: files, or any of {', '.join(TEST_SETS)}.")],
+    on: Annotated[list[str], Option(help=f"One or more sets: files, or any of {', '.join(builtin_sets())}.")],
     out: Out,
     by: Annotated[list[str] | None, Option(help="One or more columns by which to break the results down.")] = None,
     prompt: Annotated[

@@ -11,7 +11,6 @@ from huggingface_hub.errors import RevisionNotFoundError
 
 from nlilab.data.releases import download
 from nlilab.data.releases.descriptions import Release
-from nlilab.data.sets.challenges import ALL_RELEASES
 from nlilab.download_errors import cause_of
 from nlilab.errors import InputError
 from nlilab.models import folders
@@ -69,7 +68,7 @@ def _present(grid: Grid, count: int) -> str:
 
 def data(grid: Grid) -> dict[str, Callable[[], str]]:
     names = [] if grid.generated else inputs.release_names(grid)
-    absent = [ALL_RELEASES[name] for name in names if not grid.release(name).is_file()]
+    absent = [grid.releases[name] for name in names if not grid.release(name).is_file()]
     own = {source.name.partition(":")[0]: source.path for source in grid.sources.values()}
     on_the_hub = [name for name, path in own.items() if not path]
     return {

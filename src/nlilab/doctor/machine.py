@@ -13,7 +13,6 @@ import torch
 from huggingface_hub import constants
 from transformers import AutoConfig, AutoModel
 
-from nlilab.data.sets.challenges import ALL_RELEASES
 from nlilab.doctor.trial_step import longest_input
 from nlilab.errors import InputError
 from nlilab.estimating.costs import resume_bytes
@@ -59,8 +58,8 @@ def _bytes_to_come(grid: Grid, trainings: list[_Planned], sizes: Mapping[str, in
     kept = sum(runs.jobs * sizes[encoder] for encoder, runs in trainings if runs.keeps_weights)
     kept += sum(sizes.get(name, 0) for name in grid.checkpoints.values())
     if not grid.generated:
-        releases = [ALL_RELEASES[name] for name in inputs.release_names(grid) if name in ALL_RELEASES]
-        kept += _BYTES_A_ROW * sum(release.rows for release in releases)
+        releases = [grid.releases[name] for name in inputs.release_names(grid) if name in grid.releases]
+        kept += _BYTES_A_ROW * sum(release.rows or 0 for release in releases)
     already_there = sum(path.stat().st_size for path in grid.results.rglob("*") if path.is_file())
     return max(0, kept - already_there)
 

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from nlilab.caveats import Kind
-from nlilab.data.sets.challenges import TEST_SETS
 from nlilab.data.sets.evaluation_sets import EvaluationSet, edit_set
+from nlilab.data.sets.registry import find_set
 from nlilab.data.tables.given_table import Data, name_of, open_table
 from nlilab.data.tables.label_names import USUAL
 from nlilab.errors import InputError
@@ -157,8 +157,8 @@ def evaluate(
         kinds.append(kind)
     for entry in sets:
         entry["file"] = entry["file"] if isinstance(entry["file"], str) else "in memory"
-        entry |= {} if entry["file"] in TEST_SETS else reading | entry
-    if classes and all(entry["file"] in TEST_SETS for entry in sets):
+        entry |= {} if find_set(entry["file"]) else reading | entry
+    if classes and all(find_set(entry["file"]) for entry in sets):
         raise InputError("classes is an option of your own sets. A registered set has the classes of its authors")
     places = {"data_dir": data_dir, "cache_dir": cache_dir, "mirror": mirror}
     section = {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nlilab.data.sets.challenges import MEANINGS
+from nlilab.data.sets.registry import meaning_of
 from nlilab.evaluation.boards import Board
 from nlilab.stats import proportions
 from nlilab.stats.intervals import FEWEST
@@ -49,4 +49,4 @@ def failed_categories(boards: Sequence[Board], by: Sequence[str]) -> set[Place]:
 
 def examples_in_words(dataset: str, by: str, category: str) -> str:
     """What a finding calls the examples of a category, after their number."""
-    return MEANINGS.get((dataset, by, category), f'examples whose {by} is "{category}"')
+    return meaning_of(dataset, by, category) or f'examples whose {by} is "{category}"'

@@ -10,7 +10,8 @@ from pathlib import Path
 from symtable import symtable
 from typing import Any, Literal
 
-from nlilab.data.sets.challenges import TEST_SETS, Challenge
+from nlilab.data.sets.declaration import TestSet
+from nlilab.data.sets.registry import all_sets, find_set
 from nlilab.data.tables.locations import TableLocation, locate_table
 from nlilab.data.tables.reading import ENDINGS, Reading, ending
 from nlilab.errors import InputError
@@ -148,7 +149,7 @@ def trained_plan(name: str, folder: Path, results: Path) -> ModelPlan:
 @dataclass(frozen=True)
 class SetPlan:
     name: str
-    challenge: Challenge | None = None
+    declared: TestSet | None = None
     source: TableLocation | None = None
     reading: Reading | None = None
     classes: int | None = None
@@ -168,15 +169,16 @@ def set_reading(entry: EvaluatedSet, key: str, required: tuple[str, ...] = LABEL
 
 def set_plan(entry: EvaluatedSet, key: str, required: tuple[str, ...] = LABELLED) -> SetPlan:
     """`key` is its place in the config, for messages."""
-    if entry.file in TEST_SETS and required == LABELLED:
+    declared = find_set(entry.file)
+    if declared and required == LABELLED:
         for option in entry.model_dump(exclude={"file", "name"}, exclude_defaults=True):
             raise InputError(f"{entry.file} is a registered set, and takes no {option}")
         if entry.name not in (None, entry.file):
             raise InputError(f"{entry.file} is a registered set, and keeps its name")
-        return SetPlan(entry.file, TEST_SETS[entry.file])
+        return SetPlan(entry.file, declared)
     if re.fullmatch(r"[\w-]+", entry.file) and required == LABELLED:
         raise InputError(
-            f"there is no registered set {entry.file!r}; {suggest(entry.file, TEST_SETS)}, a file or a hub id"
+            f"there is no registered set {entry.file!r}; {suggest(entry.file, all_sets())}, a file or a hub id"
         )
     source = locate_table(entry.file, key or "sets", "test")
     name = plain_name(entry.name or (source.path.name if source.path else source.name))

@@ -26,7 +26,7 @@ _BOOKKEEPING = (
     ),
     *("nlilab/bundle.py", "nlilab/caveats.py", "nlilab/errors.py", "nlilab/progress.py", "nlilab/records.py"),
 )
-LOADED_BY_NAME = ("nlilab/tasks/", "nlilab/pairs/", "nlilab/models/families/")
+LOADED_BY_NAME = ("nlilab/tasks/", "nlilab/pairs/", "nlilab/models/families/", "nlilab/data/sets/builtin/")
 """No import statement shows which of these a job uses, so its receipt does."""
 _STEP = re.compile(rb"^def ([a-z]\w*)\(\s*(?:job: Job,?\s*\) -> None|context: Context)", re.MULTILINE)
 DIGESTS: dict[bytes, str] = {}

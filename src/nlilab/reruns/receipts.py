@@ -136,6 +136,9 @@ def read_receipt(path: Path) -> Receipt:
         stored |= {"format": FORMAT, "step": stored.pop("script").removesuffix(".py"), "method": 1, "edited": edited}
         stored["lists_notes"] = stored["step"] in ("fetch_encoder", "fetch_embedder", "embed_sentences")
         stored["code"] |= {_MOVED[name]: None for name in code.keys() & _MOVED.keys()}
+    if stored["step"] == "read_test_set":
+        # Up to version 0.3, the job was handed its set's declaration.
+        stored["settings"] = {key: stored["settings"][key] for key in ("files", "synthetic")}
     return stored
 
 

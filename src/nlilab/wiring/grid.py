@@ -11,7 +11,7 @@ import yaml
 
 from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, Dataset, task_file, title
 from nlilab.data.releases.registry import RELEASES, SYNTHETIC_MARKER
-from nlilab.data.sets.challenges import ALL_RELEASES, CHALLENGES, STAND_INS, TEST_SETS
+from nlilab.data.sets.registry import all_releases, all_sets
 from nlilab.data.tables.locations import TableLocation, locate_table
 from nlilab.data.tables.reading import ending
 from nlilab.errors import InputError
@@ -36,6 +36,8 @@ class Grid:
         self.config, self.own = config, own or config
         self.results = Path(config.results_dir).expanduser()
         self.cache = Path(config.cache_dir).expanduser()
+        self.releases = all_releases()
+        """With those of the test sets that plug-ins add."""
         self.root = self._data_root()
         self.generated = config.corpus == "generated" and config.data_dir is None
         self.without_releases = config.corpus == "none" and config.data_dir is None
@@ -163,11 +165,14 @@ class Grid:
         self.test_files = {plan.key: plan for plan in plans}
         self.sources |= {f"{OWN}test/{key}": plan.source for key, plan in self.test_files.items() if plan.source}
 
+    def set_files(self, plan: SetPlan) -> dict[str, Path]:
+        """The files that a registered test set is read from, by name."""
+        return plan.declared.locate(self.release, self.downloads) if plan.declared else {}
+
     def test_releases(self, plan: SetPlan) -> list[str]:
-        """The release files that a test set is read from, or their stand-ins."""
-        if not plan.challenge:
-            return []
-        return plan.challenge.read_from(lambda name: self.downloads or (self.root / name).is_file())
+        """Those of them that are releases, or their stand-ins."""
+        sources = plan.declared.sources if plan.declared else {}
+        return [name for name in self.set_files(plan) if not isinstance(sources.get(name), Path)]
 
     def _find_own_data(self) -> None:
         for name, dataset in self.config.datasets.items():
@@ -198,7 +203,8 @@ class Grid:
         root = Path(self.config.data_dir).expanduser()
         if not root.is_dir():
             raise InputError(f"data_dir {root} is not a folder")
-        if not any((root / name).is_file() for name in (*ALL_RELEASES, *STAND_INS.values())):
+        stand_ins = [release.stand_in for release in self.releases.values() if release.stand_in]
+        if not any((root / name).is_file() for name in (*self.releases, *stand_ins)):
             raise InputError(f"data_dir {root} holds no release file, such as {next(iter(RELEASES))}; see docs/data.md")
         return root
 
@@ -225,7 +231,7 @@ class Grid:
     def missing(self, files: Iterable[str]) -> list[str]:
         """Those that are neither here, nor to be downloaded or generated."""
         if self.config.data_dir is None or self.downloads:
-            return [name for name in files if self.without_releases or (self.generated and name in CHALLENGES)]
+            return [name for name in files if self.without_releases or (self.generated and name not in RELEASES)]
         return [name for name in files if not (self.root / name).is_file()]
 
     def _keep(self, kind: str, needs: dict[str, list[str]]) -> list[str]:
@@ -241,7 +247,7 @@ class Grid:
             "models": lambda name: f"the {name} model",
             "accuracy": lambda name: "the accuracy of a ready checkpoint",
             "pairs": lambda name: f"the {name} pairs",
-            "test_sets": lambda name: f"scores on {TEST_SETS[name].title}",
+            "test_sets": lambda name: f"scores on {all_sets()[name].shown_title}",
         }
         return [
             f"{describe[kind](name)}: no {', '.join(files)}"

@@ -326,4 +326,9 @@ def gather(grid: Grid, scopes: dict[str, Scope]) -> Gathered:
         return {role: f"./{value.as_posix()}" if isinstance(value, Path) else value for role, value in item.items()}
 
     described = {name: (NEEDS[name].kind, list(map(plain, some))) for name, some in items.items()}
-    return Gathered([grid.results / file for file in dict.fromkeys(files)], described)
+    # A plug-in says how its test set is reported.
+    declared = [
+        plan.declared for plan in grid.test_sets if plan.declared and {"scorings", "filter_scorings"} & scopes.keys()
+    ]
+    code = [file for test_set in declared for file in test_set.code]
+    return Gathered([*(grid.results / file for file in dict.fromkeys(files)), *code], described)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 LABELS = ("entailment", "neutral", "contradiction")
+NOT_ENTAILMENT = "not_entailment"
+"""Neutral or contradiction, in a set with two classes."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,17 @@ class HubCopy:
 class Release:
     path: str
     """Where the file lies in a data_dir."""
-    rows: int
-    """Its official number of labelled examples. MultiRC counts questions, and ReCoRD queries."""
+    rows: int | None
+    """Its official number of labelled examples, if known. MultiRC counts questions, and ReCoRD queries."""
     download: Download
     member: str | None = None
     """Its name inside the download, if that is an archive."""
     hub: HubCopy | None = None
+    # These two have no say in what is downloaded either.
+    contents: str | None = field(default=None, compare=False)
+    """The start of `intake`'s digest of its sentences and labels. Unlike a checksum, that outlasts a re-save."""
+    stand_in: str | None = field(default=None, compare=False)
+    """The path of a file that is read in its place, from a data_dir that has only that."""
 
 
 @dataclass(frozen=True)
@@ -44,5 +51,8 @@ class Split:
     files: dict[str, str]
     """From a release file to the name of its reader."""
     genre: str | None = None
+    """Only the examples of this genre are taken."""
     first: int | None = None
+    """How many are taken from the start."""
     sample: int | None = None
+    """How many are drawn."""

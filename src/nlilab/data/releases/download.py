@@ -87,7 +87,7 @@ def obtain(release: Release, destination: Path, cache_dir: Path, mirror: str | N
     """Write the release file to `destination`, and return where it came from."""
     problems: list[str] = []
     for url in addresses(release.download, mirror):
-        shown = without_passwords(url) if mirror else url
+        shown = without_passwords(url)
         try:
             _place(release, fetch(release.download, url, cache_dir), destination)
             return {"url": shown, "sha256": release.download.sha256}

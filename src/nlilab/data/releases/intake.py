@@ -1,4 +1,4 @@
-"""Turn release files into one file of examples, with a record of what was read."""
+"""Turn release files into examples, with a record of what was read."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from nlilab import caveats
 from nlilab.caveats import Kind
@@ -13,77 +14,104 @@ from nlilab.data.releases.descriptions import Split
 from nlilab.data.samples import sample
 from nlilab.errors import InputError
 from nlilab.files import sha256
-from nlilab.records import DataRecord, Example, FileRecord
+from nlilab.records import DataRecord, FileRecord
 from nlilab.storage import read_record, write_examples
 
+E = TypeVar("E", bound=Mapping[str, object])
+"""An example of NLI, or of another task."""
 _CONTENTS = ("premise", "edited_premise", "hypothesis", "label")
 
 
 @dataclass(frozen=True)
-class ReleasedFile:
-    """One of a split's files."""
+class ReleasedFile(Generic[E]):
+    """A file to read, and what is known of it as it was released."""
 
     name: str
     path: Path
-    read: Callable[[Path], Iterator[Example]]
-    official_rows: int
+    read: Callable[[Path], Iterator[E]]
+    official_rows: int | None = None
     official_contents: str | None = None
-    """The digest of the release's sentences and labels. Unlike the file's checksum, it outlasts a re-save."""
+    """See `Release.contents`."""
+    official_checksum: str | None = None
 
 
-def read_split(split: Split, sources: Sequence[ReleasedFile], destination: Path, synthetic: bool) -> DataRecord:
-    """Write the split's examples to `destination`."""
-    counts: Counter[str] = Counter()
-    contents = {source.name: hashlib.sha256() for source in sources}
+class Intake(Generic[E]):
+    """Reads files one after another, and compares each with its release. Ask about them after the last example."""
 
-    def everything() -> Iterator[Example]:
-        for source in sources:
-            for example in source.read(source.path):
-                counts[source.name] += 1
-                if source.official_contents:
-                    contents[source.name].update(json.dumps([example.get(key) for key in _CONTENTS]).encode())
-                if split.genre in (None, example.get("genre")):
-                    yield example
-            if not counts[source.name]:
-                raise InputError(f"{source.path} holds no labelled rows")
+    def __init__(self, files: Sequence[ReleasedFile[E]]) -> None:
+        self._files = files
+        self._counts: Counter[str] = Counter()
+        self._contents = {file.name: hashlib.sha256() for file in files}
 
-    examples: Iterable[Example] = everything()
+    def examples(self) -> Iterator[E]:
+        for file in self._files:
+            for example in file.read(file.path):
+                self._counts[file.name] += 1
+                if file.official_contents:
+                    self._contents[file.name].update(json.dumps([example.get(key) for key in _CONTENTS]).encode())
+                yield example
+            if not self._counts[file.name]:
+                raise InputError(f"{file.path} holds no labelled rows")
+
+    def file_records(self) -> dict[str, FileRecord]:
+        records = {}
+        for file in self._files:
+            origin_file = file.path.with_name(f"{file.path.name}.origin.json")
+            origin = read_record(origin_file) if origin_file.exists() else None
+            records[file.name] = FileRecord(rows=self._counts[file.name], sha256=sha256(file.path), origin=origin)
+        return records
+
+    def _has_other_length(self, file: ReleasedFile[E]) -> bool:
+        return file.official_rows not in (None, self._counts[file.name])
+
+    def shortfalls(self) -> list[str]:
+        """A caveat for each file that has not the release's number of examples."""
+        notes = []
+        for file in filter(self._has_other_length, self._files):
+            wording = f"{file.name} has {self._counts[file.name]:,} examples, and the release {file.official_rows:,}."
+            notes.append(Kind.PARTIAL.says(wording))
+        return notes
+
+    def alterations(self) -> list[str]:
+        """A caveat for each of the other files that is known not to be the release."""
+        notes = []
+        for file in self._files:
+            if self._has_other_length(file):
+                continue
+            if not self._contents[file.name].hexdigest().startswith(file.official_contents or ""):
+                wording = f"{file.name} has the release's number of examples, but not its sentences or labels."
+                notes.append(Kind.ALTERED.says(wording))
+            elif file.official_checksum and sha256(file.path) != file.official_checksum:
+                notes.append(Kind.ALTERED.says(f"{file.name} has not the checksum of the release."))
+        return notes
+
+
+def _chosen(examples: Iterable[E], split: Split) -> Iterable[E]:
+    if split.genre:
+        examples = (example for example in examples if example.get("genre") == split.genre)
     if split.first:
-        # Read on to the end, so that every row is checked and counted.
+        # Not islice, which would stop early: every row must be checked and counted.
         examples = (example for number, example in enumerate(examples) if number < split.first)
     if split.sample:
         examples = sample(examples, split.sample)
-    rows = write_examples(destination, examples)
-    if not rows:
-        raise InputError(f"{', '.join(str(source.path) for source in sources)}: no rows of genre {split.genre}")
+    return examples
 
-    altered = [
-        Kind.ALTERED.says(f"{source.name} has the release's number of examples, but not its sentences or labels.")
-        for source in sources
-        if counts[source.name] == source.official_rows
-        and not contents[source.name].hexdigest().startswith(source.official_contents or "")
-    ]
+
+def read_split(split: Split, files: Sequence[ReleasedFile[E]], destination: Path, synthetic: bool) -> DataRecord:
+    """Write the split's examples to `destination`."""
+    intake = Intake(files)
+    rows = write_examples(destination, _chosen(intake.examples(), split))
+    if not rows:
+        raise InputError(f"{', '.join(str(file.path) for file in files)}: no rows of genre {split.genre}")
+    notes = intake.shortfalls()
+    wanted = split.first or split.sample
+    if wanted and rows < wanted:
+        notes.append(Kind.PARTIAL.says(f"{split.title} has {rows:,} examples, not {wanted:,}."))
+    notes += intake.alterations()
     return {
         "title": split.title,
         "rows": rows,
         "sha256": sha256(destination),
-        "files": {source.name: _describe(source.path, counts[source.name]) for source in sources},
-        "caveats": [caveats.SYNTHETIC] if synthetic else [*_shortfalls(split, sources, counts, rows), *altered],
+        "files": intake.file_records(),
+        "caveats": [caveats.SYNTHETIC] if synthetic else notes,
     }
-
-
-def _describe(path: Path, rows: int) -> FileRecord:
-    origin = path.with_name(path.name + ".origin.json")
-    return {"rows": rows, "sha256": sha256(path), "origin": read_record(origin) if origin.exists() else None}
-
-
-def _shortfalls(split: Split, sources: Sequence[ReleasedFile], counts: Mapping[str, int], rows: int) -> list[str]:
-    shortfalls = [
-        f"{source.name} has {counts[source.name]:,} examples, and the release {source.official_rows:,}."
-        for source in sources
-        if counts[source.name] != source.official_rows
-    ]
-    wanted = split.first or split.sample
-    if wanted and rows < wanted:
-        shortfalls.append(f"{split.title} has {rows:,} examples, not {wanted:,}.")
-    return list(map(Kind.PARTIAL.says, shortfalls))

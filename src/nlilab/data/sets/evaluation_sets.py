@@ -2,24 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 from nlilab.caveats import Kind
-from nlilab.data.releases import intake
-from nlilab.data.releases.descriptions import Split
+from nlilab.data.releases.descriptions import NOT_ENTAILMENT
 from nlilab.data.samples import shuffled
-from nlilab.data.sets import challenge_readers
-from nlilab.data.sets.challenges import STAND_INS, Challenge
 from nlilab.data.tables.columns import PANDAS_INDEX
 from nlilab.data.tables.splits import Opened, unedited
 from nlilab.data.tables.worker_ids import with_pseudonyms
 from nlilab.errors import InputError
 from nlilab.records import Example, SetRecord, both_inputs
-
-_IN_DOUBT = "classes_in_doubt"
-"""Marks the examples of a set with only entailment and neutral, which may be its word for all that is not entailed."""
+from nlilab.storage import read_examples, read_record, write_examples, write_record
 
 
 @dataclass(frozen=True)
@@ -28,25 +22,34 @@ class EvaluationSet:
     examples: Sequence[Example]
     """Each also has the number of `classes` that it is scored with, its `columns`, and perhaps its `group`."""
 
+    @classmethod
+    def load(cls, examples: str | Path, record: str | Path) -> Self:
+        return cls(read_record(record), list(read_examples(examples)))
+
+    def save(self, examples: str | Path, record: str | Path) -> None:
+        write_examples(examples, self.examples)
+        write_record(record, self.record)
+
     def chosen(self, cap: int | None) -> tuple[list[int], list[str]]:
-        """The rows of a fixed sample of whole contrast groups, and its caveats."""
-        groups: dict[object, list[int]] = {}
+        """The rows of a fixed sample of whole contrast groups, and its caveats. The sample has at least one group."""
+        if not cap or cap >= len(self.examples):
+            return list(range(len(self.examples))), []
+        groups: dict[str | int, list[int]] = {}
         for row, example in enumerate(self.examples):
             groups.setdefault(example.get("group") or row, []).append(row)
-        drawn = shuffled(groups.values())
-        fitting = sum(size <= (cap or size) for size in accumulate(map(len, drawn)))
-        rows = sorted(row for group in drawn[: max(fitting, 1)] for row in group)
-        wording = f"a set of over {cap or 0:,} examples was scored on a fixed sample."
-        return rows, [Kind.CAPPED.says(wording)] * (len(rows) < len(self.examples))
+        rows: list[int] = []
+        for group in shuffled(groups.values()):
+            if rows and len(rows) + len(group) > cap:
+                return sorted(rows), [Kind.CAPPED.says(f"a set of over {cap:,} examples was scored on a fixed sample.")]
+            rows += group
+        return sorted(rows), []
 
     def check_meaning(self, rows: Sequence[int], answers: Iterable[str]) -> None:
-        """Ask what its neutral means, if that decides whether one of these answers is right."""
-        doubtful = sum(
-            answer == "contradiction"
-            and self.examples[row].get("label") == "neutral"
-            and _IN_DOUBT in self.examples[row]
-            for row, answer in zip(rows, answers, strict=False)
+        """Ask what the set's neutral means, if that decides whether one of these answers is right."""
+        contradicted = (
+            self.examples[row] for row, answer in zip(rows, answers, strict=False) if answer == "contradiction"
         )
+        doubtful = sum("classes_in_doubt" in example and example["label"] == "neutral" for example in contradicted)
         if doubtful:
             raise InputError(
                 f"{self.record['title']} has only the labels entailment and neutral, and {doubtful:,} of its neutral "
@@ -55,61 +58,62 @@ class EvaluationSet:
             )
 
 
-def read_registered(
-    challenge: Challenge, files: dict[str, Path], official: Sequence[Any], destination: Path, synthetic: bool
-) -> SetRecord:
-    """Write its examples to `destination`. `files` are its own or their stand-ins, and `official` is its own."""
-    reader = getattr(challenge_readers, challenge.reader)
-    sources = [intake.ReleasedFile(*file, reader, *known) for file, known in zip(files.items(), official, strict=True)]
-    read: Any = intake.read_split(Split(challenge.title, {}), sources, destination, synthetic)
-    for name in files.keys() & STAND_INS.values():
-        wording = f"{name} stands in for {challenge.title}. Its scores can't be compared with published ones."
-        read |= {"title": f"{challenge.title} stand-in", "caveats": [Kind.STAND_IN.says(wording)]}
-    about = {"credit": challenge.credit, "terms": challenge.terms}
-    return read | about | {"by": list(challenge.by), "metrics": list(challenge.metrics)}
-
-
-def _own(name: str, opened: Opened, examples: list[Example], notes: Sequence[str]) -> EvaluationSet:
-    caveats = list(dict.fromkeys([*opened.caveats, *notes]))
-    return EvaluationSet(SetRecord(title=name, rows=len(examples), files=opened.files, caveats=caveats), examples)
-
-
-def _without_row_numbers(examples: Sequence[Example]) -> Sequence[Example]:
+def without_row_numbers(examples: Sequence[Example]) -> Sequence[Example]:
     """pandas writes its index as a first column. One of names identifies the examples, but one of numbers may not."""
     cells = [example.get("columns", {}).get(PANDAS_INDEX) for example in examples]
     if None in cells or not all(str(cell).isdecimal() or not cell for cell in cells):
         return examples
-    return [
-        example | {"columns": {name: cell for name, cell in example["columns"].items() if name != PANDAS_INDEX}}
-        for example in examples
-    ]
+    copies = []
+    for example in examples:
+        columns = {name: cell for name, cell in example["columns"].items() if name != PANDAS_INDEX}
+        copies.append({**example, "columns": columns})
+    return copies
 
 
-def own_set(name: str, opened: Opened, classes: int | None = None) -> EvaluationSet:
-    """Its labels are taken at their word, unless it is declared to have two `classes`."""
-    examples = with_pseudonyms(_without_row_numbers(opened.contents.examples))
+def with_classes(name: str, examples: Sequence[Example], classes: int | None) -> tuple[list[Example], list[str]]:
+    """Copies that have the number of classes with which they are scored, and any caveat on that.
+
+    The labels are taken at their word, unless the set is declared to have two `classes`.
+    """
     labels = {example["label"] for example in examples}
-    if classes == 3 and "not_entailment" in labels:
+    if classes == 3 and NOT_ENTAILMENT in labels:
         raise InputError(f"{name} has the label not_entailment, so its classes can't be 3")
     notes = []
     if classes == 2 and labels & {"neutral", "contradiction"}:
         wording = f"{name} is declared to have two classes, so neutral and contradiction count as one."
         notes.append(Kind.TWO_CLASSES.says(wording))
-    has_two = classes == 2 or labels == {"entailment", "not_entailment"}
-    for number, example in enumerate(examples):
-        examples[number] = example | {"classes": 2 if has_two or example["label"] == "not_entailment" else 3}
-        if classes is None and labels == {"entailment", "neutral"} and len(examples) > 2:  # two must lack a label
-            examples[number][_IN_DOUBT] = True
-    return _own(name, opened, examples, notes)
+    has_two = classes == 2 or labels == {"entailment", NOT_ENTAILMENT}
+    # Such a set's neutral may be its word for all that is not entailed. Two examples must lack a label anyway.
+    is_in_doubt = classes is None and labels == {"entailment", "neutral"} and len(examples) > 2
+    copies = []
+    for example in examples:
+        copy = example.copy()
+        if "classes" not in copy:
+            copy["classes"] = 2 if has_two or example["label"] == NOT_ENTAILMENT else 3
+            if is_in_doubt:
+                copy["classes_in_doubt"] = True
+        copies.append(copy)
+    return copies, notes
+
+
+def _from_table(name: str, opened: Opened, examples: list[Example], notes: Sequence[str]) -> EvaluationSet:
+    caveats = list(dict.fromkeys([*opened.caveats, *notes]))
+    return EvaluationSet(SetRecord(title=name, rows=len(examples), files=opened.files, caveats=caveats), examples)
+
+
+def own_set(name: str, opened: Opened, classes: int | None = None) -> EvaluationSet:
+    """A user's table of labelled examples."""
+    anonymous = with_pseudonyms(without_row_numbers(opened.contents.examples))
+    examples, notes = with_classes(name, anonymous, classes)
+    return _from_table(name, opened, examples, notes)
 
 
 def edit_set(name: str, opened: Opened) -> EvaluationSet:
     """Minimal pairs, each as a group of its original and then its edited example."""
     if "text" in opened.contents.taken["columns"]:
         raise InputError(f"{name} has single texts, and an NLI model needs a premise and a hypothesis")
-    examples = [
-        {"id": pair["id"], "premise": premise, "hypothesis": hypothesis, "group": str(number)}
-        for number, pair in enumerate(opened.contents.examples)
-        for premise, hypothesis in both_inputs(pair)
-    ]
-    return _own(name, opened, examples, unedited(opened.contents, name))
+    examples: list[Example] = []
+    for number, pair in enumerate(opened.contents.examples):
+        for premise, hypothesis in both_inputs(pair):
+            examples.append({"id": pair["id"], "premise": premise, "hypothesis": hypothesis, "group": str(number)})
+    return _from_table(name, opened, examples, unedited(opened.contents, name))

@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from nlilab.data.sets.challenges import NEUTRAL_ONLY
 from nlilab.declaration import Analysis
 from nlilab.evaluation.boards import ALL, Board, boards, merged
 from nlilab.evaluation.model_tables import by_model, category_sections, model_table
@@ -105,8 +104,6 @@ def _metrics_of(board: Board) -> Iterator[str]:
     if (board.group_starts != board.all_rows).any():
         yield "groups_right"
     yield from board.record.get("metrics", ())
-    if board.is_registered and board.name in NEUTRAL_ONLY:
-        yield "neutral_only_accuracy"
 
 
 def _rows(board: Board, by: Sequence[str]) -> Iterator[TidyRow]:

@@ -1,0 +1,61 @@
+"""Counterfactually augmented data: examples of SNLI that crowdworkers revised to have another label."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from nlilab.data.releases.rows import tab_rows
+from nlilab.data.sets.declaration import RemoteFile, SetRow, TestSet
+from nlilab.data.sets.layouts import THREE_CLASSES, sentence_pair
+
+_GITHUB = (
+    "https://raw.githubusercontent.com/acmi-lab/counterfactually-augmented-data/"
+    "6f232a1d2a11462a30ce08fb4825b734ab30828e/NLI"
+)
+
+
+def read(path: Path) -> Iterator[SetRow]:
+    """Each original has two revisions of its premise, and two of its hypothesis."""
+    version = path.parent.name
+    rows_per_original = 1 if version == "original" else 2
+    for number, row in enumerate(tab_rows(path, quoted=True)):
+        yield {
+            "id": f"{version}/{number}",
+            **sentence_pair(row, THREE_CLASSES),
+            "group": number // rows_per_original,
+            "version": version,
+        }
+
+
+TEST_SET = TestSet(
+    name="cad",
+    title="CAD",
+    place=100,
+    credit="Kaushik et al. 2020",
+    terms="Apache-2.0",
+    files=[
+        RemoteFile(
+            f"{_GITHUB}/original/test.tsv",
+            sha256="07154b31ea7cf1bb0ac33e37bec143b928edbf2c964a73988973e5c0fe039b07",
+            rows=400,
+            contents="5f1315b192495039",
+            path="challenge/cad/original/test.tsv",
+        ),
+        RemoteFile(
+            f"{_GITHUB}/revised_premise/test.tsv",
+            sha256="808f4689dcfe71da62bc9395260fe45dd6f3771f0d867783dff913cb8d2fe7aa",
+            rows=800,
+            contents="ce5fb313422459d5",
+            path="challenge/cad/revised_premise/test.tsv",
+        ),
+        RemoteFile(
+            f"{_GITHUB}/revised_hypothesis/test.tsv",
+            sha256="eff28a3c8c4a99150a81b36ad1c4840a9ea91ad0f488e514b1c143d12a4032b5",
+            rows=800,
+            contents="9b8a489bf64da367",
+            path="challenge/cad/revised_hypothesis/test.tsv",
+        ),
+    ],
+    reader=read,
+    classes=3,
+    categories=["version"],
+)
