@@ -12,7 +12,20 @@ from nlilab.bundle import PACKAGE
 
 ORDER = [
     *("wording", "privacy", "placeholders", "errors", "download_errors", "files", "output_folder"),
-    *("bundle", "caveats", "records", "progress", "scripts", "plugins", "storage", "findings", "declaration"),
+    *(
+        "bundle",
+        "caveats",
+        "examples",
+        "records",
+        "failures",
+        "run_notes",
+        "progress",
+        "scripts",
+        "plugins",
+        "storage",
+        "findings",
+        "declaration",
+    ),
     *("data", "pairs", "tasks", "runtime", "models", "options", "training", "measurements", "stats", "outputs"),
     *("analyses", "reporting", "result", "reruns", "pipeline"),
     *("evaluation", "auditing", "explanation", "papers", "wiring", "estimating", "doctor", "cli"),

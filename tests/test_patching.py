@@ -8,6 +8,7 @@ import torch
 
 import architectures
 from nlilab.errors import InputError
+from nlilab.examples import both_inputs
 from nlilab.explanation.mediation.alignment import align
 from nlilab.explanation.mediation.checks import checked
 from nlilab.explanation.mediation.directions import random_basis, shifts
@@ -18,7 +19,6 @@ from nlilab.explanation.mediation.sites import EDIT, HEADS, SEPARATOR, SUMMARY, 
 from nlilab.explanation.ranking import group_pools, ranking
 from nlilab.models.loading import with_tokenizer
 from nlilab.models.subjects import Subject
-from nlilab.records import both_inputs
 from test_mediation import PAIRS
 
 CLOSE = {"rtol": 0, "atol": 1e-5}

@@ -28,9 +28,8 @@ from nlilab.records import (
     SubsetsRecord,
     SurveyRecord,
     TidyRow,
-    model_caveats,
-    target_columns,
 )
+from nlilab.run_notes import model_caveats, target_columns
 from nlilab.stats.accuracy import beats, nli_rows, with_intervals
 from nlilab.stats.logits import majority_is_right, predicted_labels, run_has_collapsed, select
 from nlilab.stats.run_rows import identity

@@ -3,23 +3,12 @@
 A stored record also has the folder's `format`, and the `versions` of the packages that made it.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from pathlib import PurePath
-from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
-
-from nlilab.caveats import Kind
+from typing import Any, Literal, NotRequired, TypedDict
 
 Example = dict[str, Any]
-"""An `id`, and its task's fields: for NLI a `premise`, a `hypothesis` and a `label`."""
+"""Untyped, and on its way out. Use the types in `nlilab.examples`."""
 SetKind = Literal["nli", "pair", "text"]
 """Another task's first text is stored as the premise. Its second, or its only one, is stored as the hypothesis."""
-
-
-def both_inputs(pair: Mapping[str, str]) -> list[tuple[str, str]]:
-    """The premise and the hypothesis of a minimal pair's original input, and of its edited one."""
-    edited = (pair.get(f"edited_{role}") or pair[role] for role in ("premise", "hypothesis"))
-    return [(one.strip(), other.strip()) for one, other in ((pair["premise"], pair["hypothesis"]), edited)]
 
 
 TidyRow = dict[str, Any]
@@ -118,28 +107,6 @@ class ScoringRecord(TypedDict, total=False):
     not_available: list[str]
 
 
-class Failure(NamedTuple):
-    reason: str
-    """The first."""
-    sets: list[str]
-
-    def __str__(self) -> str:
-        *others, last = self.sets
-        sets = f"{', '.join(others)} and {last}" if others else last
-        return f"failed on {sets}: {self.reason}"
-
-
-def failures_in(records: Iterable[Mapping[str, Any]]) -> dict[str, Failure]:
-    """By model."""
-    failures: dict[str, Failure] = {}
-    for record in records:
-        for model, reason in record.get("failed", {}).items():
-            sets = failures.setdefault(model, Failure(reason, [])).sets
-            if record["failed_on"] not in sets:
-                sets.append(record["failed_on"])
-    return failures
-
-
 class SurveyRecord(TypedDict):
     dataset: str
     data: DataRecord
@@ -174,24 +141,6 @@ class RunRecord(TypedDict, total=False):
     """Of a training: the checksum of its encoder's weights."""
     intermediate: "RunRecord"
     """The NLI run that a transfer run starts from."""
-
-
-def labels_were_checked(run: RunRecord) -> bool:
-    """A model that was trained here needs no check. Version 0.1 checked any set of 50 examples, and kept no record."""
-    if run.get("seed") is not None:
-        return True
-    return run.get("labels_checked", any(part["rows"] >= 50 for part in run["data"].values()))
-
-
-def target_columns(run: RunRecord) -> TidyRow:
-    """A column for the label whose probability is traced, unless that is entailment."""
-    return {"target": label} if (label := run.get("explained", {}).get("label", "entailment")) != "entailment" else {}
-
-
-def model_caveats(run: RunRecord) -> list[str]:
-    """Those that go with every number from this model."""
-    wording = f"no labelled examples could confirm that the outputs of {run['encoder']['name']} are rightly named."
-    return [*run["training_caveats"], *[Kind.UNCHECKED.says(wording)] * (not labels_were_checked(run))]
 
 
 class SubsetsRecord(TypedDict):
@@ -268,49 +217,3 @@ class TableRecord(TypedDict):
     findings: NotRequired[list[FindingRecord]]
     text_columns: NotRequired[list[str]]
     """Those that are text whatever they look like, beyond the usual ones: a user's own, for example."""
-
-
-def compared(taken: Taken) -> tuple[str, str]:
-    """Two columns that should differ: a text and its edit, or else the premise and the hypothesis."""
-    edits = ((role, f"edited_{role}") for role in ("premise", "hypothesis", "text"))
-    return next((both for both in edits if both[1] in taken["columns"]), ("premise", "hypothesis"))
-
-
-def readings(files: Mapping[str, FileRecord]) -> list[str]:
-    """`how_read` for each of a set's own tables. Three or more that have the same columns are told together."""
-    alike: dict[str, list[str]] = {}
-    for name in (name for name, file in files.items() if "taken" in file):
-        alike.setdefault(repr((files[name]["taken"]["columns"], files[name]["taken"].get("sheet"))), []).append(name)
-    lines = []
-    for names in alike.values():
-        if len(names) < 3:
-            lines += [how_read(name, files[name]) for name in names]
-            continue
-        taken, labels = [files[name]["taken"] for name in names], dict[str, Any]()
-        for label, ways in (item for one in taken for item in one["labels"].items()):
-            labels.setdefault(label, Counter()).update(ways)
-        whole: Taken = {**taken[0], "labels": labels, "identical": sum(one.get("identical", 0) for one in taken)}
-        file: FileRecord = {**files[names[0]], "rows": sum(files[name]["rows"] for name in names), "taken": whole}
-        lines.append(
-            how_read(f"{len(names)} files, from {PurePath(names[0]).name} to {PurePath(names[-1]).name}", file)
-        )
-    return lines
-
-
-def how_read(name: str, file: FileRecord) -> str:
-    """Which columns and labels were taken from a user's table, in a sentence or two."""
-    taken = file["taken"]
-    sheet = f", sheet {taken['sheet']!r}" if "sheet" in taken else ""
-    columns = ", ".join(f"{role} from {column!r}" for role, column in taken["columns"].items())
-    labels = ", ".join(
-        label + f" from {' or '.join(map(repr, ways))}" * (list(ways) != [label]) + f" ({sum(ways.values()):,})"
-        for label, ways in taken["labels"].items()
-    )
-    (one, other), same = compared(taken), taken.get("identical", 0)
-    parts = [
-        f"Read {file['rows']:,} row{'s' * (file['rows'] != 1)} of {name}{sheet}.",
-        columns and f"Columns: {columns}.",
-        labels and f"Labels: {labels}.",
-        f"In {same:,} of them the {one} and the {other} are identical." * bool(same),
-    ]
-    return " ".join(filter(None, parts))

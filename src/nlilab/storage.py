@@ -19,7 +19,6 @@ import pandas as pd
 from nlilab import __version__
 from nlilab.placeholders import with_paths_hidden, with_paths_restored
 from nlilab.privacy import safe_record
-from nlilab.records import Example
 
 FORMAT = 1
 """The version of the results folder's layout, stored in every record."""
@@ -85,7 +84,8 @@ def write_examples(path: str | Path, examples: Iterable[Mapping[str, object]]) -
     return count
 
 
-def read_examples(path: str | Path) -> Iterator[Example]:
+def read_examples(path: str | Path) -> Iterator[Any]:
+    """They are of whichever type was written."""
     with Path(path).open(encoding="utf-8") as file:
         yield from map(json.loads, file)
 

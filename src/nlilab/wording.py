@@ -9,3 +9,8 @@ def listed(names: Iterable[str], word: str = "and") -> str:
     if not others:
         return last
     return f"{', '.join(others)} {word} {last}"
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 row" and "1,200 rows"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

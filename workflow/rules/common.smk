@@ -8,7 +8,7 @@ from nlilab.data.releases.catalogue import NO_TRAINING, READY, SPLITS, TASKS, ta
 from nlilab.data.releases.registry import RELEASES, SYNTHETIC_MARKER
 from nlilab.models.folders import ADAPTER, local_files
 from nlilab.placeholders import paths_in, use_placeholders_for
-from nlilab.records import failures_in
+from nlilab.failures import failures_in
 from nlilab.reruns.receipts import PIECES
 from nlilab.reruns.rechecks import RECHECK
 from nlilab.reruns.releases import release

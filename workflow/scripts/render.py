@@ -38,8 +38,8 @@ def write_card(job: Job) -> None:
 
 
 def write_report(job: Job) -> None:
+    from nlilab.failures import failures_in
     from nlilab.papers.verdicts.summary import papers_part
-    from nlilab.records import failures_in
     from nlilab.reporting import rows_page
     from nlilab.reporting.page import About, render
 

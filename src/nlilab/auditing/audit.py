@@ -17,6 +17,7 @@ from nlilab.data import words
 from nlilab.data.audited_rows import described, quotable
 from nlilab.data.tables.audited_set import AuditedSet
 from nlilab.data.tables.given_table import Data, open_table
+from nlilab.data.tables.how_read import readings
 from nlilab.declaration import CHECKS
 from nlilab.errors import InputError
 from nlilab.evaluation.entries import entries
@@ -30,7 +31,7 @@ from nlilab.options.fields import suggest
 from nlilab.options.table_options import checked
 from nlilab.outputs import Audit, Examples, LabelScores, Survey
 from nlilab.progress import progress
-from nlilab.records import DataRecord, SurveyRecord, readings
+from nlilab.records import DataRecord, SurveyRecord
 from nlilab.reporting.page import About
 from nlilab.result import Result, choose_results, compute_results
 from nlilab.storage import stamped, write_table

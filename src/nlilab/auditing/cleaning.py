@@ -16,10 +16,10 @@ from nlilab.auditing.review import DROP, KEEP, read_decisions, settled
 from nlilab.caveats import Kind, sentence
 from nlilab.data.tables.audited_set import AuditedSet
 from nlilab.data.tables.given_table import Data
+from nlilab.data.tables.how_read import readings
 from nlilab.errors import InputError
 from nlilab.options.table_options import checked
 from nlilab.output_folder import OutputFolder
-from nlilab.records import readings
 from nlilab.reporting.names import counted
 from nlilab.reporting.page import About
 from nlilab.result import Result, choose_results, compute_results

@@ -17,6 +17,7 @@ from nlilab.evaluation.entries import entries, open_set, prompt_options
 from nlilab.evaluation.model_failures import failure
 from nlilab.evaluation.options import EvaluatedModel, EvaluatedSet
 from nlilab.evaluation.plans import PAIRS, ModelPlan, check_distinct, model_plan
+from nlilab.failures import failures_in
 from nlilab.models.backends.answers import is_a_pipelines
 from nlilab.models.backends.indexes import check_order, with_index_as_columns
 from nlilab.models.backends.objects import in_memory, is_bare_model
@@ -27,7 +28,6 @@ from nlilab.models.snapshots import resolve
 from nlilab.options.table_options import reading_for
 from nlilab.outputs import Scoring
 from nlilab.pairs import bundled
-from nlilab.records import failures_in
 from nlilab.reporting.page import About
 from nlilab.result import Result, choose_results, compute_results
 from nlilab.wiring.config import load_config

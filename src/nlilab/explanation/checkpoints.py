@@ -12,13 +12,15 @@ from nlilab.caveats import COLLAPSE_SHARE, Kind
 from nlilab.data.caps import Portion
 from nlilab.data.samples import sample
 from nlilab.errors import InputError
+from nlilab.examples import both_inputs
 from nlilab.models.label_order import check_label_order, order_caveats
 from nlilab.models.loading import Pretrained
 from nlilab.models.output_names import are_nli
 from nlilab.models.predicting import score
 from nlilab.models.scorer import text_pairs
 from nlilab.models.subjects import Subject
-from nlilab.records import Example, RunRecord, both_inputs, labels_were_checked
+from nlilab.records import Example, RunRecord
+from nlilab.run_notes import labels_were_checked
 from nlilab.tasks.nli import TASK
 from nlilab.training.run_records import logits_table
 

@@ -7,7 +7,8 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.explanation.ranking import carried
 from nlilab.measurements import Measurements
-from nlilab.records import PairsRecord, model_caveats, target_columns
+from nlilab.records import PairsRecord
+from nlilab.run_notes import model_caveats, target_columns
 from nlilab.stats.effect_shares import share_of_effect, students_interval
 from nlilab.stats.intervals import share_with_interval, too_few_caveats
 

@@ -12,6 +12,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from nlilab.caveats import Kind
 from nlilab.errors import InputError
+from nlilab.examples import both_inputs
 from nlilab.explanation.checkpoints import checked_on_pairs, score_checkpoint, subject_of
 from nlilab.explanation.faithful_copy import check_copy
 from nlilab.models.adapters import merge
@@ -21,7 +22,7 @@ from nlilab.models.output_names import NotNliOutputs, OutputNames, are_nli
 from nlilab.models.snapshots import check_supported, folder_of, resolve
 from nlilab.models.subjects import Subject
 from nlilab.pairs import bundled
-from nlilab.records import Example, ModelRecord, PairRunRecord, PairsRecord, RunRecord, both_inputs
+from nlilab.records import Example, ModelRecord, PairRunRecord, PairsRecord, RunRecord
 from nlilab.runtime.devices import named_device
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from nlilab.errors import InputError
+from nlilab.examples import both_inputs
 from nlilab.pairs.negation import is_negated
-from nlilab.records import Example, both_inputs
+from nlilab.records import Example
 
 
 def check_sides(name: str, pairs: Sequence[Example], phenomenon: str) -> None:

@@ -11,9 +11,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from nlilab import caveats
 from nlilab.data.releases.catalogue import TASKS, title
+from nlilab.data.tables.how_read import readings
 from nlilab.declaration import GROUPS
+from nlilab.failures import Failure
 from nlilab.privacy import paths_named_in, safe_message, safe_record
-from nlilab.records import Failure, RunRecord, ScoringRecord, readings
+from nlilab.records import RunRecord, ScoringRecord
 from nlilab.reporting.answer import Answer
 from nlilab.reporting.headline import headline
 from nlilab.reporting.names import pairs_title

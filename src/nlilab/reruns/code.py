@@ -24,7 +24,16 @@ _BOOKKEEPING = (
         "nlilab/wiring/",
         "nlilab/__init__.py",
     ),
-    *("nlilab/bundle.py", "nlilab/caveats.py", "nlilab/errors.py", "nlilab/progress.py", "nlilab/records.py"),
+    *(
+        "nlilab/bundle.py",
+        "nlilab/caveats.py",
+        "nlilab/errors.py",
+        "nlilab/progress.py",
+        "nlilab/records.py",
+        "nlilab/failures.py",
+        "nlilab/run_notes.py",
+        "nlilab/data/tables/how_read.py",
+    ),
 )
 LOADED_BY_NAME = ("nlilab/tasks/", "nlilab/pairs/", "nlilab/models/families/", "nlilab/data/sets/builtin/")
 """No import statement shows which of these a job uses, so its receipt does."""

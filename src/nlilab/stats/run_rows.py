@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from nlilab import caveats
 from nlilab.caveats import COLLAPSE_SHARE, Kind
 from nlilab.data.releases.catalogue import DATASETS
-from nlilab.records import RunRecord, TidyRow, model_caveats
+from nlilab.records import RunRecord, TidyRow
+from nlilab.run_notes import model_caveats
 
 COLLAPSED = Kind.COLLAPSED.says(
     f"in at least one restart, {COLLAPSE_SHARE:.0%} or more of the predictions are the same."

@@ -12,7 +12,8 @@ from nlilab.data.tables.columns import PANDAS_INDEX
 from nlilab.data.tables.splits import Opened, unedited
 from nlilab.data.tables.worker_ids import with_pseudonyms
 from nlilab.errors import InputError
-from nlilab.records import Example, SetRecord, both_inputs
+from nlilab.examples import both_inputs
+from nlilab.records import Example, SetRecord
 from nlilab.storage import read_examples, read_record, write_examples, write_record
 
 

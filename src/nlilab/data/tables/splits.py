@@ -11,11 +11,12 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.data.releases.registry import SYNTHETIC_MARKER
+from nlilab.data.tables.how_read import compared, how_read
 from nlilab.data.tables.reading import Reading
 from nlilab.data.tables.table_reader import Contents, Remark, read
 from nlilab.errors import InputError
 from nlilab.files import sha256
-from nlilab.records import Example, FileRecord, SetKind, Taken, compared, how_read
+from nlilab.records import Example, FileRecord, SetKind, Taken
 from nlilab.storage import read_record, write_examples, write_record, write_table
 
 

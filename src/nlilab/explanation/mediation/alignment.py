@@ -7,10 +7,10 @@ from itertools import pairwise, takewhile
 
 import numpy as np
 
+from nlilab.examples import both_inputs
 from nlilab.explanation.mediation.sites import AFTER, BEFORE, EDIT, HYPOTHESIS, SEPARATOR, SUMMARY, TOKENS
 from nlilab.models.encoding import share_room
 from nlilab.models.subjects import Piece, Subject
-from nlilab.records import both_inputs
 
 Both = Sequence[np.ndarray]
 """[positions] for the original input, and then for the edited one."""

@@ -7,6 +7,7 @@ from operator import eq
 import numpy as np
 import torch
 
+from nlilab.examples import both_inputs
 from nlilab.explanation.mediation.passes import measure_pairs
 from nlilab.models.encoding import Encoded, collate, encode
 from nlilab.models.family import TopLayers
@@ -14,7 +15,6 @@ from nlilab.models.loading import Pretrained
 from nlilab.models.output_names import place_of
 from nlilab.models.predicting import score
 from nlilab.models.subjects import Subject
-from nlilab.records import both_inputs
 from nlilab.runtime.resume import Resume
 from nlilab.tasks.task import Item, Segment
 

@@ -10,6 +10,7 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
+from nlilab.examples import both_inputs
 from nlilab.explanation.effect_tables import (
     accuracies,
     balance_caveats,
@@ -24,7 +25,7 @@ from nlilab.explanation.mediation.sites import INDIRECT, Site
 from nlilab.explanation.ranking import NEURON, scores, split_half
 from nlilab.measurements import Measurements
 from nlilab.outputs import PairTexts
-from nlilab.records import Plan, both_inputs
+from nlilab.records import Plan
 from nlilab.reporting.names import SITES, model_title, pairs_title, phenomena, target
 from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings, with_interval
 from nlilab.stats.intervals import FEWEST
