@@ -9,7 +9,6 @@ import pandas as pd
 from corrections import comparable_examples, comparable_table
 from nlilab.reruns.code import Code
 from nlilab.reruns.receipts import read_receipt
-from nlilab.reruns.releases import is_numbered
 from nlilab.storage import read_arrays, read_record, read_table
 
 _ROUNDING = 1e-4
@@ -105,7 +104,7 @@ def costly_outputs(results: Path) -> dict[str, list[str]]:
     outputs: dict[str, list[str]] = {}
     code = Code()
     for receipt in map(read_receipt, sorted(results.glob("receipts/**/*.json"))):
-        if is_numbered(code, receipt["step"]):
+        if code.is_numbered(receipt["step"]):
             names = [name for name in receipt["outputs"] if not name.endswith(".json")]
             outputs.setdefault(receipt["step"], []).extend(names)
     return outputs

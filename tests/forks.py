@@ -52,12 +52,12 @@ class _Fork(context.ForkServerProcess):
 @cache
 def _digests():
     """Those of our source files, by their contents. Every launch of the workflow would spend a second on them."""
-    from nlilab.reruns.code import DIGESTS, Code  # not at the top, since the server imports this module
+    from nlilab.reruns.code import SUMMARIES, Code  # not at the top, since the server imports this module
 
     code = Code()
     for name in code.paths:
         code.digest(name)
-    return DIGESTS.copy()
+    return SUMMARIES.copy()
 
 
 def _fork_jobs_too(output, connection, digests):
@@ -72,7 +72,7 @@ def _fork_jobs_too(output, connection, digests):
     def execute_with_forks(*arguments, **options):
         # Only the Snakefile knows which copy of nlilab to import.
         sys.modules["nlilab.wiring.snakemake_patches"]._WORTH_A_SERVER = 1
-        sys.modules["nlilab.reruns.code"].DIGESTS.update(digests)
+        sys.modules["nlilab.reruns.code"].SUMMARIES.update(digests)
         return execute(*arguments, **options)
 
     Workflow.execute = execute_with_forks

@@ -4,10 +4,12 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import yaml
 
 from forks import run_python
+from nlilab.reruns import code
 
 ROOT = Path(__file__).parent.parent
 
@@ -68,3 +70,9 @@ def module(folder, name, *arguments):
     """Run one of the package's modules, from the copy in `folder`."""
     status, output = run_python(folder / "src", "-m", f"nlilab.{name}", *arguments)
     assert status == 0, output[-5000:]
+
+
+def count_as_released(folder):
+    """Make the copy of the code in `folder` count as released there."""
+    with patch.multiple(code, ROOT=folder, PACKAGE=folder / "src/nlilab"):
+        (folder / "src/nlilab/reruns/released.json").write_text(code.Code().as_release(), encoding="utf-8")

@@ -6,10 +6,11 @@ import pytest
 
 from nlilab.reruns import code
 from nlilab.reruns.checksums import Checksums
+from nlilab.reruns.summaries import summarise
 
 
 def digest(source):
-    return code.digest(ast.parse(source))
+    return summarise(source)["digest"]
 
 
 CODE = """

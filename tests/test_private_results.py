@@ -14,7 +14,9 @@ from crowds import crowd
 from nlilab import placeholders
 from nlilab.data.releases.download import obtain
 from nlilab.reruns.checksums import Checksums
-from nlilab.reruns.receipts import Ledger, Request, read_receipt, write_receipt
+from nlilab.reruns.job_requests import Request
+from nlilab.reruns.ledger import Ledger
+from nlilab.reruns.receipts import read_receipt, write_receipt
 from nlilab.storage import read_record, read_table, write_record
 from nlilab.wiring.config import load_config
 from nlilab.wiring.grid import Grid
@@ -118,7 +120,7 @@ def test_a_receipt_hides_a_path_and_still_tells_it_from_another(tmp_path):
     assert ledger.reason_to_rerun(fetching(MODEL)) is None
     assert ledger.reason_to_rerun(fetching("/home/John/models/bert")) == "settings changed (name)"
 
-    write_receipt(path, read_receipt(path) | {"settings": {"name": MODEL}})  # as an earlier release wrote it
+    write_receipt(path, read_receipt(path) | {"format": 2, "settings": {"name": MODEL}})  # as 0.2 wrote it
     assert ledger.reason_to_rerun(fetching(MODEL)) is None
 
 

@@ -2,8 +2,10 @@
 
 import pytest
 
-from nlilab.reruns.receipts import Ledger, Request, read_receipt, write_receipt
-from nlilab.reruns.rechecks import count_misread
+from nlilab.reruns.job_requests import Request
+from nlilab.reruns.ledger import Ledger
+from nlilab.reruns.migrations.rechecks import count_misread
+from nlilab.reruns.receipts import read_receipt, write_receipt
 from nlilab.storage import write_examples, write_record
 from nlilab.wiring.config import load_config
 
@@ -48,7 +50,9 @@ def test_a_stored_scoring_runs_again_only_if_a_mended_fault_could_touch_it(tmp_p
     ledger = Ledger(tmp_path)
     ledger.close(job, [])
     assert ledger.reason_to_rerun(job) is None
-    write_receipt(ledger.path(job), read_receipt(ledger.path(job)) | {"method": 1})
+    write_receipt(
+        ledger.path(job), read_receipt(ledger.path(job)) | {"format": 2, "step": "evaluate_model", "method": 1}
+    )
     reason = ledger.reason_to_rerun(job)
     assert cause in reason if cause else reason is None
 
@@ -58,7 +62,8 @@ def optimizer_after(results, trainings, user=None):
     paper = load_config({"preset": "paper", "results_dir": str(results)}).data_study.training_by_task
     for number, (task, changes) in enumerate(trainings):
         settings = {key: value for key, value in (paper[task].model_dump() | changes).items() if value != "absent"}
-        receipt = {"format": 2, "settings": {"run": {"task": task, "settings": settings}}}
+        receipt = {"format": 2, "step": "train_task", "method": 1, "inputs": [], "code": {}}
+        receipt["settings"] = {"run": {"task": task, "settings": settings}}
         write_receipt(results / f"receipts/transfer/{number}.json", receipt)
     config = load_config({"preset": "paper", "results_dir": str(results), "data_study": user})
     return config.data_study.training_by_task["nli"].optimizer

@@ -7,9 +7,8 @@ import yaml
 
 from crowds import crowd
 from nlilab.output_folder import OutputFolder
-from nlilab.reruns.receipts import Request
+from nlilab.reruns.migrations.folders import keep_unlisted_folders
 from nlilab.wiring.config_place import ConfigPlace
-from nlilab.wiring.safekeeping import keep_unlisted_folders
 from running import jobs, snakemake, succeed
 
 CONFIG = {"preset": "laptop", "corpus": "none", "datasets": {"mine": {"train": "mine.csv"}}}
@@ -55,8 +54,7 @@ def test_filtered_files_whose_edits_nothing_could_tell_are_kept(tmp_path):
     (unlisted / "train.csv").write_text("edited")
     with OutputFolder(listed := tmp_path / "filtered/later/data", "filtered data").writing() as folder:
         (folder / "train.csv").write_text("as written")
-    job = Request("a.log", {}, [], [str(unlisted), str(listed)])
-    (copy,) = keep_unlisted_folders(tmp_path, [job])
+    (copy,) = keep_unlisted_folders(tmp_path, [str(unlisted), str(listed)])
     assert (copy / "train.csv").read_text() == "edited"
     assert copy == tmp_path / "private/earlier/filtered/earlier/data"
 

@@ -7,9 +7,8 @@ import yaml
 
 from archives import ARCHIVES, jobs_run, unpack
 from nlilab.reruns.code import Code
-from nlilab.reruns.releases import present, released
 from planning import plan
-from running import append, check_out, jobs, module, snakemake, succeed
+from running import append, check_out, count_as_released, jobs, module, snakemake, succeed
 from same_numbers import costly_outputs, differing_outputs, differing_tables
 from secrets_in import files_holding
 
@@ -76,7 +75,7 @@ def test_every_job_gives_the_numbers_of_the_latest_stored_folder(tmp_path):
 
 def test_the_present_code_is_released():
     """Otherwise it would count as a user's edit, and rerun their results."""
-    assert released() == present(Code()), "run `make release`; docs/extending.md says when that is safe"
+    assert Code().unreleased() == [], "run `make release`; docs/extending.md says when that is safe"
 
 
 @pytest.fixture
@@ -98,7 +97,7 @@ def test_a_users_edit_after_an_upgrade_reruns_what_it_affects_until_it_is_releas
     assert upgraded() == {"read_task": 1, "train_transfer": 3}
     append(tmp_path / "src/nlilab/training/loop.py")
     assert TRAININGS.items() <= upgraded().items()
-    module(tmp_path, "reruns.releases")
+    count_as_released(tmp_path)
     assert upgraded() == {}
 
 

@@ -1,5 +1,6 @@
 """Audit a data set for natural language inference, evaluate models, or explain one. docs/api.md has examples."""
 
+import time
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from nlilab.result import Result
 
 __version__ = "0.3.0"
+IMPORTED_AT = time.time()
+"""A file of the package that was edited later may not be the code that this process runs."""
 __all__ = [
     "Analysis",
     "Direction",

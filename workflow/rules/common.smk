@@ -9,8 +9,8 @@ from nlilab.data.releases.registry import RELEASES, SYNTHETIC_MARKER
 from nlilab.models.folders import ADAPTER, local_files
 from nlilab.placeholders import paths_in, use_placeholders_for
 from nlilab.failures import failures_in
-from nlilab.reruns.receipts import PIECES
-from nlilab.reruns.rechecks import RECHECK
+from nlilab.reruns.job_requests import PIECES
+from nlilab.reruns.migrations.rechecks import RECHECK
 from nlilab.reruns.releases import release
 from nlilab.wiring import environments
 from nlilab.wiring.grid import NEURON_SPLITS

@@ -11,6 +11,7 @@ import pandas as pd
 
 from job import Job, run
 from nlilab import analyses
+from nlilab.reruns.summaries import remade_by_upgrades
 from nlilab.storage import (
     read_arrays,
     read_examples,
@@ -47,6 +48,7 @@ def _read(job: Job, kind: str, items: list[dict[str, str]]) -> Iterator[Any]:
         yield getattr(outputs, kind)(**item | contents)
 
 
+@remade_by_upgrades
 def tidy(job: Job) -> None:
     from nlilab.reporting.answer import Answer
 
@@ -55,6 +57,7 @@ def tidy(job: Job) -> None:
     Answer.computed(name, analyses.load(asked["module"]), needs, asked["settings"], asked["plan"]).save(job.results)
 
 
+@remade_by_upgrades
 def judge(job: Job) -> None:
     from nlilab.papers.verdicts.evidence import measures
     from nlilab.reporting.answer import Answer, Sources
@@ -67,6 +70,7 @@ def judge(job: Job) -> None:
         Answer.of(name, analysis, [table], {"not_available": []}, sources).save(job.results)
 
 
+@remade_by_upgrades
 def survey(job: Job) -> None:
     from nlilab.auditing import word_counts
     from nlilab.data import words
@@ -78,6 +82,7 @@ def survey(job: Job) -> None:
     write_record(job.output.record, record, words.PACKAGES)
 
 
+@remade_by_upgrades
 def export_subsets(job: Job) -> None:
     from nlilab.papers.hypothesis_alone import SUBSETS, easy_and_hard
     from nlilab.reporting.table_files import write_workbook
@@ -91,6 +96,7 @@ def export_subsets(job: Job) -> None:
     write_record(job.output.record, record, ["scipy"])
 
 
+@remade_by_upgrades
 def read_annotations(job: Job) -> None:
     from nlilab.data.tables import annotations
     from nlilab.data.tables.json_rows import file_items

@@ -17,6 +17,7 @@ from nlilab.data.tables.splits import open_file
 from nlilab.data.tables.training_set import divide
 from nlilab.output_folder import OutputFolder
 from nlilab.records import DataRecord
+from nlilab.reruns.summaries import remade_by_upgrades
 from nlilab.storage import read_examples, read_record, read_table, write_examples, write_record, write_table
 
 _TEXTS = ["split", "premise", "hypothesis"]
@@ -69,12 +70,14 @@ def _save(job: Job, record: DataRecord, tables: Iterable[pd.DataFrame]) -> None:
     write_record(job.output.record, {"dataset": job.wildcards.name, "data": record}, study.PACKAGES)
 
 
+@remade_by_upgrades
 def audit_dataset(job: Job) -> None:
     rows, record, aliases = _open(job)
     _save(job, record, study.study(rows, record.get("kind", "nli")))
     write_table(job.output.key, pd.DataFrame({"annotator": aliases.values(), "name": aliases.keys()}))
 
 
+@remade_by_upgrades
 def audit_words(job: Job) -> None:
     rows, record, _ = _open(job)
     _save(job, record, study.study_words(rows))
@@ -100,6 +103,7 @@ def _export_files(job: Job, folder: Path) -> None:
         shutil.copyfile(validation, copy)
 
 
+@remade_by_upgrades
 def export_filtered(job: Job) -> None:
     with OutputFolder(job.output[0], "filtered data").writing() as folder:
         if _keeps_earlier_reading(job):  # the numbers of the removed rows don't fit the file

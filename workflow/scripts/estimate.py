@@ -20,6 +20,7 @@ from nlilab.models.loading import adopt, load_encoder, load_for_patching, load_f
 from nlilab.models.prompts import prompt_of
 from nlilab.models.snapshots import folder_of
 from nlilab.models.subjects import Subject
+from nlilab.reruns.summaries import remade_by_upgrades
 from nlilab.runtime.devices import describe
 from nlilab.storage import read_examples, read_record
 from nlilab.tasks import two_way
@@ -72,6 +73,7 @@ def _of_checkpoints(job: Job, device: torch.device, loads: list[float]) -> Itera
             yield from _on_pairs(job, subject)
 
 
+@remade_by_upgrades
 def estimate(job: Job) -> None:
     if not job.params.trainings and not job.params.checkpoints:
         raise InputError("this config runs no model, so there is nothing to estimate")

@@ -16,7 +16,7 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from nlilab.bundle import ROOT
 from nlilab.errors import Crowded, InputError
@@ -24,14 +24,18 @@ from nlilab.placeholders import use_placeholders_for
 from nlilab.plugins import load_on_demand
 from nlilab.privacy import is_revealing, short_names, shortened, without_keys
 from nlilab.reruns.code import Code
-from nlilab.reruns.marks import Marks
+from nlilab.reruns.job_requests import Request
+from nlilab.reruns.ledger import Ledger
+from nlilab.reruns.migrations.marks import Marks
+from nlilab.reruns.migrations.rechecks import read_outcomes, recheck_reading, redirected, write_outcome
 from nlilab.reruns.opened_files import OpenedFiles
-from nlilab.reruns.receipts import Ledger, Request, recipe
-from nlilab.reruns.rechecks import read_outcomes, recheck_reading, write_outcome
+from nlilab.reruns.receipts import recipe
 
 STARTED = time.monotonic()
 CODE = Code()
 log = logging.getLogger("nlilab")
+Snakemake: TypeAlias = Any
+"""What Snakemake hands to a script. Its files and params have whatever names the rule gives them."""
 
 # Collecting garbage while transformers is imported, and again at exit, takes a quarter of a short job.
 gc.set_threshold(200_000)
@@ -40,10 +44,17 @@ gc.set_threshold(200_000)
 class Job:
     """What Snakemake hands to a script, and the job's place in the results folder."""
 
-    def __init__(self, given: Any) -> None:
-        self.input, self.output, self.params = given.input, given.output, given.params
-        self.wildcards, self.threads, self.options = given.wildcards, given.threads, given.config["running"]
-        self.results, self.cache = Path(self.options["results"]), Path(self.options["cache"])
+    def __init__(self, given: Snakemake) -> None:
+        self.input = given.input
+        self.output = given.output
+        self.params = given.params
+        self.wildcards = given.wildcards
+        self.threads = given.threads
+        self.options = given.config["running"]
+        self.results = Path(self.options["results"])
+        self.destination = self.results
+        """The folder that its outputs lie in. A recheck has a scratch folder, so that the stored result stays."""
+        self.cache = Path(self.options["cache"])
         use_placeholders_for(self.options["paths"])
         load_on_demand(self.options["plugins"])
         self._ledger = Ledger(self.results, CODE)
@@ -69,7 +80,7 @@ class Job:
 class _WithoutPaths(logging.Formatter):
     """For a job's log, which may be sent to others with the results. The console shows the whole message."""
 
-    def __init__(self, given: Any) -> None:
+    def __init__(self, given: Snakemake) -> None:
         super().__init__()
         options = given.config["running"]
         # These are cut by name, since the end of a path with spaces can't be told from the text around it.
@@ -81,9 +92,10 @@ class _WithoutPaths(logging.Formatter):
 
 
 def _recheck(step: Callable[[Job], None], job: Job) -> None:
-    def read_into(outputs: Any) -> None:
+    def read_into(folder: Path) -> None:
         trial = copy(job)
-        trial.output = outputs
+        trial.destination = folder
+        trial.output = redirected(job.params.stored, folder)
         step(trial)
 
     outcome = recheck_reading(read_into, job.results, job.params.stored, may_remake=job.params.may_remake)
@@ -93,32 +105,40 @@ def _recheck(step: Callable[[Job], None], job: Job) -> None:
 def _perform(step: Callable[[Job], None], job: Job) -> None:
     with suppress(Crowded):
         step(job)
-        return job.finish()
+        job.finish()
+        return
     log.warning("This job needs more memory than its share of the GPU, and will wait for a whole one.")
     job.options = {**job.options, "gpu_jobs": 1}
     gc.collect()
-    return _perform(step, job)
+    _perform(step, job)
 
 
-def run(script: dict[str, Any]) -> None:
+def run(script: dict[str, Snakemake]) -> None:
     """`script` is the globals of one, among which is the step that the rule names."""
     given = script["snakemake"]
     run_job(given, script[given.params.step])
 
 
-def run_job(given: Any, step: Callable[[Job], None]) -> None:
-    """Bad input ends the job with its message and no traceback."""
+def _start_logging(given: Snakemake) -> None:
+    is_brief = given.config["running"]["brief"]
     console = logging.StreamHandler()
-    console.setLevel(logging.WARNING if given.config["running"]["brief"] else logging.INFO)
-    if given.config["running"]["brief"] and sys.stderr.isatty():  # first wipe the progress bar off the line
+    console.setLevel(logging.WARNING if is_brief else logging.INFO)
+    if is_brief and sys.stderr.isatty():  # first wipe the progress bar off the line
         console.setFormatter(logging.Formatter("\r\x1b[K%(message)s"))
     file = logging.FileHandler(given.log[0], "w", encoding="utf-8")
     file.setFormatter(_WithoutPaths(given))
     logging.basicConfig(format="%(message)s", handlers=[file, console], force=True)
     logging.captureWarnings(True)
     log.setLevel(logging.INFO)
+
+
+def run_job(given: Snakemake, step: Callable[[Job], None]) -> None:
+    """Bad input ends the job with its message and no traceback."""
+    _start_logging(given)
+    if given.params.get("stored"):
+        step = partial(_recheck, step)
     try:
-        _perform(partial(_recheck, step) if given.params.get("stored") else step, Job(given))
+        _perform(step, Job(given))
     except InputError as error:
         log.error("Error: %s", error)
         sys.exit(1)

@@ -12,7 +12,7 @@ from nlilab.explanation.mediation.sweep import sweep_pairs
 from nlilab.explanation.mediation.traces import encode_pairs, has_top_layers
 from nlilab.models.loading import load_encoder
 from nlilab.models.snapshots import folder_of
-from nlilab.reruns.rechecks import recheck_padding, recheck_patching, write_outcome
+from nlilab.reruns.migrations.rechecks import recheck_padding, recheck_patching, write_outcome
 from nlilab.storage import read_record
 from pair_job import on_pairs
 

@@ -5,14 +5,17 @@ from pathlib import Path
 from job import Job, run
 from nlilab import analyses
 from nlilab.reporting.answer import Answer
+from nlilab.reruns.summaries import remade_by_upgrades
 
 
+@remade_by_upgrades
 def render_table(job: Job) -> None:
     from nlilab.reporting.table_files import save_table
 
     save_table(Answer.read(job.wildcards.name, analyses.load(job.params.module), job.results), job.results)
 
 
+@remade_by_upgrades
 def render_figure(job: Job) -> None:
     from nlilab.reporting.figure import Style, draw, encoded
 
@@ -22,6 +25,7 @@ def render_figure(job: Job) -> None:
         path.write_bytes(encoded(figure, style, path.suffix[1:]))
 
 
+@remade_by_upgrades
 def write_card(job: Job) -> None:
     from nlilab.auditing import card
     from nlilab.auditing.review import write_review
@@ -37,6 +41,7 @@ def write_card(job: Job) -> None:
                 write_review(folder, suspects, job.params.review)
 
 
+@remade_by_upgrades
 def write_report(job: Job) -> None:
     from nlilab.failures import failures_in
     from nlilab.papers.verdicts.summary import papers_part

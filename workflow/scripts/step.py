@@ -49,7 +49,7 @@ def _perform(job: Job) -> None:
     settings = {name: value for name, value in job.params.items() if name in step.setting_names}
     context = _JobContext(wildcards, job.cache, job, opened=job.opened)
     values = step.run(context, _read_inputs(step, job), settings)
-    step.write(values, job.results, wildcards)
+    step.write(values, job.destination, wildcards)
 
 
 run_job(globals()["snakemake"], _perform)

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from nlilab.errors import InputError
 from nlilab.pipeline.declarations import Artifact, Context, Step
 from nlilab.privacy import PRIVATE
-from nlilab.reruns.receipts import Ledger, Request, recipe
+from nlilab.reruns.job_requests import Request
+from nlilab.reruns.ledger import Ledger
+from nlilab.reruns.receipts import recipe
 
 if TYPE_CHECKING:
     import torch

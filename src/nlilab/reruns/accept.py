@@ -2,42 +2,14 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nlilab.errors import InputError
-from nlilab.reruns.receipts import Ledger, read_receipt, write_receipt
-from nlilab.reruns.releases import is_numbered, released
-
-
-def accept(results: Path, files: Sequence[str]) -> Counter[str]:
-    """How many receipts were amended for each file. Each keeps the digest of the code that really ran."""
-    ledger = Ledger(results)
-    code, receipts = ledger.code, {path: read_receipt(path) for path in ledger.folder.rglob("*.json")}
-    if not receipts:
-        raise InputError(f"{results} holds no receipts, so it is not a results folder")
-    used = set()
-    for receipt in receipts.values():
-        used |= {
-            *receipt["code"],
-            *(code.behind(receipt["step"], receipt["code"]) if is_numbered(code, receipt["step"]) else ()),
-        }
-    counts = Counter(dict.fromkeys(map(_name, files), 0))
-    for name in counts.keys() - used:
-        raise InputError(f"no job in {results} imported {name}")
-    for path, receipt in receipts.items():
-        changed = [
-            name for name in counts.keys() & ledger.watched(receipt) if receipt["code"].get(name) != code.digest(name)
-        ]
-        for name in changed:
-            receipt.setdefault("ran_with", {}).setdefault(name, receipt["code"].get(name))
-        if changed:
-            # The new version may import files that the user has just written.
-            added = code.imported_by(changed) - receipt["code"].keys() - released().keys()
-            receipt["code"] |= {name: code.digest(name) for name in [*changed, *sorted(added)]}
-            write_receipt(path, receipt)
-            counts.update(changed)
-    return counts
+from nlilab.reruns.code import Code
+from nlilab.reruns.ledger import Ledger
+from nlilab.reruns.receipts import Receipt, read_receipt, write_receipt
+from nlilab.reruns.releases import released
 
 
 def _name(file: str) -> str:
@@ -45,7 +17,46 @@ def _name(file: str) -> str:
     path = Path(file)
     if path.parent.name == "scripts" or "nlilab" not in path.parts:
         return path.name
-    return "/".join(path.parts[-1 - path.parts[::-1].index("nlilab") :])
+    start = max(place for place, part in enumerate(path.parts) if part == "nlilab")
+    return "/".join(path.parts[start:])
+
+
+def _files_behind(receipts: Iterable[Receipt], code: Code) -> set[str]:
+    """Those that the jobs ran, or would run now."""
+    files: set[str] = set()
+    for receipt in receipts:
+        files.update(receipt["code"])
+        if code.is_numbered(receipt["step"]):
+            files |= code.behind(receipt["step"], receipt["code"])
+    return files
+
+
+def _amend(receipt: Receipt, changed: Sequence[str], code: Code) -> None:
+    ran_with = receipt.setdefault("ran_with", {})
+    for name in changed:
+        ran_with.setdefault(name, receipt["code"].get(name))
+    # The new version may import files that the user has just written.
+    added = [name for name in code.imported_by(changed) if name not in receipt["code"] and name not in released()]
+    receipt["code"] |= {name: code.digest(name) for name in [*changed, *sorted(added)]}
+
+
+def accept(results: Path, files: Sequence[str]) -> Counter[str]:
+    """How many receipts were amended for each file. Each keeps the digest of the code that really ran."""
+    ledger = Ledger(results)
+    receipts = {path: read_receipt(path) for path in ledger.folder.rglob("*.json")}
+    if not receipts:
+        raise InputError(f"{results} holds no receipts, so it is not a results folder")
+    counts = Counter(dict.fromkeys(map(_name, files), 0))
+    unknown = counts.keys() - _files_behind(receipts.values(), ledger.code)
+    if unknown:
+        raise InputError(f"no job in {results} imported {min(unknown)}")
+    for path, receipt in receipts.items():
+        changed = [name for name in ledger.changed_files(receipt) if name in counts]
+        if changed:
+            _amend(receipt, changed, ledger.code)
+            write_receipt(path, receipt)
+            counts.update(changed)
+    return counts
 
 
 def main() -> None:

@@ -1,74 +1,64 @@
-"""Which code a job depends on, and digests of it that ignore comments, docstrings and formatting."""
+"""Which files of nlilab's code a job depends on, and whether they are as they were released."""
 
-import ast
 import hashlib
-import re
+import json
 import sys
-from collections.abc import Iterable
-from functools import cache
+import time
+from collections.abc import Collection, Iterable
+from functools import cached_property
 from pathlib import Path
 
+import nlilab
 from nlilab.bundle import PACKAGE, ROOT
-from nlilab.scripts import imported_modules
+from nlilab.reruns.releases import ReleasedFile, released, released_files
+from nlilab.reruns.summaries import StepSummary, Summary, may_have_steps, summarise
 
-# They have no say in what a job computes.
 _BOOKKEEPING = (
-    *(
-        "job.py",
-        "step.py",
-        "warm_models.py",
-        "nlilab/pipeline/",
-        "nlilab/options/",
-        "nlilab/plugins.py",
-        "nlilab/reruns/",
-        "nlilab/wiring/",
-        "nlilab/__init__.py",
-    ),
-    *(
-        "nlilab/bundle.py",
-        "nlilab/caveats.py",
-        "nlilab/errors.py",
-        "nlilab/progress.py",
-        "nlilab/records.py",
-        "nlilab/failures.py",
-        "nlilab/run_notes.py",
-        "nlilab/data/tables/how_read.py",
-    ),
+    "job.py",
+    "step.py",
+    "warm_models.py",
+    "nlilab/__init__.py",
+    "nlilab/bundle.py",
+    "nlilab/caveats.py",
+    "nlilab/data/tables/how_read.py",
+    "nlilab/errors.py",
+    "nlilab/failures.py",
+    "nlilab/options/",
+    "nlilab/pipeline/",
+    "nlilab/plugins.py",
+    "nlilab/progress.py",
+    "nlilab/records.py",
+    "nlilab/reruns/",
+    "nlilab/run_notes.py",
+    "nlilab/wiring/",
 )
-LOADED_BY_NAME = ("nlilab/tasks/", "nlilab/pairs/", "nlilab/models/families/", "nlilab/data/sets/builtin/")
-"""No import statement shows which of these a job uses, so its receipt does."""
-_STEP = re.compile(rb"^def ([a-z]\w*)\(\s*(?:job: Job,?\s*\) -> None|context: Context)", re.MULTILINE)
-DIGESTS: dict[bytes, str] = {}
-"""By the SHA-256 of a file's bytes. Local jobs are handed these, which saves each from parsing all that it imports."""
+"""These have no say in what a job computes."""
+LOADERS = {
+    "nlilab/data/sets/builtin/": "nlilab/data/sets/registry.py",
+    "nlilab/models/backends/": "nlilab/models/backends/registry.py",
+    "nlilab/models/families/": "nlilab/models/family.py",
+    "nlilab/pairs/": "nlilab/pairs/sets.py",
+    "nlilab/tasks/": "nlilab/tasks/task.py",
+}
+"""The folders whose modules are loaded by name, each with the file that loads them.
+
+No import statement shows which of those a job uses, so its receipt does.
+"""
+SUMMARIES: dict[str, Summary] = {}
+"""Of the files that differ from the release, by their checksums. Local jobs are handed these, and so parse nothing."""
 
 
-def _is_inert(node: object) -> bool:
-    """A docstring, or the `pass` that stands where one was."""
-    if isinstance(node, ast.Expr):
-        return isinstance(node.value, ast.Constant)
-    return isinstance(node, ast.Pass)
+def is_loaded_by_name(name: str) -> bool:
+    return name.startswith(tuple(LOADERS))
 
 
-def _is_for_type_checkers(node: ast.AST) -> bool:
-    return isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
-
-
-def _spelled(node: object) -> str:
-    """Like `ast.dump`, but the same in every version of Python: fields that are empty are left out."""
-    if isinstance(node, list):
-        return f"[{','.join(_spelled(item) for item in node if not _is_inert(item))}]"
-    if isinstance(node, ast.Constant):
-        return ascii(node.value)
-    if isinstance(node, ast.JoinedStr):  # some versions keep empty pieces
-        return "f" + _spelled([piece for piece in node.values if _spelled(piece) != "''"])
-    if isinstance(node, ast.AST):
-        fields = ((name, _spelled(value)) for name, value in ast.iter_fields(node) if value is not None)
-        return f"{type(node).__name__}({','.join(f'{name}={text}' for name, text in fields if text != '[]')})"
-    return ascii(node)
-
-
-def digest(tree: ast.AST) -> str:
-    return hashlib.sha256(_spelled(tree).encode()).hexdigest()[:16]
+def _paths() -> dict[str, Path]:
+    start = len(PACKAGE.parent.parts)
+    paths = {"/".join(path.parts[start:]): path for path in PACKAGE.rglob("[!.]*.py")}
+    paths |= {path.name: path for path in ROOT.glob("workflow/scripts/[!.]*.py")}
+    # A wheel has the workflow's scripts inside the package.
+    left_out = (*_BOOKKEEPING, "nlilab/checkout/")
+    return {name: path for name, path in paths.items() if not name.startswith(left_out)}
 
 
 class Code:
@@ -78,58 +68,116 @@ class Code:
     """
 
     def __init__(self) -> None:
-        modules = (path for path in PACKAGE.rglob("[!.]*.py") if not path.is_relative_to(PACKAGE / "checkout"))
-        paths = {path.relative_to(PACKAGE.parent).as_posix(): path for path in modules}
-        paths |= {path.name: path for path in ROOT.glob("workflow/scripts/[!.]*.py")}
-        self.paths = {name: path for name, path in paths.items() if not name.startswith(_BOOKKEEPING)}
-        self._sources = {name: path.read_bytes() for name, path in self.paths.items()}
-        self.scripts = {
-            step.decode(): name
-            for name, source in self._sources.items()
-            if "/" not in name or name.endswith("/steps.py")
-            for step in _STEP.findall(source)
-        }
-        """From each step, which is the function that a rule runs, to its script."""
-        self._stems = {name.removesuffix(".py") for name in self.paths if "/" not in name}
-        self._tree, self._imports = cache(self._parsed), cache(self._import_statements)
-        self.digest = cache(self._digest)
+        self.paths = _paths()
+        self.sources = {name: path.read_bytes() for name, path in self.paths.items()}
+        self._summaries: dict[str, Summary] = {}
+        self._imports: dict[str, set[str]] = {}
 
-    def _parsed(self, name: str) -> ast.Module:
-        return ast.parse(self._sources[name], str(self.paths[name]))
+    def _checksum(self, name: str) -> str:
+        return hashlib.sha256(name.encode() + b"\0" + self.sources[name]).hexdigest()[:16]
 
-    def _digest(self, name: str) -> str | None:
+    def _look_up(self, name: str) -> Summary:
+        checksum = self._checksum(name)
+        as_released = released_files().get(name)
+        if as_released and as_released["checksum"] == checksum:
+            return as_released
+        if checksum not in SUMMARIES:
+            SUMMARIES[checksum] = summarise(self.sources[name], name)
+        return SUMMARIES[checksum]
+
+    def summary(self, name: str) -> Summary:
+        if name not in self._summaries:
+            self._summaries[name] = self._look_up(name)
+        return self._summaries[name]
+
+    def digest(self, name: str) -> str | None:
         """None for a file that is gone."""
-        if name not in self._sources:
-            return None
-        if (key := hashlib.sha256(self._sources[name]).digest()) not in DIGESTS:
-            DIGESTS[key] = digest(self._tree(name))
-        return DIGESTS[key]
+        return self.summary(name)["digest"] if name in self.sources else None
 
-    def _import_statements(self, name: str, step: str) -> set[str]:
-        """The files of ours that one imports anywhere, but for inside a script's other steps."""
-        others = {other for other, script in self.scripts.items() if script == name and other != step}
-        parts = [part for part in self._tree(name).body if getattr(part, "name", None) not in others]
-        parts = [part for part in parts if not _is_for_type_checkers(part)]
-        modules = (module for part in parts for node in ast.walk(part) for module in imported_modules(node))
-        return {module.replace(".", "/") + ".py" for module in modules} & self._sources.keys()
+    def is_released(self, name: str) -> bool:
+        return self.digest(name) == released().get(name)
 
-    def imported_by(self, names: Iterable[str], step: str = "") -> set[str]:
-        """These files, and all that their import statements lead to."""
-        reached, waiting = set(), [name for name in names if name in self._sources]
+    @cached_property
+    def scripts(self) -> dict[str, str]:
+        """From each step, which is the function that a rule runs, to its file."""
+        scripts: dict[str, str] = {}
+        for name in filter(may_have_steps, self.sources):
+            scripts |= dict.fromkeys(self.summary(name)["steps"], name)
+        return scripts
+
+    def _step(self, step: str) -> StepSummary:
+        return self.summary(self.scripts[step])["steps"][step]
+
+    def is_numbered(self, step: str) -> bool:
+        """Whether its results outlast an upgrade, because it is judged by its method number."""
+        return step in self.scripts and not self._step(step)["is_remade"]
+
+    def _file_of(self, module: str) -> str | None:
+        """None unless the module is ours."""
+        stem = module.replace(".", "/")
+        for name in (f"{stem}.py", f"{stem}/__init__.py"):
+            if name in self.sources:
+                return name
+        return None
+
+    def _files_of(self, modules: Iterable[str]) -> set[str]:
+        return set(filter(None, map(self._file_of, modules)))
+
+    def _imported_directly(self, name: str) -> set[str]:
+        if name not in self._imports:
+            self._imports[name] = self._files_of(self.summary(name)["imports"])
+        return self._imports[name]
+
+    def imported_by(self, names: Iterable[str]) -> set[str]:
+        """These files, and all that their import statements lead to, but for those inside steps."""
+        reached: set[str] = set()
+        waiting = self.sources.keys() & names
         while waiting:
-            if (name := waiting.pop()) not in reached:
-                reached.add(name)
-                waiting += self._imports(name, step if name in self.scripts.values() else "")
+            name = waiting.pop()
+            reached.add(name)
+            waiting |= self._imported_directly(name) - reached
         return reached
 
     def behind(self, step: str, loaded: Iterable[str]) -> set[str]:
         """The files that a step would now run. `loaded` are those that it has been seen to import."""
-        return self.imported_by(
-            [self.scripts[step], *(name for name in loaded if name.startswith(LOADED_BY_NAME))], step
-        )
+        inside_the_step = self._files_of(self._step(step)["imports"])
+        return self.imported_by([self.scripts[step], *inside_the_step, *filter(is_loaded_by_name, loaded)])
+
+    def could_be_behind(self, step: str) -> set[str]:
+        """The files that a step would run if it loaded every module that it can load by name."""
+        loaded: list[str] = []
+        while True:
+            reached = self.behind(step, loaded)
+            folders = tuple(folder for folder, loader in LOADERS.items() if loader in reached)
+            loaded = [name for name in self.sources if name.startswith(folders)]
+            if reached.issuperset(loaded):
+                return reached
 
     def loaded(self) -> set[str]:
         """The files that this process has imported, directly or not, by name or not."""
-        names = (name for name in list(sys.modules) if name.startswith("nlilab") or name in self._stems)
-        files = {Path(file).resolve() for name in names if (file := getattr(sys.modules[name], "__file__", None))}
-        return {name for name, path in self.paths.items() if path in files}
+        return self._files_of(list(sys.modules))
+
+    def edited_since_import(self, names: Collection[str]) -> list[str]:
+        """Those of which this process may be running an earlier version, as a notebook can."""
+        now = time.time()
+        present = [name for name in names if self.paths[name].exists()]
+        return [name for name in present if nlilab.IMPORTED_AT < self.paths[name].stat().st_mtime <= now]
+
+    def unreleased(self) -> list[str]:
+        """The files that a numbered step can run, and that are not as they were released."""
+        behind: set[str] = set()
+        for step in filter(self.is_numbered, self.scripts):
+            behind |= self.could_be_behind(step)
+        return sorted(name for name in behind if not self.is_released(name))
+
+    def _as_released(self, name: str) -> ReleasedFile:
+        summary = summarise(self.sources[name], name)
+        summary["imports"] = list(filter(self._file_of, summary["imports"]))
+        for step in summary["steps"].values():
+            step["imports"] = list(filter(self._file_of, step["imports"]))
+        return ReleasedFile(**summary, checksum=self._checksum(name))
+
+    def as_release(self) -> str:
+        """The text of a `released.json` under which this code counts as released. It has a line for each file."""
+        lines = [f"{json.dumps(name)}: {json.dumps(self._as_released(name))}" for name in sorted(self.sources)]
+        return "{\n" + ",\n".join(lines) + "\n}\n"

@@ -7,7 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from nlilab.reruns.receipts import Ledger
+from nlilab.reruns.ledger import Ledger
 
 _RECEIPT = "receipt.json"
 

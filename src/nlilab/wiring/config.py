@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
@@ -21,7 +21,7 @@ from nlilab.options.fields import suggest
 from nlilab.options.prompt_options import PromptExample, PromptOptions
 from nlilab.options.table_options import OwnFile
 from nlilab.plugins import load_plugins
-from nlilab.reruns.receipts import ADDED_SETTINGS, read_receipt
+from nlilab.reruns.migrations.optimizer import FORMER_OPTIMIZER, FinishedTrainings
 from nlilab.wiring.private_values import with_placeholders
 from nlilab.wiring.schema import (
     PHENOMENA,
@@ -50,14 +50,14 @@ def load_config(
     preset = yaml.safe_load((presets / f"{name}.yaml").read_text(encoding="utf-8"))
     preset = preset if preset_caps else _without_caps(preset)
     config = _laid_over(preset, name, user)
-    if name == "paper" and (trainings := list(_finished_trainings(config))):
-        # Version 0.1 had only AdamW, and an upgrade must not train its models again. The saved config can't tell
-        # which optimizer they had, since each start overwrites it.
-        preset["data_study"]["training"]["optimizer"] = "adamw"
-        with_adamw = _laid_over(preset, name, user)
-        if _count_kept(with_adamw, trainings) > _count_kept(config, trainings):
-            return with_adamw
-    return config
+    if name != "paper":
+        return config
+    trainings = FinishedTrainings(Path(config.results_dir).expanduser())
+    if not trainings:
+        return config
+    preset["data_study"]["training"]["optimizer"] = FORMER_OPTIMIZER
+    candidates = [config, _laid_over(preset, name, user)]
+    return max(candidates, key=lambda candidate: trainings.count_kept(candidate.data_study.model_dump()))
 
 
 def _laid_over(preset: dict[str, Any], name: str, user: Mapping[str, Any]) -> Config:
@@ -83,26 +83,6 @@ def _laid_over(preset: dict[str, Any], name: str, user: Mapping[str, Any]) -> Co
     load_plugins(config.plugins)
     check_names(config)
     return config
-
-
-def _finished_trainings(config: Config) -> Iterator[dict[str, Any]]:
-    """The `task` and the `settings` of each of the data study's, from the receipts in the results folder."""
-    receipts = Path(config.results_dir).expanduser() / "receipts"
-    for stage in (*STAGES, "transfer"):
-        for path in (receipts / stage).rglob("*.json"):
-            # A job that starts meanwhile withdraws its receipt, and a damaged one is reported when it is needed.
-            with suppress(FileNotFoundError, InputError):
-                yield read_receipt(path)["settings"]["run"]
-
-
-def _count_kept(config: Config, trainings: Iterable[Mapping[str, Any]]) -> int:
-    """How many of them have the settings that this config asks for. The caps depend on the data set, so don't count."""
-    asked = {task: training.model_dump() for task, training in config.data_study.training_by_task.items()}
-    kept = 0
-    for training in trainings:
-        stored = ADDED_SETTINGS | training["settings"]
-        kept += all(stored[key] == asked.get(training["task"], {}).get(key) for key in stored.keys() - set(_CAPS))
-    return kept
 
 
 def save_config(config: Config, path: Path, own: Config | None = None) -> None:

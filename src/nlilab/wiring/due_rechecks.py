@@ -8,8 +8,8 @@ from itertools import product
 from pathlib import Path
 
 from nlilab.reruns.checksums import has_weights
+from nlilab.reruns.migrations.rechecks import RECHECK, TRAINED_STAGES
 from nlilab.reruns.receipts import by_earlier_release, read_receipt
-from nlilab.reruns.rechecks import RECHECK, TRAINED_STAGES
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.inputs import own_files
 from nlilab.wiring.own_data import OWN

@@ -10,9 +10,9 @@ from nlilab.findings import Finding
 from nlilab.models.folders import outside_base
 from nlilab.options.fields import suggest
 from nlilab.reporting.headline import headline
-from nlilab.reruns.marks import unmended
-from nlilab.reruns.receipts import Ledger
-from nlilab.reruns.rechecks import RECHECK, read_outcomes
+from nlilab.reruns.ledger import Ledger
+from nlilab.reruns.migrations.marks import unmended
+from nlilab.reruns.migrations.rechecks import RECHECK, read_outcomes
 from nlilab.wiring import targets
 from nlilab.wiring.grid import Grid
 

@@ -1,14 +1,14 @@
 """Snakemake deletes a job's outputs before it runs. So first make sure that none of them is someone's work."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from nlilab.errors import InputError
 from nlilab.output_folder import OutputFolder
-from nlilab.privacy import PRIVATE
-from nlilab.reruns.receipts import Ledger, Request, read_receipt
+from nlilab.reruns.job_requests import Request
+from nlilab.reruns.ledger import Ledger
+from nlilab.reruns.receipts import read_receipt
 from nlilab.wiring.config_place import ConfigPlace
 
 _FOR_PEOPLE = {
@@ -64,15 +64,6 @@ def _edits_to_a_saved_result(ledger: Ledger, planned: Sequence[Request]) -> Iter
     """A command's folder can be redrawn. Its files have no receipts until then, but are on the command's own list."""
     first_drawn = {Path(file) for job in planned if not ledger.path(job).is_file() for file in job.outputs}
     yield from (f"{file} {_EDITED}" for file in OutputFolder(ledger.results).edited() if file in first_drawn)
-
-
-def keep_unlisted_folders(results: Path, planned: Sequence[Request]) -> Iterator[Path]:
-    """Version 0.2 kept no checksums of its filtered files, so an edit can't be seen. Yields each folder's copy."""
-    for folder in (Path(file) for job in planned for file in job.outputs):
-        if folder.is_relative_to(results / "filtered") and folder.is_dir() and not OutputFolder(folder).has_list():
-            copy = results / PRIVATE / "earlier" / folder.relative_to(results)
-            if not copy.exists() and any(folder.glob("[!.]*")):
-                yield Path(shutil.copytree(folder, copy))
 
 
 def refuse_to_lose_work(

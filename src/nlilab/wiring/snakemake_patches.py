@@ -28,11 +28,13 @@ from snakemake.script import PythonScript
 
 from nlilab.errors import InputError
 from nlilab.privacy import without_passwords
-from nlilab.reruns.receipts import PIECES, REMADE, Ledger, Request
+from nlilab.reruns.job_requests import PIECES, Request
+from nlilab.reruns.ledger import REMADE, Ledger
+from nlilab.reruns.migrations.folders import keep_unlisted_folders
 from nlilab.reruns.restore import set_aside
 from nlilab.wiring import messages, targets, warm_start
 from nlilab.wiring.grid import Grid
-from nlilab.wiring.safekeeping import keep_unlisted_folders, refuse_to_lose_work
+from nlilab.wiring.safekeeping import refuse_to_lose_work
 
 TESTED = "9.27"
 """As in pyproject.toml."""
@@ -248,7 +250,7 @@ class Patches:
         needed = [Request.of(job) for job in workflow.dag.jobs if self._is_ours(job.rule)]
         planned = list(map(Request.of, jobs))
         refuse_to_lose_work(ledger, planned, needed, workflow.configfiles, self._grid.config.redraw)
-        for copy in keep_unlisted_folders(ledger.results, planned):
+        for copy in keep_unlisted_folders(ledger.results, (file for job in planned for file in job.outputs)):
             logger.warning(f"Note: the filtered files are written again. The earlier ones are kept in {copy}.")
         self._ledger = ledger
         self._progress = {job: (self._saves(job), 0) for job in jobs if job.restart_times}

@@ -20,7 +20,8 @@ from unittest.mock import patch
 import psutil
 
 from nlilab.bundle import ROOT
-from nlilab.reruns.code import DIGESTS, Code
+from nlilab.reruns.code import SUMMARIES, Code
+from nlilab.reruns.summaries import Summary
 
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS")
 _TEMPORARY = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
@@ -56,9 +57,9 @@ def start_server(environments: Iterable[str]) -> None:
             code.digest(name)
 
 
-def _run(script: str, environment: Mapping[str, str], digests: Mapping[bytes, str]) -> None:
+def _run(script: str, environment: Mapping[str, str], summaries: Mapping[str, Summary]) -> None:
     gc.freeze()  # or the collector would touch, and so copy, all of the server's memory
-    DIGESTS.update(digests)
+    SUMMARIES.update(summaries)
     os.environ.clear()
     os.environ.update(environment)
     # As for a script that is run by itself, a file in the user's folder must not stand in for a module.
@@ -69,7 +70,7 @@ def _run(script: str, environment: Mapping[str, str], digests: Mapping[bytes, st
 def run_job(script: str, threads: int, temporary: str | None, watch: Callable[[int], AbstractContextManager]) -> int:
     """The exit status of a script that has the environment that Snakemake would give it. `watch` takes its pid."""
     limits = dict.fromkeys(_THREADS, str(threads)) | (dict.fromkeys(_TEMPORARY, temporary) if temporary else {})
-    arguments = script, {**os.environ, **limits}, DIGESTS.copy()
+    arguments = script, {**os.environ, **limits}, SUMMARIES.copy()
     process = multiprocessing.get_context("forkserver").Process(target=_run, args=arguments)
     with _CHILDREN:
         process.start()

@@ -7,14 +7,15 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from nlilab.caveats import Kind
 from nlilab.errors import InputError
-from nlilab.records import FileRecord
+from nlilab.records import Example, FileRecord
 
 RECHECK = ".recheck.json"
 """Ends the name of the file that holds an `Outcome`."""
@@ -48,6 +49,13 @@ def write_outcome(path: str | Path, outcome: Outcome) -> None:
     Path(path).write_text(json.dumps(outcome, indent=1) + "\n", encoding="utf-8")
 
 
+def outlasts_a_new_reading(job: str, rechecks: Iterable[str], changed_input: Path, results: Path) -> bool:
+    """Saved predictions that are refused today stay, marked, though the upgrade has read their test set again."""
+    if not (job.startswith("evaluations/") and changed_input.is_relative_to(results / "data/test")):
+        return False
+    return any(outcome["refused"] for outcome in read_outcomes(rechecks))
+
+
 def _is_refused(attempt: Callable[[], object], subject: str) -> bool:
     try:
         attempt()
@@ -59,20 +67,26 @@ def _is_refused(attempt: Callable[[], object], subject: str) -> bool:
 
 
 def _listed(outputs: Outputs) -> list[str]:
-    return [name for names in outputs.values() for name in ([names] if isinstance(names, str) else names)]
+    listed: list[str] = []
+    for names in outputs.values():
+        listed += [names] if isinstance(names, str) else names
+    return listed
 
 
-def _redirected(outputs: Outputs, folder: Path) -> SimpleNamespace:
+def redirected(outputs: Outputs, folder: Path) -> SimpleNamespace:
+    """The same roles, for files in this folder."""
     for name in _listed(outputs):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    by_role = {
-        role: str(folder / names) if isinstance(names, str) else [str(folder / name) for name in names]
-        for role, names in outputs.items()
-    }
-    return SimpleNamespace(**by_role)
+    files = SimpleNamespace()
+    for role, names in outputs.items():
+        if isinstance(names, str):
+            setattr(files, role, str(folder / names))
+        else:
+            setattr(files, role, [str(folder / name) for name in names])
+    return files
 
 
-def _examples(path: Path) -> list[dict[str, Any]]:
+def _examples(path: Path) -> list[Example]:
     with path.open(encoding="utf-8") as file:
         return list(map(json.loads, file))
 
@@ -82,13 +96,14 @@ def count_misread(stored: Path, present: Path) -> int:
 
     Fields that were added since decide nothing. Nor do ids and a row's other columns, which no model sees.
     """
-    then, now = _examples(stored), _examples(present)
-    fields = sorted({field for example in then for field in example} - {"id", "columns"})
+    stored_examples = _examples(stored)
+    fields = sorted(set(chain.from_iterable(stored_examples)) - {"id", "columns"})
 
-    def counted(examples: list[dict[str, Any]]) -> Counter[str]:
-        return Counter(json.dumps([example.get(field) for field in fields]) for example in examples)
+    def counted(examples: list[Example]) -> Counter[str]:
+        return Counter(json.dumps(list(map(example.get, fields))) for example in examples)
 
-    before, after = counted(then), counted(now)
+    before = counted(stored_examples)
+    after = counted(_examples(present))
     return max((before - after).total(), (after - before).total())
 
 
@@ -101,13 +116,13 @@ def _files_read(results: Path, outputs: Outputs) -> dict[str, FileRecord]:
     return files
 
 
-def recheck_reading(read_into: Callable[[Any], None], results: Path, outputs: Outputs, *, may_remake: bool) -> Outcome:
-    """`read_into` does the job's work, and writes to the outputs that it is given."""
+def recheck_reading(read_into: Callable[[Path], None], results: Path, outputs: Outputs, *, may_remake: bool) -> Outcome:
+    """`read_into` does the job's work, with the folder that it is given in place of the results folder."""
     files = _files_read(results, outputs)
     names = " and ".join(PurePath(name).name for name in files)
     outcome = Outcome(refused=False, remake=False, caveat=None, files=files, folders=[], to_force=_listed(outputs)[0])
     with TemporaryDirectory() as scratch:
-        if _is_refused(lambda: read_into(_redirected(outputs, Path(scratch))), names):
+        if _is_refused(lambda: read_into(Path(scratch)), names):
             wording = f"this rests on an earlier version's reading of {names}, which nlilab now refuses."
             return outcome | {"refused": True, "caveat": Kind.MAY_BE_WRONG.says(wording)}
         if may_remake:  # what was made from it stays, if it comes out the same

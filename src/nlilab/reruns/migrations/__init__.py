@@ -1,0 +1,11 @@
+"""All that exists only because of what earlier releases stored. The rest of nlilab sees the present format.
+
+| Module | Serves | Its job |
+|---|---|---|
+| `old_receipts` | 0.1 to 0.3 | Reads their receipts as present ones: steps, settings, inputs and moved files |
+| `faults` | 0.1, 0.2 | Tells which of their results a later release would compute differently |
+| `rechecks` | Any | Tries a stored result against the present code. `wiring.due_rechecks` finds those of a config |
+| `marks` | Any | Puts a caveat on a result that may be wrong, and can't be made again |
+| `optimizer` | 0.1 | Keeps AdamW for a folder that was trained with it |
+| `folders` | 0.1, 0.2 | Finds and keeps the folders that they named or wrote differently |
+"""
