@@ -12,10 +12,10 @@ import pytest
 
 from exports import annotation, typed
 from nlilab.data.releases.demo import scenes
+from nlilab.data.writing_protocols import PROTOCOLS
 from nlilab.errors import InputError
 from nlilab.papers.collection import prompt_drawing, similarity
 from nlilab.papers.collection.corpus import paragraphs_of, read_documents
-from nlilab.papers.collection.writing_protocols import PROTOCOLS
 from nlilab.storage import read_table
 from running import jobs, snakemake, succeed
 

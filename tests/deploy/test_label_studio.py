@@ -14,7 +14,7 @@ import requests
 import yaml
 from playwright.sync_api import expect
 
-from nlilab.papers.collection.writing_protocols import PROTOCOLS
+from nlilab.data.writing_protocols import PROTOCOLS
 from nlilab.storage import read_examples, read_table
 from running import ROOT
 

@@ -55,9 +55,9 @@ def embed_sentences(job: Job) -> None:
 
 
 def draw_prompts(job: Job) -> None:
+    from nlilab.data.writing_protocols import PROTOCOLS
     from nlilab.papers.collection import label_studio
     from nlilab.papers.collection.prompt_drawing import BATCHES, draw
-    from nlilab.papers.collection.writing_protocols import PROTOCOLS
 
     options, folder = job.params.options, Path(job.output.record).parent
     premises = list(read_examples(job.input.premises))

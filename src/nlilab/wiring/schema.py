@@ -13,6 +13,7 @@ from pydantic import (
 
 from nlilab.data.releases.catalogue import TASKS
 from nlilab.data.tables.reading import ENDINGS, ending, packed_name
+from nlilab.data.writing_protocols import PROTOCOLS
 from nlilab.evaluation.options import EvaluatedModel, Evaluation
 from nlilab.options.fields import (
     ByText,
@@ -30,7 +31,6 @@ from nlilab.options.fields import (
 )
 from nlilab.options.prompt_options import PromptOptions
 from nlilab.options.table_options import Encoding, OwnDataset, OwnTable
-from nlilab.papers.collection.writing_protocols import PROTOCOLS
 from nlilab.training.settings import Settings
 
 PUBLISHED = "published"

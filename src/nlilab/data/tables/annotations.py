@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from nlilab.data.tables.reading import Line
+from nlilab.data.writing_protocols import PROTOCOLS
 from nlilab.errors import InputError
-from nlilab.papers.collection.writing_protocols import PROTOCOLS
 
 SKIPPED, EMPTY, UNEDITED = "a skipped prompt", "an empty box", "a seed left unedited"
 PILOT = "a pilot prompt among main ones"

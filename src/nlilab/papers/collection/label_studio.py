@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from nlilab.papers.collection.writing_protocols import Protocol
+from nlilab.data.writing_protocols import Protocol
 
 _THREE_WAY = """<p>You will see a short text. Take it as true, and use no other knowledge of its subject.</p>
 <ul>

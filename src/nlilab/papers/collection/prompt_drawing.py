@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 
-from nlilab.papers.collection.writing_protocols import PROTOCOLS
+from nlilab.data.writing_protocols import PROTOCOLS
 from nlilab.records import Example
 
 BATCHES = ("pilot", "main")

@@ -11,8 +11,8 @@ from matplotlib.patches import Rectangle
 
 from nlilab.caveats import Kind
 from nlilab.data.releases.catalogue import title
+from nlilab.data.writing_protocols import PROTOCOLS
 from nlilab.declaration import Analysis
-from nlilab.papers.collection.writing_protocols import PROTOCOLS
 from nlilab.records import TidyRow
 from nlilab.reporting.figure import Style
 
