@@ -1,20 +1,17 @@
-"""What experiments on minimal pairs give, in memory and as files."""
+"""What a whole-model experiment on minimal pairs gives."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from nlilab.records import PairRunRecord
-from nlilab.storage import MODEL_PACKAGES, write_arrays, write_record, write_table
 
 
 @dataclass(frozen=True)
 class Measurements:
-    """Of one whole-model experiment: a table of what was measured, and the values on each pair."""
+    """A table of what one experiment measured, and the values on each pair."""
 
     rows: pd.DataFrame
     arrays: dict[str, np.ndarray]
@@ -22,9 +19,10 @@ class Measurements:
     record: PairRunRecord
 
     def among(self, pairs: np.ndarray) -> "Measurements":
+        """The measurements on only some of the pairs, which are given as indices or as a mask."""
         return Measurements(self.rows, {name: values[pairs] for name, values in self.arrays.items()}, self.record)
 
-    def where(self, chosen: Any) -> "Measurements":
+    def where(self, chosen: ArrayLike) -> "Measurements":
         """Only the rows for which `chosen` is true."""
         chosen = np.asarray(chosen)
         arrays = {name: values[:, chosen] if values.ndim == 2 else values for name, values in self.arrays.items()}
@@ -32,19 +30,5 @@ class Measurements:
 
     @property
     def halves(self) -> tuple["Measurements", "Measurements"]:
-        """On the pairs that choose, and on those that are held out."""
+        """The measurements on the pairs that choose neurons, and on those that are held out to test them."""
         return self.among(~self.arrays["held_out"]), self.among(self.arrays["held_out"])
-
-    def save(self, path: str | Path, *packages: str) -> None:
-        """Writes `path` with the endings .tsv, .npz and .json."""
-        write_table(Path(path).with_suffix(".tsv"), self.rows.convert_dtypes())
-        write_arrays(Path(path).with_suffix(".npz"), self.arrays)
-        write_record(Path(path).with_suffix(".json"), self.record, [*MODEL_PACKAGES, *packages])
-
-
-def plain_table(ids: Sequence[str], plain: Mapping[str, np.ndarray]) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-    """From the plain runs of some pairs to the table of their predictions, and their activations by layer."""
-    table, activations = pd.DataFrame({"id": ids}), dict(plain)
-    table[["original", "edited"]] = np.array(activations.pop("entailment"))
-    table[["original_entailed", "edited_entailed"]] = np.array(activations.pop("entailed"), bool)
-    return table, activations

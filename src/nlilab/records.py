@@ -112,6 +112,14 @@ class SurveyRecord(TypedDict):
     data: DataRecord
 
 
+class ExplainedOptions(TypedDict, total=False):
+    """How a ready checkpoint is explained. `explanation.options.Explained` says what each key means."""
+
+    label: str
+    prompt: dict[str, Any]
+    sites: list[dict[str, str]]
+
+
 class RunRecord(TypedDict, total=False):
     """Of a training, or of the scoring of a ready checkpoint. `training.run` adds its steps and losses."""
 
@@ -124,7 +132,7 @@ class RunRecord(TypedDict, total=False):
     """Only a training has one."""
     labels: list[str]
     """Of a ready checkpoint's outputs."""
-    explained: dict[str, Any]
+    explained: ExplainedOptions
     """In the neuron study: any `label`, `prompt` and `sites` that were given for a ready checkpoint."""
     prompt: dict[str, Any]
     """Of a language model, as it was used."""

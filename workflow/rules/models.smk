@@ -1,5 +1,7 @@
 # The neuron study's models: its own two, and ready checkpoints.
 
+from nlilab.explanation import steps as explanation
+
 
 rule train_classifier:
     input:
@@ -34,14 +36,16 @@ if grid.checkpoints:
     rule adopt_checkpoint:
         input:
             expand(RESULTS / "data/{split}.json", split=grid.checkpoint_splits),
-            validation=expand(RESULTS / "data/{split}.jsonl", split=grid.checkpoint_splits),
-            encoder=RESULTS / "encoders/neuron_study/{model}.json",
+            **STEPS.inputs(
+                explanation.adopt_checkpoint,
+                validation=expand(RESULTS / "data/{split}.jsonl", split=grid.checkpoint_splits),
+            ),
         output:
-            directory(RESULTS / "models/{model}"),
+            directory(STEPS.outputs(explanation.adopt_checkpoint)),
         log:
-            LOGS / "models/{model}.log",
+            STEPS.log(explanation.adopt_checkpoint),
         benchmark:
-            TIMINGS / "models/{model}.tsv"
+            STEPS.timings(explanation.adopt_checkpoint)
         wildcard_constraints:
             model=one_of(grid.checkpoints),
         # Its labels are checked here, and bad ones should stop the run before anything trains.
@@ -52,9 +56,11 @@ if grid.checkpoints:
         resources:
             **model_needs((30, 6000)),
         params:
-            step="adopt_checkpoint",
-            labels=lambda wildcards: grid.config.output_names(grid.checkpoints[wildcards.model]),
-            explained=lambda wildcards: NEURONS.options_of(grid.checkpoints[wildcards.model]),
-            max_validation_rows=NEURONS.training.max_validation_rows,
+            **STEPS.params(
+                explanation.adopt_checkpoint,
+                NEURONS.training,
+                labels=lambda wildcards: grid.config.output_names(grid.checkpoints[wildcards.model]),
+                explained=lambda wildcards: NEURONS.options_of(grid.checkpoints[wildcards.model]),
+            ),
         script:
-            "../scripts/score_checkpoint.py"
+            "../scripts/step.py"

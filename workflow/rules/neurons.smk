@@ -1,36 +1,35 @@
 # The neuron study: its models' runs on minimal pairs.
 
+from nlilab.explanation import steps as explanation
+
 
 rule trace_pairs:
     input:
-        **MODEL_AND_PAIRS,
+        **STEPS.inputs(explanation.trace_pairs),
     output:
-        probabilities=RESULTS / "sweeps/{model}/{pairs}/probabilities.tsv",
-        activations=RESULTS / "sweeps/{model}/{pairs}/activations.npz",
-        record=RESULTS / "sweeps/{model}/{pairs}/traces.json",
+        STEPS.outputs(explanation.trace_pairs),
     log:
-        LOGS / "traces/{model}/{pairs}.log",
+        STEPS.log(explanation.trace_pairs),
     conda:
         torch_env("models")
     threads: model_threads
     resources:
         **model_needs((30, 4000)),
     params:
-        step="trace_pairs",
+        **STEPS.params(explanation.trace_pairs, NEURONS),
     script:
-        "../scripts/sweep.py"
+        "../scripts/step.py"
 
 
 rule sweep_pairs:
     input:
-        **MODEL_AND_PAIRS,
+        **STEPS.inputs(explanation.sweep_pairs),
     output:
-        effects=RESULTS / "sweeps/{model}/{pairs}/effects.npz",
-        record=RESULTS / "sweeps/{model}/{pairs}/effects.json",
+        STEPS.outputs(explanation.sweep_pairs),
     log:
-        LOGS / "sweeps/{model}/{pairs}.log",
+        STEPS.log(explanation.sweep_pairs),
     benchmark:
-        TIMINGS / "sweeps/{model}/{pairs}.tsv"
+        STEPS.timings(explanation.sweep_pairs)
     # Before the trace, to which it then hands its plain runs.
     priority: 1
     conda:
@@ -39,7 +38,6 @@ rule sweep_pairs:
     resources:
         **model_needs((60, 4000)),
     params:
-        step="sweep_pairs",
-        layers=sorted(NEURONS.layers),
+        **STEPS.params(explanation.sweep_pairs, NEURONS, layers=sorted(NEURONS.layers)),
     script:
-        "../scripts/sweep.py"
+        "../scripts/step.py"

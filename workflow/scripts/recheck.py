@@ -1,20 +1,32 @@
 """Put a model that an earlier release patched or trained to the checks that a new run would make."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import torch
 from torch.nn.functional import pad
 
 from job import Job, run
+from model_job import running
+from nlilab.explanation.artifacts import MODEL, PAIRS
 from nlilab.explanation.mediation.aligned_set import align_set
 from nlilab.explanation.mediation.checks import alike
 from nlilab.explanation.mediation.sweep import sweep_pairs
 from nlilab.explanation.mediation.traces import encode_pairs, has_top_layers
+from nlilab.explanation.study import Study
 from nlilab.models.loading import load_encoder
 from nlilab.models.snapshots import folder_of
 from nlilab.reruns.migrations.rechecks import recheck_padding, recheck_patching, write_outcome
 from nlilab.storage import read_record
-from pair_job import on_pairs
+
+
+@contextmanager
+def _study(job: Job) -> Iterator[Study]:
+    model = MODEL.read(Path(job.input.model))
+    pairs = PAIRS.read(Path(job.input.pairs), Path(job.input.record))
+    with running(job) as (device, _):
+        yield Study(model, pairs, device)
 
 
 def _note(job: Job, study: str, check: Callable[[], None]) -> None:
@@ -24,9 +36,10 @@ def _note(job: Job, study: str, check: Callable[[], None]) -> None:
 
 def recheck_sweep(job: Job) -> None:
     def check() -> None:
-        with on_pairs(job) as (subject, rows, _, _):
+        with _study(job) as study:
+            subject = study.subject
             if has_top_layers(subject):
-                pairs = encode_pairs(rows, subject.pretrained)
+                pairs = encode_pairs(study.rows, subject.pretrained)
                 sweep_pairs([min(pairs, key=len), max(pairs, key=len)], subject.pretrained, job.params.layers)
 
     _note(job, "sweeps", check)
@@ -34,8 +47,8 @@ def recheck_sweep(job: Job) -> None:
 
 def recheck_whole_model(job: Job) -> None:
     def check() -> None:
-        with on_pairs(job) as (subject, rows, record, _):
-            align_set(subject, rows, record, job.params.max_pairs)
+        with _study(job) as study:
+            align_set(study.subject, study.rows, study.record, job.params.max_pairs)
 
     _note(job, "whole_model", check)
 

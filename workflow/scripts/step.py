@@ -1,6 +1,6 @@
 """Run one of the verbs' declared steps as a job: read its inputs from their files, and write its outputs to theirs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from job import CODE, Job, run_job
+from nlilab.files import replacing
 from nlilab.pipeline.declarations import Context, Step
 
 if TYPE_CHECKING:
+    import numpy as np
     import torch
 
     from nlilab.runtime.resume import Resume
@@ -26,6 +28,24 @@ class _JobContext(Context):
 
         with running(self.job) as claimed:
             yield claimed
+
+    def _left_for(self, step: Step) -> Path:
+        """It lies among that job's scratch files, and its name fits only these inputs and this code."""
+        return self.job.results / "resume" / step.job.format_map(self.wildcards) / f"{self.job.recipe(step.name)}.npz"
+
+    def hand_over(self, arrays: Mapping[str, "np.ndarray"], *, to: Step) -> None:
+        from nlilab.storage import write_arrays
+
+        outputs = [self.job.results / path for artifact in to.outputs for path in artifact.paths(self.wildcards)]
+        if not all(path.exists() for path in outputs):
+            with replacing(self._left_for(to)) as file:
+                write_arrays(file, arrays)
+
+    def handed_over(self) -> Mapping[str, "np.ndarray"] | None:
+        from nlilab.storage import read_arrays
+
+        path = self._left_for(_declared(self.job.params.step))
+        return read_arrays(path) if path.exists() else None
 
 
 def _declared(name: str) -> Step:

@@ -6,6 +6,7 @@ from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import typer
+from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from nlilab.options.specs import OnCommandLine, PythonOnly, Spec, in_order
@@ -68,7 +69,7 @@ class _Option:
         else:
             is_switch = self._word_type is bool and default is None
             flag = f"{self.flag}/--no-{self.flag.removeprefix('--')}" if is_switch else self.flag
-            shown = f" [default: {default}]" if default else ""
+            shown = f" [default: {default}]" if default and not isinstance(default, BaseModel) else ""
             described = typer.Option(flag, help=text + shown, metavar=self._choices, show_default=False)
         annotation = Annotated[self._word_type, described]  # type: ignore[name-defined]
         return Parameter(

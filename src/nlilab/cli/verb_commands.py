@@ -12,8 +12,10 @@ import yaml
 from typer import Argument, Option
 
 import nlilab
+from nlilab.cli.from_spec import add_command
 from nlilab.data.sets.registry import builtin_sets
 from nlilab.errors import InputError
+from nlilab.explanation.options import ExplainSpec
 from nlilab.options.yaml_text import load_yaml
 
 if TYPE_CHECKING:
@@ -254,44 +256,9 @@ def evaluate(
     _report(out, [given, pairs, options["prompt"]], lambda: nlilab.evaluate(*given, by or (), **options))
 
 
-@questions.command()
-def explain(
-    model: Annotated[str, Argument(help="A classifier or a language model: a hub id or a folder.")],
-    out: Out,
-    pairs: Annotated[
-        str | None,
-        Option(
-            help="A table with a premise, a hypothesis, and an edited_premise or edited_hypothesis; or with a text and "
-            "an edited_text. By default, 200 negated pairs."
-        ),
-    ] = None,
-    control: Annotated[str | None, Option(help="Such a table, whose edits change the label in another way.")] = None,
-    label: Annotated[str | None, Option(help="The label to explain. By default, entailment.")] = None,
-    prompt: Annotated[str | None, Option(help="For a language model: a YAML file with a template and words.")] = None,
-    sites: Annotated[
-        str | None, Option(help="For a new family: '{blocks: ..., heads: ..., feed_forward: ...}'.")
-    ] = None,
-    phenomenon: Annotated[str | None, Option(help="What the results call the edit.")] = None,
-    labels: Annotated[
-        str | None, Option(help="The model's outputs in order, if it calls them LABEL_0 and so on: '[...]'.")
-    ] = None,
-    name: Annotated[str | None, Option(help="What the results call the model.")] = None,
-    revision: Annotated[str | None, Option(help="Of a model on the hub.")] = None,
-    only: Annotated[
-        list[str] | None,
-        Option(help="Make only this result; or whole_model, or all, which take longer. Can be repeated."),
-    ] = None,
-    max_pairs: Annotated[int | None, Option(min=1, help="By default 1,000, and 200 in the whole model.")] = None,
-    device: Device = "auto",
-    columns: Columns = None,
-    pair_labels: Labels = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    quoted: Quoted = None,
-) -> None:
-    """Find where in a model an edit takes effect."""
-    options: dict[str, Any] = {"columns": _yaml(columns), "sheet": sheet, "encoding": encoding, "quoted": quoted}
-    options |= {"labels": _yaml(labels), "pair_labels": _yaml(pair_labels), "name": name, "revision": revision}
-    options |= {"phenomenon": phenomenon, "only": only, "max_pairs": max_pairs, "device": device}
-    options |= {"control": control, "label": label, "prompt": _prompt(prompt), "sites": _yaml(sites)}
-    _report(out, [pairs, control], lambda: nlilab.explain(model, pairs, **options))
+def _explain(**options: Any) -> None:
+    result = nlilab.explain(**options)
+    print(f"{result}\n\nThe report is {result.report}")
+
+
+add_command(questions, "explain", ExplainSpec, _explain)

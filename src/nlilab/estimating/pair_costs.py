@@ -11,6 +11,7 @@ import torch
 
 from nlilab.data.samples import sample
 from nlilab.estimating.costs import Cost, seconds
+from nlilab.examples import both_inputs
 from nlilab.explanation.mediation.alignment import align
 from nlilab.explanation.mediation.checks import checked
 from nlilab.explanation.mediation.directions import lessons, search
@@ -20,8 +21,9 @@ from nlilab.explanation.mediation.probe_features import feature_shapes, features
 from nlilab.explanation.mediation.screening import estimate, mean_activations, screen
 from nlilab.explanation.mediation.sites import RESIDUAL
 from nlilab.explanation.mediation.sweep import effects
-from nlilab.explanation.mediation.traces import encode_pairs, has_top_layers, predictions
+from nlilab.explanation.mediation.traces import encode_pairs, has_top_layers
 from nlilab.explanation.ranking import group_pools, ranking, to_verify
+from nlilab.models.predicting import score
 from nlilab.models.subjects import Subject
 from nlilab.pairs.files import read_pairs
 
@@ -44,8 +46,9 @@ def sweep_costs(pairs: Path, subject: Subject, layers: Sequence[int]) -> list[Co
     """The sweep of one model on one pair set, and the trace, to which the sweep hands its plain runs."""
     rows, pretrained = read_pairs(pairs), subject.pretrained
     if not has_top_layers(subject):
-        some = sample(rows, PAIRS_A_BATCH)
-        return [Cost("sweeps", 2, len(rows) * seconds(lambda: predictions(some, subject)) / len(some), 0, 0)]
+        timed = sample(rows, PAIRS_A_BATCH)
+        inputs = [texts for row in timed for texts in both_inputs(row)]
+        return [Cost("sweeps", 2, len(rows) * seconds(lambda: score(subject.scorer, inputs)) / len(timed), 0, 0)]
     typical = _typical(encode_pairs(sample(rows, _SAMPLE), pretrained))
     size = len(rows) * 2 * pretrained.model.config.hidden_size * _BYTES
     sweep, arrays = len(rows) * _a_pair(partial(effects, pretrained, layers), typical), len(layers) + 2

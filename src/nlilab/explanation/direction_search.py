@@ -13,6 +13,7 @@ import pandas as pd
 import torch
 
 from nlilab.data.samples import sample
+from nlilab.explanation.artifacts import Pairs
 from nlilab.explanation.mediation import directions
 from nlilab.explanation.mediation.aligned_set import AlignedSet
 from nlilab.explanation.mediation.alignment import Aligned, align, mismatched
@@ -26,7 +27,6 @@ from nlilab.explanation.mediation.sites import INDIRECT, RESIDUAL, TOKENS, Site
 from nlilab.explanation.ranking import scores
 from nlilab.measurements import Measurements
 from nlilab.progress import progress
-from nlilab.records import Example, PairsRecord
 from nlilab.runtime.resume import Resume
 
 _MOST_LESSONS = 240
@@ -47,7 +47,7 @@ class Test(NamedTuple):
     basis: torch.Tensor | None
 
 
-class Found(NamedTuple):
+class FoundDirections(NamedTuple):
     directions: Measurements
     """Every test, on the held-out pairs."""
     controls: Measurements
@@ -192,12 +192,12 @@ def _most_promising(
 def learn_directions(
     aligned: AlignedSet,
     screened: Mapping[str, np.ndarray],
-    control: tuple[Sequence[Example], PairsRecord],
+    control: Pairs,
     steps: int,
     seeds: int,
     checked: int | None,
     resume: Resume | None = None,
-) -> Found:
+) -> FoundDirections:
     """Only the `checked` most promising blocks get the tests that take further searches."""
     work, hooked = _Search(aligned, steps, resume), aligned.hooked
     held_out, sites = work.held_out, [site for site in hooked.sites if site.kind == RESIDUAL]
@@ -211,7 +211,7 @@ def learn_directions(
     tests = [*plain, *(test for block, basis in learned.items() for test in _sized(block, "learned", basis, UNDONE))]
     arrays = work.measured("directions", tests, held_out.pairs)
 
-    rows = sample(control[0], max(len(held_out.pairs) // 2, _FEWEST_CONTROLS))
+    rows = sample(control.rows, max(len(held_out.pairs) // 2, _FEWEST_CONTROLS))
     kept = [(row["premise"], pair) for row in rows if (pair := align(row, hooked.subject))]
     check_extremes(hooked, [pair for _, pair in kept])
     on_control = work.measured("the control", plain, [pair for _, pair in kept])
@@ -253,11 +253,11 @@ def learn_directions(
     subspaces = subspaces.reset_index(drop=True).assign(fingerprint="")
     subspaces.loc[0, "fingerprint"] = json.dumps(fingerprint(hooked.model), separators=(",", ":"))
     record = aligned.record
-    return Found(
+    return FoundDirections(
         Measurements(
             _rows(tests).assign(agreement=alike), {**held_out.about, **arrays, "exact": np.hstack(effects)}, record
         ),
-        Measurements(_rows(plain), on_control, {**record, "control": control[1]}),
+        Measurements(_rows(plain), on_control, {**record, "control": control.record}),
         Measurements(subspaces, {}, record),
         Measurements(lit.reset_index(drop=True), {}, record),
     )

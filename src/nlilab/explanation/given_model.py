@@ -1,85 +1,58 @@
-"""A private copy of the model that a user names or hands over, so that theirs is left as it was."""
+"""Take in the model that a user names or hands over. A loaded one is copied, so that theirs is left as it was."""
 
 import os
-from collections.abc import Sequence
-from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import pandas as pd
 import torch
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedModel
 
 from nlilab.caveats import Kind
 from nlilab.errors import InputError
 from nlilab.examples import both_inputs
-from nlilab.explanation.checkpoints import checked_on_pairs, score_checkpoint, subject_of
-from nlilab.explanation.faithful_copy import check_copy
-from nlilab.models.adapters import merge
+from nlilab.explanation import artifacts
+from nlilab.explanation.artifacts import Checkpoint, Pairs, StudiedModel
+from nlilab.explanation.faithful_copy import check_copy, copy_of
+from nlilab.explanation.options import ExplainSpec
+from nlilab.explanation.runs import WILDCARDS
+from nlilab.explanation.study import Study, study_of
 from nlilab.models.digests import weights_digest
-from nlilab.models.loading import Pretrained, adopt, kind_for, load_for_patching, with_tokenizer
-from nlilab.models.output_names import NotNliOutputs, OutputNames, are_nli
-from nlilab.models.snapshots import check_supported, folder_of, resolve
-from nlilab.models.subjects import Subject
+from nlilab.models.loading import Pretrained, load_for_patching
+from nlilab.models.output_names import ENTAILMENT, NotNliOutputs, are_nli
+from nlilab.models.snapshots import folder_of, resolve
 from nlilab.pairs import bundled
-from nlilab.records import Example, ModelRecord, PairRunRecord, PairsRecord, RunRecord
-from nlilab.runtime.devices import named_device
+from nlilab.pipeline.runner import Runner
+from nlilab.privacy import short_names
+from nlilab.records import ModelRecord
+from nlilab.runtime.devices import named_device, true_fp32
 
 
-class Given(NamedTuple):
-    """The arguments of `explain` that say which model to study."""
-
-    model: Any
-    tokenizer: Any
-    labels: OutputNames
-    name: str | None = None
-    revision: str | None = None
-
-    @property
-    def origin(self) -> str:
-        """The hub id or the folder that the model comes from, if any."""
-        if isinstance(self.model, str | os.PathLike):
-            return str(self.model)
-        return getattr(self.model, "name_or_path", "")
-
-
-def unpacked(model: Any, tokenizer: Any) -> tuple[Any, Any]:
+def model_and_tokenizer(spec: ExplainSpec) -> tuple[object, object]:
     """As for `evaluate`, a loaded model can come as (model, tokenizer)."""
-    return model if isinstance(model, tuple) and len(model) == 2 and tokenizer is None else (model, tokenizer)
+    if isinstance(spec.model, tuple) and len(spec.model) == 2 and spec.tokenizer is None:
+        return spec.model
+    return spec.model, spec.tokenizer
 
 
-def _copied(model: Any, tokenizer: Any, name: str) -> Pretrained:
-    """Built anew from its config and weights: some patching reads those directly, and would miss anything else."""
-    advice = "Give a plain model of transformers, a sequence classifier or a language model"
-    if hasattr(model, "peft_config") and not isinstance(model, PreTrainedModel):
-        model = merge(deepcopy(model), name)
-    if not isinstance(model, PreTrainedModel):
-        raise InputError(f"a {type(model).__name__} can't be explained. {advice}, a folder or a hub id")
-    if not isinstance(tokenizer, PreTrainedTokenizerBase):
-        raise InputError("a loaded model needs its tokenizer, loaded too: explain(model, tokenizer=tokenizer)")
-    if not model.can_generate() and (
-        len(tokenizer) > model.config.vocab_size or model.config.pad_token_id not in (None, tokenizer.pad_token_id)
-    ):
-        raise InputError(
-            f"the tokenizer is not that of {name}: it has {len(tokenizer):,} pieces and pads with "
-            f"{tokenizer.pad_token_id}, and the model has {model.config.vocab_size:,} and {model.config.pad_token_id}"
-        )
-    check_supported(name, model.config.to_dict())
-    with torch.random.fork_rng(devices=[]), torch.device("cpu"):
-        copy = kind_for(model.can_generate(), model.config.is_encoder_decoder).from_config(
-            deepcopy(model.config), dtype=torch.float32
-        )
-    if type(copy) is not type(model):
-        raise InputError(f"a {type(model).__name__} can't be explained. {advice}")
-    if others := sorted(copy.state_dict().keys() ^ model.state_dict().keys()):
-        raise InputError(f"{name} is not built as its config says (see {others[0]}). {advice}, with any adapter merged")
-    copy.load_state_dict(model.state_dict())
-    return with_tokenizer(name, copy.eval(), deepcopy(tokenizer))
+def origin_of(model: object) -> str:
+    """The hub id or the folder that the model comes from. It is empty for one that was built in memory."""
+    if isinstance(model, str | os.PathLike):
+        return str(model)
+    return getattr(model, "name_or_path", "")
+
+
+def device_for(model: object, wanted: str) -> torch.device:
+    """By default a model that is already on an accelerator is studied there."""
+    if isinstance(model, tuple) and model:
+        model = model[0]
+    if wanted == "auto" and isinstance(model, PreTrainedModel) and model.device.type != "cpu":
+        return model.device
+    return named_device(wanted)
 
 
 def _shown(name: str) -> str:
     """Results are sent to others, so they name a folder without the path to it."""
-    return Path(name).name if Path(name).expanduser().is_absolute() else name
+    return short_names([name])[name] if Path(name).expanduser().is_absolute() else name
 
 
 def _without_paths(record: ModelRecord) -> ModelRecord:
@@ -89,63 +62,66 @@ def _without_paths(record: ModelRecord) -> ModelRecord:
     return shown
 
 
-def _open_model(given: Given) -> tuple[Pretrained, ModelRecord]:
-    if isinstance(given.model, str | os.PathLike):
-        if given.tokenizer is not None:
+def _open_checkpoint(spec: ExplainSpec) -> Checkpoint:
+    model, tokenizer = model_and_tokenizer(spec)
+    if isinstance(model, str | os.PathLike):
+        if tokenizer is not None:
             raise InputError("tokenizer is only for a loaded model; a folder or a hub id brings its own")
-        record = resolve(given.origin, given.revision)
-        return load_for_patching(folder_of(record)), _without_paths(record)
-    if given.revision:
+        record = resolve(str(model), spec.revision)
+        shown = _without_paths(record)
+        return Checkpoint(load_for_patching(folder_of(record)), shown, spec.name or shown["name"])
+
+    if spec.revision:
         raise InputError("revision is only for a model that is named by its hub id")
-    adapted = " with an adapter" if hasattr(given.model, "peft_config") else ""
-    name = given.name or (_shown(given.origin) or "the model") + adapted
-    pretrained = _copied(given.model, given.tokenizer, name)
-    revision = f"sha256:{weights_digest(pretrained.model)}"
-    return pretrained, ModelRecord(name=name, revision=revision, local=True, folder="")
+    name = _shown(origin_of(model)) or "the model"
+    if hasattr(model, "peft_config"):
+        name += " with an adapter"
+    name = spec.name or name
+    pretrained = copy_of(model, tokenizer, name)
+    record = ModelRecord(name=name, revision=f"sha256:{weights_digest(pretrained.model)}", local=True, folder="")
+    return Checkpoint(pretrained, record, name)
 
 
-def device_for(model: Any, wanted: str) -> torch.device:
-    """By default a model that is already on an accelerator is studied there."""
-    if wanted == "auto" and isinstance(model, PreTrainedModel) and model.device.type != "cpu":
-        return model.device
-    return named_device(wanted)
+def _output_names(pretrained: Pretrained) -> list[str]:
+    return [label for _, label in sorted(pretrained.model.config.id2label.items())]
 
 
-def _name_outputs(name: str, pretrained: Pretrained, labels: OutputNames, any_task: bool) -> list[str]:
-    """Give its outputs nlilab's names. Returns a caveat if `labels` moves the model's own entailment elsewhere."""
-    own = [label.strip().lower() for _, label in sorted(pretrained.model.config.id2label.items())]
+def _relabelling_caveats(name: str, before: list[str], after: list[str]) -> tuple[str, ...]:
+    """There is one if the `labels` option has moved the model's own entailment to another output."""
+    before = [label.strip().lower() for label in before]
+    if ENTAILMENT not in before or after[before.index(ENTAILMENT)] == ENTAILMENT:
+        return ()
+    wording = f"{name} calls its outputs {', '.join(before)}, but labels has them taken as {', '.join(after)}."
+    return (Kind.LABEL_ORDER.says(wording),)
+
+
+def _adopt(runner: Runner, spec: ExplainSpec) -> StudiedModel:
+    checkpoint = _open_checkpoint(spec)
+    names_before = _output_names(checkpoint.pretrained)
+    runner.give(artifacts.CHECKPOINT, checkpoint, **WILDCARDS)
+    settings = {"labels": spec.labels, "explained": spec.explained, "max_validation_rows": None}
     try:
-        given = adopt(name, pretrained, labels, any_task=any_task).model.config.id2label
+        model = runner.get(artifacts.MODEL, settings, **WILDCARDS)
     except NotNliOutputs as error:
-        other = ". If it classifies something else, name the label to explain with the label option"
-        raise InputError(f"{error}{other}") from None
-    if "entailment" not in own or given[own.index("entailment")] == "entailment":
-        return []
-    wording = f"{name} calls its outputs {', '.join(own)}, but labels has them taken as {', '.join(given.values())}."
-    return [Kind.LABEL_ORDER.says(wording)]
+        advice = "If it classifies something else, name the label to explain with the label option"
+        raise InputError(f"{error}. {advice}") from None
+
+    caveats = _relabelling_caveats(checkpoint.name, names_before, _output_names(model.pretrained))
+    model = replace(model, caveats_unless_checked=caveats)
+    runner.give(artifacts.MODEL, model, **WILDCARDS)
+    return model
 
 
-def open_subject(
-    given: Given,
-    options: dict[str, Any] | None,
-    device: torch.device,
-    pairs: Sequence[Example],
-    of_pairs: PairsRecord,
-) -> tuple[Subject, PairRunRecord, pd.DataFrame]:
-    """The model on that device, with its labels named and checked. Also a run's record, and its logits."""
-    pretrained, encoder = _open_model(given)
-    options = options or {}
-    name = given.name or encoder["name"]
-    caveats = _name_outputs(name, pretrained, given.labels, "label" in options)
-    takes_nli = pretrained.model.can_generate() or are_nli(list(pretrained.model.config.label2id))
-    if of_pairs["name"] == bundled.NAME and not takes_nli:
+def take_in_model(runner: Runner, spec: ExplainSpec, pairs: Pairs, device: torch.device) -> Study:
+    """Give the runner the spec's model, with its labels named. Returns its study on the pairs, which checks it."""
+    model = _adopt(runner, spec)
+    name = model.run["model"]
+    takes_nli = model.pretrained.model.can_generate() or are_nli(_output_names(model.pretrained))
+    if pairs.record["name"] == bundled.NAME and not takes_nli:
         raise InputError(f"{name} is not an NLI model, so give it pairs: a table with a text and an edited_text")
-    pretrained.model.to(device)
-    if isinstance(given.model, torch.nn.Module):
-        check_copy(name, given.model, pretrained, [texts for pair in pairs for texts in both_inputs(pair)])
-    run, logits = score_checkpoint(pretrained, {}, RunRecord(encoder=encoder, model=name, explained=options))
-    run = checked_on_pairs(subject := subject_of(pretrained, run), run, pairs)
-    # Where examples have confirmed the order that the user gave, it is the model's own names that were wrong.
-    if not run["labels_checked"]:
-        run["training_caveats"] += caveats
-    return subject, PairRunRecord(model=run, pairs=of_pairs, device=device.type, precision="fp32"), logits
+
+    original, _ = model_and_tokenizer(spec)
+    with true_fp32(device):
+        if isinstance(original, torch.nn.Module):
+            check_copy(name, original, model.pretrained, [texts for row in pairs.rows for texts in both_inputs(row)])
+        return study_of(model, pairs, device)

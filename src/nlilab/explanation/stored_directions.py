@@ -22,7 +22,7 @@ def _revisions(record: ModelRecord) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Recorded:
+class RecordedModel:
     """A record holds a hub's commit, or a checksum of files or of weights. So it must find that very model again."""
 
     run: RunRecord
@@ -76,3 +76,14 @@ class Recorded:
             "the same. An earlier version of nlilab stored it with only a checksum. Give the model just as it was "
             "then, or run `nlilab explain` on this one to learn its own directions"
         )
+
+
+def recorded_model(results: Path, name: str) -> RecordedModel | None:
+    """The model of that name, if the record of the directions in that folder has it."""
+    path = results / "tables/mediation_directions.json"
+    if not path.is_file():
+        return None
+    for record in read_record(path)["made_from"]:
+        if record["model"]["model"] == name:
+            return RecordedModel(record["model"], results)
+    return None

@@ -1,14 +1,30 @@
 """Say what is wrong with the options of a function or a command, in a user's words."""
 
-from collections.abc import Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from nlilab.errors import InputError
+from nlilab.options.fields import suggest
 
 M = TypeVar("M", bound=BaseModel)
 _FORMS = ". The forms are columns={'premise': 'my column'} and labels={'my label': 'neutral'}"
+
+
+def _section_in(annotation: object) -> type[BaseModel] | None:
+    """The section that an option's type has, though it may be in a list or a union."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    sections = (_section_in(argument) for argument in get_args(annotation))
+    return next((section for section in sections if section), None)
+
+
+def _keys_under(model: type[BaseModel], path: Sequence[str | int]) -> list[str]:
+    for key in path:
+        if key in model.model_fields:
+            model = _section_in(model.model_fields[str(key)].annotation) or model
+    return list(model.model_fields)
 
 
 def validated(model: type[M], values: Mapping[str, Any]) -> M:
@@ -16,7 +32,17 @@ def validated(model: type[M], values: Mapping[str, Any]) -> M:
         return model(**values)
     except ValidationError as error:
         problem = error.errors()[0]
-        option = problem["loc"][0]
-        cause = problem["msg"].removeprefix("Value error, ")
-        advice = _FORMS if option in ("columns", "labels") else ""
-        raise InputError(f"{option}: {cause} (got {problem['input']!r}){advice}") from None
+    path = problem["loc"]
+    cause = problem["msg"].removeprefix("Value error, ")
+    if not path:  # options that don't go together
+        raise InputError(cause)
+    option = path[0]
+    if problem["type"] == "extra_forbidden" and len(path) > 1:
+        raise InputError(f"{option}: unknown key {path[-1]}; {suggest(path[-1], _keys_under(model, path[:-1]))}")
+    if problem["type"] == "missing":
+        raise InputError(f"{option}: {path[-1]} is missing")
+    is_a_section = option in model.model_fields and _section_in(model.model_fields[str(option)].annotation)
+    if is_a_section and len(path) > 1 and path[-1] in _keys_under(model, path[:-1]):
+        option = f"{option}.{path[-1]}"
+    advice = _FORMS if option in ("columns", "labels") else ""
+    raise InputError(f"{option}: {cause} (got {problem['input']!r}){advice}")

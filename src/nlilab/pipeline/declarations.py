@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from nlilab.reruns.opened_files import OpenedFiles
 
 if TYPE_CHECKING:
+    import numpy as np
     import torch
 
     from nlilab.runtime.resume import Resume
@@ -53,6 +54,14 @@ class Context(ABC):
     @abstractmethod
     def on_device(self) -> AbstractContextManager[tuple["torch.device", "Resume | None"]]:
         """Where to run a model, and where to save the state of a long run. Enter it once the model is loaded."""
+
+    @abstractmethod
+    def hand_over(self, arrays: Mapping[str, "np.ndarray"], *, to: "Step") -> None:
+        """Leave arrays for a step that has the same inputs, and would otherwise compute exactly these itself."""
+
+    @abstractmethod
+    def handed_over(self) -> Mapping[str, "np.ndarray"] | None:
+        """What another step has left for this one, if anything."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from nlilab.reruns.ledger import Ledger
 from nlilab.reruns.receipts import recipe
 
 if TYPE_CHECKING:
+    import numpy as np
     import torch
 
     from nlilab.runtime.resume import Resume
@@ -27,6 +28,7 @@ Wildcards = Mapping[str, str]
 
 KEPT = f"{PRIVATE}/kept"
 """Within a command's folder. It is laid out as a workflow's results are, and holds the users' texts."""
+DOWNLOADS = Path("~/.cache/nlilab").expanduser()
 _SECONDS_BETWEEN_SAVES = 30
 
 
@@ -46,6 +48,9 @@ def _in_memory(artifact: Artifact[T], value: T) -> _Known:
 @dataclass
 class _ThisProcess(Context):
     device: str
+    job: str
+    left_for: dict[str, Mapping[str, "np.ndarray"]]
+    """By job, what other steps have handed over. All the steps of a runner share it."""
     resume: Callable[[], "Resume | None"] = field(default=lambda: None)
 
     @contextmanager
@@ -57,12 +62,21 @@ class _ThisProcess(Context):
         with true_fp32(device):
             yield device, resume and resume.under(device.type)
 
+    def hand_over(self, arrays: Mapping[str, "np.ndarray"], *, to: Step) -> None:
+        import numpy as np
+
+        # Copies, since the arrays can be mapped from scratch files, which go when their step ends.
+        self.left_for[to.job.format_map(self.wildcards)] = {name: np.array(array) for name, array in arrays.items()}
+
+    def handed_over(self) -> Mapping[str, "np.ndarray"] | None:
+        return self.left_for.pop(self.job, None)
+
 
 class Runner:
     """`give` it what no step makes, and then `get` what is wanted. Use it in a `with` block."""
 
     def __init__(
-        self, steps: Sequence[Step], options: object, *, out: Path | None, cache: Path, device: str = "auto"
+        self, steps: Sequence[Step], options: object, *, out: Path | None, cache: Path = DOWNLOADS, device: str = "auto"
     ) -> None:
         """The steps take their settings from `options`, by name."""
         self._makers = {artifact: step for step in steps for artifact in step.outputs}
@@ -72,6 +86,7 @@ class Runner:
         self._out = out
         self._ledger = Ledger(out / KEPT) if out else None
         self._known: dict[tuple[str, ...], _Known] = {}
+        self._left_for: dict[str, Mapping[str, np.ndarray]] = {}
         self._held = ExitStack()
         self.reused: list[str] = []
         """The jobs whose outputs an earlier run had kept."""
@@ -116,7 +131,7 @@ class Runner:
     def _make(self, step: Step, wildcards: Wildcards, settings: dict[str, Any]) -> list[_Known]:
         inputs = self._inputs(step, wildcards)
         values = {name: known.value for name, known in inputs.items()}
-        context = _ThisProcess(wildcards, self._cache, self._device)
+        context = _ThisProcess(wildcards, self._cache, self._device, step.job.format_map(wildcards), self._left_for)
         if self._ledger and step.is_costly:
             fingerprints = {name: known.fingerprint() for name, known in inputs.items()}
             if all(fingerprints.values()):
@@ -140,7 +155,7 @@ class _KeptJob:
         self._step = step
         self._context = context
         self._settings = settings
-        self._name = step.job.format_map(context.wildcards)
+        self._name = context.job
         self._request = Request(
             log=str(ledger.results / f"logs/{self._name}.log"),
             params={"step": step.name, **settings, "inputs": fingerprints},
@@ -161,14 +176,13 @@ class _KeptJob:
         receipt = self._ledger.draft(self._request, [])
         return Resume(self._ledger.scratch(self._request), recipe(receipt), _SECONDS_BETWEEN_SAVES)
 
-    def _run(self, inputs: Mapping[str, Any]) -> Sequence[Any]:
+    def _run(self, inputs: Mapping[str, Any]) -> None:
         self._ledger.open(self._request)
         self._context.resume = self._resume
         values = self._step.run(self._context, inputs, self._settings)
         self._step.write(values, self._ledger.results, self._context.wildcards)
         self._ledger.close(self._request, [], self._context.opened)
         shutil.rmtree(self._ledger.scratch(self._request), ignore_errors=True)
-        return values
 
     def _fingerprint(self, artifact: Artifact[Any]) -> str:
         return " ".join(str(self._ledger.checksums.meaning(path)) for path in self._paths(artifact))
@@ -176,9 +190,10 @@ class _KeptJob:
     def outputs(self, inputs: Mapping[str, Any], reused: list[str]) -> list[_Known]:
         if self._is_finished():
             reused.append(self._name)
-            values: Sequence[Any] = [artifact.read(*self._paths(artifact)) for artifact in self._step.outputs]
         else:
-            values = self._run(inputs)
+            self._run(inputs)
+        # New outputs are read back too, so that what follows can't tell a resumed run from an unbroken one.
+        values = [artifact.read(*self._paths(artifact)) for artifact in self._step.outputs]
         return [
             _Known(value, cache(partial(self._fingerprint, artifact)))
             for artifact, value in zip(self._step.outputs, values, strict=True)

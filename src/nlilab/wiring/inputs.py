@@ -7,6 +7,7 @@ from typing import Any
 
 from nlilab.data.releases.catalogue import READY, task_file
 from nlilab.evaluation.plans import ModelPlan
+from nlilab.records import ExplainedOptions
 from nlilab.training.settings import Settings
 from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, Grid, files_of
 from nlilab.wiring.schema import Training
@@ -118,7 +119,7 @@ class Scorings:
     """Of an evaluated model's entry, and its `precision`."""
     examples: str | None = None
     """The file of its prompt's examples."""
-    explained: dict[str, Any] | None = None
+    explained: ExplainedOptions | None = None
     """Its options in the neuron study."""
 
 

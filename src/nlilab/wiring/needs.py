@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nlilab.data.releases.catalogue import NO_TRAINING, READY
+from nlilab.explanation.supplies import OF_THE_TOP_LAYERS, OF_THE_WHOLE_MODEL, SUPPLIES
 from nlilab.records import Plan
 from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, Grid
 from nlilab.wiring.inputs import checkpoint_splits, nli_splits
@@ -158,26 +159,16 @@ def _annotations(grid: Grid, scope: Scope) -> Iterator[Item]:
     yield _in("private", record="turns.json", turns="turns.jsonl")
 
 
-def _swept(texts: bool = False, **files: str) -> Callable[[Grid, Scope], Iterator[Item]]:
+def _explained(name: str, span: Callable[[Grid, Scope], Span]) -> "Need":
+    """It has an item for each model on each pair set."""
+    supply = SUPPLIES[name]
+
     def items(grid: Grid, scope: Scope) -> Iterator[Item]:
-        for model, pairs in product(scope.models, scope.pairs):
-            item = _in(f"sweeps/{model}/{pairs}", **files) | _in("models", logits=model)
-            yield item | (_in("pairs", pairs=f"{pairs}.tsv") if texts else {})
+        required = span(grid, scope).required
+        for model, pairs in product(required["models"], required["pairs"]):
+            yield {role: Path(part.file.format(model=model, pairs=pairs)) for role, part in supply.parts.items()}
 
-    return items
-
-
-def _measured(name: str) -> Callable[[Grid, Scope], Iterator[Item]]:
-    def items(grid: Grid, scope: Scope) -> Iterator[Item]:
-        for model, pairs in product(*_whole_model(grid, scope).required.values()):
-            yield _in(f"whole_model/{model}/{pairs}", rows=f"{name}.tsv", arrays=f"{name}.npz", record=f"{name}.json")
-
-    return items
-
-
-def _patched_pairs(grid: Grid, scope: Scope) -> Iterator[Item]:
-    for _, pairs in product(*_whole_model(grid, scope).required.values()):
-        yield _in("pairs", record=f"{pairs}.json", pairs=f"{pairs}.tsv")
+    return Need(supply.kind, items, span)
 
 
 def _evaluation(grid: Grid, scope: Scope) -> Span:
@@ -268,7 +259,6 @@ class Need(NamedTuple):
     span: Callable[[Grid, Scope], Span]
 
 
-_traces = _swept(texts=True, record="traces.json", probabilities="probabilities.tsv")
 NEEDS = {
     "training_sets": Need("Examples", _training_sets, _datasets),
     "evaluation_sets": Need("Examples", _evaluation_sets, _datasets),
@@ -292,20 +282,10 @@ NEEDS = {
     "transfer_starts": Need("Run", _transfer_starts, _tasks),
     "scorings": Need("Scoring", _scorings(edits=False), _evaluation),
     "edit_scorings": Need("Scoring", _scorings(edits=True), _edits),
-    "traces": Need("Trace", _traces, _pairs),
-    "scored_traces": Need("Trace", _traces, _pairs_and_accuracy),
-    "activations": Need("Layers", _swept(record="traces.json", arrays="activations.npz"), _pairs),
-    "effects": Need("Layers", _swept(record="effects.json", arrays="effects.npz"), _pairs),
-    "screens": Need("Measurements", _measured("screen"), _whole_model),
-    "token_patches": Need("Measurements", _measured("tokens"), _whole_model),
-    "singles": Need("Measurements", _measured("singles"), _whole_model),
-    "groups": Need("Measurements", _measured("groups"), _whole_model),
-    "probes": Need("Measurements", _measured("probes"), _whole_model),
-    **{
-        name: Need("Measurements", _measured(name), _whole_model)
-        for name in ("directions", "controls", "subspaces", "lit_tokens")
-    },
-    "patched_pairs": Need("PairTexts", _patched_pairs, _whole_model),
+    "traces": _explained("traces", _pairs),
+    "scored_traces": _explained("scored_traces", _pairs_and_accuracy),
+    **{name: _explained(name, _pairs) for name in OF_THE_TOP_LAYERS},
+    **{name: _explained(name, _whole_model) for name in OF_THE_WHOLE_MODEL},
 }
 """docs/extending.md says what each holds. Those with the same span have their items in the same order."""
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BeforeValidator,
     Field,
     model_validator,
 )
@@ -15,6 +14,7 @@ from nlilab.data.releases.catalogue import TASKS
 from nlilab.data.tables.reading import ENDINGS, ending, packed_name
 from nlilab.data.writing_protocols import PROTOCOLS
 from nlilab.evaluation.options import EvaluatedModel, Evaluation
+from nlilab.explanation.options import Explained, StudyOptions
 from nlilab.options.fields import (
     ByText,
     Count,
@@ -27,10 +27,9 @@ from nlilab.options.fields import (
     Section,
     Seed,
     Whole,
-    in_quotes,
 )
-from nlilab.options.prompt_options import PromptOptions
 from nlilab.options.table_options import Encoding, OwnDataset, OwnTable
+from nlilab.records import ExplainedOptions
 from nlilab.training.settings import Settings
 
 PUBLISHED = "published"
@@ -158,60 +157,34 @@ class DataStudy(Section):
     training_by_task: dict[JobName, Training]
 
 
-class WholeModel(Section):
-    skip: Distinct[str] = []
-    max_pairs: Count | None = None
-    verified: Count = 20
-    summed: Count = 16
-    random_groups: Count = 3
-    largest_probe: Count = 64
-    steps: Count = 60
-    seeds: Annotated[Whole, Field(ge=2)] = 3
-    checked: Count | None = None
-    min_share: Annotated[Real, Field(gt=0)] = 0.1
-    min_accuracy: Annotated[Real, Field(ge=0.5, lt=1)] = 0.6
+class NeuronStudy(StudyOptions):
+    """Which models are studied, on which minimal pairs."""
 
-
-class Stack(Section):
-    blocks: str
-    heads: str
-    feed_forward: str
-    cross_heads: str | None = None
-
-
-class Explained(Section):
-    label: Annotated[str, BeforeValidator(in_quotes), Field(min_length=1)] | None = None
-    prompt: PromptOptions | None = None
-    sites: Annotated[list[Stack], BeforeValidator(lambda one: [one] if isinstance(one, Mapping) else one)] | None = None
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.prompt and isinstance(self.prompt.examples, str):
-            raise ValueError("here a prompt's examples must be written out, as a list")
-        return self
-
-
-class NeuronStudy(Section):
     encoder: Folder
+    """The BERT or RoBERTa that binary and full_binary are trained from: a hub id or a folder."""
     models: Distinct[Folder]
+    """The models to study. binary is trained on MNLI without its neutral rows, and full_binary merges those rows with
+    contradiction. Any other name is the hub id or the folder of a model that is already trained."""
     labels: OutputNames = {}
+    """The same as data_study.labels. An entry under either study applies to both."""
     options: dict[str, Explained] = {}
+    """By checkpoint: the label to explain, a language model's prompt, and the sites of an unknown family."""
     pairs: Annotated[list[PairSet], Field(min_length=1)]
-    layers: Filled[Annotated[Whole, Field(ge=1, le=3)]]
+    """The sets of minimal pairs: each a phenomenon, a file, or published for Ross et al.'s own."""
     seed: Seed = 1
+    """The seed for training binary and full_binary."""
     conjugator: Literal["lemminflect", "pattern"] = "lemminflect"
-    max_pairs: Count | None = None
-    grouping: Literal["own", "swapped"] = "own"
+    """The library that gives a negated verb's base form. pattern needs conda."""
     training: NeuronTraining
-    whole_model: WholeModel = WholeModel()
+    """How binary and full_binary are trained. Its max_validation_rows also caps the scoring of a checkpoint."""
 
     @property
     def checkpoints(self) -> list[str]:
         """The models that come ready, by hub id or folder."""
         return [name for name in self.models if name not in TRAINED]
 
-    def options_of(self, model: str) -> dict[str, Any] | None:
-        return self.options.get(model, Explained()).model_dump(exclude_none=True) or None
+    def options_of(self, model: str) -> ExplainedOptions | None:
+        return self.options.get(model, Explained()).explained
 
 
 class Filtering(Section):

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from operator import eq
 
 import numpy as np
 import torch
@@ -13,7 +12,6 @@ from nlilab.models.encoding import Encoded, collate, encode
 from nlilab.models.family import TopLayers
 from nlilab.models.loading import Pretrained
 from nlilab.models.output_names import place_of
-from nlilab.models.predicting import score
 from nlilab.models.subjects import Subject
 from nlilab.runtime.resume import Resume
 from nlilab.tasks.task import Item, Segment
@@ -110,12 +108,10 @@ def plain_runs(pairs: Sequence[Encoded], pretrained: Pretrained, resume: Resume 
     return measure_pairs(pairs, lambda batch: map(observed, trace(batch, pretrained)), shapes, "plain runs", resume)
 
 
-def predictions(
-    pairs: Sequence[Mapping[str, str]], subject: Subject, resume: Resume | None = None
-) -> tuple[dict[str, np.ndarray], int]:
-    """For a model with no top layers: the first two arrays of `plain_runs`, and the number of identical inputs."""
-    texts = [texts for pair in pairs for texts in both_inputs(pair)]
-    scores = torch.tensor(score(subject.scorer, texts, resume, "plain runs").values).view(len(pairs), 2, -1)
-    arrays = {"entailment": subject.log_odds(scores).sigmoid(), "entailed": scores.argmax(dim=-1) == subject.target}
-    inputs = [one.features for one in subject.scorer.encode(texts)]
-    return {name: values.numpy() for name, values in arrays.items()}, sum(map(eq, inputs[::2], inputs[1::2]))
+def predictions(logits: np.ndarray, subject: Subject) -> dict[str, np.ndarray]:
+    """From any model's logits [pairs, 2, labels] to the `entailment` and `entailed` that `plain_runs` gives."""
+    scores = torch.tensor(logits)
+    return {
+        "entailment": subject.log_odds(scores).sigmoid().numpy(),
+        "entailed": (scores.argmax(dim=-1) == subject.target).numpy(),
+    }

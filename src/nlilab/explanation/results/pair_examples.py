@@ -21,8 +21,9 @@ def _drawn(trace: Trace) -> Iterator[TidyRow]:
     about, notes = trace.identity, caveats.join(trace.caveats())
     table = pd.concat([trace.pairs, trace.probabilities.drop(columns="id")], axis=1)
     switched = table[table["original_entailed"] != table["edited_entailed"]]
+    # The draw must not depend on where a folder lies, or on whether its path has been cut short.
     model = PurePath(about["model"])
-    salt = model.name if model.is_absolute() else about["model"]  # the draw must not depend on where a folder lies
+    salt = model.name if model.is_absolute() else about["model"].removeprefix(".../")
     for kind, part in {"any": table, "switched": switched}.items():
         for pair in sample(part.to_dict("records"), SHOWN, salt=salt + kind):
             yield {**about, "kind": kind, "among": len(part), **pair, "caveats": notes}
