@@ -66,7 +66,10 @@ def pair_plans(sets: Iterable[PairSet], catalogue: Mapping[str, Dataset]) -> Ite
     for pairs in sets:
         yield pairs.name, pair_plan(pairs, catalogue)
         if pairs.control:
-            control = PairSet(name="control", file=pairs.control).model_copy(update={"name": pairs.name + CONTROL})
+            table = {"file": pairs.control} if isinstance(pairs.control, str) else pairs.control.model_dump()
+            control = PairSet.model_validate({"name": "control", **table}).model_copy(
+                update={"name": pairs.name + CONTROL}
+            )
             yield control.name, pair_plan(control, catalogue)
 
 

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    Discriminator,
     Field,
+    Tag,
     model_validator,
 )
 
@@ -38,6 +40,19 @@ CONTROL = ".control"
 """After a pair set's name, that of its control pairs."""
 
 
+class ControlFile(OwnTable):
+    """A table of control pairs, with its own options for reading it."""
+
+    file: Folder
+    """Its path or its hub id."""
+
+
+_PathOrControlFile = Annotated[
+    Annotated[Folder, Tag("[path]")] | Annotated[ControlFile, Tag("[options]")],
+    Discriminator(lambda value: "[options]" if isinstance(value, Mapping | ControlFile) else "[path]"),
+]
+
+
 class PairSet(OwnTable):
     name: Name
     phenomenon: Folder | None = None
@@ -45,7 +60,7 @@ class PairSet(OwnTable):
     file: Folder | None = None
     parser: Literal["auto", "spacy", "none"] = "none"
     edit: Literal["premise", "hypothesis"] = "premise"
-    control: Folder | None = None
+    control: _PathOrControlFile | None = None
 
     @model_validator(mode="before")
     @classmethod
