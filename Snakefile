@@ -21,6 +21,7 @@ from nlilab.wiring.config import load_config, save_config
 from nlilab.wiring.config_place import ConfigPlace
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.private_values import without_placeholders
+from nlilab.wiring.run_hooks import RunHooks
 from nlilab.wiring.snakemake_patches import Patches
 
 HAS_NO_OTHER_RULES, IS_MAIN = workflow.default_target is None, workflow.modifier.is_main_snakefile()
@@ -49,6 +50,7 @@ config["running"] = {
     **grid.config.model_dump(include={"mirror", "device", "save_every", "plugins"}),
 }
 patches = Patches(workflow, grid)
+hooks = RunHooks(workflow, grid, patches)
 
 if workflow.is_main_process:
     logger.warning(OPENING)
@@ -110,14 +112,14 @@ for target in (*targets.groups(grid)["all"], "pairs", "prompts", targets.HANDOUT
 
 
 onstart:
-    patches.start(alone=IS_MAIN)
+    hooks.start(alone=IS_MAIN)
     if not grid.config.redraw:
         with ConfigPlace(RESULTS).writing() as path:
             save_config(grid.config, path, grid.own if grid.sources else None)
 
 
 onsuccess:
-    patches.finish()
+    hooks.finish()
     if not grid.config.redraw:
         exit_if_a_model_failed()
 

@@ -121,13 +121,13 @@ def test_snakemake_is_bounded_to_the_tested_version():
     [
         ("del DAG.check_output_mtime", "", "it has no DAG.check_output_mtime"),
         ("plan = DAG.update_needrun", "DAG.update_needrun = plan", "did not ask which results are out of date"),
-        ("newer = _IOFile.is_newer", "_IOFile.is_newer = newer", "for a reason of its own (updated_input)"),
+        ("", "del _ReasonWithoutTriggers.updated_input", "for a reason of its own (updated input files)"),
     ],
 )
 def test_a_snakemake_that_ignores_a_patch_runs_nothing(work, before, after, message):
     config = {"corpus": "none", "datasets": {"mine": {"train": "mine.tsv"}}}
     succeed(check_out(work), config, "out/data/own/mine.train.jsonl")
-    imports = "from snakemake.dag import DAG\nfrom snakemake.io import _IOFile\n"
+    imports = "from snakemake.dag import DAG\nfrom nlilab.wiring.snakemake_patches import _ReasonWithoutTriggers\n"
     text = (work / "Snakefile").read_text()
     (work / "Snakefile").write_text(re.sub("\n(patches = .*)", rf"\n{imports}{before}\n\1\n{after}", text))
     shutil.rmtree(work / ".snakemake")

@@ -48,7 +48,7 @@ OTHERS = [
 def modules(*packages):
     paths = (path.relative_to(PACKAGE.parent) for name in packages for path in (PACKAGE / name).rglob("[a-z]*.py"))
     # Snakemake and the conjugators bring imports of their own, and pattern is only in its conda environment.
-    skipped = ("pattern", "lemminflect", "quantifier_swap", "snakemake_patches")
+    skipped = ("pattern", "lemminflect", "quantifier_swap", "snakemake_patches", "run_hooks")
     return ", ".join(".".join(path.with_suffix("").parts) for path in paths if path.stem not in skipped)
 
 

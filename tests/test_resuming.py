@@ -216,6 +216,35 @@ def test_only_attempts_without_progress_use_up_the_retries(run, tmp_path, stop, 
         assert json.loads((tmp_path / target).read_text())["resumed_at"] == [60, 120, 180]
 
 
+LATE_FAILURE = """
+finish = Job.finish
+
+
+def finish_and_fail_once(job):
+    finish(job)
+    if not Path("failed").exists():
+        Path("failed").touch()
+        sys.exit(1)
+
+
+Job.finish = finish_and_fail_once
+"""
+
+
+@pytest.mark.full
+def test_a_job_that_is_reported_as_failed_once_it_has_finished_resumes_at_its_end(run, tmp_path):
+    """As when Slurm's time limit falls just after a training's last step."""
+    shutil.copytree(run.folder, tmp_path, ignore=shutil.ignore_patterns(".snakemake"), dirs_exist_ok=True)
+    name = "nli/roberta/base/seed2"
+    shutil.rmtree(tmp_path / "out" / name)
+    append(check_out(tmp_path) / "workflow/scripts/job.py", LATE_FAILURE)
+    succeed(tmp_path, {**run.config, "save_every": 0.001}, f"out/{name}/run.json", "--retries", "1")
+    record = json.loads((tmp_path / f"out/{name}/run.json").read_text())
+    assert record["resumed_at"] == [record["steps"]]
+    assert (tmp_path / f"out/{name}/logits.tsv").read_bytes() == (run.results / name / "logits.tsv").read_bytes()
+    assert not (tmp_path / "out/resume" / name).exists()
+
+
 CROWDED = """
 from nlilab.errors import Crowded
 

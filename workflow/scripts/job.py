@@ -7,7 +7,6 @@ different conda environments, and so that an edit to that code reruns no other s
 import errno
 import gc
 import logging
-import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -73,8 +72,8 @@ class Job:
         return recipe(self._ledger.draft(request, list(map(self._ledger.checksums.meaning, request.inputs))))
 
     def finish(self) -> None:
+        """The saved state stays until Snakemake has taken the job as finished, which a cluster can still deny."""
         self._ledger.close(self._request, self._inputs, self.opened)
-        shutil.rmtree(self.scratch, ignore_errors=True)
 
 
 class _WithoutPaths(logging.Formatter):

@@ -1,7 +1,6 @@
 """Run a verb's steps in this process. With a folder, keep what is costly there, under the workflow's receipts."""
 
 import logging
-import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -182,7 +181,7 @@ class _KeptJob:
         values = self._step.run(self._context, inputs, self._settings)
         self._step.write(values, self._ledger.results, self._context.wildcards)
         self._ledger.close(self._request, [], self._context.opened)
-        shutil.rmtree(self._ledger.scratch(self._request), ignore_errors=True)
+        self._ledger.drop_saved_state(self._request)
 
     def _fingerprint(self, artifact: Artifact[Any]) -> str:
         return " ".join(str(self._ledger.checksums.meaning(path)) for path in self._paths(artifact))

@@ -108,6 +108,11 @@ class Ledger:
     def drop_spare(self, request: Request) -> None:
         shutil.rmtree(self.spares / self.name(request), ignore_errors=True)
 
+    def drop_saved_state(self, request: Request) -> None:
+        """What the job could resume from, if it has finished."""
+        if self.scratch(request).exists() and self.path(request).is_file():
+            shutil.rmtree(self.scratch(request), ignore_errors=True)
+
     # Outputs that are made again, and differ only in where they came from.
 
     @cached_property

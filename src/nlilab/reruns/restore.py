@@ -34,7 +34,8 @@ def _link(source: Path, target: Path) -> None:
 
 def set_aside(ledger: Ledger, job: str) -> None:
     """Keep a finished job's result until its rerun has finished. Snakemake deletes the outputs before it starts."""
-    receipt, spare = ledger.folder / f"{job}.json", ledger.spares / job
+    receipt = ledger.folder / f"{job}.json"
+    spare = ledger.spares / job
     if _is_whole(ledger.results, receipt):
         shutil.rmtree(spare, ignore_errors=True)
         for name in _outputs(receipt):

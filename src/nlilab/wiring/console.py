@@ -2,48 +2,59 @@
 
 import logging
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
 _ROUTINE = (
-    *(
-        "Using shell",
-        "Building DAG",
-        "Assuming ",
-        "host: ",
-        "Provided ",
-        "Rules claiming",
-        "Conda environments: ignored",
-        "Select jobs",
-        "Activating conda",
-    ),
-    *("Removing output files", "Shutting down", "Elapsed time", "Job ", "RuleException", "Exiting because"),
+    "Activating conda",
+    "Assuming ",
+    "Building DAG",
+    "Conda environments: ignored",
+    "Elapsed time",
+    "Exiting because",
+    "host: ",
+    "Job ",
+    "Provided ",
+    "Removing output files",
+    "RuleException",
+    "Rules claiming",
+    "Select jobs",
+    "Shutting down",
+    "Using shell",
 )
+"""How the messages start that the console leaves out."""
+_BAR = "{n_fmt} of {total_fmt} jobs |{bar:20}| {elapsed} {desc}"
 
 
-def _failure(job: Mapping[str, Any]) -> str:
+def _failure(rule: str, message: str | None, logs: Iterable[str]) -> str:
     """With a cluster's own reason, which is all that there is of a job that it refused."""
-    reason = (job["rule_msg"] or "").partition("For further error details")[0].partition("\n")[0].strip()
-    logs = [f"Its log is {log}." for log in job["log"] if Path(log).exists()]
-    return " ".join(filter(None, [f"A job of {job['rule_name']} failed.", reason, *logs]))
+    sentences = [f"A job of {rule} failed."]
+    first_line = (message or "").partition("\n")[0]
+    if reason := first_line.partition("For further error details")[0].strip():
+        sentences.append(reason)
+    sentences += [f"Its log is {log}." for log in logs if Path(log).exists()]
+    return " ".join(sentences)
 
 
 class Console(logging.Filter):
     def __init__(self, when_idle: Callable[[], None]) -> None:
+        """`when_idle` is called if nothing is to be done, since Snakemake then calls none of a workflow's handlers."""
         super().__init__()
-        self._when_idle, self._bar = when_idle, tqdm(disable=True)
+        self._when_idle = when_idle
+        self._bar = tqdm(disable=True)
         self._running: dict[int, str] = {}
-        self._tenths = 0
+        """The rule of each job, by its id."""
+        self._tenths_done = 0
 
     def filter(self, record: logging.LogRecord) -> bool:
-        fields, text = vars(record), str(record.msg)
-        event = str(getattr(fields.get("event"), "value", fields.get("event") or ""))
+        fields = vars(record)
+        text = str(record.msg)
+        event = fields.get("event")
+        event = getattr(event, "value", event)
         if event == "run_info" and sys.stderr.isatty():
-            shape = "{n_fmt} of {total_fmt} jobs |{bar:20}| {elapsed} {desc}"
-            self._bar = tqdm(total=fields["stats"]["total"], position=0, bar_format=shape, leave=False)
+            self._bar = tqdm(total=fields["stats"]["total"], position=0, bar_format=_BAR, leave=False)
         elif event == "job_info":
             self._running[fields["jobid"]] = fields["rule_name"]
         elif event == "job_finished":
@@ -52,7 +63,7 @@ class Console(logging.Filter):
             self._advance(fields["done"], fields["total"])
         elif event == "job_error":
             self._running.pop(fields["jobid"], None)
-            self._bar.write(_failure(fields), sys.stderr)
+            self._bar.write(_failure(fields["rule_name"], fields["rule_msg"], fields["log"]), sys.stderr)
         elif text.startswith("Nothing to be done"):
             print("Everything is up to date.", file=sys.stderr)
             self._when_idle()
@@ -64,8 +75,9 @@ class Console(logging.Filter):
 
     def _advance(self, done: int, total: int) -> None:
         self._bar.update(done - self._bar.n)
-        if self._bar.disable and (tenths := 10 * done // total) > self._tenths:  # a file gets a few plain lines
-            self._tenths = tenths
+        tenths_done = 10 * done // total
+        if self._bar.disable and tenths_done > self._tenths_done:  # a file gets a few plain lines
+            self._tenths_done = tenths_done
             print(f"{done} of {total} jobs done.", file=sys.stderr)
         if done == total:
             self._bar.close()

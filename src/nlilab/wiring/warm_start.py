@@ -28,15 +28,16 @@ _TEMPORARY = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
 _LIBRARIES = {
     "data": ["nltk.tokenize"],
     "models": [
-        *("torch._dynamo", "transformers.models.auto.modeling_auto", "transformers.models.auto.tokenization_auto"),
-        *("transformers.models.bert.modeling_bert", "transformers.models.roberta.modeling_roberta"),
+        "torch._dynamo",
+        "transformers.models.auto.modeling_auto",
+        "transformers.models.auto.tokenization_auto",
+        "transformers.models.bert.modeling_bert",
+        "transformers.models.roberta.modeling_roberta",
         "warm_models",
     ],
     "report": ["scipy.stats", "sklearn.metrics", "seaborn", "matplotlib.backends.backend_pdf", "xlsxwriter"],
 }
 """By the conda environment that a job would have had."""
-
-
 _KEEP_MEMORY = ":".join(f"glibc.malloc.{limit}_threshold={2**28}" for limit in ("mmap", "trim"))
 """Otherwise each large tensor is handed back to the system and mapped again, which takes a tenth of a step on a CPU."""
 _CHILDREN = threading.Lock()
@@ -45,16 +46,25 @@ _CHILDREN = threading.Lock()
 
 def start_server(environments: Iterable[str]) -> None:
     """It gets one thread, since a process with more is not safe to fork."""
-    libraries = [library for name in sorted(set(environments)) for library in _LIBRARIES.get(name, ())]
-    forkserver.set_forkserver_preload(["snakemake.cli", "pandas", *libraries])
-    settings = {"GLIBC_TUNABLES": _KEEP_MEMORY, **os.environ, **dict.fromkeys([*_THREADS, "PYTHONSAFEPATH"], "1")}
-    settings["PYTHONPATH"] = os.pathsep.join(filter(None, [os.getenv("PYTHONPATH"), str(ROOT / "workflow/scripts")]))
+    libraries = ["snakemake.cli", "pandas"]
+    for environment in sorted(set(environments)):
+        libraries += _LIBRARIES.get(environment, [])
+    forkserver.set_forkserver_preload(libraries)
+    import_path = filter(None, [os.getenv("PYTHONPATH"), str(ROOT / "workflow/scripts")])
+    settings = {
+        "GLIBC_TUNABLES": _KEEP_MEMORY,
+        **os.environ,
+        **dict.fromkeys(_THREADS, "1"),
+        "PYTHONSAFEPATH": "1",
+        "PYTHONPATH": os.pathsep.join(import_path),
+    }
     with patch.dict(os.environ, settings):
         forkserver.ensure_running()
-    code = Code()  # while the server starts
+    # While the server starts, parse any edited files once for all the jobs.
+    code = Code()
     for name in code.paths:
         with suppress(SyntaxError, ValueError):  # the job that runs it says what is wrong
-            code.digest(name)
+            code.summary(name)
 
 
 def _run(script: str, environment: Mapping[str, str], summaries: Mapping[str, Summary]) -> None:
@@ -69,8 +79,10 @@ def _run(script: str, environment: Mapping[str, str], summaries: Mapping[str, Su
 
 def run_job(script: str, threads: int, temporary: str | None, watch: Callable[[int], AbstractContextManager]) -> int:
     """The exit status of a script that has the environment that Snakemake would give it. `watch` takes its pid."""
-    limits = dict.fromkeys(_THREADS, str(threads)) | (dict.fromkeys(_TEMPORARY, temporary) if temporary else {})
-    arguments = script, {**os.environ, **limits}, SUMMARIES.copy()
+    environment = {**os.environ, **dict.fromkeys(_THREADS, str(threads))}
+    if temporary:
+        environment |= dict.fromkeys(_TEMPORARY, temporary)
+    arguments = (script, environment, SUMMARIES.copy())
     process = multiprocessing.get_context("forkserver").Process(target=_run, args=arguments)
     with _CHILDREN:
         process.start()
