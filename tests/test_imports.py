@@ -43,6 +43,11 @@ OTHERS = [
     "matplotlib",
     "pytest",
 ]
+WITH_TABLES = (
+    *("nlilab.models.backends.", "nlilab.models.label_fit", "nlilab.models.label_order"),
+    *("nlilab.training.epoch_scores", "nlilab.training.run_records"),
+)
+"""The modules among the models' code that read or make tables, and so need pandas or scipy."""
 
 
 def modules(*packages):
@@ -90,7 +95,8 @@ def test_the_package_and_its_command_load_nothing_large_until_they_must():
 def test_the_models_code_and_the_gpu_tests_need_only_torch_and_transformers():
     """Run on the CPU here, with every other dependency of ours made impossible to import."""
     code = f"import sys, unittest; sys.modules.update(dict.fromkeys({OTHERS})); "
-    code += f"import {modules('runtime', 'models', 'training', 'explanation/mediation')}; "
+    names = modules("runtime", "models", "training", "explanation/mediation").split(", ")
+    code += f"import {', '.join(name for name in names if not name.startswith(WITH_TABLES))}; "
     code += "unittest.main('gpu.test_accelerator')"
     environment = {**os.environ, "NLILAB_TEST_DEVICE": "cpu"}
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, env=environment, check=True)

@@ -201,6 +201,7 @@ def test_unsupported_encoders_are_refused(encoders, tmp_path):
 
 def test_a_pinned_revision_is_the_one_used(encoders, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     repository, old, new = tmp_path / "hub/models--lab--tiny", "a" * 40, "b" * 40
     for revision in (old, new):
         shutil.copytree(encoders["bert"], repository / "snapshots" / revision)

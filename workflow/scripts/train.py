@@ -24,28 +24,31 @@ from nlilab.training.run_records import train_and_score, with_labels_of
 from nlilab.training.settings import Settings
 
 Prepare = Callable[[list[Example]], list[Example]]
+"""A change to a set's examples before they are capped. `list` changes nothing."""
 
 
-def _data(job: Job, settings: Mapping[str, Any], prepare: Prepare) -> dict[str, Portion]:
+def _read_sets(job: Job, settings: Mapping[str, Any], prepare: Prepare = list) -> dict[str, Portion]:
     """The job's inputs are its `train` set, its `validation` set (reported as `self`) and any shared sets."""
-    caps = {"train": settings["max_train_rows"], "validation": settings["max_validation_rows"]}
-    return {
-        "self" if name == "validation" else name: take(
-            prepare(read_numbered(path)),
-            path,
-            caps.get(name, job.params.get("shared_cap")),
-            "trained" if name == "train" else "scored",
-        )
-        for name, path in job.input.items()
-        if path.endswith(".jsonl")
-    }
+    sets = {}
+    for name, path in job.input.items():
+        if not path.endswith(".jsonl"):
+            continue
+        examples = prepare(read_numbered(path))
+        if name == "train":
+            sets["train"] = take(examples, path, settings["max_train_rows"], "trained")
+        elif name == "validation":
+            sets["self"] = take(examples, path, settings["max_validation_rows"], "scored")
+        else:
+            sets[name] = take(examples, path, job.params.get("shared_cap"), "scored")
+    return sets
 
 
 def _encode(job: Job, task: Task, prepare: Prepare = list) -> None:
-    pretrained, settings = load_encoder(folder_of(read_record(job.input.encoder))), job.params.settings
+    pretrained = load_encoder(folder_of(read_record(job.input.encoder)))
+    settings = job.params.settings  # only those that bear on the encoding
     sets = {
         name: encode_examples(portion.examples, task, pretrained, settings["max_length"], settings["length_rule"])
-        for name, portion in _data(job, settings, prepare).items()
+        for name, portion in _read_sets(job, settings, prepare).items()
     }
     save_pieces(job.output[0], sets)
 
@@ -59,7 +62,8 @@ def _train(
     folder: Path,
     prepare: Prepare = list,
 ) -> None:
-    data, pieces = _data(job, job.params.run["settings"], prepare), load_pieces(job.input.pieces)
+    data = _read_sets(job, job.params.run["settings"], prepare)
+    pieces = load_pieces(job.input.pieces)
     settings = Settings(**job.params.run["settings"])
     with running(job) as (device, resume):
         record, logits = train_and_score(model.to(device), pretrained, task, data, pieces, settings, about, resume)
@@ -74,16 +78,20 @@ def encode_task(job: Job) -> None:
 
 
 def train_task(job: Job) -> None:
-    seed, name, encoder = int(job.wildcards.seed), job.params.run["task"], read_record(job.input.encoder)
+    seed = int(job.wildcards.seed)
+    name = job.params.run["task"]
+    encoder = read_record(job.input.encoder)
     torch.manual_seed(seed)
     about = RunRecord(encoder=encoder, dataset=job.wildcards.dataset, task=name, seed=seed)
-    if parent := job.input.get("parent"):
+    parent = job.input.get("parent")  # the NLI run that a transfer run starts from
+    if parent:
         about["intermediate"] = read_record(parent)
     task = with_labels_of(job.input.train, load_task(name))
     pretrained = load_encoder(Path(job.input.start) if parent else folder_of(encoder))
     model = TaskModel(pretrained, task.head, task.labels)
     _train(job, model, pretrained, task, about, Path(job.output.record).parent)
-    if weights := job.output.get("weights"):
+    weights = job.output.get("weights")
+    if weights:
         save(pretrained, Path(weights))
         save_file(model.head.state_dict(), Path(weights, "head.safetensors"), {"labels": json.dumps(task.labels)})
 
@@ -97,14 +105,16 @@ def encode_mapped(job: Job) -> None:
 def train_mapped(job: Job) -> None:
     from nlilab.training.epoch_scores import follow, task_of
 
-    settings, seed, encoder = job.params.settings, job.params.seed, read_record(job.input.encoder)
+    settings = job.params.settings
+    seed = job.params.seed
+    encoder = read_record(job.input.encoder)
     torch.manual_seed(seed)
-    task, pretrained = task_of(job.input.train), load_encoder(folder_of(encoder))
-    model, about = (
-        TaskModel(pretrained, task.head, task.labels),
-        RunRecord(encoder=encoder, dataset=job.wildcards.name, seed=seed),
-    )
-    data, items = _data(job, settings, list)["train"], load_pieces(job.input.pieces)["train"]
+    task = task_of(job.input.train)
+    pretrained = load_encoder(folder_of(encoder))
+    model = TaskModel(pretrained, task.head, task.labels)
+    about = RunRecord(encoder=encoder, dataset=job.wildcards.name, seed=seed)
+    data = _read_sets(job, settings)["train"]
+    items = load_pieces(job.input.pieces)["train"]
     with running(job) as (device, resume):
         record, table = follow(model.to(device), pretrained, data, items, Settings(**settings), about, resume)
     write_table(job.output.epochs, table)
@@ -120,9 +130,12 @@ def encode_classifier(job: Job) -> None:
 def train_classifier(job: Job) -> None:
     from nlilab.tasks.two_way import TASK, relabel
 
-    seed, name, encoder = job.params.run["seed"], job.wildcards.model, read_record(job.input.encoder)
+    seed = job.params.run["seed"]
+    name = job.wildcards.model
+    encoder = read_record(job.input.encoder)
     torch.manual_seed(seed)
-    pretrained, folder = new_classifier(folder_of(encoder), TASK.labels), Path(job.output[0])
+    pretrained = new_classifier(folder_of(encoder), TASK.labels)
+    folder = Path(job.output[0])
     about = RunRecord(encoder=encoder, model=name, seed=seed)
     _train(job, StockModel(pretrained), pretrained, TASK, about, folder, partial(relabel, model=name))
     pretrained.tokenizer.model_max_length = job.params.run["settings"]["max_length"]

@@ -1,27 +1,28 @@
 """Score with any of transformers' sequence classifiers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import torch
+from transformers import PreTrainedConfig
 
 from nlilab.models.family import declared_family
 from nlilab.models.loading import Pretrained
-from nlilab.models.output_names import OutputNames, named_outputs
+from nlilab.models.output_names import OutputNames, in_order, named_outputs
 from nlilab.models.scorer import Pair, Scorer, Tokens
 
 
 @contextmanager
-def with_a_padding_id(config: Any, spare: int = -1) -> Iterator[int]:
-    """A decoder that has none refuses any batch, even one with no padding. It is lent one that no input ends in."""
-    own = getattr(config, "pad_token_id", None)
-    config.pad_token_id = spare if own is None else own
+def with_a_padding_id(config: PreTrainedConfig, spare: int = -1) -> Iterator[int]:
+    """A decoder with no padding id refuses any batch, even an unpadded one. It is lent one that no input ends in."""
+    original = getattr(config, "pad_token_id", None)
+    config.pad_token_id = spare if original is None else original
     try:
         yield config.pad_token_id
     finally:
-        config.pad_token_id = own
+        config.pad_token_id = original
 
 
 class Classifier(Scorer):
@@ -34,31 +35,44 @@ class Classifier(Scorer):
         *,
         named: bool = False,
     ) -> None:
-        """If its outputs are `named` already, they need not be NLI's."""
+        """If the model's outputs are `named` already, they need not be NLI's."""
         super().__init__(name, pretrained, max_length)
-        self._prefix, own = pretrained.prefix, self.model.config.id2label
-        self.labels = tuple(map(own.get, sorted(own)) if named else named_outputs(name, own, labels))
+        self._prefix = pretrained.prefix
+        id2label = self.model.config.id2label
+        self.labels = tuple(in_order(id2label) if named else named_outputs(name, id2label, labels))
         # XLNet was trained with segment ids, which its tokenizer leaves out unless it is asked.
         family = declared_family(self.model.config.model_type)
-        self._tokenize = partial(self.tokenizer, return_token_type_ids=family and family.token_types, verbose=False)
+        token_types = family.token_types if family else None
+        self._tokenize = partial(self.tokenizer, return_token_type_ids=token_types, verbose=False)
 
     def encode(self, pairs: Sequence[Pair]) -> list[Tokens]:
-        """A pair that is too long loses the end of its longer sentence. Single texts have no hypothesis."""
-        pairs = [(self._prefix + premise, hypothesis) for premise, hypothesis in pairs]
-        pieces, inputs = self._tokenize(*filter(any, map(list, zip(*pairs, strict=True)))), []
-        for pair, *values in zip(pairs, *pieces.values(), strict=True):
-            features = dict(zip(pieces, values, strict=True))
-            if cut := len(features["input_ids"]) > self.limit:
-                features = dict(self._tokenize(*filter(None, pair), truncation="longest_first", max_length=self.limit))
-            ids = features["input_ids"]
-            # BART and T5 refuse a batch whose inputs differ in their number of end marks, which a text can hold.
-            marks = ids.count(self.tokenizer.eos_token_id)
-            inputs.append(Tokens(features, cut, (marks, None if self.shortcuts else len(ids))))
+        """A pair that is too long loses the end of its longer sentence. Single texts leave one of the two empty."""
+        premises = [self._prefix + premise for premise, _ in pairs]
+        hypotheses = [hypothesis for _, hypothesis in pairs]
+        columns = [texts for texts in (premises, hypotheses) if any(texts)]
+        uncut = dict(self._tokenize(*columns))
+        inputs = []
+        for index, pair in enumerate(zip(premises, hypotheses, strict=True)):
+            features = {name: rows[index] for name, rows in uncut.items()}
+            cut = len(features["input_ids"]) > self.limit
+            if cut:
+                texts = [text for text in pair if text]
+                features = dict(self._tokenize(*texts, truncation="longest_first", max_length=self.limit))
+            inputs.append(Tokens(features, cut, self._batch_key(features["input_ids"])))
         return inputs
 
+    def _batch_key(self, ids: list[int]) -> Hashable:
+        # BART and T5 refuse a batch whose inputs differ in their number of end marks, which a text can hold.
+        end_marks = ids.count(self.tokenizer.eos_token_id)
+        if self.shortcuts:
+            return end_marks
+        return end_marks, len(ids)
+
     def described(self) -> dict[str, Any]:
-        prompt = {"prompt": {"shown": self._prefix + "{premise}\n{hypothesis}"}} if self._prefix else {}
-        return super().described() | prompt
+        description = super().described()
+        if self._prefix:
+            description["prompt"] = {"shown": self._prefix + "{premise}\n{hypothesis}"}
+        return description
 
     def scores(self, batch: Sequence[Tokens]) -> torch.Tensor:
         with with_a_padding_id(self.model.config.get_text_config()) as padding:

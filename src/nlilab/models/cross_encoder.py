@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import torch
 
@@ -11,6 +11,9 @@ from nlilab.models.classifier import Classifier
 from nlilab.models.loading import Pretrained
 from nlilab.models.output_names import OutputNames
 from nlilab.models.scorer import Pair, Tokens
+
+if TYPE_CHECKING:
+    from sentence_transformers import CrossEncoder
 
 _TO_PROBABILITIES = (torch.nn.Softmax, torch.nn.Sigmoid)
 
@@ -21,25 +24,30 @@ class _WithTexts(Tokens):
 
 
 class OwnPredict(Classifier):
-    """Its tokens only tell how long each input is, and whether it is cut."""
+    """A CrossEncoder tokenizes for itself, so these tokens only tell how long each input is, and whether it is cut."""
 
-    def __init__(self, name: str, cross_encoder: Any, pretrained: Pretrained, labels: OutputNames, named: bool) -> None:
+    def __init__(
+        self, name: str, cross_encoder: "CrossEncoder", pretrained: Pretrained, labels: OutputNames, named: bool
+    ) -> None:
         if cross_encoder.num_labels < 2:
             raise InputError(f"{name} gives each pair one score, as a reranker does, and not one for each label")
-        prefix = (cross_encoder.prompts or {}).get(cross_encoder.default_prompt_name) or ""
+        prompts = cross_encoder.prompts or {}
+        prefix = prompts.get(cross_encoder.default_prompt_name) or ""
         super().__init__(name, replace(pretrained, prefix=prefix), labels, named=named)
         self._cross_encoder = cross_encoder
 
     def encode(self, pairs: Sequence[Pair]) -> list[Tokens]:
         inputs = zip(super().encode(pairs), pairs, strict=True)
-        return [_WithTexts(tokens.features, tokens.cut, tokens.kind, pair) for tokens, pair in inputs]
+        return [_WithTexts(tokens.features, tokens.cut, tokens.batch_key, pair) for tokens, pair in inputs]
 
-    def scores(self, batch: Sequence[Any]) -> torch.Tensor:
+    def scores(self, batch: Sequence[Tokens]) -> torch.Tensor:
         activation = self._cross_encoder.activation_fn
+        if isinstance(activation, _TO_PROBABILITIES):
+            activation = torch.nn.Identity()
         return self._cross_encoder.predict(
-            [tokens.pair for tokens in batch],
+            [cast(_WithTexts, tokens).pair for tokens in batch],
             batch_size=len(batch),
             show_progress_bar=False,
-            activation_fn=torch.nn.Identity() if isinstance(activation, _TO_PROBABILITIES) else activation,
+            activation_fn=activation,
             convert_to_tensor=True,
         ).float()

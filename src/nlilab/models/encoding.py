@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import torch
@@ -15,39 +15,62 @@ from nlilab.records import Example
 from nlilab.tasks.task import Item, Segment, Task
 
 _CHUNK = 1000
+"""Items that are tokenized at a time."""
+_SPECIAL = -1
+"""In place of a segment's index, for a special token."""
+_POOL = 50
+"""Training sorts this many batches at a time: enough to leave little padding, few enough to keep them random."""
 
 
 @dataclass(frozen=True, slots=True)
 class Input:
+    """One sequence for the encoder."""
+
     ids: np.ndarray
+    """[positions]"""
     types: np.ndarray
+    """[positions]: the token type ids."""
     spans: tuple[np.ndarray, ...]
     """For each target span, the positions of its pieces."""
     cut: bool
+    """Whether it was cut for length."""
 
 
 @dataclass(frozen=True, slots=True)
 class Encoded:
+    """One item of a task, in word pieces."""
+
     inputs: tuple[Input, ...]
-    """One, or one a choice."""
+    """One input, or one for each choice."""
     label: str
 
     def __len__(self) -> int:
-        return max(len(one.ids) for one in self.inputs)
+        return max(len(choice.ids) for choice in self.inputs)
 
 
 def encode(items: Iterable[Item], pretrained: Pretrained, max_length: int, rule: LengthRule) -> list[Encoded]:
     encoded: list[Encoded] = []
     remaining = iter(items)
     while chunk := list(islice(remaining, _CHUNK)):
-        segments = [one for item in chunk for one in item.inputs]
-        texts = [[segment.text.strip() for segment in column] for column in zip(*segments, strict=True)]
-        pieces = pretrained.tokenizer(*texts, truncation=False, verbose=False).encodings
-        inputs = (_fit(*pair, max_length, rule) for pair in zip(pieces, segments, strict=True))
-        encoded += [Encoded(tuple(islice(inputs, len(item.inputs))), item.label) for item in chunk]
-    longest, limit = max(map(len, encoded)), pretrained.family.longest_input(pretrained.model.config)
+        encoded += _encode_chunk(chunk, pretrained, max_length, rule)
+    longest = max(map(len, encoded))
+    limit = pretrained.family.longest_input(pretrained.model.config)
     if longest > limit:
         raise InputError(f"an input has {longest} word pieces and the encoder takes {limit}; lower max_length")
+    return encoded
+
+
+def _encode_chunk(items: Sequence[Item], pretrained: Pretrained, max_length: int, rule: LengthRule) -> list[Encoded]:
+    rows = [segments for item in items for segments in item.inputs]
+    # The tokenizer takes all the first segments, and then any second ones.
+    columns = []
+    for column in zip(*rows, strict=True):
+        columns.append([segment.text.strip() for segment in column])
+    encodings = iter(pretrained.tokenizer(*columns, truncation=False, verbose=False).encodings)
+    encoded = []
+    for item in items:
+        inputs = tuple(_fit(next(encodings), segments, max_length, rule) for segments in item.inputs)
+        encoded.append(Encoded(inputs, item.label))
     return encoded
 
 
@@ -57,44 +80,60 @@ def encode_examples(
     return encode((item for example in examples for item in task.items(example)), pretrained, max_length, rule)
 
 
-def _fit(pieces: Encoding, segments: Sequence[Segment], max_length: int, rule: LengthRule) -> Input:
-    owner = np.array([-1 if index is None else index for index in pieces.sequence_ids])
-    positions = [np.flatnonzero(owner == index) for index in range(len(segments))]
-    spans = [
-        [_covering(pieces.offsets, own, segment.text, span) for span in segment.spans]
-        for segment, own in zip(segments, positions, strict=True)
+class _PlacedSegment:
+    """Where a segment's pieces are in an uncut input."""
+
+    def __init__(self, segment: Segment, positions: np.ndarray, encoding: Encoding) -> None:
+        self.positions = positions
+        self.spans = [_covering(encoding.offsets, positions, segment.text, span) for span in segment.spans]
+        """For each target span, the positions of its pieces."""
+        self.floor = len(positions) if segment.whole else len(set(chain(*self.spans)))
+        """The fewest pieces that it may be cut to."""
+
+    def beyond(self, budget: int) -> np.ndarray:
+        """The positions that go if `budget` may stay: the last, or those that are farthest from a target span."""
+        if not self.spans:
+            return self.positions[budget:]
+        distances = np.abs(self.positions[:, None] - np.concatenate(self.spans)).min(axis=1)
+        nearest_first = self.positions[np.argsort(distances, kind="stable")]
+        return nearest_first[budget:]
+
+
+def _fit(encoding: Encoding, segments: Sequence[Segment], max_length: int, rule: LengthRule) -> Input:
+    """Cut one tokenized input to the length limit."""
+    segment_at = np.array([_SPECIAL if index is None else index for index in encoding.sequence_ids])
+    placed = [
+        _PlacedSegment(segment, np.flatnonzero(segment_at == index), encoding) for index, segment in enumerate(segments)
     ]
-    lengths = [len(own) for own in positions]
-    floors = [
-        length if segment.whole else len({position for span in targets for position in span})
-        for segment, length, targets in zip(segments, lengths, spans, strict=True)
-    ]
+    lengths = [len(segment.positions) for segment in placed]
+    floors = [segment.floor for segment in placed]
     if rule == "segment":
         # The limit counts two special tokens with each segment.
         budgets = [max(min(length, max_length - 2), floor) for length, floor in zip(lengths, floors, strict=True)]
     else:
-        budgets = share_room(lengths, floors, max_length - int((owner == -1).sum()))
+        special_tokens = int((segment_at == _SPECIAL).sum())
+        budgets = share_room(lengths, floors, max_length - special_tokens)
 
-    keep = np.ones(len(owner), dtype=bool)
-    for own, targets, budget in zip(positions, spans, budgets, strict=True):
-        if targets:  # keep what is nearest to them, and not the start
-            distance = np.abs(own[:, None] - np.concatenate(targets)).min(axis=1)
-            own = own[np.argsort(distance, kind="stable")]
-        keep[own[budget:]] = False
-    moved = np.cumsum(keep) - 1
+    keep = np.ones(len(segment_at), dtype=bool)
+    for segment, budget in zip(placed, budgets, strict=True):
+        keep[segment.beyond(budget)] = False
+    new_positions = np.cumsum(keep) - 1
     return Input(
-        np.array(pieces.ids, dtype=np.int32)[keep],
-        np.array(pieces.type_ids, dtype=np.int8)[keep],
-        tuple(moved[span] for targets in spans for span in targets),
+        ids=np.array(encoding.ids, dtype=np.int32)[keep],
+        types=np.array(encoding.type_ids, dtype=np.int8)[keep],
+        spans=tuple(new_positions[span] for segment in placed for span in segment.spans),
         cut=budgets != lengths,
     )
 
 
-def _covering(offsets: Sequence[tuple[int, int]], own: np.ndarray, text: str, span: tuple[int, int]) -> np.ndarray:
-    """The positions, among a segment's `own`, of the pieces that overlap the span's characters."""
-    stripped = len(text) - len(text.lstrip())
-    start, end = span[0] - stripped, span[1] - stripped
-    overlapping = [position for position in own if offsets[position][0] < end and offsets[position][1] > start]
+def _covering(
+    offsets: Sequence[tuple[int, int]], positions: np.ndarray, text: str, span: tuple[int, int]
+) -> np.ndarray:
+    """Those of a segment's `positions` whose pieces overlap the span's characters."""
+    stripped = len(text) - len(text.lstrip())  # the offsets are into the stripped text
+    start = span[0] - stripped
+    end = span[1] - stripped
+    overlapping = [position for position in positions if offsets[position][0] < end and offsets[position][1] > start]
     if not overlapping:
         raise InputError(f"the tokenizer gives no piece for {text[span[0] : span[1]]!r} in {text!r}")
     return np.array(overlapping)
@@ -105,13 +144,11 @@ def share_room(lengths: Sequence[int], floors: Sequence[int], room: int) -> list
     budgets = list(lengths)
     for _ in range(sum(lengths) - room):
         cuttable = [index for index, budget in enumerate(budgets) if budget > floors[index]]
-        if cuttable:
-            budgets[max(cuttable, key=lambda index: (budgets[index], -lengths[index], -index))] -= 1
+        if not cuttable:
+            break
+        longest = max(cuttable, key=lambda index: (budgets[index], -lengths[index], -index))
+        budgets[longest] -= 1
     return budgets
-
-
-_POOL = 50
-"""Training sorts this many batches at a time: enough to leave little padding, few enough to keep them random."""
 
 
 @dataclass(frozen=True)
@@ -133,10 +170,10 @@ def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
 
 
 def collate(items: Sequence[Encoded], pretrained: Pretrained, device: torch.device, width: int = 0) -> Batch:
-    """Padded to the longest input, or to `width` if that is more."""
-    rows = [one for item in items for one in item.inputs]
+    """One batch, padded to the longest input, or to `width` if that is more."""
+    rows = [row for item in items for row in item.inputs]
     lengths = np.array([len(row.ids) for row in rows])
-    real = np.arange(max(lengths.max(), width)) < lengths[:, None]
+    real = np.arange(max(lengths.max(), width)) < lengths[:, None]  # [rows, positions]: false in the padding
     ids = np.full(real.shape, pretrained.tokenizer.pad_token_id or 0)
     ids[real] = np.concatenate([row.ids for row in rows])
     arrays = {"input_ids": ids, "attention_mask": real}
@@ -144,15 +181,15 @@ def collate(items: Sequence[Encoded], pretrained: Pretrained, device: torch.devi
         arrays["token_type_ids"] = np.zeros_like(ids)
         arrays["token_type_ids"][real] = np.concatenate([row.types for row in rows])
     spans = np.zeros((len(rows), len(rows[0].spans), real.shape[1]), dtype=bool)
-    for number, row in enumerate(rows):
-        for index, positions in enumerate(row.spans):
-            spans[number, index, positions] = True
+    for row_index, row in enumerate(rows):
+        for span_index, positions in enumerate(row.spans):
+            spans[row_index, span_index, positions] = True
     summary = lengths - 1 if pretrained.family.summary == "last" else np.zeros_like(lengths)
     return Batch(
-        {name: to_device(torch.tensor(array, dtype=torch.long), device) for name, array in arrays.items()},
-        to_device(torch.tensor(summary), device),
-        to_device(torch.tensor(spans), device),
-        len(items),
+        inputs={name: to_device(torch.tensor(array, dtype=torch.long), device) for name, array in arrays.items()},
+        summary=to_device(torch.tensor(summary), device),
+        spans=to_device(torch.tensor(spans), device),
+        items=len(items),
     )
 
 
@@ -166,6 +203,8 @@ def epoch_batches(lengths: np.ndarray, size: int, seed: int, epoch: int) -> list
     """Every item once, in an order that depends on the seed and the epoch alone."""
     rng = np.random.default_rng([seed, epoch])
     shuffled = rng.permutation(len(lengths))
-    pools = (shuffled[start : start + size * _POOL] for start in range(0, len(shuffled), size * _POOL))
-    batches = [pool[batch] for pool in pools for batch in in_length_order(lengths[pool], size)]
+    batches = []
+    for start in range(0, len(shuffled), size * _POOL):
+        pool = shuffled[start : start + size * _POOL]
+        batches += [pool[batch] for batch in in_length_order(lengths[pool], size)]
     return [batches[index] for index in rng.permutation(len(batches))]

@@ -4,9 +4,8 @@ The paths are compared in fp32 even for a model in half precision, whose roundin
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -16,35 +15,40 @@ from nlilab.errors import InputError
 from nlilab.models.scorer import Pair, Scorer, Tokens
 
 _HALF = (torch.bfloat16, torch.float16)
-_BATCH_TRIED = 3
+_TRIAL_BATCH_SIZE = 3
 _BATCH_TOLERANCE = 1e-3
 _RELATIVE_ROUNDING = 1e-5
 _MOST_ROUNDING = 0.15
-"""Of a probability: how far half precision may move it."""
+"""How far half precision may move a probability."""
 
 
 class _InFp32(TorchFunctionMode):
     """Computes in fp32 with weights that stay as they are. Each is converted only while it is used."""
 
-    def __torch_function__(self, function: Callable, types: Any, arguments: Any = (), options: Any = None) -> Any:
+    def __torch_function__(
+        self, function: Callable, types: tuple, arguments: tuple = (), options: dict | None = None
+    ) -> object:
         if function.__name__ != "__get__":  # a tensor's shape or type
             arguments, options = tree_map(_widened, (arguments, options))
-        return function(*arguments, **options or {})
+        return function(*arguments, **(options or {}))
 
 
-def _widened(value: Any) -> Any:
-    if isinstance(value, torch.Tensor):
-        return value.float() if value.dtype in _HALF else value
-    return torch.float32 if isinstance(value, torch.dtype) and value in _HALF else value
+def _widened(value: object) -> object:
+    """A tensor or a dtype of half precision as fp32. Anything else is returned as it is."""
+    if isinstance(value, torch.Tensor) and value.dtype in _HALF:
+        return value.float()
+    if isinstance(value, torch.dtype) and value in _HALF:
+        return torch.float32
+    return value
 
 
-def _is_rounded(scorer: Scorer) -> bool:
+def _is_half_precision(scorer: Scorer) -> bool:
     return scorer.model.dtype in _HALF or torch.is_autocast_enabled(scorer.model.device.type)
 
 
 @contextmanager
-def _exactly(scorer: Scorer) -> Iterator[None]:
-    if not _is_rounded(scorer):
+def _in_fp32(scorer: Scorer) -> Iterator[None]:
+    if not _is_half_precision(scorer):
         yield
         return
     scorer.forget_states()
@@ -56,84 +60,106 @@ def _exactly(scorer: Scorer) -> Iterator[None]:
 
 
 def _extremes(scorer: Scorer, pairs: Sequence[Pair], inputs: Sequence[Tokens]) -> list[Pair]:
-    """The longest and the shortest of those that take each route."""
-    routes = defaultdict(list)
-    for number in sorted(range(len(inputs)), key=lambda number: len(inputs[number])):
-        routes[scorer.route(inputs[number])].append(pairs[number])
-    return list(dict.fromkeys(pair for route in routes.values() for pair in (route[-1], route[0])))
+    """The longest and the shortest of the pairs that take each route."""
+    by_route: dict[Hashable, list[Pair]] = defaultdict(list)
+    for index in sorted(range(len(inputs)), key=lambda index: len(inputs[index])):
+        by_route[scorer.route(inputs[index])].append(pairs[index])
+    extremes = []
+    for shortest_first in by_route.values():
+        extremes += [shortest_first[-1], shortest_first[0]]
+    return list(dict.fromkeys(extremes))
 
 
-def _plain(scorer: Scorer, pairs: Sequence[Pair]) -> torch.Tensor:
+def _plain_scores(scorer: Scorer, pairs: Sequence[Pair]) -> torch.Tensor:
     """[pairs, labels], one at a time and with no shortcut."""
     scorer.shortcuts = False
     return torch.cat([scorer.scores([tokens]) for tokens in scorer.encode(pairs)])
 
 
-def _with_shortcuts(scorer: Scorer, pairs: Sequence[Pair]) -> torch.Tensor:
+def _shortcut_scores(scorer: Scorer, pairs: Sequence[Pair]) -> torch.Tensor:
     """[pairs, labels]. The shortest is padded to the longest, which no batch of the run goes beyond."""
     scorer.shortcuts = True
-    inputs, batches, scores = scorer.encode(pairs), defaultdict(list), dict[int, torch.Tensor]()
-    for number, tokens in enumerate(inputs):
-        batches[tokens.kind].append(number)
+    inputs = scorer.encode(pairs)
+    batches: dict[Hashable, list[int]] = defaultdict(list)
+    for index, tokens in enumerate(inputs):
+        batches[tokens.batch_key].append(index)
+    scores: dict[int, torch.Tensor] = {}
     for batch in batches.values():
-        scores.update(zip(batch, scorer.scores([inputs[number] for number in batch]), strict=True))
-    return torch.stack([scores[number] for number in range(len(pairs))])
+        batch_scores = scorer.scores([inputs[index] for index in batch])
+        scores.update(zip(batch, batch_scores, strict=True))
+    return torch.stack([scores[index] for index in range(len(pairs))])
 
 
-def _alike(scorer: Scorer, found: torch.Tensor, expected: torch.Tensor) -> bool:
-    return bool((found - expected).abs().max() <= scorer.tolerance + _RELATIVE_ROUNDING * expected.abs().max())
+def _are_alike(scorer: Scorer, found: torch.Tensor, expected: torch.Tensor) -> bool:
+    allowed = scorer.tolerance + _RELATIVE_ROUNDING * expected.abs().max()
+    return bool((found - expected).abs().max() <= allowed)
 
 
 def _probability_gap(found: torch.Tensor, expected: torch.Tensor) -> float:
     return float((found.softmax(dim=-1) - expected.softmax(dim=-1)).abs().max())
 
 
-def _runnable(scorer: Scorer, pairs: Sequence[Pair]) -> torch.Tensor:
+def _plain_scores_or_refusal(scorer: Scorer, pairs: Sequence[Pair]) -> torch.Tensor:
+    """This is the model's first call, so a failure here says that it can't score texts at all."""
     try:
-        return _plain(scorer, pairs)
-    except InputError:
+        return _plain_scores(scorer, pairs)
+    except (InputError, torch.OutOfMemoryError):
         raise
     except Exception as error:  # whatever an architecture raises when it wants more than text
-        if isinstance(error, torch.OutOfMemoryError):
-            raise
-        cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:200]}"
+        first_line = str(error).partition("\n")[0]
+        cause = f"{type(error).__name__}: {first_line[:200]}"
         raise InputError(f"{scorer.name} can't be run on a pair of texts ({cause})") from error
 
 
-def _exact(scorer: Scorer, pairs: Sequence[Pair], plain: torch.Tensor) -> torch.Tensor | None:
+def _exact_scores(scorer: Scorer, pairs: Sequence[Pair], plain: torch.Tensor) -> torch.Tensor | None:
     """The plain scores in fp32. None where that can't be had, as with kernels that take only half precision."""
-    if not _is_rounded(scorer):
+    if not _is_half_precision(scorer):
         return plain
     try:
-        with _exactly(scorer):
-            return _plain(scorer, pairs)
+        with _in_fp32(scorer):
+            return _plain_scores(scorer, pairs)
     except (RuntimeError, ValueError):
         return None
 
 
 def _shortcuts_hold(scorer: Scorer, pairs: Sequence[Pair], plain: torch.Tensor, exact: torch.Tensor) -> bool:
     try:
-        with _exactly(scorer):
-            if not (_alike(scorer, _with_shortcuts(scorer, pairs), exact) and scorer.resumes_faithfully(pairs[0])):
+        with _in_fp32(scorer):
+            if not _are_alike(scorer, _shortcut_scores(scorer, pairs), exact):
                 return False
-        return not _is_rounded(scorer) or _probability_gap(_with_shortcuts(scorer, pairs), plain) <= _MOST_ROUNDING
+            if not scorer.resumes_faithfully(pairs[0]):
+                return False
+        if _is_half_precision(scorer):
+            return _probability_gap(_shortcut_scores(scorer, pairs), plain) <= _MOST_ROUNDING
+        return True
     except Exception:  # whatever an architecture raises when it has no padding, or no states to reuse
         return False
 
 
 def _batching_holds(scorer: Scorer, inputs: Sequence[Tokens]) -> bool:
     """Whether inputs of one length leave each other's scores alone, which dynamic quantization doesn't."""
-    kinds = defaultdict(list)
+    unpadded_batches = defaultdict(list)
     for tokens in inputs:
-        kinds[tokens.kind, len(tokens)].append(tokens)
-    batch = max(kinds.values(), key=len)[:_BATCH_TRIED]
+        unpadded_batches[tokens.batch_key, len(tokens)].append(tokens)
+    batch = max(unpadded_batches.values(), key=len)[:_TRIAL_BATCH_SIZE]
     if len(batch) == 1:
         return True
     try:
-        with _exactly(scorer):
-            return torch.allclose(scorer.scores(batch)[-1:], scorer.scores(batch[-1:]), rtol=0, atol=_BATCH_TOLERANCE)
+        with _in_fp32(scorer):
+            last_among_others = scorer.scores(batch)[-1:]
+            last_alone = scorer.scores(batch[-1:])
+            return torch.allclose(last_among_others, last_alone, rtol=0, atol=_BATCH_TOLERANCE)
     except torch.OutOfMemoryError:
         return False
+
+
+def _check_rounding(scorer: Scorer, plain: torch.Tensor, exact: torch.Tensor) -> None:
+    gap = _probability_gap(plain, exact)
+    if gap > _MOST_ROUNDING:
+        raise InputError(
+            f"bf16 moves a probability of {scorer.name} by {100 * gap:.0f} points on the longest or the shortest "
+            "input, which is too much to pass for rounding. Score it with the precision fp32"
+        )
 
 
 def checked_inputs(scorer: Scorer, pairs: Sequence[Pair]) -> list[Tokens]:
@@ -141,13 +167,10 @@ def checked_inputs(scorer: Scorer, pairs: Sequence[Pair]) -> list[Tokens]:
     scorer.shortcuts = True
     inputs = scorer.encode(pairs)
     extremes = _extremes(scorer, pairs, inputs)
-    plain = _runnable(scorer, extremes)
-    exact = _exact(scorer, extremes, plain)
-    if exact is not None and scorer.rounded_on_request and (gap := _probability_gap(plain, exact)) > _MOST_ROUNDING:
-        raise InputError(
-            f"bf16 moves a probability of {scorer.name} by {100 * gap:.0f} points on the longest or the shortest "
-            "input, which is too much to pass for rounding. Score it with the precision fp32"
-        )
+    plain = _plain_scores_or_refusal(scorer, extremes)
+    exact = _exact_scores(scorer, extremes, plain)
+    if exact is not None and scorer.rounded_on_request:
+        _check_rounding(scorer, plain, exact)
     scorer.shortcuts = exact is not None and _shortcuts_hold(scorer, extremes, plain, exact)
     if not scorer.shortcuts:
         inputs = scorer.encode(pairs)

@@ -5,6 +5,7 @@ from torch import nn
 
 from nlilab.models.encoding import Batch
 from nlilab.models.loading import Pretrained
+from nlilab.models.output_names import in_order
 from nlilab.tasks.task import Head
 
 DROPOUT = 0.1
@@ -16,10 +17,13 @@ def _linear(width: int, outputs: int) -> nn.Module:
 
 
 def _summary(states: torch.Tensor, batch: Batch) -> torch.Tensor:
+    """[rows, width]: the state of each row's summary token."""
     return states[torch.arange(len(states), device=states.device), batch.summary]
 
 
 class Summary(nn.Module):
+    """One linear layer on the summary token."""
+
     def __init__(self, width: int, labels: int) -> None:
         super().__init__()
         self.output = _linear(width, labels)
@@ -47,8 +51,8 @@ class SpanMean(nn.Module):
         self.output = _linear(3 * width, labels)
 
     def forward(self, states: torch.Tensor, batch: Batch) -> torch.Tensor:
-        weights = batch.spans / batch.spans.sum(dim=-1, keepdim=True)
-        means = weights.to(states.dtype) @ states
+        weights = batch.spans / batch.spans.sum(dim=-1, keepdim=True)  # [rows, spans, positions]
+        means = weights.to(states.dtype) @ states  # [rows, spans, width]
         return self.output(torch.cat([_summary(states, batch), means.flatten(1)], dim=-1))
 
 
@@ -64,8 +68,9 @@ class SpanAttention(nn.Module):
     def forward(self, states: torch.Tensor, batch: Batch) -> torch.Tensor:
         pooled = []
         for project, attend, span in zip(self.projections, self.attentions, batch.spans.unbind(1), strict=True):
-            projected = project(states)
-            weights = attend(projected).masked_fill(~span[..., None], -torch.inf).softmax(dim=1)
+            projected = project(states)  # [rows, positions, SPAN_WIDTH]
+            scores = attend(projected).masked_fill(~span[..., None], -torch.inf)  # [rows, positions, 1]
+            weights = scores.softmax(dim=1)
             pooled.append((weights * projected).sum(dim=1))
         return self.output(torch.cat(pooled, dim=-1))
 
@@ -98,7 +103,7 @@ class StockModel(nn.Module):
         super().__init__()
         self.classifier = pretrained.model
         self.encoder = pretrained.model.base_model
-        self.labels = tuple(label for _, label in sorted(pretrained.model.config.id2label.items()))
+        self.labels = tuple(in_order(pretrained.model.config.id2label))
 
     def forward(self, batch: Batch) -> torch.Tensor:
         return self.classifier(**batch.inputs).logits

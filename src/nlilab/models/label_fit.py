@@ -11,9 +11,10 @@ from nlilab.errors import InputError
 from nlilab.tasks.nli import TASK
 
 _MARGIN = 0.15
-"""Of accuracy, by which another order must be better."""
-EVIDENT_ON_EASY, EVIDENT_ON_ANY = 0.8, 0.65
-"""The mean accuracy over the gold labels that shows a working model. One answer to everything gets 0.5 at most."""
+"""The accuracy by which another order must be better."""
+# The mean accuracy over the gold labels that shows a working model. One answer to everything gets 0.5 at most.
+EVIDENT_ON_EASY = 0.8
+EVIDENT_ON_ANY = 0.65
 
 
 class Fit(NamedTuple):
@@ -26,26 +27,29 @@ class Fit(NamedTuple):
     best_mean_recall: float
     """Zero if the examples all have one label."""
     beaten: bool
+    """Whether the best order is clearly better than the given one."""
     confirmed: bool
+    """Whether the given order is clearly better than every other."""
     gold_labels: int
+    """How many of NLI's three labels the examples have."""
 
     @property
     def is_evidently_wrong(self) -> bool:
-        """Whatever the set. On a two-class one that is made to break models, the opposite order can be near perfect."""
+        """It takes three labels: on a two-class set made to break models, the opposite order can be near perfect."""
         return self.beaten and self.gold_labels == len(TASK.labels) and self.best_mean_recall >= EVIDENT_ON_ANY
 
-    def wording(self, model: str, kind: str) -> str:
+    def wording(self, model: str, adjective: str) -> str:
         return (
-            f"{model} gets {self.accuracy:.0%} of {self.examples:,} {kind} examples right, and would get "
+            f"{model} gets {self.accuracy:.0%} of {self.examples:,} {adjective} examples right, and would get "
             f"{self.best_accuracy:.0%} if its outputs were {', '.join(self.best)}"
         )
 
-    def caveat(self, model: str, kind: str) -> str:
-        return Kind.LABEL_ORDER.says(f"{self.wording(model, kind)}. If they are, say so with labels.")
+    def caveat(self, model: str, adjective: str) -> str:
+        return Kind.LABEL_ORDER.says(f"{self.wording(model, adjective)}. If they are, say so with labels.")
 
-    def refusal(self, model: str, kind: str) -> InputError:
+    def refusal(self, model: str, adjective: str) -> InputError:
         return InputError(
-            f"{self.wording(model, kind)}. So its outputs are named in the wrong order. Name them with the labels "
+            f"{self.wording(model, adjective)}. So its outputs are named in the wrong order. Name them with the labels "
             f"option, as in labels: [{', '.join(self.best)}]"
         )
 
@@ -57,37 +61,54 @@ def as_known_to(labels: Sequence[str], gold: str) -> str | None:
     return gold if gold in labels else None
 
 
-def _lead(right: np.ndarray, other: np.ndarray) -> bool:
+def _leads(right: np.ndarray, other: np.ndarray) -> bool:
     """Whether one order is right more often than another, by a sign test at 1%."""
     from scipy.stats import binomtest  # slow to import, and most saved predictions need no check
 
-    wins, losses = int((right & ~other).sum()), int((other & ~right).sum())
+    wins = int((right & ~other).sum())
+    losses = int((other & ~right).sum())
     return wins > losses and binomtest(wins, wins + losses, alternative="greater").pvalue < 0.01
+
+
+def _comparable(labels: Sequence[str], gold: str) -> str:
+    """The gold label with which a model's answer is compared, or "" if the example can't test the model."""
+    if gold == "not_entailment":
+        return gold
+    if gold not in TASK.labels:
+        return ""
+    return as_known_to(labels, gold) or ""
+
+
+def _right_under(order: tuple[str, ...], chosen: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """[examples]: whether each `chosen` output is right, if the outputs have the names in `order`."""
+    answers = np.array(order)[chosen]
+    return np.where(truth == "not_entailment", answers != "entailment", answers == truth)
 
 
 def fit_of(logits: np.ndarray, labels: Sequence[str], gold: Sequence[str]) -> Fit | None:
     """From logits [examples, labels]. None if no example has a label that the model could give."""
-    names = np.array([label if label == "not_entailment" else as_known_to(labels, label) or "" for label in gold], str)
-    if not (known := np.isin(gold, [*TASK.labels, "not_entailment"]) & (names != "")).any():
+    comparable = np.array([_comparable(labels, label) for label in gold], str)
+    usable = comparable != ""
+    if not usable.any():
         return None
-    chosen, truth = logits[known].argmax(axis=1), names[known]
-    answers = {order: np.array(order)[chosen] for order in permutations(labels)}
-    rights = {
-        order: np.where(truth == "not_entailment", given != "entailment", given == truth)
-        for order, given in answers.items()
-    }
-    given, best = rights[tuple(labels)], max(rights, key=lambda order: rights[order].sum())
-    recalls = [rights[best][truth == label].mean() for label in np.unique(truth)]
+    chosen = logits[usable].argmax(axis=1)
+    truth = comparable[usable]
+    right_by_order = {order: _right_under(order, chosen, truth) for order in permutations(labels)}
+    best = max(right_by_order, key=lambda order: right_by_order[order].sum())
+    right_as_given = right_by_order[tuple(labels)]
+    right_at_best = right_by_order[best]
+    recalls = [right_at_best[truth == label].mean() for label in np.unique(truth)]
     # An order that only swaps labels which these examples don't tell apart changes none of their scores.
-    others = [right for right in rights.values() if (right != given).any()]
+    rivals = [right for right in right_by_order.values() if (right != right_as_given).any()]
+    # One answer to every example fits whichever order gives it the commonest label.
+    answers_vary = len(set(chosen)) > 1
     return Fit(
         examples=len(truth),
-        accuracy=given.mean(),
+        accuracy=right_as_given.mean(),
         best=best,
-        best_accuracy=rights[best].mean(),
+        best_accuracy=right_at_best.mean(),
         best_mean_recall=float(np.mean(recalls)) if len(recalls) > 1 else 0,
-        beaten=rights[best].mean() >= given.mean() + _MARGIN and _lead(rights[best], given),
-        # One answer to every example fits whichever order gives it the commonest label.
-        confirmed=len(set(chosen)) > 1 and bool(others) and all(_lead(given, other) for other in others),
+        beaten=right_at_best.mean() >= right_as_given.mean() + _MARGIN and _leads(right_at_best, right_as_given),
+        confirmed=answers_vary and bool(rivals) and all(_leads(right_as_given, rival) for rival in rivals),
         gold_labels=len(set(truth) - {"not_entailment"}),
     )

@@ -21,10 +21,10 @@ def fit_on_easy_examples(scorer: Scorer) -> Fit:
     They can't convict one of swapping neutral and contradiction, since a weak model calls a negation neutral.
     """
     pairs = read_table(PACKAGE / "pairs/bundled.tsv").head(_EASY_PAIRS)
-    gold = {"premise": "entailment", "edited_premise": "contradiction"}
-    asked = [pair for column in gold for pair in zip(pairs[column], pairs["hypothesis"], strict=True)]
-    labels = [label for label in gold.values() for _ in range(len(pairs))]
-    fit = fit_of(score(scorer, asked).values, scorer.labels, labels)
+    entailed = list(zip(pairs["premise"], pairs["hypothesis"], strict=True))
+    contradicted = list(zip(pairs["edited_premise"], pairs["hypothesis"], strict=True))
+    gold = [ENTAILMENT] * len(entailed) + ["contradiction"] * len(contradicted)
+    fit = fit_of(score(scorer, entailed + contradicted).values, scorer.labels, gold)
     assert fit
     moves_entailment = fit.best.index(ENTAILMENT) != scorer.labels.index(ENTAILMENT)
     if fit.beaten and moves_entailment and fit.best_mean_recall >= EVIDENT_ON_EASY:
@@ -37,7 +37,9 @@ def check_label_order(model: str, logits: np.ndarray, labels: Sequence[str], gol
     fit = fit_of(logits, labels, gold)
     if fit and fit.beaten:
         return [fit.caveat(model, "labelled")]
-    return [] if fit and fit.confirmed else None
+    if fit and fit.confirmed:
+        return []
+    return None
 
 
 def order_caveats(scorer: Scorer, logits: np.ndarray, gold: Sequence[str]) -> list[str] | None:
@@ -52,4 +54,6 @@ def order_caveats(scorer: Scorer, logits: np.ndarray, gold: Sequence[str]) -> li
             raise fit.refusal(scorer.name, "labelled")
         cause = "Easy examples confirm its own order, so these are very hard for it, or their labels are mixed up."
         return [Kind.LABEL_ORDER.says(f"{fit.wording(scorer.name, 'labelled')}. {cause}")]
-    return [] if confirmed else check_label_order(scorer.name, logits, scorer.labels, gold)
+    if confirmed:
+        return []
+    return check_label_order(scorer.name, logits, scorer.labels, gold)

@@ -1,10 +1,13 @@
 """Where each family of models has its blocks, heads and neurons. Any model that has a family's modules is of it."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nlilab.errors import InputError
+
+if TYPE_CHECKING:
+    from torch.nn import Module
+    from transformers import PreTrainedModel
 
 
 class Blocks(NamedTuple):
@@ -37,30 +40,35 @@ LAYOUTS = {
 }
 
 
-def _modules(model: Any, layout: Sequence[Blocks]) -> list[list[list[Any]]]:
-    return [
-        [
-            [block, *(block.get_submodule(name) for name in (one.heads, one.cross_heads, one.feed_forward) if name)]
-            for block in model.base_model.get_submodule(one.blocks)
-        ]
-        for one in layout
-    ]
+BlockModules = list["Module"]
+"""A block, and then its named layers in the order in which they run: heads, any cross heads, feed-forward."""
 
 
-def find_modules(name: str, model: Any, own: Sequence[Mapping[str, str]] | None = None) -> list[list[list[Any]]]:
-    """By stack and block: the block, and then its named layers in the order in which they run. `own` is a user's."""
-    stacks = 1 + bool(model.config.is_encoder_decoder)
-    if own:
-        if len(own) != stacks:
-            raise InputError(f"sites must have an entry for each stack of {name}, which has {stacks}")
+def _stack_modules(model: "PreTrainedModel", stack: Blocks) -> list[BlockModules]:
+    layer_names = [name for name in (stack.heads, stack.cross_heads, stack.feed_forward) if name]
+    blocks = model.base_model.get_submodule(stack.blocks)
+    return [[block, *map(block.get_submodule, layer_names)] for block in blocks]
+
+
+def find_modules(
+    name: str, model: "PreTrainedModel", sites: Sequence[Mapping[str, str]] | None = None
+) -> list[list[BlockModules]]:
+    """The model's modules, by stack and then by block. `sites` is a layout that the user gave."""
+    stack_count = 2 if model.config.is_encoder_decoder else 1
+    if sites:
+        if len(sites) != stack_count:
+            raise InputError(f"sites must have an entry for each stack of {name}, which has {stack_count}")
         try:
-            return _modules(model, [Blocks(**one) for one in own])
+            return [_stack_modules(model, Blocks(**stack)) for stack in sites]
         except (AttributeError, TypeError) as error:
             raise InputError(f"sites does not fit {name}: {error}") from None
     for layout in LAYOUTS.values():
-        with suppress(AttributeError, TypeError):
-            if len(layout) == stacks:
-                return _modules(model, layout)
+        if len(layout) != stack_count:
+            continue
+        try:
+            return [_stack_modules(model, stack) for stack in layout]
+        except (AttributeError, TypeError):  # the model lacks one of this layout's modules
+            continue
     raise InputError(
         f"{name} is of type {model.config.model_type}, and is not built like {', '.join(LAYOUTS)}. "
         "Name its blocks, heads and feed-forward layers with the sites option: see docs/whole-model.md"

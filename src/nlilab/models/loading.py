@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import torch
 import transformers
@@ -18,6 +18,8 @@ from transformers import (
     AutoModelForSeq2SeqLM,
     AutoModelForSequenceClassification,
     AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
 )
 
 from nlilab.errors import InputError
@@ -27,12 +29,17 @@ from nlilab.models.folders import ModelFiles, default_prompt, has_weights, read_
 from nlilab.models.output_names import ENTAILMENT, OutputNames, any_outputs, named_outputs
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "fp64": torch.float64}
+_LANGUAGE_MODEL_CLASS = re.compile("(CausalLM|LMHeadModel|ConditionalGeneration)$")
+_HEAD_WEIGHT = re.compile(r"classifi|score\.|logits_proj")
+_BLOCK_WEIGHT = re.compile(r"\b(layers?|h|block)\.\d")
 
 
 @dataclass(frozen=True)
 class Pretrained:
-    model: Any
-    tokenizer: Any
+    """A loaded model, with its tokenizer and what is particular to its family."""
+
+    model: PreTrainedModel
+    tokenizer: PreTrainedTokenizerBase
     family: Family
     traced: str = ENTAILMENT
     """The label whose probability the neuron study follows."""
@@ -40,27 +47,44 @@ class Pretrained:
     """What goes before each premise: a CrossEncoder's default prompt."""
 
 
+class _LoadingReport(TypedDict):
+    """What transformers says of the weights that it found."""
+
+    missing_keys: set[str]
+    unexpected_keys: set[str]
+    mismatched_keys: set[tuple[str, torch.Size, torch.Size]]
+    """Each with its saved shape, and the shape that the config gives it."""
+
+
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Without transformers' reports and bars. The settings are global, and may be a notebook's."""
-    verbosity, bars = transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
+    """Hide transformers' reports and bars for a while. The settings are global, and may be a notebook's."""
+    verbosity = transformers.logging.get_verbosity()
+    had_bars = transformers.logging.is_progress_bar_enabled()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         yield
     finally:
         transformers.logging.set_verbosity(verbosity)
-        if bars:
+        if had_bars:
             transformers.logging.enable_progress_bar()
 
 
-def _weights(kind: Any, folder: Path, name: Path, **options: Any) -> tuple[Any, Any]:
-    """The model, and transformers' report on what the files lacked."""
-    safely = {"trust_remote_code": False, "weights_only": True, "ignore_mismatched_sizes": True}
+def _load_weights(
+    auto_class: type[PreTrainedModel], folder: Path, name: Path, **options: object
+) -> tuple[PreTrainedModel, _LoadingReport]:
+    """`name` is the folder that messages show, since `folder` may be a temporary one."""
+    defaults = {
+        "dtype": torch.float32,
+        "trust_remote_code": False,
+        "weights_only": True,
+        "ignore_mismatched_sizes": True,
+    }
     try:
-        return kind.from_pretrained(folder, output_loading_info=True, **{"dtype": torch.float32, **safely, **options})
+        return auto_class.from_pretrained(folder, output_loading_info=True, **(defaults | options))
     except (EOFError, OSError, RuntimeError, SafetensorError, pickle.UnpicklingError) as error:
-        if "unsupported global" in str(error).lower():
+        if "unsupported global" in str(error).lower():  # torch has no class of error for this
             raise InputError(
                 f"the weights in {name} hold more than tensors, and loading them could run code"
             ) from error
@@ -71,7 +95,7 @@ def _weights(kind: Any, folder: Path, name: Path, **options: Any) -> tuple[Any, 
         raise InputError(f"transformers {transformers.__version__} can't load {name}: {cause}") from error
 
 
-def _tokenizer(folder: Path, name: Path) -> Any:
+def _load_tokenizer(folder: Path, name: Path) -> PreTrainedTokenizerBase:
     try:
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     except Exception as error:  # that of the tokenizers library has no class of its own
@@ -82,76 +106,104 @@ def _tokenizer(folder: Path, name: Path) -> Any:
     return tokenizer
 
 
-def with_tokenizer(name: object, model: Any, tokenizer: Any, *, offsets: bool = True) -> Pretrained:
-    """Scoring alone needs no `offsets`."""
+def with_tokenizer(
+    name: object, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, *, offsets: bool = True
+) -> Pretrained:
+    """Join a model and a tokenizer, after checking that they fit. Scoring alone needs no character `offsets`."""
     if offsets and not tokenizer.is_fast:
         raise InputError(
             f"the tokenizer of {name} is a {type(tokenizer).__name__}, which gives no character offsets. nlilab needs "
             "those to cut and to align its inputs. Save a fast tokenizer, a tokenizer.json, with the model"
         )
     # Some published tokenizers have spare special tokens past the end of the embeddings, which no text gives.
-    used = {*tokenizer.get_vocab().values()} - {*tokenizer.all_special_ids} | {tokenizer.pad_token_id or 0}
-    if max(used) >= (size := getattr(model.config.get_text_config(), "vocab_size", math.inf)):
+    ordinary_ids = set(tokenizer.get_vocab().values()) - set(tokenizer.all_special_ids)
+    highest_id = max(ordinary_ids | {tokenizer.pad_token_id or 0})
+    embeddings = getattr(model.config.get_text_config(), "vocab_size", math.inf)
+    if highest_id >= embeddings:
         raise InputError(
-            f"the tokenizer of {name} has {max(used) + 1:,} tokens, and the model has embeddings for "
-            f"{size:,}. Use the model's own tokenizer, or resize its embeddings"
+            f"the tokenizer of {name} has {highest_id + 1:,} tokens, and the model has embeddings for "
+            f"{embeddings:,}. Use the model's own tokenizer, or resize its embeddings"
         )
     return Pretrained(model, tokenizer, family_of(model))
 
 
-def kind_for(generates: bool, has_two_stacks: bool) -> Any:
-    """A language model is loaded as one, and any other model as a classifier."""
+def kind_for(generates: bool, has_two_stacks: bool) -> type[PreTrainedModel]:
+    """The auto class to load with. A language model is loaded as one, and any other model as a classifier."""
     if not generates:
         return AutoModelForSequenceClassification
     return AutoModelForSeq2SeqLM if has_two_stacks else AutoModelForCausalLM
 
 
-def _as_saved(config: dict[str, Any]) -> Any:
-    generates = re.search("(CausalLM|LMHeadModel|ConditionalGeneration)$", "".join(config.get("architectures") or ()))
-    return kind_for(bool(generates), bool(config.get("is_encoder_decoder")))
+def _class_as_saved(config: dict[str, Any]) -> type[PreTrainedModel]:
+    architectures = "".join(config.get("architectures") or ())
+    generates = _LANGUAGE_MODEL_CLASS.search(architectures) is not None
+    return kind_for(generates, bool(config.get("is_encoder_decoder")))
 
 
-def _own_folder(source: ModelFiles) -> Path:
-    return source if isinstance(source, Path) else source.adapter
+def _named_folder(files: ModelFiles) -> Path:
+    """The folder that the user named: for an adapter, not that of its base."""
+    return files if isinstance(files, Path) else files.adapter
 
 
-def _load(kind: Any, source: ModelFiles, new: Sequence[str] = (), offsets: bool = True, **options: Any) -> Pretrained:
-    """`new` names the parts that may start at random. transformers would only warn about any others."""
-    name = _own_folder(source)
-    with _quietly(), as_one_folder(source) as folder:
+def _check_report(name: Path, report: _LoadingReport, new_parts: Sequence[str]) -> None:
+    """Refuse weights that are missing, misshapen or left over. transformers would only warn about them."""
+
+    def may_be_new(key: str) -> bool:
+        return any(part in key for part in new_parts)
+
+    for key, saved, expected in sorted(report["mismatched_keys"]):
+        if not may_be_new(key):
+            raise InputError(f"in {name}, {key} has the shape {list(saved)}, and config.json gives it {list(expected)}")
+    lacking = sorted(key for key in report["missing_keys"] if not may_be_new(key))
+    if lacking:
+        problem = f"{name} lacks {len(lacking)} of the model's weights, such as {lacking[0]}"
+        if any(_HEAD_WEIGHT.match(key) for key in lacking):
+            problem += ". It is an encoder that has not been trained to classify"
+        raise InputError(problem)
+    unused = sorted(key for key in report["unexpected_keys"] if _BLOCK_WEIGHT.search(key))
+    if unused:
+        raise InputError(f"config.json has no place for {len(unused)} of the weights in {name}, such as {unused[0]}")
+
+
+def _load(
+    files: ModelFiles,
+    auto_class: type[PreTrainedModel] | None = None,
+    *,
+    new_parts: Sequence[str] = (),
+    offsets: bool = True,
+    **options: object,
+) -> Pretrained:
+    """With no `auto_class`, the model is loaded as it was saved. Only its `new_parts` may start at random."""
+    name = _named_folder(files)
+    with _quietly(), as_one_folder(files) as folder:
         if not has_weights(folder):
             raise InputError(f"{name} has lost its weights. Put them back, or delete the folder to train it again")
-        config, tokenizer = read_json(folder / "config.json"), _tokenizer(folder, name)
-        if kind is AutoModel and (family := declared_family(config["model_type"])):
+        config = read_json(folder / "config.json")
+        tokenizer = _load_tokenizer(folder, name)
+        if auto_class is None:
+            auto_class = _class_as_saved(config)
+        elif auto_class is AutoModel and (family := declared_family(config["model_type"])):
             options |= family.load_options
-        model, report = _weights(kind := kind or _as_saved(config), folder, name, **options)
+        model, report = _load_weights(auto_class, folder, name, **options)
         # A config with no id2label stands for two labels, however many outputs the weights have.
-        if report["mismatched_keys"] and not new and "id2label" not in config:
+        if report["mismatched_keys"] and not new_parts and "id2label" not in config:
             outputs = min(saved[0] for _, saved, _ in report["mismatched_keys"])
-            model, report = _weights(kind, folder, name, num_labels=outputs, **options)
-    for key, saved, expected in sorted(report["mismatched_keys"]):
-        if not any(part in key for part in new):
-            raise InputError(f"in {name}, {key} has the shape {list(saved)}, and config.json gives it {list(expected)}")
-    if lacking := sorted(key for key in report["missing_keys"] if not any(part in key for part in new)):
-        is_bare = any(re.match(r"classifi|score\.|logits_proj", key) for key in lacking)
-        bare = ". It is an encoder that has not been trained to classify" * is_bare
-        raise InputError(f"{name} lacks {len(lacking)} of the model's weights, such as {lacking[0]}{bare}")
-    if unused := sorted(key for key in report["unexpected_keys"] if re.search(r"\b(layers?|h|block)\.\d", key)):
-        raise InputError(f"config.json has no place for {len(unused)} of the weights in {name}, such as {unused[0]}")
+            model, report = _load_weights(auto_class, folder, name, num_labels=outputs, **options)
+    _check_report(name, report, new_parts)
     return with_tokenizer(name, model, tokenizer, offsets=offsets)
 
 
 def load_encoder(folder: ModelFiles) -> Pretrained:
     """The bare encoder. Its pooler, if it has one, is never used."""
-    return _load(AutoModel, folder, new=("pooler.",))
+    return _load(folder, AutoModel, new_parts=("pooler.",))
 
 
 def new_classifier(folder: ModelFiles, labels: Sequence[str]) -> Pretrained:
     """The family's own sequence classifier, with a new output layer even if the checkpoint has one."""
     loaded = _load(
-        AutoModelForSequenceClassification,
         folder,
-        new=("classifier.", "pooler."),
+        AutoModelForSequenceClassification,
+        new_parts=("classifier.", "pooler."),
         id2label=dict(enumerate(labels)),
         label2id={label: index for index, label in enumerate(labels)},
     )
@@ -163,7 +215,7 @@ def new_classifier(folder: ModelFiles, labels: Sequence[str]) -> Pretrained:
 
 
 def _check_unprompted(folder: ModelFiles) -> None:
-    name = _own_folder(folder)
+    name = _named_folder(folder)
     if prompt := default_prompt(name):
         raise InputError(
             f"{name} is a CrossEncoder that puts {prompt!r:.60} before each premise, and only evaluate "
@@ -173,19 +225,19 @@ def _check_unprompted(folder: ModelFiles) -> None:
 
 def load_classifier(folder: ModelFiles) -> Pretrained:
     _check_unprompted(folder)
-    return _load(AutoModelForSequenceClassification, folder)
+    return _load(folder, AutoModelForSequenceClassification)
 
 
 def load_for_scoring(folder: ModelFiles, precision: str = "fp32") -> Pretrained:
     """A sequence classifier or a language model, whichever it was saved as."""
-    pretrained = _load(None, folder, offsets=False, dtype=PRECISIONS[precision])
-    return replace(pretrained, prefix=default_prompt(_own_folder(folder)))
+    pretrained = _load(folder, offsets=False, dtype=PRECISIONS[precision])
+    return replace(pretrained, prefix=default_prompt(_named_folder(folder)))
 
 
 def load_for_patching(folder: ModelFiles) -> Pretrained:
-    """Likewise, in fp32 and with a tokenizer that gives offsets."""
+    """As `load_for_scoring`, but in fp32 and with a tokenizer that gives offsets."""
     _check_unprompted(folder)
-    return _load(None, folder)
+    return _load(folder)
 
 
 def save(pretrained: Pretrained, folder: Path) -> None:
@@ -200,10 +252,12 @@ def load_checkpoint(name: str, folder: ModelFiles, labels: OutputNames) -> Pretr
 
 def adopt(name: str, pretrained: Pretrained, labels: OutputNames, *, any_task: bool = False) -> Pretrained:
     """Give a ready checkpoint, in place, our names for its labels and a length limit that it can take."""
-    config, tokenizer = pretrained.model.config, pretrained.tokenizer
+    config = pretrained.model.config
+    tokenizer = pretrained.tokenizer
     if not pretrained.model.can_generate():
         names = any_outputs(name, config, labels) if any_task else named_outputs(name, config.id2label, labels)
-        config.id2label, config.label2id = dict(enumerate(names)), {label: index for index, label in enumerate(names)}
+        config.id2label = dict(enumerate(names))
+        config.label2id = {label: index for index, label in enumerate(names)}
     elif labels:
         raise InputError(f"{name} is a language model, which takes no labels. Give its prompt a word for each")
     tokenizer.model_max_length = min(tokenizer.model_max_length, pretrained.family.longest_input(config))

@@ -3,16 +3,24 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nlilab.errors import InputError
-from nlilab.models.output_names import LABEL_SETS
+from nlilab.models.output_names import ENTAILMENT, LABEL_SETS, are_nli
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 TEMPLATE = """{premise}
 Does it follow that "{hypothesis}"? Answer Yes, No or Maybe.
 Answer:"""
 WORDS = {"entailment": "Yes", "neutral": "Maybe", "contradiction": "No"}
-_PLACES = re.compile(r"\{(premise|hypothesis)\}")
+_PLACEHOLDER = re.compile(r"\{(premise|hypothesis)\}")
+
+
+class _Turn(NamedTuple):
+    question: str
+    answer: str
 
 
 @dataclass(frozen=True)
@@ -25,43 +33,56 @@ class Prompt:
     """Whether to use the tokenizer's chat template. By default it is used if there is one."""
 
     def __post_init__(self) -> None:
-        if set(_PLACES.findall(self.template)) != {"premise", "hypothesis"}:
+        if set(_PLACEHOLDER.findall(self.template)) != {"premise", "hypothesis"}:
             raise InputError("a prompt's template must hold {premise} and {hypothesis}")
-        if sorted(self.words) not in map(sorted, LABEL_SETS):
-            choices = "; or ".join(map(", ".join, LABEL_SETS))
+        if not are_nli(self.words):
+            choices = "; or ".join(", ".join(labels) for labels in LABEL_SETS)
             raise InputError(f"a prompt needs words for {choices}. It has them for {', '.join(self.words)}")
-        if len({word.strip() for word in self.words.values()} - {""}) < len(self.words):
+        distinct_words = {word.strip() for word in self.words.values()} - {""}
+        if len(distinct_words) < len(self.words):
             raise InputError("a prompt needs a different word for each label")
         for example in self.examples:
-            self._word(example["label"])
+            self._word(example["label"])  # refuses a label that has none
 
     def _word(self, label: str) -> str:
-        if not (word := self.words.get(label) or (label != "entailment" and self.words.get("not_entailment"))):
+        word = self.words.get(label)
+        if not word and label != ENTAILMENT:
+            word = self.words.get("not_entailment")
+        if not word:
             raise InputError(f"one of the prompt's examples has the label {label}, for which it has no word")
         return word.strip()
 
-    def _turns(self, premise: str, hypothesis: str, answer: str) -> list[tuple[str, str]]:
-        """Questions and their answers."""
-        asked = [*self.examples, {"premise": premise, "hypothesis": hypothesis}]
-        questions = [_PLACES.sub(lambda place, one=one: one[place[1]], self.template) for one in asked]  # type: ignore[misc]
-        return list(zip(questions, [*(self._word(one["label"]) for one in self.examples), answer], strict=True))
+    def _question(self, texts: Mapping[str, str]) -> str:
+        """The template, filled in. `str.format` would trip over any other braces in it."""
+        return _PLACEHOLDER.sub(lambda placeholder: texts[placeholder[1]], self.template)
 
-    def text(self, premise: str, hypothesis: str, answer: str, chat: Any = None) -> str:
+    def text(self, premise: str, hypothesis: str, answer: str, chat: "PreTrainedTokenizerBase | None" = None) -> str:
         """The examples and the question, up to the end of `answer`. `chat` is a tokenizer with a chat template."""
-        turns = self._turns(premise, hypothesis, answer)
-        if not chat:
-            gap = "" if self.template[-1].isspace() else " "
-            return "\n\n".join(question + (word and gap + word) for question, word in turns)
-        roles = ("user", "assistant")
-        messages = [{"role": role, "content": text} for turn in turns for role, text in zip(roles, turn, strict=True)]
+        turns = [_Turn(self._question(example), self._word(example["label"])) for example in self.examples]
+        turns.append(_Turn(self._question({"premise": premise, "hypothesis": hypothesis}), answer))
+        if chat is None:
+            return "\n\n".join(map(self._as_plain_text, turns))
+        messages = []
+        for turn in turns:
+            messages.append({"role": "user", "content": turn.question})
+            messages.append({"role": "assistant", "content": turn.answer})
         if not answer:
             return chat.apply_chat_template(messages[:-1], tokenize=False, add_generation_prompt=True)
         return chat.apply_chat_template(messages, tokenize=False, continue_final_message=True)
 
+    def _as_plain_text(self, turn: _Turn) -> str:
+        if not turn.answer or self.template[-1].isspace():
+            return turn.question + turn.answer
+        return f"{turn.question} {turn.answer}"
+
+
+def _texts_and_label(example: Mapping[str, str]) -> dict[str, str]:
+    return {key: example[key] for key in ("premise", "hypothesis", "label")}
+
 
 def prompt_of(options: Mapping[str, Any] | None, examples: Sequence[Mapping[str, str]] | None = None) -> Prompt:
-    """`options` are as in the config. If they name a file of examples, `examples` are its rows."""
-    given = {**(options or {})}
-    if isinstance(given.get("examples"), str):
-        given["examples"] = [{key: one[key] for key in ("premise", "hypothesis", "label")} for one in examples or ()]
-    return Prompt(**given)
+    """The prompt for a config's `options`. If they name a file of examples, `examples` are its rows."""
+    fields = dict(options or {})
+    if isinstance(fields.get("examples"), str):
+        fields["examples"] = [_texts_and_label(example) for example in examples or ()]
+    return Prompt(**fields)

@@ -1,4 +1,4 @@
-"""The one adapter between nlilab and a model: from a premise and a hypothesis to a score for each named label."""
+"""A torch model as a scorer: from a premise and a hypothesis, through tokens, to a score for each named label."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
@@ -17,6 +17,7 @@ PROBES: list[Pair] = [
     ("It rained.", "It was wet."),
     ("Two of the children were reading quietly in the garden when the bell rang at noon.", "Nobody was outside."),
 ]
+"""Two unlike pairs, which show how a tokenizer and a prompt behave."""
 
 
 def text_pairs(examples: Iterable[Example]) -> list[Pair]:
@@ -30,30 +31,34 @@ class Tokens:
     features: dict[str, list[int]]
     """The `input_ids`, and whatever else the model takes for each of them."""
     cut: bool
-    kind: Hashable = None
-    """Only inputs of one kind can be in a batch."""
+    """Whether the pair was cut for length."""
+    batch_key: Hashable = None
+    """Only inputs with the same key can be in one batch."""
 
     def __len__(self) -> int:
         return len(self.features["input_ids"])
 
 
 class Scorer(ABC):
-    """It never changes its model. Call it in evaluation mode, without gradients."""
+    """A scorer never changes its model. Call it in evaluation mode, without gradients."""
 
     labels: tuple[str, ...]
     tolerance = 3e-5
     """How far rounding in fp32 can move a small score."""
 
     def __init__(self, name: str, pretrained: Pretrained, max_length: int | None = None) -> None:
-        self.name, self.model, self.tokenizer = name, pretrained.model, pretrained.tokenizer
+        self.name = name
+        self.model = pretrained.model
+        self.tokenizer = pretrained.tokenizer
         positions = pretrained.family.longest_input(self.model.config)
         if max_length and max_length > positions:
             raise InputError(f"max_length is {max_length:,}, and {name} takes at most {positions:,} tokens")
         self.limit = int(min(max_length or self.tokenizer.model_max_length, positions, 2**31))
+        """The most tokens that an input may have."""
         self.shortcuts = True
         """Whether inputs are padded to one length, or a causal model's states are reused."""
         self.batched = True
-        """Whether it is given several inputs at once. `fast_paths` sets both."""
+        """Whether the model is given several inputs at once. `fast_paths` sets both."""
         self.rounded_on_request = False
         """Whether half precision was chosen for speed, and so must stay near fp32."""
 
@@ -62,32 +67,33 @@ class Scorer(ABC):
 
     @abstractmethod
     def scores(self, batch: Sequence[Tokens]) -> torch.Tensor:
-        """[inputs, labels], whose softmax gives the probabilities. The inputs are of one kind."""
+        """[inputs, labels], whose softmax gives the probabilities. The inputs have one `batch_key`."""
 
     def route(self, tokens: Tokens) -> Hashable:
-        """The same for inputs that take the same shortcuts, whatever their length."""
-        return tokens.kind
+        """A key that is the same for inputs that take the same shortcuts, whatever their length."""
+        return tokens.batch_key
 
     def resumes_faithfully(self, pair: Pair) -> bool:
-        """Whether states that it stores early in this input serve for the rest, if it stores any."""
+        """Whether any keys and values that are stored early in this input give the right scores for the rest."""
         return True
 
     def forget_states(self) -> None:  # noqa: B027 (most scorers keep none)
-        """Any that it keeps between batches, which hold only in one precision."""
+        """Drop any keys and values that are kept between batches, since they hold only in one precision."""
 
     def size(self, tokens: Tokens) -> int:
-        """How much of a batch it takes up, in tokens."""
+        """How much of a batch an input takes up, in tokens."""
         return len(tokens)
 
     def described(self) -> dict[str, Any]:
-        """For the record."""
+        """The fields that describe this scorer in a `ScoringRecord`."""
         return {"labels": list(self.labels), "max_length": self.limit}
 
     def stacked(self, batch: Sequence[Tokens], padding: int) -> dict[str, torch.Tensor]:
-        """[inputs, positions], padded on the right."""
-        width, device = max(map(len, batch)), self.model.device
-        return {
-            name: torch.tensor([one.features[name] + [fill] * (width - len(one)) for one in batch], device=device)
-            for name in batch[0].features
-            for fill in [padding if name == "input_ids" else 0]
-        }
+        """Each feature as a tensor [inputs, positions], padded on the right."""
+        width = max(map(len, batch))
+        tensors = {}
+        for name in batch[0].features:
+            fill = padding if name == "input_ids" else 0
+            rows = [tokens.features[name] + [fill] * (width - len(tokens)) for tokens in batch]
+            tensors[name] = torch.tensor(rows, device=self.model.device)
+        return tensors

@@ -2,8 +2,6 @@
 
 import logging
 import os
-import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -12,54 +10,23 @@ from typing import TypeVar
 import torch
 
 from nlilab.errors import Crowded, InputError
+from nlilab.runtime import nvidia
 from nlilab.runtime.gpu_locks import claim_one, cuda_names
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _SHARING = ContextVar("sharing", default=False)
-_BEFORE_TURING = ("V100", "P100", "P40", "GTX 10", "TITAN V", "TITAN X", "Quadro P")
-"""Cards that CUDA 13 has dropped."""
-_BLACKWELL = ("B200", "B300", "GeForce RTX 50", "Blackwell")
-"""Cards that are too new for CUDA 12.6."""
-_MISMATCH = 18
-"""The exit status of nvidia-smi when the driver has been upgraded, and the old one is still loaded."""
-
-
-def _nvidia_cards() -> list[tuple[str, str]]:
-    """The name and the driver's version of each NVIDIA card that the user has not hidden."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not (program := shutil.which("nvidia-smi")):
-        return []
-    query = [program, "--query-gpu=name,driver_version", "--format=csv,noheader"]
-    answer = subprocess.run(query, capture_output=True, encoding="utf-8", errors="replace")
-    if answer.returncode == _MISMATCH:
-        raise InputError("the NVIDIA driver does not match its libraries. Restart the machine, or set device: cpu")
-    lines = answer.stdout.splitlines() if answer.returncode == 0 else []
-    return [(name, driver) for name, _, driver in (line.rpartition(", ") for line in lines) if name]
-
-
-def _unusable(card: str, driver: str, cause: str) -> InputError:
-    release, build = int(driver.partition(".")[0]), 'build of torch (see "CUDA builds" in docs/cluster.md)'
-    if release < 580 and any(model in card for model in _BLACKWELL):
-        advice = f"Upgrade the driver to release 580 or later, and use the cu130 {build}"
-    elif release < 525:
-        advice = f"Upgrade the driver to release 525 or later, and install the cu126 {build}"
-    elif release < 580 or any(model in card for model in _BEFORE_TURING):
-        advice = f"Install the cu126 {build}"
-    else:
-        advice = f"Install the cu130 {build}"
-    if advice.startswith(f"Install the cu{(torch.version.cuda or '').replace('.', '')} "):
-        advice = "This build suits it, so check that it is free, and that you are allowed to use it"
-    return InputError(
-        f"this machine has a GPU, {card} with driver {driver}, and torch {torch.__version__} can't run on it "
-        f"({cause}). {advice}. To use the CPU instead, set device: cpu"
-    )
+"""Whether this job has only a share of its GPU's memory."""
+_OUT_OF_MEMORY_SIGNS = ("MPS backend out of memory", "CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED")
 
 
 def device_type(wanted: str = "auto") -> str:
+    """`cuda`, `mps` or `cpu`. A GPU that torch can't use is an error, or a run would silently take far longer."""
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if wanted in ("auto", "cuda") and not available["cuda"]:
-        for card in _nvidia_cards():
-            raise _unusable(*card, "it finds no GPU" if torch.version.cuda else "it was built without CUDA")
+        card = nvidia.first_card()
+        if card:
+            raise nvidia.unusable(card, "it finds no GPU" if torch.version.cuda else "it was built without CUDA")
     if wanted != "auto":
         if not available[wanted]:
             advice = "Run this on a machine that has one, or set device: cpu"
@@ -71,13 +38,15 @@ def device_type(wanted: str = "auto") -> str:
 
 
 def named_device(wanted: str) -> torch.device:
+    """The device for a name such as `auto` or `cuda:1`."""
     kind, _, index = wanted.partition(":")
-    if kind not in ("auto", "cpu", "cuda", "mps") or not (index or "0").isdigit():
+    if kind not in ("auto", "cpu", "cuda", "mps") or (index and not index.isdigit()):
         raise InputError(f"device is {wanted!r}; use auto, cpu, mps, cuda, or one GPU such as cuda:1")
     return torch.device(device_type(kind), int(index) if index else None)
 
 
 def _rounds_products(device: torch.device) -> bool:
+    """Whether a matrix product loses digits that fp32 has and TF32 lacks."""
     values = torch.full((256, 256), 1 + 2**-15, dtype=torch.float32, device=device)
     return not torch.equal(values @ torch.eye(256, dtype=torch.float32, device=device), values)
 
@@ -95,8 +64,10 @@ def true_fp32(device: torch.device) -> Iterator[None]:
         try:
             rounds = _rounds_products(device)
         except RuntimeError as error:
-            for card in _nvidia_cards() if device.type == "cuda" and "out of memory" not in str(error) else ():
-                raise _unusable(*card, str(error).partition("\n")[0]) from error
+            message = str(error)  # torch has no class for most of CUDA's errors
+            may_be_the_build = device.type == "cuda" and "out of memory" not in message
+            if may_be_the_build and (card := nvidia.first_card()):
+                raise nvidia.unusable(card, message.partition("\n")[0]) from error
             raise
         if rounds:
             raise InputError(
@@ -112,19 +83,26 @@ def claim_device(wanted: str = "auto", jobs: int = 1) -> Iterator[torch.device]:
     `jobs` is how many may run at once. If there are more than CUDA GPUs, each gets an equal share of one GPU's memory,
     and raises `Crowded` if that is too little.
     """
-    device, share = torch.device(device_type(wanted)), 1.0
+    device = torch.device(device_type(wanted))
+    share = 1.0
     with ExitStack() as stack:
         if device.type == "cuda":
             index, share = stack.enter_context(claim_one(cuda_names(torch.cuda.device_count()), jobs))
-            torch.cuda.set_device(device := torch.device("cuda", index))
+            device = torch.device("cuda", index)
+            torch.cuda.set_device(device)
         elif device.type == "mps":
-            device = torch.device("mps", stack.enter_context(claim_one(["mps"]))[0])
+            index, _ = stack.enter_context(claim_one(["mps"]))
+            device = torch.device("mps", index)
         if device.type != "cpu":
             stack.callback(getattr(torch, device.type).empty_cache)
-            log.info("Running on %s%s.", device, f", with {share:.0%} of its memory" * (share < 1))
+            if share < 1:
+                log.info("Running on %s, with %s of its memory.", device, f"{share:.0%}")
+            else:
+                log.info("Running on %s.", device)
         try:
             if share < 1:
-                stack.callback(_SHARING.reset, _SHARING.set(True))
+                token = _SHARING.set(True)
+                stack.callback(_SHARING.reset, token)
                 stack.callback(torch.cuda.set_per_process_memory_fraction, 1.0, device)
                 torch.cuda.set_per_process_memory_fraction(share, device)
             with true_fp32(device):
@@ -141,7 +119,9 @@ def claim_device(wanted: str = "auto", jobs: int = 1) -> Iterator[torch.device]:
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    return "Apple's MPS" if device.type == "mps" else f"the CPU (threads: {torch.get_num_threads()})"
+    if device.type == "mps":
+        return "Apple's MPS"
+    return f"the CPU (threads: {torch.get_num_threads()})"
 
 
 def uses_bf16(precision: str, device: torch.device) -> bool:
@@ -154,18 +134,17 @@ def uses_bf16(precision: str, device: torch.device) -> bool:
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:
-    """Only torch's allocator for CUDA has an exception of its own for this."""
-    signs = ("MPS backend out of memory", "CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED")
-    if not isinstance(error, RuntimeError):
-        return False
-    return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
+    if isinstance(error, torch.OutOfMemoryError):
+        return True
+    # Only torch's allocator for CUDA has an exception of its own for this.
+    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in _OUT_OF_MEMORY_SIGNS)
 
 
-def within_memory(work: Callable[[int], T], size: int) -> tuple[T, int]:
-    """Call `work(size)`, halving the size until the device's memory is enough. Also returns the size that fitted."""
+def within_memory(attempt: Callable[[int], T], size: int) -> tuple[T, int]:
+    """Call `attempt(size)`, halving the size until the device's memory is enough. Also returns that size."""
     while True:
         try:
-            return work(size), size
+            return attempt(size), size
         except RuntimeError as error:
             # A smaller size changes the last digits, and sharing a GPU must not.
             if not is_out_of_memory(error) or _SHARING.get():

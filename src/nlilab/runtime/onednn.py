@@ -5,9 +5,9 @@ With AVX2 alone the usual library is the faster one, so it is kept.
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 import torch
+from torch.autograd.function import FunctionCtx
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
@@ -15,29 +15,38 @@ from torch.overrides import TorchFunctionMode
 def _linear(
     values: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None, *, gelu: bool = False
 ) -> torch.Tensor:
-    after: tuple = ("gelu", [], "none") if gelu else ("none", [], "")
-    return torch.ops.mkldnn._linear_pointwise(values, weight, bias, *after)
+    # The last three arguments are an activation to apply afterwards, its scalars and its algorithm.
+    if gelu:
+        return torch.ops.mkldnn._linear_pointwise(values, weight, bias, "gelu", [], "none")
+    return torch.ops.mkldnn._linear_pointwise(values, weight, bias, "none", [], "")
 
 
-class _Frozen(torch.autograd.Function):
-    """It passes a gradient to its input alone."""
+class _FrozenLinear(torch.autograd.Function):
+    """A linear layer that passes a gradient to its input alone."""
 
     @staticmethod
-    def forward(context: Any, values: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
+    def forward(
+        context: FunctionCtx, values: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
+    ) -> torch.Tensor:
         context.weight = weight
         return _linear(values, weight, bias)
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+    def backward(context: FunctionCtx, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
         return _linear(gradient, context.weight.T, None), None, None
 
 
 class _OneDnn(TorchFunctionMode):
-    def __torch_function__(self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
+    """Sends each call of `functional.linear` in fp32 to oneDNN."""
+
+    def __torch_function__(self, func: Callable, types: tuple, args: tuple = (), kwargs: dict | None = None) -> object:
         if func is functional.linear and not kwargs:
-            values, weight, *bias = args
+            values, weight, *rest = args
+            bias = rest[0] if rest else None
             if values.dtype == weight.dtype == torch.float32 and values.numel():
-                return (_Frozen.apply if values.requires_grad else _linear)(values, weight, bias[0] if bias else None)
+                if values.requires_grad:
+                    return _FrozenLinear.apply(values, weight, bias)
+                return _linear(values, weight, bias)
         return func(*args, **(kwargs or {}))
 
 
@@ -51,7 +60,7 @@ def _is_faster(device: torch.device) -> bool:
 
 
 def fast_linear(device: torch.device) -> AbstractContextManager:
-    """Only for work that takes no gradients of weights."""
+    """A context in which linear layers use oneDNN, if that is faster. Weights get no gradients in it."""
     return _OneDnn() if _is_faster(device) else nullcontext()
 
 

@@ -6,7 +6,7 @@ import pickle
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -94,3 +94,10 @@ class Resume:
         finally:
             for stop, handler in handlers_before.items():
                 signal.signal(stop, handler)
+
+
+def optionally_saving(resume: Resume | None, state: Callable[[], State]) -> AbstractContextManager[Callable[[], None]]:
+    """`resume.saving(state)`, or for a job that keeps no state, a context whose function does nothing."""
+    if resume is None:
+        return nullcontext(lambda: None)
+    return resume.saving(state)

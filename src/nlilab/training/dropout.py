@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch.nn import functional
@@ -17,7 +16,8 @@ def _dropout(values: torch.Tensor, p: float = 0.5, training: bool = True, inplac
     if not training or inplace or not 0 < dropped < _LEVELS:
         return functional.dropout(values, p, training, inplace)
     draws = torch.empty(math.ceil(values.numel() / 4), dtype=torch.int64).random_(-(2**63), None)
-    kept = draws.view(torch.int16)[: values.numel()].view(values.shape) >= dropped - _LEVELS // 2
+    levels = draws.view(torch.int16)[: values.numel()].view(values.shape)
+    kept = levels >= dropped - _LEVELS // 2  # the levels are signed
     return values * kept.to(values.dtype).mul_(_LEVELS / (_LEVELS - dropped))
 
 
@@ -28,22 +28,26 @@ def _attention(
     attn_mask: torch.Tensor | None = None,
     dropout_p: float = 0.0,
     scale: float | None = None,
-    **others: Any,
+    **others: object,
 ) -> torch.Tensor:
+    """Scaled dot-product attention, written out so that it can use `_dropout`. The arguments are torch's."""
     if not dropout_p or any(others.values()):
         return functional.scaled_dot_product_attention(query, key, value, attn_mask, dropout_p, scale=scale, **others)
-    scores = (query * (scale or query.shape[-1] ** -0.5) @ key.mT).float()
+    scale = scale or query.shape[-1] ** -0.5
+    scores = ((query * scale) @ key.mT).float()  # [batch, heads, queries, keys]
     if attn_mask is not None:
-        scores += torch.where(attn_mask, 0, -torch.inf) if attn_mask.dtype == torch.bool else attn_mask
+        if attn_mask.dtype == torch.bool:
+            attn_mask = torch.where(attn_mask, 0, -torch.inf)
+        scores += attn_mask
     return _dropout(scores.softmax(dim=-1), dropout_p) @ value
 
 
 class CpuDropout(TorchFunctionMode):
     """Inside it, dropout is this module's, in attention too. It draws from torch's generator, so runs can resume."""
 
-    def __torch_function__(self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
-        ours: dict[Callable, Callable] = {
-            functional.dropout: _dropout,
-            functional.scaled_dot_product_attention: _attention,
-        }
-        return ours.get(func, func)(*args, **(kwargs or {}))
+    def __torch_function__(self, func: Callable, types: tuple, args: tuple = (), kwargs: dict | None = None) -> object:
+        if func is functional.dropout:
+            func = _dropout
+        elif func is functional.scaled_dot_product_attention:
+            func = _attention
+        return func(*args, **(kwargs or {}))

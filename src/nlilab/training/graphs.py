@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def repeatable() -> Iterator[None]:
-    """Kernels whose sums come out the same each time, whatever else the GPU runs.
+    """Use kernels whose sums come out the same each time, whatever else the GPU runs.
 
     It also rules out cuDNN's attention, which makes a new plan for each shape.
     """
@@ -44,7 +44,9 @@ def _without_waiting() -> Iterator[None]:
 class _Recorded(NamedTuple):
     graph: torch.cuda.CUDAGraph
     inputs: list[torch.Tensor]
+    """The tensors that the graph reads. Each batch is copied into them."""
     outcome: torch.Tensor
+    """The tensor that the graph writes."""
 
 
 class Graphs:
@@ -53,8 +55,10 @@ class Graphs:
     def __init__(
         self, gradient: Callable[[Sequence[tuple[Batch, torch.Tensor]]], torch.Tensor], update: Callable[[], None]
     ) -> None:
-        self._gradient, self._update = gradient, update
-        self._pool, self._stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
+        self._gradient = gradient
+        self._update = update
+        self._pool = torch.cuda.graph_pool_handle()
+        self._stream = torch.cuda.Stream()
         self._by_shape: dict[tuple[torch.Size, ...], _Recorded] = {}
 
     def _record(self, batch: Batch, targets: torch.Tensor, inputs: list[torch.Tensor]) -> _Recorded:
@@ -72,14 +76,15 @@ class Graphs:
     def replay(self, batch: Batch, targets: torch.Tensor) -> torch.Tensor | None:
         """Take a step, and return what `gradient` does. None says that it can't be recorded, and was not taken."""
         inputs = [*batch.inputs.values(), batch.summary, batch.spans, targets]
-        if (shapes := tuple(tensor.shape for tensor in inputs)) not in self._by_shape:
+        shapes = tuple(tensor.shape for tensor in inputs)
+        if shapes not in self._by_shape:
             try:
                 self._by_shape[shapes] = self._record(batch, targets, inputs)
             except RuntimeError as error:  # too little memory, or a model that reads its tensors' values
                 log.info("Going on without CUDA graphs, more slowly: %s", str(error).partition("\n")[0])
                 return None
         recorded = self._by_shape[shapes]
-        for place, tensor in zip(recorded.inputs, inputs, strict=True):
-            place.copy_(tensor)
+        for graph_input, tensor in zip(recorded.inputs, inputs, strict=True):
+            graph_input.copy_(tensor)
         recorded.graph.replay()
         return recorded.outcome.clone()

@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -18,8 +17,8 @@ from nlilab.models.loading import Pretrained
 from nlilab.progress import progress
 from nlilab.runtime.devices import uses_bf16, within_memory
 from nlilab.runtime.onednn import fast_linear
-from nlilab.runtime.resume import Resume, State
-from nlilab.training.optimizer_steps import Stepper
+from nlilab.runtime.resume import Resume, State, optionally_saving
+from nlilab.training.optimizer_steps import Moments, Stepper
 from nlilab.training.padding import alone, padding_is_harmless
 from nlilab.training.settings import Settings
 
@@ -31,8 +30,10 @@ _READ_EVERY = 100
 
 @dataclass
 class History:
+    """What has happened in a training so far. It is part of the state to resume from."""
+
     planned_steps: int
-    """Before max_steps."""
+    """How many steps the epochs would take, before `max_steps` caps them."""
     bf16: bool
     items_at_once: int
     """The batch size, or less if a batch had to be split to fit in memory."""
@@ -48,8 +49,11 @@ class History:
 
 
 def _rate_factor(done: int, steps: int, warmup: float) -> float:
-    warm = math.ceil(warmup * steps)
-    return done / warm if done < warm else (steps - done) / max(1, steps - warm)
+    """The share of the full learning rate after `done` steps. It rises from 0 to 1, and then falls to 0."""
+    warmup_steps = math.ceil(warmup * steps)
+    if done < warmup_steps:
+        return done / warmup_steps
+    return (steps - done) / max(1, steps - warmup_steps)
 
 
 def batch_order(items: Sequence[Encoded], settings: Settings, seed: int) -> Iterator[np.ndarray]:
@@ -62,7 +66,28 @@ def _generator(device: torch.device) -> torch.Generator:
     """What dropout draws from."""
     if device.type == "cuda":
         return torch.cuda.default_generators[device.index]
-    return torch.mps._get_default_mps_generator() if device.type == "mps" else torch.default_generator
+    if device.type == "mps":
+        return torch.mps._get_default_mps_generator()
+    return torch.default_generator
+
+
+def _restore(model: nn.Module, device: torch.device, saved: State) -> tuple[History, Moments]:
+    """Put the model and the random generator back as they were. It empties `saved`, so that its memory is freed."""
+    model.load_state_dict(saved.pop("model"))
+    _generator(device).set_state(saved.pop("random"))
+    history = History(**saved.pop("history"))
+    history.resumed_at.append(len(history.losses))
+    return history, saved.pop("optimizer")["state"]
+
+
+def _note_score(history: History, model: nn.Module, step: int, score: float, *, is_last: bool) -> None:
+    """Keep the score, and the weights too if it is the best so far."""
+    history.scores[step] = score
+    if history.best_step is None or score > history.scores[history.best_step]:
+        history.best_step = step
+        history.best_weights = None  # first, so that two copies are never held at once
+        if not is_last:
+            history.best_weights = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
 
 
 def train(
@@ -75,49 +100,54 @@ def train(
     resume: Resume | None = None,
     followed: bool = False,
 ) -> History:
-    """Train in place. With `score`, also keep the weights that scored highest; the earliest wins a tie."""
+    """Train in place. With `score`, also keep the weights that scored highest; the earliest wins a tie.
+
+    If the items are `followed`, the history has their logits after each epoch.
+    """
     device = next(model.parameters()).device
-    planned = settings.epochs * math.ceil(len(items) / settings.batch_size)
+    steps_an_epoch = math.ceil(len(items) / settings.batch_size)
+    planned = settings.epochs * steps_an_epoch
     steps = min(planned, settings.max_steps or planned)
     history = History(planned, uses_bf16(settings.precision, device), settings.batch_size)
-    resume = resume and resume.under(history.bf16)
-    if saved := (resume and resume.load()) or {}:
-        model.load_state_dict(saved.pop("model"))
-        _generator(device).set_state(saved.pop("random"))
-        history = History(**saved.pop("history"))
-        history.resumed_at.append(len(history.losses))
-        log.info("Resuming after step %d of %d.", len(history.losses), steps)
-    stepper = Stepper(model, pretrained, settings, history.bf16, saved.pop("optimizer", {}).get("state"))
+    moments = None
+    if resume:
+        resume = resume.under(history.bf16)
+        if saved := resume.load():
+            history, moments = _restore(model, device, saved)
+            log.info("Resuming after step %d of %d.", len(history.losses), steps)
+    stepper = Stepper(model, pretrained, settings, history.bf16, moments)
+    del moments  # the stepper has its own copy, on the device
     stepper.items_at_once = history.items_at_once
 
-    def catch_up() -> None:
+    def read_losses() -> None:
         history.losses += stepper.losses(len(history.losses))
         history.items_at_once = stepper.items_at_once
 
     def state() -> State:
-        catch_up()
-        parts = {"model": model.state_dict(), "optimizer": {"state": stepper.moments}, "history": vars(history)}
-        return {**parts, "random": _generator(device).get_state()}
+        read_losses()
+        return {
+            "model": model.state_dict(),
+            "optimizer": {"state": stepper.moments},
+            "history": vars(history),
+            "random": _generator(device).get_state(),
+        }
 
     done = len(history.losses)
-    batches = progress(islice(batch_order(items, settings, seed), done, steps), steps, "training", done)
+    remaining_batches = islice(batch_order(items, settings, seed), done, steps)
     model.train()
-    with resume.saving(state) if resume else nullcontext(lambda: None) as between_steps:
-        for step, indices in enumerate(batches, done + 1):
+    with optionally_saving(resume, state) as between_steps:
+        for step, indices in enumerate(progress(remaining_batches, steps, "training", done), done + 1):
             rate = settings.learning_rate * _rate_factor(step - 1, steps, settings.warmup)
             stepper.take([items[index] for index in indices], rate)
-            if step % _READ_EVERY == 0 or step == steps:
-                catch_up()
-            if score and (step % settings.validate_every == 0 or step == steps):
-                catch_up()
-                history.scores[step] = score()
+            is_last = step == steps
+            if is_last or step % _READ_EVERY == 0:
+                read_losses()
+            if score and (is_last or step % settings.validate_every == 0):
+                read_losses()
+                _note_score(history, model, step, score(), is_last=is_last)
                 log.info("step %d of %d: validation score %.4f", step, steps, history.scores[step])
-                if history.best_step is None or history.scores[step] > history.scores[history.best_step]:
-                    history.best_step, history.best_weights = step, None
-                    if step < steps:
-                        history.best_weights = {k: v.to("cpu", copy=True) for k, v in model.state_dict().items()}
                 model.train()
-            if followed and (step % (planned // settings.epochs) == 0 or step == steps):
+            if followed and (is_last or step % steps_an_epoch == 0):
                 history.epochs.append(torch.from_numpy(predict(model, pretrained, items)))
                 model.train()
             between_steps()
@@ -134,7 +164,8 @@ def predict(model: nn.Module, pretrained: Pretrained, items: Sequence[Encoded]) 
     def fill(indices: np.ndarray, size: int) -> None:
         for start in range(0, len(indices), size):
             part = indices[start : start + size]
-            logits[part] = model(collate([items[index] for index in part], pretrained, device)).cpu().numpy()
+            batch = collate([items[index] for index in part], pretrained, device)
+            logits[part] = model(batch).cpu().numpy()
 
     size = PREDICTION_BATCH
     batches = in_length_order(np.array([len(item) for item in items]), size)

@@ -20,6 +20,10 @@ def alone(model: nn.Module, pretrained: Pretrained, item: Encoded) -> np.ndarray
     return torch.cat(calls, dim=1)[0].cpu().numpy()
 
 
+def _shortest_input(item: Encoded) -> int:
+    return min(len(choice.ids) for choice in item.inputs)
+
+
 def padding_is_harmless(
     model: nn.Module,
     pretrained: Pretrained,
@@ -34,11 +38,12 @@ def padding_is_harmless(
     widths = np.empty(len(items), int)
     for batch in batches:
         widths[batch] = max(len(items[index]) for index in batch)
-    padding = widths - [min(len(choice.ids) for choice in item.inputs) for item in items]
+    padding = widths - [_shortest_input(item) for item in items]
     if not padding.any():
         return True
-    extremes = {int(padding.argmax()), int(np.where(padding > 0, widths, 0).argmax())}
+    most_padded = int(padding.argmax())
+    widest_padded = int(np.where(padding > 0, widths, 0).argmax())
     return all(
         np.allclose(logits[index], alone(model, pretrained, items[index]), rtol=_ROUNDING, atol=_ROUNDING)
-        for index in extremes
+        for index in {most_padded, widest_padded}
     )

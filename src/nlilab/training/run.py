@@ -20,6 +20,7 @@ from nlilab.training.loop import predict, train
 from nlilab.training.settings import Settings
 
 _LOSS_POINTS = 100
+"""The record has the mean loss over this many stretches of the training."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,16 @@ class Outcome:
     logits: dict[str, dict[str, np.ndarray]]
     """By checkpoint (`selected`, `final`), then by evaluation set: [items, labels]."""
     record: dict[str, Any]
+    """The part of the run's record that the training itself gives."""
+
+
+def _mean_losses(losses: Sequence[float]) -> list[float]:
+    stretches = np.array_split(losses, min(len(losses), _LOSS_POINTS))
+    return [float(stretch.mean()) for stretch in stretches]
+
+
+def _share_cut(items: Sequence[Encoded]) -> float:
+    return fmean(any(choice.cut for choice in item.inputs) for item in items)
 
 
 def run(
@@ -40,17 +51,20 @@ def run(
     resume: Resume | None = None,
     pieces: Mapping[str, Sequence[Encoded]] | None = None,
 ) -> Outcome:
-    """Leaves the selected checkpoint in `model`. Selection reads the evaluation set named `self`.
+    """Train, and leave the selected checkpoint in `model`. Selection reads the evaluation set named `self`.
 
     `pieces` are the sets if they are already encoded, with the examples as `train`.
     """
-    pieces = pieces or {
-        name: encode_examples(part, task, pretrained, settings.max_length, settings.length_rule)
-        for name, part in {"train": examples, **evaluations}.items()
-    }
-    training, tests = pieces["train"], {name: pieces[name] for name in evaluations}
+    if not pieces:
+        pieces = {
+            name: encode_examples(part, task, pretrained, settings.max_length, settings.length_rule)
+            for name, part in {"train": examples, **evaluations}.items()
+        }
+    training = pieces["train"]
+    tests = {name: pieces[name] for name in evaluations}
     held_out = evaluations["self"][: settings.selection_rows]
-    held_out_items = tests["self"][: sum(len(task.items(example)) for example in held_out)]
+    held_out_item_count = sum(len(task.items(example)) for example in held_out)
+    held_out_items = tests["self"][:held_out_item_count]
 
     def score() -> float:
         decisions = task.decisions(held_out, predict(model, pretrained, held_out_items), model.labels)
@@ -59,11 +73,11 @@ def run(
     def predict_all() -> dict[str, np.ndarray]:
         return {name: predict(model, pretrained, items) for name, items in tests.items()}
 
-    start = weights_digest(model.encoder)
-    history = train(
-        model, pretrained, training, settings, seed, score if settings.selection == "best" else None, resume
-    )
-    selected = final = predict_all()
+    start_weights = weights_digest(model.encoder)
+    selection_score = score if settings.selection == "best" else None
+    history = train(model, pretrained, training, settings, seed, selection_score, resume)
+    final = predict_all()
+    selected = final
     if history.best_weights:
         model.load_state_dict(history.best_weights)
         selected = predict_all()
@@ -82,12 +96,9 @@ def run(
         "items_at_once": history.items_at_once,
         "selected_step": history.best_step or steps,
         "selection_scores": history.scores,
-        "mean_losses": [float(part.mean()) for part in np.array_split(history.losses, min(steps, _LOSS_POINTS))],
-        "share_of_inputs_cut": {
-            name: fmean(any(one.cut for one in item.inputs) for item in items)
-            for name, items in {"train": training, **tests}.items()
-        },
-        "start_weights": start,
+        "mean_losses": _mean_losses(history.losses),
+        "share_of_inputs_cut": {name: _share_cut(items) for name, items in {"train": training, **tests}.items()},
+        "start_weights": start_weights,
         "end_weights": weights_digest(model.encoder),
     }
     return Outcome({"selected": selected, "final": final}, record)
