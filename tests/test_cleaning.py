@@ -20,7 +20,7 @@ from nlilab import InputError
 from nlilab.auditing import filtering
 from nlilab.auditing.features import phrases
 from nlilab.auditing.review import keys
-from nlilab.cli.main import app
+from nlilab.cli.app import app
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,8 @@ import architectures
 import planted
 import tiny
 from crowds import crowd
-from nlilab.cli.main import app, snakemake_arguments
+from nlilab.cli.app import app
+from nlilab.cli.workflow_commands import snakemake_arguments
 from nlilab.data.releases.readers import protocol
 from nlilab.models.prompts import Prompt, prompt_of
 from nlilab.wiring.needs import NEEDS

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from nlilab.cli.main import snakemake_arguments
+from nlilab.cli.workflow_commands import snakemake_arguments
 from nlilab.data.releases.registry import DIAGNOSTIC, RELEASES
 from nlilab.doctor import checkup, machine
 from nlilab.errors import InputError

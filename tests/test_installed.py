@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from nlilab.cli.main import snakemake_arguments
+from nlilab.cli.workflow_commands import snakemake_arguments
 from running import ROOT, jobs
 
 OWN = "datasets: {mine: {train: mine.tsv}}\ncorpus: none\n"

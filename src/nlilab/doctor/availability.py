@@ -32,9 +32,10 @@ def _answers(url: str) -> None:
 def _release(grid: Grid, release: Release) -> str:
     if download.is_cached(release.download, grid.cache):
         return "in the cache"
-    places, problems = download.addresses(release.download, grid.config.mirror), []
+    places = download.addresses(release.download, grid.config.mirror)
     if release.hub and not grid.config.mirror:
         places.append(f"{constants.ENDPOINT}/api/datasets/{release.hub.repository}")
+    problems = []
     for url in places:
         try:
             _answers(url)
@@ -58,7 +59,8 @@ def _on_the_hub(grid: Grid, name: str) -> str:
 
 
 def _present(grid: Grid, count: int) -> str:
-    if lacking := [] if grid.without_releases else grid.not_available():
+    lacking = grid.not_available()
+    if lacking and not grid.without_releases:
         advice = "Add those files, set download_missing=true, or take what needs them out of the config"
         raise InputError("\n".join([f"{grid.root} lacks what these need.", *lacking, advice]))
     if grid.generated:
@@ -69,10 +71,11 @@ def _present(grid: Grid, count: int) -> str:
 def data(grid: Grid) -> dict[str, Callable[[], str]]:
     names = [] if grid.generated else inputs.release_names(grid)
     absent = [grid.releases[name] for name in names if not grid.release(name).is_file()]
-    own = {source.name.partition(":")[0]: source.path for source in grid.sources.values()}
-    on_the_hub = [name for name, path in own.items() if not path]
+    tables = {source.name.partition(":")[0]: source.path for source in grid.sources.values()}
+    on_the_hub = [name for name, path in tables.items() if not path]
+    in_place = len(names) - len(absent) + len(tables) - len(on_the_hub)
     return {
-        "Data": partial(_present, grid, len(names) - len(absent) + len(own) - len(on_the_hub)),
+        "Data": partial(_present, grid, in_place),
         **{f"Data {release.download.name}": partial(_release, grid, release) for release in absent},
         **{f"Data {name}": partial(_on_the_hub, grid, name) for name in on_the_hub},
     }
@@ -85,7 +88,7 @@ def models(grid: Grid) -> Sequence[str]:
 
 def _has_weights(name: str, revision: str) -> bool:
     whole = [*folders.WEIGHTS, *folders.ADAPTER_WEIGHTS]
-    for file in [*whole, *(f"{one}.index.json" for one in folders.WEIGHTS)]:
+    for file in [*whole, *(f"{weights}.index.json" for weights in folders.WEIGHTS)]:
         try:
             return bool(get_hf_file_metadata(hf_hub_url(name, file, revision=revision), timeout=_TIMEOUT))
         except Exception:  # as above
@@ -96,20 +99,24 @@ def _has_weights(name: str, revision: str) -> bool:
 def model(grid: Grid, name: str, configs: dict[str, dict[str, Any]]) -> str:
     """It adds the model's config to `configs`. An adapter has that of its base model."""
     revision = grid.config.revisions.get(name)
-    if local := is_local(name, revision):
-        folders.check_files(name, folder := Path(name).expanduser())
+    local = is_local(name, revision)
+    if local:
+        folder = Path(name).expanduser()
+        folders.check_files(name, folder)
     else:
         folder = Repository(name, revision).folder
-    if (folder / folders.ADAPTER).exists() and (base := folders.base_name(name, folder)) not in (None, name):
-        assert base
+    base = folders.base_name(name, folder) if (folder / folders.ADAPTER).exists() else None
+    if base and base != name:
         state = model(grid, base, configs)
         configs[name] = configs[base]
         return f"an adapter, whose base model {base} {state}"
     config = folders.read_json(folder / "config.json")
     check_supported(name, config, patched=bool(grid.trained) and name == grid.config.neuron_study.encoder)
     configs[name] = config
-    if folders.has_weights(folder) if local else is_whole(folder):
-        return "is in its folder" if local else "is in the cache"
+    if local and folders.has_weights(folder):
+        return "is in its folder"
+    if not local and is_whole(folder):
+        return "is in the cache"
     if local or not _has_weights(name, folder.name):
         raise InputError("its PyTorch weights are not to be had. Save the whole model in a folder, and name that")
     return "can be downloaded"

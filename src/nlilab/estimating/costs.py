@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from nlilab.models.encoding import Encoded, encode, epoch_batches, in_length_ord
 from nlilab.models.fast_paths import checked_inputs
 from nlilab.models.loading import Pretrained
 from nlilab.models.predicting import batches, scoring
-from nlilab.models.scorer import Scorer, text_pairs
+from nlilab.models.scorer import Scorer, Tokens, text_pairs
 from nlilab.records import Example
 from nlilab.runtime.devices import uses_bf16
 from nlilab.storage import read_examples, record_beside
@@ -28,15 +28,16 @@ from nlilab.training.settings import Settings
 from nlilab.wiring.inputs import Scorings, Trainings
 from nlilab.wiring.requests import capped, workload
 
-_WARM_UP, _TIMED = 1, 3
+_WARM_UP = 1
+_TIMED = 3
 
 
-def seconds(work: Callable[[], object]) -> float:
-    """The median of a few calls. The work must end by reading a result, so that a GPU has finished it."""
+def seconds(action: Callable[[], object]) -> float:
+    """The median of a few calls. The action must end by reading a result, so that a GPU has finished it."""
     times = []
     for _ in range(_WARM_UP + _TIMED):
         start = time.perf_counter()
-        work()
+        action()
         times.append(time.perf_counter() - start)
     return float(np.median(times[_WARM_UP:]))
 
@@ -50,14 +51,14 @@ class Stopwatch:
     """For one encoder. It times the batch of typical size, unless it has timed one much like it."""
 
     def __init__(self) -> None:
-        self._seconds_a_piece: dict[tuple[Any, ...], float] = {}
+        self._seconds_a_piece: dict[tuple[str, int], float] = {}
 
-    def _an_item(self, kind: str, batches: list[list[Encoded]], work: Callable[[list[Encoded]], object]) -> float:
+    def _an_item(self, kind: str, batches: list[list[Encoded]], run: Callable[[list[Encoded]], object]) -> float:
         pieces = np.array([_pieces(batch) for batch in batches])
         typical = batches[np.abs(pieces - pieces.mean()).argmin()]
         key = (kind, round(math.log(_pieces(typical), 1.5)))
         if key not in self._seconds_a_piece:
-            self._seconds_a_piece[key] = seconds(lambda: work(typical)) / _pieces(typical)
+            self._seconds_a_piece[key] = seconds(lambda: run(typical)) / _pieces(typical)
         return self._seconds_a_piece[key] * pieces.sum() / sum(map(len, batches))
 
     def training(self, model: nn.Module, pretrained: Pretrained, items: Sequence[Encoded], settings: Settings) -> float:
@@ -72,7 +73,8 @@ class Stopwatch:
             return stepper().losses()
 
         order = epoch_batches(np.array([len(item) for item in items]), settings.batch_size, 0, 0)
-        return self._an_item("bf16" if bf16 else "fp32", [[items[index] for index in one] for one in order], step)
+        batches = [[items[index] for index in indices] for indices in order]
+        return self._an_item("bf16" if bf16 else "fp32", batches, step)
 
     def predicting(self, model: nn.Module, pretrained: Pretrained, items: Sequence[Encoded]) -> float:
         """Seconds an item."""
@@ -83,7 +85,9 @@ class Stopwatch:
 
 _SAMPLE = 1600
 """Items, as many as training sorts by length at once in batches of 32."""
-_LINE_BYTES, _LOGIT_BYTES, _PIECE_BYTES = 40, 11, 2
+_LINE_BYTES = 40
+_LOGIT_BYTES = 11
+_PIECE_BYTES = 2
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,16 @@ class _Data:
     encoding: float
     """Seconds an item."""
 
+    def items_under(self, cap: int | None) -> float:
+        return capped(self.rows, cap) * self.items_a_row
+
+
+class _Use(NamedTuple):
+    """How much of a set a run reads."""
+
+    data: _Data
+    items: float
+
 
 @cache
 def _sampled(path: str) -> list[Example]:
@@ -113,23 +127,34 @@ def _sampled(path: str) -> list[Example]:
     return [examples[index] for index in np.random.default_rng(0).permutation(len(examples))]
 
 
+def _weight_bytes(model: nn.Module) -> int:
+    return sum(parameter.nbytes for parameter in model.parameters())
+
+
+def _seconds_a_token(scorer: Scorer, inputs: Sequence[Tokens]) -> float:
+    rows_of_batches = list(batches(inputs, scorer))
+    typical = [inputs[row] for row in rows_of_batches[len(rows_of_batches) // 2]]
+    return seconds(lambda: scorer.scores(typical).cpu()) / sum(map(len, typical))
+
+
 def scoring_cost(ready: Scorings, scorer: Scorer) -> Cost:
-    """The neuron study also keeps a copy of the checkpoint."""
-    tokens, rate = 0.0, 0.0
+    tokens = 0.0
+    rate = 0.0
     with scoring(scorer):
         for path, cap in ready.files:
             inputs = checked_inputs(scorer, text_pairs(_sampled(path)))
-            tokens += capped(record_beside(path)["rows"], cap) * float(np.mean(list(map(len, inputs))))
-            made = [[inputs[index] for index in batch] for batch in batches(inputs, scorer)]
-            typical = made[len(made) // 2]
-            rate = rate or seconds(lambda batch=typical: scorer.scores(batch).cpu()) / sum(map(len, typical))  # type: ignore[misc]
-    total, weights = tokens * rate, sum(parameter.nbytes for parameter in scorer.model.parameters())
-    return Cost(ready.stage, ready.jobs, total / ready.jobs, weights * (ready.stage == "models"), 0)
+            mean_length = sum(map(len, inputs)) / len(inputs)
+            tokens += capped(record_beside(path)["rows"], cap) * mean_length
+            rate = rate or _seconds_a_token(scorer, inputs)
+    # The neuron study also keeps a copy of the checkpoint.
+    kept = _weight_bytes(scorer.model) if ready.stage == "models" else 0
+    return Cost(ready.stage, ready.jobs, tokens * rate / ready.jobs, kept, resume_bytes=0)
 
 
 def resume_bytes(weights: int, *, keeps_best: bool) -> int:
     """The weights, Adam's two moments and any best weights; twice, as the old state stays until the new is whole."""
-    return 2 * weights * (3 + keeps_best)
+    copies = 4 if keeps_best else 3
+    return 2 * weights * copies
 
 
 def training_cost(
@@ -144,28 +169,33 @@ def training_cost(
     settings = runs.settings
 
     def look_at(path: str) -> _Data:
-        examples, start = prepare(_sampled(path)), time.perf_counter()
+        examples = prepare(_sampled(path))
+        start = time.perf_counter()
         items = [item for example in examples for item in task.items(example)]
         encoded = encode(items[:_SAMPLE], pretrained, settings.max_length, settings.length_rule)
         rows = round(record_beside(path)["rows"] * len(examples) / len(_sampled(path)))
         return _Data(rows, len(items) / len(examples), encoded, (time.perf_counter() - start) / len(encoded))
 
-    train, *tests = map(look_at, runs.files.values())
-    work = workload(settings, train.rows, tests[0].rows, [train.items_a_row, tests[0].items_a_row])
-    caps = [settings.max_validation_rows, *[runs.shared_cap] * (len(tests) - 1)]
-    sizes = [capped(test.rows, cap) * test.items_a_row for test, cap in zip(tests, caps, strict=True)]
-    rates = [stopwatch.predicting(model, pretrained, test.sample) for test in tests]
-    total = work.trained * stopwatch.training(model, pretrained, train.sample, settings) + work.checked * rates[0]
-    total += work.scorings * float(np.dot(sizes, rates))
-    counts = [capped(train.rows, settings.max_train_rows) * train.items_a_row, *sizes]
-    encoding = float(np.dot(counts, [data.encoding for data in (train, *tests)]))
-    pieces = sum(len(one.ids) for item in train.sample for one in item.inputs) / len(train.sample) * sum(counts)
+    train, validation, *others = map(look_at, runs.files.values())
+    load = workload(settings, train.rows, validation.rows, [train.items_a_row, validation.items_a_row])
+    training = _Use(train, train.items_under(settings.max_train_rows))
+    tests = [_Use(validation, validation.items_under(settings.max_validation_rows))]
+    tests += [_Use(data, data.items_under(runs.shared_cap)) for data in others]
 
-    weights = sum(parameter.nbytes for parameter in model.parameters())
-    logits = 2 * sum(sizes) * (_LINE_BYTES + _LOGIT_BYTES * len(task.labels))
-    state = resume_bytes(weights, keeps_best=work.scorings > 1)
-    yield Cost("encoded", 1, encoding, _PIECE_BYTES * pieces, 0)
-    yield Cost(runs.stage, runs.jobs, total, logits + weights * runs.keeps_weights, state)
+    all_items = sum(use.items for use in (training, *tests))
+    encoding = sum(use.items * use.data.encoding for use in (training, *tests))
+    pieces_an_item = sum(len(input_.ids) for item in train.sample for input_ in item.inputs) / len(train.sample)
+    yield Cost("encoded", 1, encoding, _PIECE_BYTES * pieces_an_item * all_items, resume_bytes=0)
+
+    a_scoring = sum(test.items * stopwatch.predicting(model, pretrained, test.data.sample) for test in tests)
+    selecting = load.checked * stopwatch.predicting(model, pretrained, validation.sample)
+    stepping = load.trained * stopwatch.training(model, pretrained, train.sample, settings)
+    weights = _weight_bytes(model)
+    kept = 2 * sum(test.items for test in tests) * (_LINE_BYTES + _LOGIT_BYTES * len(task.labels))
+    if runs.keeps_weights:
+        kept += weights
+    state = resume_bytes(weights, keeps_best=load.scorings > 1)
+    yield Cost(runs.stage, runs.jobs, stepping + selecting + load.scorings * a_scoring, kept, state)
 
 
 _STAGES = {
@@ -194,8 +224,10 @@ def summarise(costs: Sequence[Cost], start_up: float, data_bytes: int, side_by_s
             "Resume state (GB)": max(cost.resume_bytes for cost in part) / _GB,
         }
 
-    rows = {name: row(part) for stage, name in _STAGES.items() if (part := [c for c in costs if c.stage == stage])}
-    total = rows["Total, with the data"] = row(costs, data_bytes)
+    by_stage = {name: [cost for cost in costs if cost.stage == stage] for stage, name in _STAGES.items()}
+    rows = {name: row(part) for name, part in by_stage.items() if part}
+    total = row(costs, data_bytes)
+    rows["Total, with the data"] = total
     peak = total["Kept (GB)"] + side_by_side * total["Resume state (GB)"]
     lines = [
         f"\nThe whole config, from the start, on {device}:\n",

@@ -44,15 +44,19 @@ def _a_pair(measure: Measure[Pair], pairs: Sequence[Pair]) -> float:
 
 def sweep_costs(pairs: Path, subject: Subject, layers: Sequence[int]) -> list[Cost]:
     """The sweep of one model on one pair set, and the trace, to which the sweep hands its plain runs."""
-    rows, pretrained = read_pairs(pairs), subject.pretrained
+    rows = read_pairs(pairs)
+    pretrained = subject.pretrained
     if not has_top_layers(subject):
         timed = sample(rows, PAIRS_A_BATCH)
         inputs = [texts for row in timed for texts in both_inputs(row)]
         return [Cost("sweeps", 2, len(rows) * seconds(lambda: score(subject.scorer, inputs)) / len(timed), 0, 0)]
     typical = _typical(encode_pairs(sample(rows, _SAMPLE), pretrained))
     size = len(rows) * 2 * pretrained.model.config.hidden_size * _BYTES
-    sweep, arrays = len(rows) * _a_pair(partial(effects, pretrained, layers), typical), len(layers) + 2
-    return [Cost("sweeps", 1, sweep, len(layers) * size, arrays * size), Cost("sweeps", 1, 0, 2 * size, 2 * size)]
+    sweep = len(rows) * _a_pair(partial(effects, pretrained, layers), typical)
+    return [
+        Cost("sweeps", 1, sweep, kept_bytes=len(layers) * size, resume_bytes=(len(layers) + 2) * size),
+        Cost("sweeps", 1, 0, kept_bytes=2 * size, resume_bytes=2 * size),
+    ]
 
 
 def whole_model_costs(pairs: Path, subject: Subject, settings: Mapping[str, Any]) -> list[Cost]:
@@ -62,9 +66,12 @@ def whole_model_costs(pairs: Path, subject: Subject, settings: Mapping[str, Any]
     if len(aligned) < 2:
         return []
     hooked = checked(subject, aligned)
-    batch, one, count = _typical(aligned), _typical(aligned, 1), len(rows) * len(aligned) / min(len(rows), _SAMPLE)
+    batch = _typical(aligned)
+    one_pair = _typical(aligned, 1)
+    count = len(rows) * len(aligned) / min(len(rows), _SAMPLE)
     ranked = ranking(screen(hooked, batch, np.arange(len(batch)) % 2 == 1))
-    means, tokens = mean_activations(hooked, batch), TokensAndHeads(hooked)
+    means = mean_activations(hooked, batch)
+    tokens = TokensAndHeads(hooked)
     singles = Singles(hooked, to_verify(ranked, settings["verified"], settings["summed"]).to_dict("records"), means)
     groups = Groups(hooked, group_pools(ranked).to_dict("records"), settings["random_groups"])
 
@@ -76,10 +83,8 @@ def whole_model_costs(pairs: Path, subject: Subject, settings: Mapping[str, Any]
         return [estimate(hooked, pairs, means)]
 
     # A search costs two patches of a block a step, and each block has 23 patches on half of the pairs.
-    inputs, taught = (
-        [site for site in hooked.sites if site.kind == RESIDUAL],
-        lessons(hooked, batch, [np.arange(len(batch))]),
-    )
+    inputs = [site for site in hooked.sites if site.kind == RESIDUAL]
+    taught = lessons(hooked, batch, [np.arange(len(batch))])
     steps = seconds(lambda: [search(hooked, taught, site, 1, 1).cpu() for site in inputs])
     further = (settings["seeds"] + 2) * min(1, (settings["checked"] or len(inputs)) / len(inputs))
     searches = steps * (settings["steps"] * (1 + further) + count / len(batch) * (23 + 3 * further) / 4)
@@ -87,8 +92,8 @@ def whole_model_costs(pairs: Path, subject: Subject, settings: Mapping[str, Any]
     probes = 2 * (2 * len(feature_shapes(hooked)) * settings["largest_probe"].bit_length() + len(singles.rows))
     return [
         cost(_a_pair(screened, batch), 0, 0),
-        cost(_a_pair(tokens, one), len(tokens.rows), len(tokens.rows)),
-        cost(_a_pair(singles, one) + _a_pair(groups, one) / 2, patched, patched),
+        cost(_a_pair(tokens, one_pair), len(tokens.rows), len(tokens.rows)),
+        cost(_a_pair(singles, one_pair) + _a_pair(groups, one_pair) / 2, patched, patched),
         cost(_a_pair(partial(features, hooked), batch), probes, sum(map(math.prod, feature_shapes(hooked).values()))),
         cost(searches / count, 12 * len(inputs), 12 * len(inputs)),
     ]
