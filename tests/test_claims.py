@@ -32,7 +32,7 @@ def data_study(levels, wsc=None, unsteady="none"):
         for prefix in ("", "decided_"):
             found[Key("hypothesis_only", "m", name, "self", f"{prefix}accuracy")] = scores(level)
             found[Key("word_label_pmi", "", name, "strongest", f"{prefix}pmi")] = scores(level)
-    return claims_table(data_claims.checks(found | model_measures.overall_scores(found)))
+    return claims_table(data_claims.claim_tests(found | model_measures.overall_scores(found)))
 
 
 def verdicts(table):
@@ -103,7 +103,7 @@ def test_synthetic_data_tiny_data_or_one_restart_decides_nothing(count, caveats,
     for name, accuracy in {"base": 100, "edit_other": 40}.items():
         run = made_up.record("hypothesis_only", name) | {"training_caveats": caveats}
         found |= made_up.nli_measures([run] * restarts, count, accuracy)
-    (row,) = claims_table(data_claims.checks(found)).dropna(subset="effect").itertuples()
+    (row,) = claims_table(data_claims.claim_tests(found)).dropna(subset="effect").itertuples()
     assert (row.effect, row.verdict) == (pytest.approx(-60), expected)
     assert ("leaves out the variance between restarts" in row.caveats) == (restarts == 1)
     assert ("the seed alone" in row.reason) == ("1 restart, not 3" in row.setting) == (restarts == 1)
@@ -131,7 +131,7 @@ def neuron_study(shift=-3, carried=0.0, encodes=0.0, count=3000, seed=0, texts=N
         *neuron_measures.shares(sweep, dict.fromkeys((1, 2, 3), np.stack([total - indirect, indirect], axis=1))),
         *neuron_measures.probe_accuracies(sweep, dict.fromkeys((1, 2), activations)),
     ]
-    return claims_table(neuron_claims.checks(dict(found)))
+    return claims_table(neuron_claims.claim_tests(dict(found)))
 
 
 def test_a_spread_effect_and_a_contradiction_neuron_support_the_neuron_studys_claims():

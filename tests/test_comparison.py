@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 import made_up
 from nlilab.caveats import SYNTHETIC
 from nlilab.data.words import tokens
-from nlilab.papers.verdicts import model_measures, paper_setting, wording
+from nlilab.papers.verdicts import display, model_measures, paper_setting
 from nlilab.papers.verdicts.measured import Key, Measured
 from nlilab.papers.verdicts.printed_numbers import compare, judge, keys_of, read_printed
 from nlilab.stats.intervals import Interval
@@ -62,7 +62,7 @@ def test_a_match_needs_the_whole_interval_within_the_tolerance(low, high, verdic
     ("digits", "tolerance", "shown"), [(1, 0.1, "6.32"), (1, 2, "6.3"), (3, 0.01, "6.317"), (0, 0, "6")]
 )
 def test_ours_is_shown_finely_enough_to_bear_out_its_verdict(digits, tolerance, shown):
-    assert wording.ours({"ours": 6.3174, "digits": digits, "tolerance": tolerance}) == shown
+    assert display.ours({"ours": 6.3174, "digits": digits, "tolerance": tolerance}) == shown
 
 
 def cell(runs, count=3000, accuracy=84.8, query=BASE_SELF):

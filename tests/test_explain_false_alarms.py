@@ -141,7 +141,7 @@ def claim_among_equals(rng, restarts, count=100):
             runs += [
                 (Key("hypothesis_only", "m", dataset, "self", name), score) for name in ("accuracy", "decided_accuracy")
             ]
-    table = claims_table(data_claims.checks(model_measures.over_restarts(runs)))
+    table = claims_table(data_claims.claim_tests(model_measures.over_restarts(runs)))
     return table.dropna(subset="effect")["verdict"]
 
 
@@ -165,7 +165,7 @@ def neuron_claims_of_chance(rng, count=120, neurons=64):
     sweep = neuron_measures.Sweep(Trace(record, made_up.predictions(0, 0), probabilities, texts))
     found = dict(neuron_measures.switches(sweep, []))
     found.update(neuron_measures.probe_accuracies(sweep, {1: rng.normal(size=(count, 2, neurons))}))
-    return claims_table(neuron_claims.checks(found)).dropna(subset="low")
+    return claims_table(neuron_claims.claim_tests(found)).dropna(subset="low")
 
 
 @pytest.mark.full

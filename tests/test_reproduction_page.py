@@ -69,6 +69,6 @@ def test_the_recorded_configs_are_still_valid():
 @pytest.mark.parametrize("run", sorted(path.parent.name for path in FOLDER.glob("*/run.json")))
 def test_the_recorded_claims_and_notes_are_in_the_present_wording(writer, run):
     recorded = writer.read_run(FOLDER / run)
-    statements = {check.claim.statement for claims in (data_claims, neuron_claims) for check in claims.checks({})}
+    statements = {test.claim.statement for claims in (data_claims, neuron_claims) for test in claims.claim_tests({})}
     assert set(recorded.claims["statement"]) == statements
     assert list(recorded.comparison["note"].fillna("")) == list(read_printed()["note"])

@@ -7,10 +7,10 @@ import jinja2
 import pandas as pd
 
 from nlilab.data.releases.catalogue import title
-from nlilab.papers.verdicts import wording
-from nlilab.papers.verdicts.conclusions import SETTING
+from nlilab.papers.verdicts import display
+from nlilab.papers.verdicts.conclusions import NOT_RUN, SETTING
 from nlilab.papers.verdicts.measured import Key
-from nlilab.papers.verdicts.printed_numbers import NOT_RUN, VERDICTS
+from nlilab.papers.verdicts.printed_numbers import VERDICTS
 from nlilab.records import TidyRow
 from nlilab.reporting.names import model_title
 from nlilab.reporting.table import number
@@ -55,7 +55,7 @@ class Run:
         lines = []
         for (_, _, model, pairs), tests in self.claims[self.claims["claim"].isin(claims)].groupby(SETTING, sort=False):
             ran = tests[tests["reason"] != NOT_RUN].to_dict("records")
-            subject = wording.subject(model, pairs)
+            subject = display.subject(model, pairs)
             lines.append({**tests.iloc[0], "subject": subject, "tests": ran, "not_run": len(tests) - len(ran)})
         return lines
 
@@ -77,8 +77,8 @@ def verdict_counts(comparisons: list[pd.DataFrame]) -> pd.DataFrame:
 
 def beside(cell: TidyRow) -> str:
     """Ours, its interval and the paper's value."""
-    interval, expected = wording.interval(cell, cell["digits"]), number(cell["expected"], cell["digits"])
-    return f"{wording.ours(cell)} {interval} / {expected}"
+    interval, expected = display.interval(cell, cell["digits"]), number(cell["expected"], cell["digits"])
+    return f"{display.ours(cell)} {interval} / {expected}"
 
 
 def page() -> str:
@@ -89,7 +89,7 @@ def page() -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"ours": wording.ours, "effect": wording.effect, "beside": beside}
+    environment.filters |= {"ours": display.ours, "effect": display.effect, "beside": beside}
     environment.filters |= {"title_of": title, "model_title": model_title}
     counts = verdict_counts([run.comparison for run in runs.values()])
     return environment.get_template("page.md.j2").render(runs=runs, counts=counts)

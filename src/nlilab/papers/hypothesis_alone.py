@@ -28,33 +28,56 @@ def surprisals(run: RunRecord, predictions: pd.DataFrame) -> pd.DataFrame:
 
     The best that any model can do with no input is to give each label its share of the training examples.
     """
-    scored, bits = select(predictions, "self", "selected"), _log_probabilities(predictions)
-    counts = pd.Series(run["training_labels"]).reindex(bits.columns).fillna(0) + 1  # a cap may have left one out
-    gold = bits.columns.get_indexer(scored["label"])
-    prior, posterior = -np.log2(counts / counts.sum()).to_numpy()[gold], -bits.to_numpy()[range(len(gold)), gold]
+    scored = select(predictions, "self", "selected")
+    log_probabilities = _log_probabilities(predictions)
+    labels = log_probabilities.columns
+    counts = pd.Series(run["training_labels"]).reindex(labels).fillna(0) + 1  # a cap may have left a label out
+    gold = labels.get_indexer(scored["label"])
+    prior = -np.log2(counts / counts.sum()).to_numpy()[gold]
+    posterior = -log_probabilities.to_numpy()[range(len(gold)), gold]
     return pd.DataFrame({"row": scored["row"].to_numpy(), "prior": prior, "posterior": posterior})
 
 
 def run_caveats(run: RunRecord, predictions: pd.DataFrame) -> list[str]:
-    collapsed = [COLLAPSED] if run_has_collapsed(predictions) else []
-    return [*model_caveats(run), *run["data"]["self"]["caveats"], *collapsed]
+    """The caveats of any number from a run's own validation set."""
+    notes = [*model_caveats(run), *run["data"]["self"]["caveats"]]
+    if run_has_collapsed(predictions):
+        notes.append(COLLAPSED)
+    return notes
+
+
+def _mean_prediction(predictions: Sequence[pd.DataFrame]) -> pd.Series:
+    """For each example, the label with the highest mean probability over the restarts."""
+    probabilities = pd.concat(2 ** _log_probabilities(logits) for logits in predictions)
+    return probabilities.groupby(level=0).mean().idxmax(axis=1)
 
 
 def easy_and_hard(
     runs: Sequence[RunRecord], predictions: Sequence[pd.DataFrame], examples: Sequence[Example]
 ) -> tuple[pd.DataFrame, SubsetsRecord]:
-    """The scored examples and their record. One is easy if the restarts' mean probabilities get it right."""
-    bits = [surprisals(run, logits) for run, logits in zip(runs, predictions, strict=True)]
-    table = pd.DataFrame([examples[row] for row in bits[0]["row"]], columns=["id", "premise", "hypothesis", "label"])
-    predicted = pd.concat(2 ** _log_probabilities(one) for one in predictions).groupby(level=0).mean().idxmax(axis=1)
+    """The scored examples and their record. An example is easy if the restarts' mean probabilities get it right."""
+    gains = []
+    notes = []
+    for run, logits in zip(runs, predictions, strict=True):
+        bits = surprisals(run, logits)
+        gains.append(bits["prior"] - bits["posterior"])
+        notes += run_caveats(run, logits)
+
+    rows = select(predictions[0], "self", "selected")["row"].to_numpy()
+    table = pd.DataFrame([examples[row] for row in rows], columns=["id", "premise", "hypothesis", "label"])
+    predicted = _mean_prediction(predictions)
     classes = max(classes_of(runs[0]))
     table = table.assign(
-        row=bits[0]["row"],
-        subset=np.where(is_right(table["label"], predicted, classes), *SUBSETS),
+        row=rows,
+        subset=np.where(is_right(table["label"], predicted, classes), "easy", "hard"),
         hypothesis_only_prediction=predicted,
-        pvi=np.mean([one["prior"] - one["posterior"] for one in bits], axis=0),
+        pvi=np.mean(gains, axis=0),
     )
-    notes = [caveat for run, logits in zip(runs, predictions, strict=True) for caveat in run_caveats(run, logits)]
-    encoder, dataset = runs[0]["encoder"]["name"], runs[0]["dataset"]
-    notes = list(dict.fromkeys(notes))
-    return table, SubsetsRecord(encoder=encoder, dataset=dataset, classes=classes, caveats=notes, made_from=list(runs))
+    record = SubsetsRecord(
+        encoder=runs[0]["encoder"]["name"],
+        dataset=runs[0]["dataset"],
+        classes=classes,
+        caveats=list(dict.fromkeys(notes)),
+        made_from=list(runs),
+    )
+    return table, record

@@ -12,6 +12,9 @@ from nlilab.records import Plan
 from nlilab.reporting.names import EVALUATIONS
 from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings, number, with_interval
 
+INTERVALS = "In brackets are 95% intervals, which resample premises and restarts."
+_READY_NOTE = "A ready checkpoint had no NLI training here, and may have seen these sets."
+
 
 def medians(runs: pd.DataFrame) -> Cell:
     """Each metric's median over the restarts."""
@@ -21,100 +24,164 @@ def medians(runs: pd.DataFrame) -> Cell:
     return Cell("/".join(f"{value:z.1f}" for value in by_metric), caveats.split(runs["caveats"]))
 
 
-def _by_value(tidy: pd.DataFrame, column: str) -> str:
+def _setting_in_words(runs: pd.DataFrame, column: str) -> str:
     """A setting's value, or its values and the tasks that have each."""
-    if tidy[column].nunique() == 1:
-        return str(tidy[column].iloc[0])
-    groups = tidy.groupby(column)["task"].unique()
-    return "; ".join(f"{value} ({', '.join(TASKS[task] for task in tasks)})" for value, tasks in groups.items())
+    if runs[column].nunique() == 1:
+        return str(runs[column].iloc[0])
+    values = []
+    for value, tasks in runs.groupby(column)["task"].unique().items():
+        titles = ", ".join(TASKS[task] for task in tasks)
+        values.append(f"{value} ({titles})")
+    return "; ".join(values)
 
 
-def method(tidy: pd.DataFrame) -> list[str]:
-    ready = ["A ready checkpoint had no NLI training here, and may have seen these sets."] * (
-        READY in set(tidy["dataset"])
-    )
-    if (tidy := tidy.dropna(subset="seed").astype({"epochs": int})).empty:
-        return ready
-    restarts = tidy["seed"].nunique()
-    described = tidy.assign(
-        limit=tidy["max_length"].astype(str) + tidy["length_rule"].map({"total": "", "segment": " a segment"}),
-        selection=tidy["selection"].map({"best": "best on the validation set", "final": "final"}),
+def _training_note(trainings: pd.DataFrame) -> str:
+    length_rule = trainings["length_rule"].map({"total": "", "segment": " a segment"})
+    in_words = trainings.assign(
+        epochs=trainings["epochs"].astype(int),
+        limit=trainings["max_length"].astype(str) + length_rule,
+        selection=trainings["selection"].map({"best": "best on the validation set", "final": "final"}),
     )
     names = {"epochs": "Epochs", "limit": "Word pieces", "selection": "Checkpoint"}
-    settings = " ".join(f"{name}: {_by_value(described, column)}." for column, name in names.items())
-    return [f"{'One restart' if restarts == 1 else f'Medians of {restarts} restarts'}. {settings}", *ready]
+    settings = " ".join(f"{name}: {_setting_in_words(in_words, column)}." for column, name in names.items())
+    restarts = trainings["seed"].nunique()
+    summary = "One restart" if restarts == 1 else f"Medians of {restarts} restarts"
+    return f"{summary}. {settings}"
 
 
-def rows_of(runs: pd.DataFrame, plan: Plan) -> list[str]:
-    """One encoder's rows. It can be trained here, or be a ready checkpoint, or both."""
-    datasets = set(runs["dataset"])
-    return [*(plan["datasets"] if datasets != {READY} else []), *datasets & {READY}]
+def method_notes(tidy: pd.DataFrame) -> list[str]:
+    """The notes under a table that say how its models were trained."""
+    notes = []
+    trainings = tidy.dropna(subset="seed")
+    if len(trainings):
+        notes.append(_training_note(trainings))
+    if READY in set(tidy["dataset"]):
+        notes.append(_READY_NOTE)
+    return notes
 
 
-INTERVALS = "In brackets are 95% intervals, which resample premises and restarts."
+def datasets_of(runs: pd.DataFrame, plan: Plan) -> list[str]:
+    """The data sets that one encoder has a row for. It can be trained here, or be a ready checkpoint, or both."""
+    present = set(runs["dataset"])
+    if present == {READY}:
+        return [READY]
+    if READY in present:
+        return [*plan["datasets"], READY]
+    return plan["datasets"]
 
 
 def median_with_interval(runs: pd.DataFrame, after: str = "") -> Cell:
     """A table that version 0.1 made has no intervals, and can still be redrawn."""
-    low, high = (runs.iloc[0].get(end, math.nan) for end in ("median_low", "median_high"))
+    first = runs.iloc[0]
+    low = first.get("median_low", math.nan)
+    high = first.get("median_high", math.nan)
     return Cell(with_interval(runs["value"].median(), low, high, 1) + after, caveats.split(runs["caveats"]))
 
 
+def majority(runs: pd.DataFrame) -> Cell:
+    """The share of the commonest label. A table that version 0.1 made has none."""
+    return Cell(number(runs.iloc[0].get("majority", math.nan), 1))
+
+
+def _could_be_scored(runs: pd.DataFrame, evaluation: str) -> bool:
+    """Whether a row's empty cell lacks a number, or has no meaning."""
+    first = runs.iloc[0]
+    if evaluation == "diagnostic" and first["classes"] != 3:
+        return False
+    if first["dataset"] != READY:
+        return True
+    is_on_a_users_set = "self" in set(runs["evaluation"])
+    return evaluation != "self" and not is_on_a_users_set
+
+
+def _evaluation_cells(runs: pd.DataFrame, evaluation: str) -> list[Cell]:
+    """A row's score on one evaluation set and, but for the diagnostic's correlation, its baseline."""
+    scored = runs[runs["evaluation"] == evaluation]
+    if len(scored):
+        score = median_with_interval(scored)
+        baseline = majority(scored)
+    else:
+        score = Cell(NOT_AVAILABLE if _could_be_scored(runs, evaluation) else NO_VALUE)
+        baseline = Cell(NO_VALUE)
+    return [score] if evaluation == "diagnostic" else [score, baseline]
+
+
+def _accuracy_row(runs: pd.DataFrame, name: str, classes: int, plan: Plan) -> list[Cell]:
+    heading = Cell(f"{name} (two-class)" if classes == 2 else name)
+    runs = runs[(runs["row"] == name) & (runs["classes"] == classes)]
+    cells = []
+    if len(runs):
+        for evaluation in plan["evaluations"]:
+            cells += _evaluation_cells(runs, evaluation)
+    return [heading, *(cells or [Cell(NOT_AVAILABLE)])]
+
+
+def _accuracy_sections(encoder: str, runs: pd.DataFrame, plan: Plan) -> list[Section]:
+    """One encoder's rows with three classes, and then those with two."""
+    classes_by_row = {}
+    for dataset in datasets_of(runs, plan):
+        classes_by_row[title(dataset)] = DATASETS[dataset].classes if dataset in DATASETS else ()
+    classes_by_row |= dict(runs.groupby("row", sort=False)["classes"].unique())
+    # As printed, CONTRAST comes after the rows that it is compared with.
+    names = sorted(classes_by_row, key=lambda name: 3 not in classes_by_row[name])
+
+    sections: list[Section] = []
+    for classes in (3, 2):
+        rows = [_accuracy_row(runs, name, classes, plan) for name in names if classes in classes_by_row[name]]
+        if rows:
+            heading = None if sections else Cell(encoder)
+            sections.append(Section(heading, rows))
+    return sections
+
+
 def accuracies(tidy: pd.DataFrame, plan: Plan, caption: str) -> Table:
+    """The layout of Bowman et al.'s Tables 4 and 5."""
     # A ready checkpoint has a row for each of the user's sets.
-    own = ~tidy["evaluation"].isin(list(EVALUATIONS))
+    on_users_set = ~tidy["evaluation"].isin(list(EVALUATIONS))
+    ready_rows = "A ready checkpoint, on " + tidy["evaluation"].astype(str)
     tidy = tidy.assign(
-        row=tidy["dataset"].map(title).mask(own, "A ready checkpoint, on " + tidy["evaluation"].astype(str)),
-        evaluation=tidy["evaluation"].mask(own, "self"),
+        row=tidy["dataset"].map(title).mask(on_users_set, ready_rows),
+        evaluation=tidy["evaluation"].mask(on_users_set, "self"),
         classes=np.where(tidy["metric"] == "two_class_accuracy", 2, 3),
     )
-
-    def cells(runs: pd.DataFrame, key: str) -> list[Cell]:
-        width = 1 if key == "diagnostic" else 2
-        if len(scored := runs[runs["evaluation"] == key]):
-            return [median_with_interval(scored), Cell(number(scored.iloc[0].get("majority", math.nan), 1))][:width]
-        applies = runs["classes"].iloc[0] == 3 if key == "diagnostic" else True
-        applies &= runs["dataset"].iloc[0] != READY or (key != "self" and "self" not in set(runs["evaluation"]))
-        return headings(NOT_AVAILABLE if applies else NO_VALUE, NO_VALUE)[:width]
-
     sections = []
     for encoder, runs in tidy.groupby("encoder", sort=False):
-        heading: Cell | None = Cell(encoder)
-        asked = {title(name): DATASETS[name].classes if name in DATASETS else () for name in rows_of(runs, plan)}
-        names = asked | dict(runs.groupby("row", sort=False)["classes"].unique())
-        for classes in (3, 2):
-            rows = []
-            # As printed, CONTRAST comes after the rows that it is compared with.
-            for name in sorted(
-                (name for name in names if classes in names[name]), key=lambda name: 3 not in names[name]
-            ):
-                part = runs[(runs["row"] == name) & (runs["classes"] == classes)]
-                values = [one for key in plan["evaluations"] for one in cells(part, key)] if len(part) else []
-                rows.append([Cell(name + " (two-class)" * (classes == 2)), *(values or [Cell(NOT_AVAILABLE)])])
-            if rows:
-                sections.append(Section(heading, rows))
-                heading = None
-    titles = [text for key in plan["evaluations"] for text in [EVALUATIONS[key], *["Majority"] * (key != "diagnostic")]]
-    notes = [*method(tidy), f"{INTERVALS} Majority is the share of the commonest label in the set to its left."]
+        sections += _accuracy_sections(encoder, runs, plan)
+    titles = []
+    for evaluation in plan["evaluations"]:
+        titles.append(EVALUATIONS[evaluation])
+        if evaluation != "diagnostic":
+            titles.append("Majority")
+    notes = [*method_notes(tidy), f"{INTERVALS} Majority is the share of the commonest label in the set to its left."]
     return Table(caption, headings("Training data", *titles), "l" + "r" * len(titles), sections, notes)
 
 
-def by_encoder(tidy: pd.DataFrame, plan: Plan, rows: Callable[[pd.DataFrame], list[list[Cell]]]) -> list[Section]:
-    def named(runs: pd.DataFrame, name: str) -> list[list[Cell]]:
-        return [[Cell(title(name)), *row] for row in (rows(runs) if len(runs) else [[Cell(NOT_AVAILABLE)]])]
+def by_encoder(tidy: pd.DataFrame, plan: Plan, rows_of: Callable[[pd.DataFrame], list[list[Cell]]]) -> list[Section]:
+    """A section for each encoder. `rows_of` lays out its runs on one data set, whose title is put before them."""
+    sections = []
+    for encoder, encoders_runs in tidy.groupby("encoder", sort=False):
+        rows = []
+        for dataset in plan["datasets"]:
+            runs = encoders_runs[encoders_runs["dataset"] == dataset]
+            untitled = rows_of(runs) if len(runs) else [[Cell(NOT_AVAILABLE)]]
+            rows += [[Cell(title(dataset)), *cells] for cells in untitled]
+        sections.append(Section(Cell(encoder), rows))
+    return sections
 
-    return [
-        Section(Cell(encoder), [row for name in plan["datasets"] for row in named(runs[runs["dataset"] == name], name)])
-        for encoder, runs in tidy.groupby("encoder", sort=False)
-    ]
+
+def with_first_metric(runs: pd.DataFrame) -> pd.DataFrame:
+    """Of a model that is scored with three classes and with two, a finding gives only the first."""
+    return runs[runs["metric"] == runs["metric"].iloc[0]]
 
 
-def accuracy_in_words(runs: pd.DataFrame, where: str) -> str:
-    """For a finding on the restarts of one cell, with the first of its numbers of classes."""
-    first = runs.iloc[0]
-    text = f"{runs.loc[runs['metric'] == first['metric'], 'value'].median():.1f}% {where}"
+def accuracy_in_words(restarts: pd.DataFrame, where: str) -> str:
+    """The median of one cell's restarts, with its interval and its baseline."""
+    first = restarts.iloc[0]
+    text = f"{restarts['value'].median():.1f}% {where}"
     if "majority" not in first:
         return text
-    interval = f"95% interval {first['median_low']:.1f} to {first['median_high']:.1f}"
-    interval = "too few premises for an interval" if pd.isna(first["median_low"]) else interval
+    if pd.isna(first["median_low"]):
+        interval = "too few premises for an interval"
+    else:
+        interval = f"95% interval {first['median_low']:.1f} to {first['median_high']:.1f}"
     return f"{text} ({interval}; the commonest label gets {first['majority']:.1f}%)"

@@ -7,9 +7,9 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.declaration import Analysis
 from nlilab.papers.verdicts import data_claims, neuron_claims
-from nlilab.papers.verdicts.conclusions import SETTING, claims_table
+from nlilab.papers.verdicts.conclusions import NOT_RUN, SETTING, claims_table
+from nlilab.papers.verdicts.display import by_kind, effect, footnotes, subject
 from nlilab.papers.verdicts.measured import Measures
-from nlilab.papers.verdicts.wording import by_kind, effect, footnotes, subject
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, headings
 
@@ -21,23 +21,43 @@ HOW_CLAIMS_ARE_JUDGED = (
 
 
 def compute(measures: Measures, absent: Mapping[str, str]) -> pd.DataFrame:
-    return claims_table([*data_claims.checks(measures), *neuron_claims.checks(measures)])
+    return claims_table([*data_claims.claim_tests(measures), *neuron_claims.claim_tests(measures)])
+
+
+def _notes(test: TidyRow) -> list[str]:
+    notes = []
+    # An interval's place beside the threshold is plain from the row itself.
+    if not test["reason"].startswith("the interval"):
+        notes += footnotes(test["reason"])
+    _, _, departures = test["setting"].partition(": ")
+    if departures:
+        notes += footnotes(departures)
+    return by_kind([*notes, *caveats.split([test["caveats"]])])
+
+
+def _cells(test: TidyRow) -> list[Cell]:
+    return [
+        Cell(f"{test['test']} ({test['unit']})"),
+        Cell(effect(test)),
+        Cell(f"{test['expected']} {test['threshold']:g}"),
+        Cell(test["verdict"], _notes(test)),
+    ]
+
+
+def _section(tests: pd.DataFrame) -> Section:
+    """The tests of one claim, in one setting."""
+    first = tests.iloc[0]
+    verdict = first["claim_verdict"]
+    if tested_on := subject(first["model"], first["pairs"]):
+        verdict = f"{tested_on}: {verdict}"
+    if (tests["reason"] == NOT_RUN).all():
+        verdict += ", as it was not run"
+    heading = Cell(f"{first['claim']}. {first['statement']} ({verdict})")
+    return Section(heading, [_cells(test) for test in tests.to_dict("records")])
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    def cells(test: TidyRow) -> list[Cell]:
-        # An interval's place beside the threshold is plain from the row itself.
-        reasons = [] if test["reason"].startswith("the interval") else footnotes(test["reason"])
-        setting = footnotes(test["setting"].partition(": ")[2]) if ": " in test["setting"] else []
-        notes = by_kind([*reasons, *setting, *caveats.split([test["caveats"]])])
-        texts = [f"{test['test']} ({test['unit']})", effect(test), f"{test['expected']} {test['threshold']:g}"]
-        return [*headings(*texts), Cell(test["verdict"], notes)]
-
-    sections = []
-    for (claim, statement, model, pairs), tests in tidy.groupby(SETTING, sort=False):
-        verdict = ": ".join(filter(None, [subject(model, pairs), tests["claim_verdict"].iloc[0]]))
-        verdict += ", as it was not run" * bool((tests["reason"] == "not run").all())
-        sections.append(Section(Cell(f"{claim}. {statement} ({verdict})"), list(map(cells, tests.to_dict("records")))))
+    sections = [_section(tests) for _, tests in tidy.groupby(SETTING, sort=False)]
     return Table(
         "The papers' conclusions, tested on this run.",
         headings("Test", "Effect", "Expected", "Verdict"),

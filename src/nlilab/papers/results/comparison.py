@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import pandas as pd
 
 from nlilab.declaration import Analysis
+from nlilab.papers.verdicts.display import HOW_CELLS_ARE_JUDGED, footnotes, interval, ours, place, printed
 from nlilab.papers.verdicts.measured import Measures
 from nlilab.papers.verdicts.printed_numbers import compare, read_printed
-from nlilab.papers.verdicts.wording import HOW_CELLS_ARE_JUDGED, footnotes, interval, ours, place, printed
-from nlilab.records import Plan
+from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, headings
 
 
@@ -16,13 +16,20 @@ def compute(measures: Measures, absent: Mapping[str, str]) -> pd.DataFrame:
     return compare(read_printed(), measures, absent)
 
 
+def _verdict(cell: TidyRow) -> Cell:
+    notes = footnotes(cell["reason"])
+    if cell["note"]:
+        notes.append(cell["note"])
+    return Cell(cell["verdict"], notes)
+
+
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     sections: dict[str, list[list[Cell]]] = {}
     for cell in tidy.fillna({"item": "", "note": ""}).to_dict("records"):
         block, row, column = place(cell)
-        texts = [row, column, printed(cell), ours(cell), interval(cell, cell["digits"])]
-        verdict = Cell(cell["verdict"], [*footnotes(cell["reason"]), *filter(None, [cell["note"]])])
-        sections.setdefault(f"{cell['table']}: {block}".removesuffix(": "), []).append([*headings(*texts), verdict])
+        heading = f"{cell['table']}: {block}" if block else cell["table"]
+        texts = headings(row, column, printed(cell), ours(cell), interval(cell, cell["digits"]))
+        sections.setdefault(heading, []).append([*texts, _verdict(cell)])
     counts = ", ".join(f"{count} {verdict}" for verdict, count in tidy["verdict"].value_counts().items())
     return Table(
         f"Every number in the papers' tables, beside ours: {counts}.",

@@ -13,7 +13,8 @@ from nlilab.reporting.table import Table
 def finding(runs: pd.DataFrame) -> str:
     encoder, dataset = runs[["encoder", "dataset"]].iloc[0]
     score = run_tables.accuracy_in_words(
-        runs[runs["evaluation"] == "self"], f"on the validation examples of {title(dataset)}"
+        run_tables.with_first_metric(runs[runs["evaluation"] == "self"]),
+        f"on the validation examples of {title(dataset)}",
     )
     return f"Without seeing the premise, {encoder} scores {score}."
 

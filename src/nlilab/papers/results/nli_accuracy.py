@@ -14,7 +14,9 @@ def finding(runs: pd.DataFrame) -> str | None:
     encoder, dataset = runs[["encoder", "dataset"]].iloc[0]
     sets = {"self": "that set's validation examples", "mnli": "MNLI's validation examples"}
     parts = ", and ".join(
-        run_tables.accuracy_in_words(scored, f"on {sets.get(key, f'the validation examples of {key}')}")
+        run_tables.accuracy_in_words(
+            run_tables.with_first_metric(scored), f"on {sets.get(key, f'the validation examples of {key}')}"
+        )
         for key, scored in runs.groupby("evaluation", sort=False)
         if key != "diagnostic"
     )

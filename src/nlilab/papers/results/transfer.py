@@ -95,7 +95,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     sections = [
         Section(
             Cell(encoder),
-            [[Cell(title(name)), *row(runs[runs["dataset"] == name])] for name in run_tables.rows_of(runs, plan)],
+            [[Cell(title(name)), *row(runs[runs["dataset"] == name])] for name in run_tables.datasets_of(runs, plan)],
         )
         for encoder, runs in tidy.groupby("encoder", sort=False)
     ]
@@ -107,7 +107,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         "l" + "r" * (1 + len(plan["tasks"])),
         sections,
         [
-            *run_tables.method(tidy),
+            *run_tables.method_notes(tidy),
             f"Avg. is over {covered} and shares their notes; \u03bc and \u03c3 are over restarts.",
         ],
     )

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,30 @@ from nlilab.records import TidyRow
 from nlilab.stats.intervals import Interval
 from nlilab.stats.multiplicity import corrected_end
 
-SUPPORTED, CONTRADICTED, INCONCLUSIVE = "supported", "contradicted", "inconclusive"
+SUPPORTED = "supported"
+CONTRADICTED = "contradicted"
+INCONCLUSIVE = "inconclusive"
+NOT_RUN = "not run"
+
+SETTING = ["claim", "statement", "model", "pairs"]
+"""The columns that the tests behind one `claim_verdict` share."""
+_COLUMNS = [
+    *SETTING,
+    "test",
+    "effect",
+    "low",
+    "high",
+    "unit",
+    "expected",
+    "threshold",
+    "verdict",
+    "reason",
+    "claim_verdict",
+    "setting",
+    "caveats",
+]
+
+Side = Literal["above", "below"]
 
 
 @dataclass(frozen=True)
@@ -25,96 +48,107 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Check:
+class ClaimTest:
     """One of a claim's tests. It holds if the effect lies on that `side` of the `threshold`."""
 
     claim: Claim
-    test: str
+    description: str
     unit: str
-    side: Literal["above", "below"]
+    side: Side
     threshold: float
     model: str
     """Empty where no model is involved, or none was run."""
     pairs: str = ""
     effect: Interval | None = None
     measured: Measured | None = None
-    """Both are None if it was not run."""
+    """What the effect was worked out from. Both are None if the test was not run."""
 
     @property
     def setting(self) -> tuple[Claim, str, str]:
         return self.claim, self.model, self.pairs
 
+    def with_result(self, effect: Interval, measured: Measured) -> Self:
+        return replace(self, effect=effect, measured=measured)
 
-def _side(low: float, high: float, threshold: float) -> str | None:
+
+def _side(low: float, high: float, threshold: float) -> Side | None:
+    """The side of the threshold on which a whole interval lies, if there is one."""
     if low > threshold:
         return "above"
-    return "below" if high < threshold else None
+    if high < threshold:
+        return "below"
+    return None
 
 
-def _corrected(effect: Interval, unit: str, tests: int) -> np.ndarray:
-    """The two ends, widened for so many tests."""
+def _corrected(effect: Interval, unit: str, test_count: int) -> np.ndarray:
+    """The interval's two ends, widened for so many tests."""
     ends = np.array([effect.low, effect.high])
     if unit == "ratio":  # its interval is nearly even only on a log scale
-        return np.exp(corrected_end(np.log(effect.value), np.log(ends), tests))
-    return corrected_end(effect.value, ends, tests)
+        return np.exp(corrected_end(np.log(effect.value), np.log(ends), test_count))
+    return corrected_end(effect.value, ends, test_count)
 
 
-def _decide(check: Check, effect: Interval, measured: Measured, tests: int) -> tuple[str, str]:
-    """Any one of a claim's `tests` can contradict it, so that verdict allows for their number. Support takes all."""
+def _decide(test: ClaimTest, effect: Interval, measured: Measured, test_count: int) -> tuple[str, str]:
+    """The verdict on one test, and its reason.
+
+    Any one of a claim's tests can contradict it, so that verdict allows for their number. Support takes them all.
+    """
     if caveats.SYNTHETIC in measured.caveats:
         return INCONCLUSIVE, SYNTHETIC_DATA
     if measured.doubts:
         return INCONCLUSIVE, "; ".join(measured.doubts)
     if np.isnan(effect).any():
         return INCONCLUSIVE, "the effect is undefined"
-    side = _side(effect.low, effect.high, check.threshold)
+    side = _side(effect.low, effect.high, test.threshold)
     if side is None:
-        return INCONCLUSIVE, f"the interval includes {check.threshold:g}"
-    if side == check.side:
-        return SUPPORTED, f"the interval lies {side} {check.threshold:g}"
-    low, high = _corrected(effect, check.unit, tests)
-    if _side(low, high, check.threshold) is None:
-        return INCONCLUSIVE, f"among {tests} tests of one claim, one can lie this far {side} its threshold by chance"
-    return CONTRADICTED, f"the interval lies {side} {check.threshold:g}"
+        return INCONCLUSIVE, f"the interval includes {test.threshold:g}"
+    if side == test.side:
+        return SUPPORTED, f"the interval lies {side} {test.threshold:g}"
+    low, high = _corrected(effect, test.unit, test_count)
+    if _side(low, high, test.threshold) is None:
+        reason = f"among {test_count} tests of one claim, one can lie this far {side} its threshold by chance"
+        return INCONCLUSIVE, reason
+    return CONTRADICTED, f"the interval lies {side} {test.threshold:g}"
 
 
-def _row(check: Check, tests: int) -> TidyRow:
+def _row(test: ClaimTest, test_count: int) -> TidyRow:
     row: TidyRow = {
-        "claim": check.claim.number,
-        "statement": check.claim.statement,
-        "model": check.model,
-        "pairs": check.pairs,
+        "claim": test.claim.number,
+        "statement": test.claim.statement,
+        "model": test.model,
+        "pairs": test.pairs,
+        "test": test.description,
+        "unit": test.unit,
+        "expected": test.side,
+        "threshold": test.threshold,
     }
-    row |= {"test": check.test, "unit": check.unit, "expected": check.side, "threshold": check.threshold}
-    if check.effect is None or check.measured is None:
-        return row | {"verdict": INCONCLUSIVE, "reason": "not run", "setting": "not run", "caveats": caveats.join()}
-    verdict, reason = _decide(check, check.effect, check.measured, tests)
-    departures = check.measured.departures
+    if test.effect is None or test.measured is None:
+        return row | {"verdict": INCONCLUSIVE, "reason": NOT_RUN, "setting": NOT_RUN, "caveats": caveats.join()}
+    verdict, reason = _decide(test, test.effect, test.measured, test_count)
+    departures = test.measured.departures
     return row | {
-        **dict(zip(("effect", "low", "high"), check.effect, strict=True)),
+        "effect": test.effect.value,
+        "low": test.effect.low,
+        "high": test.effect.high,
         "verdict": verdict,
         "reason": reason,
         "setting": f"not the paper's: {'; '.join(departures)}" if departures else "the paper's",
-        "caveats": caveats.join(check.measured.caveats),
+        "caveats": caveats.join(test.measured.caveats),
     }
 
 
-def _together(verdicts: pd.Series) -> str:
+def _claim_verdict(verdicts: pd.Series) -> str:
     if (verdicts == CONTRADICTED).any():
         return CONTRADICTED
-    return SUPPORTED if (verdicts == SUPPORTED).all() else INCONCLUSIVE
+    if (verdicts == SUPPORTED).all():
+        return SUPPORTED
+    return INCONCLUSIVE
 
 
-SETTING = ["claim", "statement", "model", "pairs"]
-"""The columns that the tests behind one `claim_verdict` share."""
-
-
-def claims_table(checks: Iterable[Check]) -> pd.DataFrame:
+def claims_table(tests: Iterable[ClaimTest]) -> pd.DataFrame:
     """A row for each test. A claim is supported, for one model and pair set, only if all of its tests are."""
-    columns = [*SETTING, "test", "effect", "low", "high", "unit", "expected", "threshold", "verdict", "reason"]
-    checks = list(checks)
-    tests = Counter(check.setting for check in checks if check.measured)
-    rows = [_row(check, tests[check.setting]) for check in checks]
-    table = pd.DataFrame(rows, columns=[*columns, "setting", "caveats"])
-    table.insert(len(columns), "claim_verdict", table.groupby(SETTING)["verdict"].transform(_together))
+    tests = list(tests)
+    tests_run = Counter(test.setting for test in tests if test.measured)
+    table = pd.DataFrame([_row(test, tests_run[test.setting]) for test in tests], columns=_COLUMNS)
+    table["claim_verdict"] = table.groupby(SETTING)["verdict"].transform(_claim_verdict)
     return table.sort_values(["claim", "statement"], kind="stable", ignore_index=True)

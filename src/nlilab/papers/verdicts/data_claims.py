@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, title
-from nlilab.papers.verdicts.conclusions import Check, Claim
-from nlilab.papers.verdicts.measured import Key, Measured, Measures, average, derived
+from nlilab.papers.verdicts.conclusions import Claim, ClaimTest
+from nlilab.papers.verdicts.measured import Key, Measured, Measures, average, derived, models_in
 from nlilab.stats.intervals import as_difference, deviation_ratio, multi_bootstrap
 
-PROTOCOLS = ("paragraph", "edit_premise", "edit_other", "contrast")
+THREE_CLASS_PROTOCOLS = ("paragraph", "edit_premise", "edit_other")
+PROTOCOLS = (*THREE_CLASS_PROTOCOLS, "contrast")
 SAMPLES = ("mnli_8.5k", "mnli_gov_8.5k", "anli_8.5k")
 MARGIN = 0.5
 """In points: a lead that counts as none. With XLNet, the paper takes gaps of about this size as real."""
@@ -24,72 +25,94 @@ DIAGNOSTIC = Claim(5, "No protocol beats BASE on the diagnostic set.")
 ARTIFACTS = Claim(6, "The new protocols lower hypothesis-only accuracy and word-label association.")
 
 
-def _difference(check: Check, first: Measured | None, second: Measured | None) -> Check:
-    if not first or not second:
-        return check
+def _with_difference(test: ClaimTest, first: Measured | None, second: Measured | None) -> ClaimTest:
+    """The test, with `first` less `second` as its effect. It stays unrun if either is missing."""
+    if first is None or second is None:
+        return test
     measured = derived(first.scores - second.scores, [first, second])
     effect = multi_bootstrap(measured.scores)
-    if check.unit == "points":
+    if test.unit == "points":
         effect = as_difference(effect, measured.clusters, 100)
-    return replace(check, effect=effect, measured=measured)
+    return test.with_result(effect, measured)
 
 
-def _less(check: Check, measures: Measures, key: Key, other: str) -> Check:
-    """The number at `key`, less the same for another data set. The check's `test` says which number that is."""
-    test = f"{check.test}: {title(key.dataset)} less {title(other)}"
-    return _difference(replace(check, test=test), measures.get(key), measures.get(key._replace(dataset=other)))
+def _compared(test: ClaimTest, measures: Measures, key: Key, dataset: str, other: str) -> ClaimTest:
+    """The test of the number at `key` for one data set, less the same number for the other."""
+    named = replace(test, description=f"{test.description}: {title(dataset)} less {title(other)}")
+    return _with_difference(named, measures.get(key.on(dataset)), measures.get(key.on(other)))
 
 
-def _helps(measures: Measures, key: Key) -> Iterator[Check]:
-    trained = {title(name): measures[one] for name in DATASETS if (one := key._replace(dataset=name)) in measures}
-    plain, sets = measures.get(key._replace(dataset=NO_TRAINING)), ", ".join(trained) or "the NLI sets"
-    check = Check(HELPS, f"SuperGLUE: the mean of {sets} less None", "points", "above", 0, key.model)
-    yield (check := _difference(check, average(list(trained.values())) if trained else None, plain))
+def _nli_training_tests(measures: Measures, superglue: Key) -> Iterator[ClaimTest]:
+    """All the NLI sets together, against no NLI training."""
+    trained = {name: measures[superglue.on(name)] for name in DATASETS if superglue.on(name) in measures}
+    untrained = measures.get(superglue.on(NO_TRAINING))
+    titles = ", ".join(map(title, trained)) or "the NLI sets"
 
-    test = f"Deviation between restarts: that of {sets}, pooled, over that of None"
-    check = replace(check, test=test, unit="ratio", side="below", threshold=1)
-    if plain and check.measured:
-        effect = deviation_ratio(np.array([one.scores[0] for one in trained.values()]), plain.scores[0])
-        check = replace(check, effect=effect)
-    yield check
+    description = f"SuperGLUE: the mean of {titles} less None"
+    higher = ClaimTest(HELPS, description, "points", "above", 0, superglue.model)
+    if trained:
+        higher = _with_difference(higher, average(list(trained.values())), untrained)
+    yield higher
 
-
-def _transfer(measures: Measures, model: str) -> Iterator[Check]:
-    base = Key("transfer", model, "base", "overall", "mean")
-    yield from _helps(measures, base)
-    ahead = Check(BASE_IS_BEST, "SuperGLUE", "points", "above", 0, model)
-    for name in PROTOCOLS:
-        yield _less(ahead, measures, base, name)
-        seven = replace(ahead, claim=WITHOUT_WSC, test="SuperGLUE without WSC")
-        yield _less(seven, measures, base._replace(item="without_wsc"), name)
-    for name in SAMPLES:
-        yield _less(replace(ahead, claim=AS_GOOD, threshold=-MARGIN), measures, base, name)
-    yield _less(replace(ahead, claim=ANLI), measures, base._replace(dataset="anli"), "mnli")
-    yield _less(replace(ahead, claim=ANLI, side="below"), measures, base._replace(dataset="anli_8.5k"), "mnli_8.5k")
+    description = f"Deviation between restarts: that of {titles}, pooled, over that of None"
+    steadier = ClaimTest(HELPS, description, "ratio", "below", 1, superglue.model)
+    if untrained and higher.measured:
+        scores_by_set = np.array([measured.scores[0] for measured in trained.values()])
+        steadier = steadier.with_result(deviation_ratio(scores_by_set, untrained.scores[0]), higher.measured)
+    yield steadier
 
 
-def _diagnostic(measures: Measures, model: str) -> Iterator[Check]:
-    """CONTRAST has no three-class score."""
-    check = Check(DIAGNOSTIC, "Matthews correlation", "points", "below", MARGIN, model)
-    for name in PROTOCOLS[:-1]:
-        yield _less(check, measures, Key("nli_accuracy", model, name, "diagnostic", "mcc"), "base")
+def _transfer_tests(measures: Measures, model: str) -> Iterator[ClaimTest]:
+    superglue = Key("transfer", model, "", "overall", "mean")
+    without_wsc = superglue._replace(item="without_wsc")
+    yield from _nli_training_tests(measures, superglue)
+
+    best = ClaimTest(BASE_IS_BEST, "SuperGLUE", "points", "above", 0, model)
+    best_without_wsc = ClaimTest(WITHOUT_WSC, "SuperGLUE without WSC", "points", "above", 0, model)
+    for protocol in PROTOCOLS:
+        yield _compared(best, measures, superglue, "base", protocol)
+        yield _compared(best_without_wsc, measures, without_wsc, "base", protocol)
+
+    as_good = ClaimTest(AS_GOOD, "SuperGLUE", "points", "above", -MARGIN, model)
+    for sample in SAMPLES:
+        yield _compared(as_good, measures, superglue, "base", sample)
+
+    anli_wins = ClaimTest(ANLI, "SuperGLUE", "points", "above", 0, model)
+    anli_loses = ClaimTest(ANLI, "SuperGLUE", "points", "below", 0, model)
+    yield _compared(anli_wins, measures, superglue, "anli", "mnli")
+    yield _compared(anli_loses, measures, superglue, "anli_8.5k", "mnli_8.5k")
 
 
-def _artifacts(measures: Measures, model: str) -> Iterator[Check]:
+def _diagnostic_tests(measures: Measures, model: str) -> Iterator[ClaimTest]:
+    """CONTRAST is left out, since it has no three-class score."""
+    key = Key("nli_accuracy", model, "", "diagnostic", "mcc")
+    test = ClaimTest(DIAGNOSTIC, "Matthews correlation", "points", "below", MARGIN, model)
+    for protocol in THREE_CLASS_PROTOCOLS:
+        yield _compared(test, measures, key, protocol, "base")
+
+
+def _protocols_against_base(test: ClaimTest, measures: Measures, key: Key) -> Iterator[ClaimTest]:
     """CONTRAST is compared with BASE's entailments and contradictions, which have the same level of chance."""
-    numbers = {
-        ("Hypothesis-only accuracy", "points"): Key("hypothesis_only", model, "", "self", "accuracy"),
-        ("Mean PMI of the four strongest words", "nats"): Key("word_label_pmi", "", "", "strongest", "pmi"),
+    for protocol in THREE_CLASS_PROTOCOLS:
+        yield _compared(test, measures, key, protocol, "base")
+    without_neutral = replace(test, description=f"{test.description}, without neutral examples")
+    yield _compared(without_neutral, measures, key._replace(metric=f"decided_{key.metric}"), "contrast", "base")
+
+
+def _artifact_tests(measures: Measures, model: str) -> Iterator[ClaimTest]:
+    accuracy = ClaimTest(ARTIFACTS, "Hypothesis-only accuracy", "points", "below", 0, model)
+    yield from _protocols_against_base(accuracy, measures, Key("hypothesis_only", model, "", "self", "accuracy"))
+    association = ClaimTest(ARTIFACTS, "Mean PMI of the four strongest words", "nats", "below", 0, model)
+    yield from _protocols_against_base(association, measures, Key("word_label_pmi", "", "", "strongest", "pmi"))
+
+
+def claim_tests(measures: Measures) -> Iterator[ClaimTest]:
+    """The tests for every model that was run. If none was, they are listed once, as not run."""
+    tests_by_result = {
+        "transfer": _transfer_tests,
+        "nli_accuracy": _diagnostic_tests,
+        "hypothesis_only": _artifact_tests,
     }
-    for (test, unit), key in numbers.items():
-        check = Check(ARTIFACTS, test, unit, "below", 0, model)
-        for name in PROTOCOLS[:-1]:
-            yield _less(check, measures, key._replace(dataset=name), "base")
-        decided = key._replace(dataset=PROTOCOLS[-1], metric=f"decided_{key.metric}")
-        yield _less(replace(check, test=f"{test}, without neutral examples"), measures, decided, "base")
-
-
-def checks(measures: Measures) -> Iterator[Check]:
-    for name, tests in {"transfer": _transfer, "nli_accuracy": _diagnostic, "hypothesis_only": _artifacts}.items():
-        for model in dict.fromkeys(key.model for key in measures if key.name == name) or [""]:
-            yield from tests(measures, model)
+    for result, tests_of in tests_by_result.items():
+        for model in models_in(measures, result) or [""]:
+            yield from tests_of(measures, model)

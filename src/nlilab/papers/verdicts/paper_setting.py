@@ -9,7 +9,9 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.records import ModelRecord, RunRecord
 
-ROBERTA, XLNET, BERT = "FacebookAI/roberta-large", "xlnet/xlnet-large-cased", "google-bert/bert-base-uncased"
+ROBERTA = "FacebookAI/roberta-large"
+XLNET = "xlnet/xlnet-large-cased"
+BERT = "google-bert/bert-base-uncased"
 RESTARTS = 3
 SYNTHETIC_DATA = "the data is synthetic"
 
@@ -31,42 +33,49 @@ _HARMLESS = (Kind.COLLAPSED, Kind.IDENTICAL, Kind.WEAK)
 
 
 def settings(task: str | None) -> dict[str, object]:
-    """Of a job of the data study, or with None, of the neuron study's models."""
+    """The papers' settings for a task of the data study, or with None, for the neuron study's models."""
     if task is None:
         return _NEURON_STUDY | _OPTIMIZER
     return _DATA_STUDY | _OPTIMIZER | {"optimizer": "bert_adam"} | _SELECTION | _BY_TASK.get(task, {})
 
 
 def model_name(encoder: ModelRecord) -> str:
-    """The hub also knows the papers' encoders without their owners. A folder may hold anything."""
-    known = {alias: name for name in (ROBERTA, XLNET, BERT) for alias in (name.lower(), name.split("/")[1])}
-    if encoder["name"].lower() not in known:
-        return str(encoder["name"])
-    return f"{encoder['name']} (a folder)" if encoder["local"] else known[encoder["name"].lower()]
+    """The hub also knows the papers' encoders without their owners. A folder of such a name may hold anything."""
+    given = encoder["name"]
+    for name in (ROBERTA, XLNET, BERT):
+        without_owner = name.split("/")[1]
+        if given.lower() in (name.lower(), without_owner):
+            return f"{given} (a folder)" if encoder["local"] else name
+    return str(given)
 
 
 def of_data(notes: Iterable[str]) -> list[str]:
-    """From the caveats of some data."""
-    return [
-        SYNTHETIC_DATA if caveat == caveats.SYNTHETIC else caveat.removesuffix(".")
-        for caveat in notes
-        if caveats.kind_of(caveat) not in _HARMLESS
-    ]
+    """The departures that the caveats of some data show."""
+    departures = []
+    for caveat in notes:
+        if caveat == caveats.SYNTHETIC:
+            departures.append(SYNTHETIC_DATA)
+        elif caveats.kind_of(caveat) not in _HARMLESS:
+            departures.append(caveat.removesuffix("."))
+    return departures
 
 
 def of_training(run: RunRecord) -> Iterator[str]:
-    """Of a run, and of the one that it started from."""
-    task, encoder = run.get("task"), model_name(run["encoder"])
+    """The departures of a run, and of the run that it started from."""
     if "seed" not in run:
         yield "the model is a ready checkpoint"
         return
-    if encoder not in ((ROBERTA, XLNET) if task else (BERT,)):
+    task = run.get("task")
+    encoder = model_name(run["encoder"])
+    papers_encoders = (ROBERTA, XLNET) if task else (BERT,)
+    if encoder not in papers_encoders:
         yield f"the encoder is {encoder}"
     yield from of_data(run["training_caveats"])
     if run["settings"]["selection"] == "best":  # the validation set then has a say in the weights
         yield from of_data(run["data"]["self"]["caveats"])
-    if other := [key for key, value in settings(task).items() if run["settings"].get(key) != value]:
-        yield f"other settings for {task or 'training'} ({', '.join(other)})"
+    changed = [key for key, value in settings(task).items() if run["settings"].get(key) != value]
+    if changed:
+        yield f"other settings for {task or 'training'} ({', '.join(changed)})"
     if run.get("dataset") in _LOST_SAMPLES:
         yield "the paper's sample of 8,500 rows can't be recovered"
     if "intermediate" in run:
@@ -74,4 +83,8 @@ def of_training(run: RunRecord) -> Iterator[str]:
 
 
 def of_restarts(count: int) -> list[str]:
-    return [f"{count} restart{'s' * (count > 1)}, not {RESTARTS}"] * (count < RESTARTS)
+    """The departure of a number that rests on too few restarts."""
+    if count >= RESTARTS:
+        return []
+    restarts = "restarts" if count > 1 else "restart"
+    return [f"{count} {restarts}, not {RESTARTS}"]

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import mode
 from string import ascii_lowercase
 
 import pandas as pd
@@ -10,9 +11,9 @@ from markdown_it import MarkdownIt
 
 from nlilab import caveats
 from nlilab.caveats import Kind
-from nlilab.papers.verdicts.conclusions import SETTING
-from nlilab.papers.verdicts.printed_numbers import NOT_RUN, VERDICTS, compare, read_printed
-from nlilab.papers.verdicts.wording import HOW_CELLS_ARE_JUDGED, footnotes, interval, ours, place, printed, subject
+from nlilab.papers.verdicts import display
+from nlilab.papers.verdicts.conclusions import NOT_RUN, SETTING
+from nlilab.papers.verdicts.printed_numbers import VERDICTS, compare, read_printed
 from nlilab.records import TidyRow
 from nlilab.reporting.answer import Answer
 from nlilab.reporting.table import Table
@@ -21,6 +22,8 @@ from nlilab.reporting.table_files import lay_out
 
 @dataclass(frozen=True)
 class PrintedGrid:
+    """One of the papers' tables in its printed shape, with our numbers beside theirs."""
+
     source: str
     columns: list[str]
     blocks: dict[str, dict[str, dict[str, TidyRow]]]
@@ -35,34 +38,56 @@ class PrintedGrid:
     """Whether the blocks are the paper's encoders, which ours need not be."""
 
 
+def _shown(cell: TidyRow, note_marks: Mapping[str, str]) -> TidyRow:
+    """The cell, with its numbers as text and its note as a mark."""
+    return cell | {
+        "printed": display.printed(cell),
+        "ours": "" if pd.isna(cell["ours"]) else display.ours(cell),
+        "interval": display.interval(cell, cell["digits"]),
+        "note": note_marks.get(cell["note"], ""),
+    }
+
+
+def _reason_counts(cells: pd.DataFrame) -> dict[tuple[str, str], int]:
+    """By verdict, and then with the commonest reason first."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for verdict, reasons in zip(cells["verdict"], cells["reason"], strict=True):
+        if verdict:
+            counts.update((verdict, caveats.sentence(reason)) for reason in display.footnotes(reasons))
+    in_order = sorted(counts, key=lambda key: (key[0], -counts[key]))
+    return {key: counts[key] for key in in_order}
+
+
+def _tolerances_in_words(by_column: Mapping[str, float]) -> list[str]:
+    """The usual tolerance, and then each column that has another."""
+    usual = mode(by_column.values())
+    exceptions = [f"{value:g} for {column}" for column, value in by_column.items() if value != usual]
+    return [f"{usual:g}" if usual else "none for counts", *exceptions]
+
+
 def printed_grid(cells: pd.DataFrame) -> PrintedGrid:
     """`cells` are one table's rows of `comparison`. With an empty verdict, only the printed numbers are shown."""
-    blocks: dict[str, dict[str, dict[str, TidyRow]]] = {}
-    columns: dict[str, float] = {}
-    reasons: Counter[tuple[str, str]] = Counter()
     cells = cells.fillna({"item": "", "note": ""})
-    marks = dict(zip(filter(None, cells["note"].unique()), ascii_lowercase, strict=False))
+    notes = [note for note in cells["note"].unique() if note]
+    note_marks = dict(zip(notes, ascii_lowercase, strict=False))
+    blocks: dict[str, dict[str, dict[str, TidyRow]]] = {}
+    tolerances: dict[str, float] = {}
     for cell in cells.to_dict("records"):
-        block, row, column = place(cell)
-        columns[column] = cell["tolerance"]
-        blocks.setdefault(block, {}).setdefault(row, {})[column] = {
-            **cell,
-            "printed": printed(cell),
-            "ours": "" if pd.isna(cell["ours"]) else ours(cell),
-            "interval": interval(cell, cell["digits"]),
-            "note": marks.get(cell["note"], ""),
-        }
-        if cell["verdict"]:
-            reasons.update((cell["verdict"], caveats.sentence(one)) for one in footnotes(cell["reason"]))
-    usual = Counter(columns.values()).most_common(1)[0][0]
-    tolerances = [
-        f"{usual:g}" if usual else "none for counts",
-        *(f"{value:g} for {column}" for column, value in columns.items() if value != usual),
-    ]
-    by_verdict = dict(sorted(reasons.items(), key=lambda item: (item[0][0], -item[1])))
-    was_run = bool((cells["verdict"] != NOT_RUN).any())
-    source, model = cells[["table", "model"]].iloc[0]
-    return PrintedGrid(source, list(columns), blocks, by_verdict, marks, tolerances, was_run, model in blocks)
+        place = display.place(cell)
+        tolerances[place.column] = cell["tolerance"]
+        block = blocks.setdefault(place.block, {})
+        row = block.setdefault(place.row, {})
+        row[place.column] = _shown(cell, note_marks)
+    return PrintedGrid(
+        source=cells["table"].iloc[0],
+        columns=list(tolerances),
+        blocks=blocks,
+        reasons=_reason_counts(cells),
+        notes=note_marks,
+        tolerances=_tolerances_in_words(tolerances),
+        was_run=bool((cells["verdict"] != NOT_RUN).any()),
+        by_model=cells["model"].iloc[0] in blocks,
+    )
 
 
 _LIMITS = (Kind.COLLAPSED, Kind.ONE_RESTART, Kind.SYNTHETIC)
@@ -70,6 +95,8 @@ _LIMITS = (Kind.COLLAPSED, Kind.ONE_RESTART, Kind.SYNTHETIC)
 
 @dataclass(frozen=True)
 class Papers:
+    """All that the report's templates show about the two papers."""
+
     claims: dict[tuple[int, str], list[TidyRow]]
     """For each claim that was tested: its verdict in each setting."""
     untested: list[int]
@@ -80,25 +107,33 @@ class Papers:
     """By result."""
     deviations: str
     """As HTML."""
-    how_cells_are_judged: str = HOW_CELLS_ARE_JUDGED
+    how_cells_are_judged: str = display.HOW_CELLS_ARE_JUDGED
 
 
-def _claims(tidy: pd.DataFrame) -> dict[tuple[int, str], list[TidyRow]]:
+def _limits(tests: pd.DataFrame) -> list[str]:
+    """What a reader must know beside the verdict on these tests."""
+    limits = []
+    if tests["setting"].str.startswith("not the").any():
+        limits.append("not the paper's setting")
+    notes = caveats.split(tests["caveats"])
+    limits += [kind.lower() for kind in _LIMITS if kind.among(notes)]
+    return limits
+
+
+def _tested_claims(tidy: pd.DataFrame) -> dict[tuple[int, str], list[TidyRow]]:
     settings = defaultdict(list)
     for (claim, statement, model, pairs), tests in tidy.groupby(SETTING, sort=False):
-        outcomes = tests["verdict"].where(tests["reason"] != "not run", "not run").value_counts()
-        kinds = set(map(caveats.kind_of, caveats.split(tests["caveats"])))
+        was_run = tests["reason"] != NOT_RUN
+        if not was_run.any():
+            continue
+        outcomes = tests["verdict"].where(was_run, NOT_RUN).value_counts()
         summary = {
-            "subject": subject(model, pairs),
+            "subject": display.subject(model, pairs),
             "verdict": tests["claim_verdict"].iloc[0],
             "tests": ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()),
-            "limits": [
-                *["not the paper's setting"] * bool(tests["setting"].str.startswith("not the").any()),
-                *(kind.lower() for kind in _LIMITS if kind in kinds),
-            ],
+            "limits": _limits(tests),
         }
-        if (tests["reason"] != "not run").any():
-            settings[claim, statement].append(summary)
+        settings[claim, statement].append(summary)
     return settings
 
 
@@ -112,20 +147,22 @@ def _deviations(text: str) -> str:
 
 def papers_part(answers: Sequence[Answer], verdicts: Mapping[str, Answer], deviations: str) -> Papers | None:
     """None unless some of their data or models were run. `verdicts` has `claims` and `comparison`, if made."""
-    if not (theirs := {answer.name for answer in answers if answer.has_papers_work()}):
+    papers_results = {answer.name for answer in answers if answer.has_papers_work()}
+    if not papers_results:
         return None
-    claims, counts = verdicts.get("claims"), None
+
     if "comparison" in verdicts:
         cells = verdicts["comparison"].tidy
-        counts = pd.crosstab(cells["table"], cells["verdict"]).reindex(columns=VERDICTS, fill_value=0).to_dict("index")
+        by_table = pd.crosstab(cells["table"], cells["verdict"])
+        counts = by_table.reindex(columns=VERDICTS, fill_value=0).to_dict("index")
     else:
         cells = compare(read_printed(), {}, {}).assign(verdict="", reason="")
-    tested = _claims(claims.tidy) if claims else {}
-    return Papers(
-        tested,
-        sorted(set(claims.tidy["claim"]) - {number for number, _ in tested}) if claims else [],
-        lay_out(claims) if claims else None,
-        counts,
-        {name: printed_grid(rows) for name, rows in cells.groupby("name") if name in theirs},
-        _deviations(deviations),
-    )
+        counts = None
+    grids = {name: printed_grid(rows) for name, rows in cells.groupby("name") if name in papers_results}
+
+    claims = verdicts.get("claims")
+    if claims is None:
+        return Papers({}, [], None, counts, grids, _deviations(deviations))
+    tested = _tested_claims(claims.tidy)
+    untested = sorted(set(claims.tidy["claim"]) - {number for number, _ in tested})
+    return Papers(tested, untested, lay_out(claims), counts, grids, _deviations(deviations))
