@@ -113,7 +113,8 @@ def test_few_premises_give_a_value_and_the_reason_for_no_interval():
     for row in (bits, accuracies(run, premises=1).iloc[0]):
         assert (np.isfinite(row["value"]), np.isnan(row["low"])) == (True, True)
         assert "only 1 of the 20 distinct premises that an interval or a verdict needs" in row["caveats"]
-    assert "too few" in usable_information.finding(pd.DataFrame([bits]))
+    (finding,) = usable_information.findings(pd.DataFrame([bits]))
+    assert ("too few" in finding.text, finding.number, finding.severity) == (True, None, "warning")
 
 
 @pytest.mark.parametrize(("full", "alone", "weak"), [(0.9, 0.7, False), (0.68, 0.7, True), (0.9, 0.48, True)])
@@ -122,7 +123,9 @@ def test_the_gap_between_easy_and_hard_is_a_finding_only_if_both_models_have_lea
     rows, record = easy_and_hard([partial.record], [partial.logits], examples_of(GOLD))
     subsets = Subsets(record, *(rows[rows["subset"] == name] for name in ("easy", "hard")))
     table = easy_hard.compute([subsets], [run_of(GOLD, right_on(full))])
-    assert (bool(Kind.WEAK.among(split(table["caveats"]))), "too weak" in easy_hard.finding(table)) == (weak, weak)
+    (finding,) = easy_hard.findings(table)
+    assert (bool(Kind.WEAK.among(split(table["caveats"]))), "too weak" in finding.text) == (weak, weak)
+    assert finding.severity == ("warning" if weak else "note")
     assert list(table[["overall", "hypothesis_only"]].iloc[0]) == pytest.approx([100 * full, 100 * alone])
     assert list(table["majority"]) == pytest.approx(
         [100 * part["label"].value_counts(normalize=True).max() for part in (subsets.easy, subsets.hard)]

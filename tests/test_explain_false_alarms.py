@@ -75,10 +75,11 @@ def alarms_in_noise(rng, count=24):
     cells = [{"block": block, "tokens": kind} for block in range(6) for kind in TOKENS]
     tokens = shares(measured(cells, total=total, exact=rng.normal(0, 0.6, (count, len(cells)))))
     no_effect = shares(measured({"unit": [0]}, total=rng.normal(0, 0.3, count), exact=total[:, None]))
+    (on_tokens,) = mediation_positions.findings(tokens.assign(**run))
     return {
         "total effect": has_total_effect(no_effect),
         "head": not mediation_layers.clear_heads(heads).empty,
-        "token": "these tokens carry" in mediation_positions.finding(tokens.assign(**run)),
+        "token": "these tokens carry" in on_tokens.text,
     }
 
 

@@ -141,13 +141,13 @@ def test_a_small_share_is_not_called_most_of_the_effect(whole):
         table = whole.tables[name]
         return table.assign(**{column: 0.2 * table[column] for column in ("share", "low", "high")})
 
-    text = mediation_positions.finding(shrunk("mediation_positions"))
+    (tokens,) = mediation_positions.findings(shrunk("mediation_positions"))
     assert (
-        "no kind of token is shown to carry a quarter of the effect. The nearest is the summary token, with 20%" in text
+        "no kind of token is shown to carry a quarter of the effect. The nearest is the summary token, with 20%"
+        in tokens.text
     )
-    assert "under half of that effect at the input of every block" in mediation_layers.finding(
-        shrunk("mediation_layers")
-    )
+    (blocks,) = mediation_layers.findings(shrunk("mediation_layers"))
+    assert "under half of that effect at the input of every block" in blocks.text
 
 
 def reversed_from(pairs, start):

@@ -71,7 +71,7 @@ def test_equal_models_on_many_sets_seldom_give_any_verdict(accuracy):
     for _ in range(60):
         scorings = run(rng, [accuracy] * 2, sets=8)
         tidy, differences = model_comparison.compute(scorings, ()), model_differences.compute(scorings)
-        findings = " ".join(filter(None, model_comparison.overview(tidy)))
+        findings = " ".join(finding.text for finding in model_comparison.findings(tidy))
         claims = [tidy["beats_all"].any(), tidy["beaten"].any(), differences["clear"].any(), "Of the 2" in findings]
         alarms.append(any(claims) or (accuracy < 0.5 and tidy["beats_majority"].any()))
         uncorrected.append(((differences["low"] > 0) | (differences["high"] < 0)).any())
@@ -93,7 +93,7 @@ def test_calibrated_models_are_seldom_called_overconfident_nor_even_ones_said_to
             confidence = rng.uniform([[0.4], [0.95]], 1, (2, size))
             scorings += made_up_scorings(f"set{number}", rng.random((2, size)) < confidence, confidence)
         tidy = calibration.compute(scorings)
-        overconfident.append(bool(list(calibration.overview(tidy))))
+        overconfident.append(bool(list(calibration.findings(tidy))))
         covered += list((tidy["low"] < 0) & (tidy["high"] > 0))
         even = made_up_scorings("set", rights(rng, [0.5, 0.5], np.arange(400)), kinds=np.arange(400) // 20)
         failing.append(challenge_accuracy.compute(even, ["kind"])["fails"].any())

@@ -50,9 +50,9 @@ class Subject:
         return {column: name for column, name in asdict(self).items() if name is not None}
 
 
-Statistic = Literal["mean", "sum", "count", "distinct", "derived"]
-"""How a number follows from its rows: the mean or the sum of a column, the count of the rows, the count of a column's
-distinct values, or in some other way. The mean of a single row is its cell."""
+Statistic = Literal["first", "mean", "median", "sum", "count", "distinct", "derived"]
+"""How a number follows from its rows: a column's cell in the first of them, its mean, median or sum, the count of the
+rows, the count of a column's distinct values, or in some other way. The mean of a single row is its cell."""
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,8 @@ class Finding:
             column: The one that holds the number.
             statistic: How the number follows from several rows.
             number: In place of a column and a statistic, if none of those gives it.
-            interval: The columns of its two ends, such as ("low", "high"). That needs a single row.
+            interval: The columns of its two ends, such as ("low", "high"). They are read from the first row, and
+                the other rows must agree unless the statistic is "first".
             severity: What it asks of the reader.
             advice: What to do about it.
         """
@@ -196,7 +197,7 @@ class Finding:
             statistic = "derived"
         if math.isnan(number):
             return finding
-        ends = _interval_in(rows, interval) if interval else None
+        ends = _interval_in(rows, interval, statistic) if interval else None
         evidence = Evidence(rows=places, column=column, statistic=statistic, interval_columns=ends and interval)
         return replace(finding, number=float(number), measure=measure, interval=ends, evidence=evidence)
 
@@ -249,13 +250,15 @@ def _statistic_of(rows: "pd.DataFrame", column: str | None, statistic: Statistic
         return len(rows)
     if column is None:
         raise ValueError(f"the {statistic} of which column? Give a column, or a number")
+    if statistic == "first":
+        return float(rows[column].iloc[0])
     if statistic == "distinct":
         return rows[column].nunique()
     return rows[column].astype(float).agg(statistic)
 
 
-def _interval_in(rows: "pd.DataFrame", columns: tuple[str, str]) -> tuple[float, float] | None:
-    if len(rows) != 1:
-        raise ValueError(f"an interval is read from a single row, and not from {len(rows)}")
+def _interval_in(rows: "pd.DataFrame", columns: tuple[str, str], statistic: Statistic) -> tuple[float, float] | None:
+    if statistic != "first" and len(rows[list(columns)].drop_duplicates()) != 1:
+        raise ValueError(f"these {len(rows)} rows don't share one interval")
     low, high = (float(rows[column].iloc[0]) for column in columns)
     return None if math.isnan(low) or math.isnan(high) else (low, high)

@@ -6,7 +6,8 @@ The API makes them in memory, and the workflow reads them from a results folder.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import chain
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from nlilab.records import (
     DataRecord,
     Example,
     PairRunRecord,
+    PairsRecord,
     RunRecord,
     ScoringRecord,
     SetKind,
@@ -36,8 +38,14 @@ from nlilab.stats.run_rows import identity
 from nlilab.storage import PROBABILITY
 
 
+def _with_dataset_first(table: pd.DataFrame, dataset: str) -> pd.DataFrame:
+    return table.assign(dataset=dataset)[["dataset", *table.columns]]
+
+
 @dataclass(frozen=True)
 class Examples:
+    """One split of a data set."""
+
     name: str
     record: DataRecord
     examples: Iterable[Example]
@@ -45,7 +53,7 @@ class Examples:
 
 @dataclass(frozen=True)
 class Survey:
-    """What `scoring.text.survey` counts in a training set."""
+    """What `auditing.word_counts.survey` counts in a training set for NLI."""
 
     record: SurveyRecord
     statistics: pd.DataFrame
@@ -53,11 +61,8 @@ class Survey:
 
     def described(self, table: pd.DataFrame, dataset: str | None = None) -> pd.DataFrame:
         """The table between the data set's name and its caveats."""
-        named = table.assign(dataset=dataset or self.record["dataset"])[["dataset", *table.columns]]
-        kind = self.record["data"].get("kind", "nli")
-        return named.assign(
-            **{"kind": kind} if kind != "nli" else {}, caveats=caveats.join(self.record["data"]["caveats"])
-        )
+        named = _with_dataset_first(table, dataset or self.record["dataset"])
+        return named.assign(caveats=caveats.join(self.record["data"]["caveats"]))
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,7 @@ class Audit:
 
     def described(self, table: pd.DataFrame, *more: str) -> pd.DataFrame:
         """The table between the data set's name, and its kind and caveats."""
-        named = table.assign(dataset=self.record["dataset"])[["dataset", *table.columns]]
+        named = _with_dataset_first(table, self.record["dataset"])
         return named.assign(kind=self.kind, caveats=caveats.join(self.record["data"]["caveats"], more))
 
 
@@ -152,18 +157,19 @@ class Run:
 
 
 def accuracy_table(runs: Iterable[Run], sets: Iterable[Examples]) -> pd.DataFrame:
-    """`sets` are those that the runs were scored on."""
-    examples = {one.name.removeprefix("own/"): list(one.examples) for one in sets}
-    scored = (one for run in runs for one in nli_rows(run.record, run.logits, examples))
-    return with_intervals(scored, ["encoder", "dataset", "evaluation", "metric"]).astype({"epochs": "Int64"})
+    """The scores of NLI or hypothesis-only runs. `sets` are those that they were scored on."""
+    examples = {split.name.removeprefix("own/"): list(split.examples) for split in sets}
+    rows = chain.from_iterable(nli_rows(run.record, run.logits, examples) for run in runs)
+    return with_intervals(rows, ["encoder", "dataset", "evaluation", "metric"]).astype({"epochs": "Int64"})
 
 
 def collapsed_runs(runs: Iterable[Run]) -> list[TidyRow]:
-    """The `identity` of each."""
+    """The `identity` of each run that gives nearly one label only."""
     return [identity(run.record) for run in runs if run_has_collapsed(run.logits)]
 
 
 def has_bad_start(run: RunRecord, collapsed: list[TidyRow]) -> bool:
+    """Whether a transfer run starts from one of the `collapsed_runs`."""
     return "intermediate" in run and identity(run["intermediate"]) in collapsed
 
 
@@ -176,19 +182,34 @@ class Subsets:
     hard: pd.DataFrame
 
 
+class ExportsRecord(TypedDict):
+    made_from: list[DataRecord]
+    not_available: list[str]
+
+
+class StoredExport(TypedDict):
+    dataset: str
+    turns: list[dict[str, Any]]
+    """Each is a `Turn` as JSON, with a pseudonym for its annotator."""
+
+
 @dataclass(frozen=True)
 class Annotations:
     """The Label Studio exports among a user's data sets."""
 
-    record: dict[str, Any]
-    turns: Iterable[dict[str, Any]]
-    """Each a `dataset`'s name and its `turns`, with pseudonyms for the annotators."""
+    record: ExportsRecord
+    turns: Iterable[StoredExport]
 
-    def by_dataset(self) -> dict[str, list[Turn]]:
-        return {
-            one["dataset"]: [Turn(**turn | {"lines": [Line(*line) for line in turn["lines"]]}) for turn in one["turns"]]
-            for one in self.turns
-        }
+
+def turns_by_dataset(annotations: Iterable[Annotations]) -> dict[str, list[Turn]]:
+    by_dataset = {}
+    for export in chain.from_iterable(stored.turns for stored in annotations):
+        turns = []
+        for fields in export["turns"]:
+            lines = [Line(*line) for line in fields["lines"]]
+            turns.append(Turn(**fields | {"lines": lines}))
+        by_dataset[export["dataset"]] = turns
+    return by_dataset
 
 
 @dataclass(frozen=True)
@@ -201,24 +222,28 @@ class PairRun:
 
     @property
     def identity(self) -> TidyRow:
-        run, pairs = self.record["model"], self.record["pairs"]
-        return {"model": run["model"], "pairs": pairs["name"], "phenomenon": pairs["phenomenon"], **target_columns(run)}
+        """The first columns of its rows."""
+        return pair_run_columns(self.record)
 
     @cached_property
     def _failings(self) -> list[str]:
-        scored, model = select(self.logits, "self", "selected"), f"the {self.identity['model']} model"
+        """A caveat, if the model's own predictions show that it doesn't do the task."""
+        scored = select(self.logits, "self", "selected")
         if scored.empty:
             return []
+        model = f"the {self.identity['model']} model"
         if run_has_collapsed(self.logits):
             return [Kind.COLLAPSED.says(f"{model} gives nearly every dev matched example the same label.")]
         right = (scored["label"] == predicted_labels(scored)).to_numpy()
-        weak = not beats(right, majority_is_right(list(scored["label"]), 3), np.arange(len(right)))
-        return [
-            Kind.WEAK.says(f"on dev matched, {model} is not shown to beat always giving the commonest label.")
-        ] * weak
+        baseline = majority_is_right(list(scored["label"]), 3)
+        if not beats(right, baseline, np.arange(len(right))):
+            return [Kind.WEAK.says(f"on dev matched, {model} is not shown to beat always giving the commonest label.")]
+        return []
 
     def caveats(self, *more: str) -> list[str]:
-        run, pairs = self.record["model"], self.record["pairs"]
+        """The caveats of its numbers on the pairs."""
+        run = self.record["model"]
+        pairs = self.record["pairs"]
         notes = [*model_caveats(run), *pairs["caveats"], *more, *self._failings]
         if count := self.record["identical_inputs"]:
             wording = (
@@ -231,17 +256,29 @@ class PairRun:
     def accuracy_caveats(self) -> list[str]:
         """The model's accuracy has caveats that its effects don't."""
         run = self.record["model"]
-        scored = run["data"]["self"]["caveats"] if "self" in run["data"] else []
-        return [*model_caveats(run), *scored, *self._failings]
+        data_caveats = run["data"]["self"]["caveats"] if "self" in run["data"] else []
+        return [*model_caveats(run), *data_caveats, *self._failings]
 
     def context(self, *more: str) -> TidyRow:
         """The last columns of its rows."""
-        encoder, count = self.record["model"]["encoder"]["name"], self.record["pairs"]["rows"]
-        return {"encoder": encoder, "pair_count": count, "caveats": caveats.join(self.caveats(*more))}
+        return {
+            "encoder": self.record["model"]["encoder"]["name"],
+            "pair_count": self.record["pairs"]["rows"],
+            "caveats": caveats.join(self.caveats(*more)),
+        }
+
+
+def pair_run_columns(record: PairRunRecord) -> TidyRow:
+    """The columns that say which model and pair set a row is about."""
+    run = record["model"]
+    pairs = record["pairs"]
+    return {"model": run["model"], "pairs": pairs["name"], "phenomenon": pairs["phenomenon"], **target_columns(run)}
 
 
 @dataclass(frozen=True)
 class Trace(PairRun):
+    """The model's predictions for both inputs of each pair, with nothing patched."""
+
     probabilities: pd.DataFrame
     """For each pair, of entailment: `original`, `edited`, and whether each is the likeliest label."""
     pairs: pd.DataFrame
@@ -265,5 +302,7 @@ class Layers(PairRun):
 
 @dataclass(frozen=True)
 class PairTexts:
-    record: dict[str, Any]
+    """The pairs that a whole-model experiment ran on."""
+
+    record: PairsRecord
     pairs: pd.DataFrame

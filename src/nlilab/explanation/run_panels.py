@@ -1,7 +1,6 @@
 """What the whole-model figures share: a row of panels for each model and pair set, and curves with their intervals."""
 
-from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 import seaborn as sns
@@ -9,7 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from matplotlib.typing import ColorType
 
+from nlilab.records import TidyRow
 from nlilab.reporting.figure import Style
 from nlilab.reporting.names import model_title, pairs_title
 
@@ -17,69 +19,109 @@ SHARE = "Share of the total effect"
 GREY = "0.45"
 
 
-def _totals(run: pd.DataFrame) -> list[str]:
-    """What the shares are shares of. It differs between all the pairs and the held-out ones."""
+def _total_in_words(row: TidyRow) -> str:
+    if pd.isna(row["total_low"]):
+        interval = "(too few premises for an interval)"
+    else:
+        interval = f"[{row['total_low']:+.3f}, {row['total_high']:+.3f}]"
+    pairs = "all" if row["measured_on"] == row["pair_count"] else f"the {row['measured_on']:,} held out"
+    text = f"{row['total']:+.3f} {interval} on {pairs}"
+    if row["total_low"] <= 0 <= row["total_high"]:
+        text += ", which INCLUDES ZERO: its shares mean nothing"
+    return text
+
+
+def _title_lines(run: pd.DataFrame) -> list[str]:
+    first = run.iloc[0]
+    title = f"{model_title(first['model'])}: {first['pair_count']:,} {pairs_title(first['pairs'], capital=False)}"
+    if pd.notna(first.get("decoder_from")):
+        title += f". Its decoder starts at block {first['decoder_from']:.0f}"
     if "total_low" not in run:
-        return []
-    parts = [
-        f"{row.total:+.3f} "
-        + (
-            "(too few premises for an interval)"
-            if pd.isna(row.total_low)
-            else f"[{row.total_low:+.3f}, {row.total_high:+.3f}]"
-        )
-        + " on "
-        + ("all" if row.measured_on == row.pair_count else f"the {row.measured_on:,} held out")
-        + ", which INCLUDES ZERO: its shares mean nothing" * (row.total_low <= 0 <= row.total_high)
-        for row in run.drop_duplicates("measured_on").itertuples()
-    ]
-    return [f"Total effect: {'; '.join(parts)}"]
+        return [title]
+    # What the shares are shares of differs between all the pairs and the held-out ones.
+    totals = map(_total_in_words, run.drop_duplicates("measured_on").to_dict("records"))
+    return [title, f"Total effect: {'; '.join(totals)}"]
 
 
-def _decoder(run: pd.DataFrame) -> float:
-    return run["decoder_from"].fillna(0).iloc[0] if "decoder_from" in run else 0
-
-
-def rows(tidy: pd.DataFrame, style: Style, height: float) -> tuple[Figure, Iterator[tuple[pd.DataFrame, SubFigure]]]:
-    """`height` is that of one row."""
-    runs = tidy.groupby(["model", "pairs"], sort=False)
+def rows(tidy: pd.DataFrame, style: Style, height: float) -> tuple[Figure, list[tuple[pd.DataFrame, SubFigure]]]:
+    """A figure, and for each run its tidy rows and its titled row of the figure. `height` is that of one row."""
+    runs = [run for _, run in tidy.groupby(["model", "pairs"], sort=False)]
     figure = style.figure(height * len(runs))
-    parts = figure.subfigures(len(runs), squeeze=False).ravel()
-    for ((model, pairs), run), part in zip(runs, parts, strict=True):
-        title = f"{model_title(model)}: {run['pair_count'].iloc[0]:,} {pairs_title(pairs, capital=False)}"
-        title += f". Its decoder starts at block {first:.0f}" if (first := _decoder(run)) else ""
-        part.suptitle("\n".join(map(style.wrapped, [title, *_totals(run)])), weight="bold", size=style.font_size)
-    return figure, zip((run for _, run in runs), parts, strict=True)
+    titled = list(zip(runs, figure.subfigures(len(runs), squeeze=False).ravel(), strict=True))
+    for run, row in titled:
+        title = "\n".join(map(style.wrapped, _title_lines(run)))
+        row.suptitle(title, weight="bold", size=style.font_size)
+    return figure, titled
 
 
-def curve(panel: Axes, points: pd.DataFrame, x: str, y: str, colour: Any, label: str, **look: Any) -> None:
+class Look(NamedTuple):
+    """How a curve is drawn, and what the legend calls it."""
+
+    label: str
+    colour: ColorType
+    marker: str = "o"
+    linestyle: str = "-"
+    is_behind: bool = False
+    """Whether it lies under the other curves."""
+
+
+def curve(panel: Axes, points: pd.DataFrame, x: str, y: str, look: Look) -> None:
     """A line in its 95% band. A point is hollow where the ranking behind it is unstable."""
-    points, marker = points.sort_values(x), look.pop("marker", "o")
-    panel.fill_between(points[x], points["low"], points["high"], color=colour, alpha=0.15, linewidth=0)
-    hollow = points["stable"].eq(False) if "stable" in points else pd.Series(False, points.index)
-    depth = look.get("zorder", 3)
-    panel.plot(points[x], points[y], color=colour, label=label, linewidth=1, **look)
-    faces = ["white" if empty else colour for empty in hollow]
+    points = points.sort_values(x)
+    is_hollow = points["stable"].eq(False) if "stable" in points else pd.Series(False, points.index)
+    panel.fill_between(points[x], points["low"], points["high"], color=look.colour, alpha=0.15, linewidth=0)
+    panel.plot(
+        points[x],
+        points[y],
+        color=look.colour,
+        label=look.label,
+        linewidth=1,
+        linestyle=look.linestyle,
+        zorder=1 if look.is_behind else 2,
+    )
     panel.scatter(
-        points[x], points[y], 9, marker=marker, facecolors=faces, edgecolors=[colour], linewidths=0.7, zorder=depth
+        points[x],
+        points[y],
+        s=9,
+        marker=look.marker,
+        facecolors=["white" if hollow else look.colour for hollow in is_hollow],
+        edgecolors=[look.colour],
+        linewidths=0.7,
+        zorder=1 if look.is_behind else 3,
     )
 
 
 def hollow_key() -> Line2D:
-    look: dict[str, Any] = {"marker": "o", "markersize": 3, "markeredgewidth": 0.7, "markerfacecolor": "white"}
-    return Line2D([], [], linestyle="", color=GREY, label="Unstable ranking", **look)
+    return Line2D(
+        [],
+        [],
+        linestyle="",
+        color=GREY,
+        label="Unstable ranking",
+        marker="o",
+        markersize=3,
+        markeredgewidth=0.7,
+        markerfacecolor="white",
+    )
 
 
 def legend_below(panel: Axes, *more: Line2D) -> None:
-    handles = [*panel.get_legend_handles_labels()[0], *more]
+    keys, _ = panel.get_legend_handles_labels()
+    handles = [*keys, *more]
     panel.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, -0.27), frameon=False, fontsize="small")
 
 
 def stability(ranked: pd.DataFrame) -> str:
-    """Of the one ranking that these rows come from."""
-    correlation, stable = ranked[["stability", "stable"]].iloc[0]
+    """How well the two halves of the premises agree on the one ranking that these rows come from."""
+    correlation, is_stable = ranked[["stability", "stable"]].iloc[0]
     value = "undefined" if pd.isna(correlation) else f"{correlation:.2f}"
-    return f"split-half \N{GREEK SMALL LETTER RHO} {value}{'' if stable else ': UNSTABLE'}"
+    text = f"split-half \N{GREEK SMALL LETTER RHO} {value}"
+    return text if is_stable else f"{text}: UNSTABLE"
+
+
+def tick_blocks(panel: Axes) -> None:
+    """Put the ticks of the x axis on a few whole numbers."""
+    panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
 
 
 def diverging(style: Style) -> Colormap:

@@ -1,13 +1,14 @@
 """Whether a model is right as often as its probabilities say."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from nlilab.declaration import Analysis
 from nlilab.evaluation.boards import Board, boards
-from nlilab.evaluation.model_tables import by_model, estimate, model_table
+from nlilab.evaluation.model_tables import by_model, estimate, message_section, model_table
+from nlilab.findings import Finding, Severity
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, number
@@ -37,53 +38,77 @@ def expected_error(confidence: np.ndarray, right: np.ndarray) -> float:
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
-def _row(board: Board, one: Scoring) -> TidyRow:
-    confidence, right = board.probability(one, one.predictions["predicted"]), board.right(one)
-    truth, squares = board.probability(one, board.gold), (one.probabilities**2).sum(axis=1)
-    brier = np.where(board.is_merged(one), 2 * (1 - truth) ** 2, squares - 2 * truth + 1)
-    excess = board.lead(confidence, right)
+def _brier_score(board: Board, scoring: Scoring) -> float:
+    """The mean squared distance of the probabilities from the label, over the classes that each example has."""
+    on_label = board.probability(scoring, board.gold)
+    with_two_classes = 2 * (1 - on_label) ** 2
+    with_all_classes = (scoring.probabilities**2).sum(axis=1) - 2 * on_label + 1
+    return float(np.where(board.is_merged(scoring), with_two_classes, with_all_classes).mean())
+
+
+def _row(board: Board, scoring: Scoring) -> TidyRow:
+    confidence = board.probability(scoring, scoring.predictions["predicted"])
+    right = board.right(scoring)
     return {
-        **board.about(one),
-        **{"examples": len(right), "confidence": 100 * confidence.mean(), "accuracy": 100 * right.mean()},
-        **excess._asdict(),
-        **{"ece": 100 * expected_error(confidence, right), "brier": brier.mean()},
-        "caveats": board.caveats(one, rows=board.all_rows),
+        **board.about(scoring),
+        "examples": len(right),
+        "confidence": 100 * confidence.mean(),
+        "accuracy": 100 * right.mean(),
+        **board.lead(confidence, right)._asdict(),
+        "ece": 100 * expected_error(confidence, right),
+        "brier": _brier_score(board, scoring),
+        "caveats": board.caveats(scoring, rows=board.all_rows),
         "p": proportions.p_of_lead(confidence, right, board.clusters),
     }
 
 
 def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
-    rows = [_row(board, one) for board in boards(scorings) for one in board.scorings if not one.probabilities.empty]
-    passed = proportions.holm({place: row["p"] for place, row in enumerate(rows)}, proportions.FALSE_ALARMS)
-    return pd.DataFrame([row | {"overconfident": place in passed} for place, row in enumerate(rows)], columns=COLUMNS)
+    """All the run's tests for overconfidence are one family. Their p-values are not kept."""
+    rows = []
+    for board in boards(scorings):
+        rows += [_row(board, scoring) for scoring in board.scorings if not scoring.probabilities.empty]
+    p_values = {place: row["p"] for place, row in enumerate(rows)}
+    overconfident = proportions.holm(p_values, proportions.FALSE_ALARMS)
+    for place, row in enumerate(rows):
+        row["overconfident"] = place in overconfident
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def overview(tidy: pd.DataFrame) -> Iterator[str]:
-    overconfident = tidy[tidy["overconfident"].astype(bool)]
+def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
+    overconfident = tidy[tidy["overconfident"].astype(bool)].sort_values("value", ascending=False, kind="stable")
     if overconfident.empty:
         return
-    row = overconfident.loc[overconfident["value"].idxmax()]
-    widest = f" That is the widest of {len(overconfident)} such gaps." if len(overconfident) > 1 else ""
-    yield (
-        f"The model {row['model']} is overconfident on {row['title']}: its answers have a mean probability of "
-        f"{row['confidence']:.1f}%, and {row['accuracy']:.1f}% are right.{widest}"
+    worst = overconfident.iloc[0]
+    text = (
+        f"The model {worst['model']} is overconfident on {worst['title']}: its answers have a mean probability of "
+        f"{worst['confidence']:.1f}%, and {worst['accuracy']:.1f}% are right."
+    )
+    if len(overconfident) > 1:
+        text += f" That is the widest of {len(overconfident)} such gaps."
+    yield Finding.from_rows(
+        text,
+        overconfident,
+        measure="mean confidence (%)",
+        column="confidence",
+        statistic="first",
+        severity=Severity.FAULT,
+        advice="Don't read its probabilities as chances of being right until they are calibrated on held-out data.",
     )
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    parts = {
-        "Mean confidence minus accuracy (points)": estimate,
-        "Expected calibration error (points)": lambda row: number(row["ece"], 1),
-        "Brier score": lambda row: number(row["brier"], 3),
-    }
-    sections = [
-        Section(
-            Cell(title), by_model(tidy, "dataset", plan, lambda row: [row["title"]], text), folded=text is not estimate
-        )
-        for title, text in parts.items()
-    ]
-    empty = [Section(None, [[Cell("No model gave usable probabilities.")]])]
-    return model_table("Calibration. Nearer to zero is better.", [""], plan, sections if len(tidy) else empty)
+    def section(title: str, text: Callable[[TidyRow], str], *, folded: bool) -> Section:
+        return Section(Cell(title), by_model(tidy, "dataset", plan, lambda row: [row["title"]], text), folded=folded)
+
+    if tidy.empty:
+        sections = [message_section("No model gave usable probabilities.")]
+    else:
+        sections = [
+            section("Mean confidence minus accuracy (points)", estimate, folded=False),
+            section("Expected calibration error (points)", lambda row: number(row["ece"], 1), folded=True),
+            section("Brier score", lambda row: number(row["brier"], 3), folded=True),
+        ]
+    return model_table("Calibration. Nearer to zero is better.", [""], plan, sections)
 
 
 ANALYSIS = Analysis(
@@ -95,7 +120,7 @@ ANALYSIS = Analysis(
     place=5,
     needs=("scorings",),
     compute=compute,
-    overview=overview,
+    findings=findings,
     text_columns=lambda _: ("title",),
     layout=layout,
 )

@@ -1,148 +1,229 @@
 """Accuracy by model, test set and category."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import ALL, Board, boards
+from nlilab.evaluation.boards import ALL, Board, Category, boards
 from nlilab.evaluation.failed_categories import Place, examples_in_words, failed_categories
 from nlilab.evaluation.model_tables import by_model, category_sections, model_table
+from nlilab.findings import Finding, Severity
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Section, Table, number
 from nlilab.stats.intervals import FEWEST
-from nlilab.wording import listed
+from nlilab.wording import counted, listed
 
 _NAMED = 3
 """The most sets that a finding describes, and the most models that it gives a count for."""
 
 
-def _rows(board: Board, by: Sequence[str], failed: set[Place]) -> Iterator[TidyRow]:
-    marks = [(one, board.right(one), board.constants(one), board.is_merged(one)) for one in board.scorings]
-    collapsed = {scoring.model for scoring in board.scorings if board.has_collapsed(scoring)}
-    for column, category, rows in board.categories(by):
-        for scoring, right, constants, is_merged in marks:
-            yield {
-                **board.about(scoring),
-                **{"by": column, "category": category, "examples": len(rows)},
-                **board.accuracy(right, rows)._asdict(),
-                "majority": 100 * constants[:, rows].mean(axis=1).max(),
-                "classes": 2 if is_merged[rows].all() else 3,
-                "cut": scoring.predictions["cut"].to_numpy()[rows].sum(),
-                "precision": scoring.record.get("precision", ""),
-                "caveats": board.caveats(scoring, rows=rows),
-                "right": right[rows].sum(),
-                "premises": len(set(board.clusters[rows])),
-                "one_answer": scoring.model in collapsed or board.gives_one_answer(scoring, rows),
-                "leans": board.leans_to_label(scoring, rows),
-                "fails": Place(scoring.model, board.name, column, category) in failed,
-            }
+@dataclass(frozen=True)
+class _Marked:
+    """What one model's rows share, over all the categories of a set. The arrays end in [examples]."""
+
+    scoring: Scoring
+    right: np.ndarray
+    constants: np.ndarray
+    is_merged: np.ndarray
+    has_collapsed: bool
+
+
+def _marked(board: Board, scoring: Scoring) -> _Marked:
+    return _Marked(
+        scoring, board.right(scoring), board.constants(scoring), board.is_merged(scoring), board.has_collapsed(scoring)
+    )
+
+
+def _row(board: Board, model: _Marked, category: Category, failed: set[Place]) -> TidyRow:
+    scoring = model.scoring
+    rows = category.rows
+    return {
+        **board.about(scoring),
+        "by": category.by,
+        "category": category.name,
+        "examples": len(rows),
+        **board.accuracy(model.right, rows)._asdict(),
+        "majority": 100 * model.constants[:, rows].mean(axis=1).max(),
+        "classes": 2 if model.is_merged[rows].all() else 3,
+        "cut": scoring.predictions["cut"].to_numpy()[rows].sum(),
+        "precision": scoring.record.get("precision", ""),
+        "caveats": board.caveats(scoring, rows=rows),
+        "right": model.right[rows].sum(),
+        "premises": board.count_clusters(rows),
+        "one_answer": model.has_collapsed or board.gives_one_answer(scoring, rows),
+        "leans": board.leans_to_label(scoring, rows),
+        "fails": Place(scoring.model, board.name, category.by, category.name) in failed,
+    }
 
 
 def compute(scorings: Iterable[Scoring], by: Sequence[str]) -> pd.DataFrame:
     every_board = boards(scorings, by)
     failed = failed_categories(every_board, by)
-    return pd.DataFrame(row for board in every_board for row in _rows(board, by, failed))
+    rows = []
+    for board in every_board:
+        models = [_marked(board, scoring) for scoring in board.scorings]
+        for category in board.categories(by):
+            rows += [_row(board, model, category, failed) for model in models]
+    return pd.DataFrame(rows)
 
 
-def _is_beyond_all(rows: pd.DataFrame) -> bool:
-    """Of one category. A model that gives one answer throughout can get half of it right, or all, with no skill."""
-    return bool(((rows["value"] < 50) | rows["one_answer"]).all())
+# From here on, a `category` is its tidy rows: one for each model that was scored on its set.
 
 
-def _counts(rows: pd.DataFrame) -> str:
-    """What each model gets right in one category. Of many, the worst, the best, and the best that gives one answer."""
-    rows = rows.sort_values(["one_answer", "right"], kind="stable")
-    many = len(rows) > _NAMED
-    if many:
-        varied = rows[~rows["one_answer"]]
-        ends = [rows.nsmallest(1, "right"), varied.tail(1), rows[rows["one_answer"]].tail(1)]
-        rows = pd.concat(ends).drop_duplicates("model")
-    counts: list[str] = []
-    for row in rows.to_dict("records"):
-        count = f"{row['model']} gets {row['right']:,}{'' if counts else ' right'}"
-        if row["classes"] < rows["classes"].max():
-            count += " with two classes"
-        if row["one_answer"] and row["value"] >= 50:
-            count += " only by giving nearly every example the same answer"
-        elif row["leans"] and row["value"] >= 50:
-            count += " but also gives that answer to most examples with another label"
-        counts.append(count)
-    if len(counts) > 1:
+def _is_beyond_all(category: pd.DataFrame) -> bool:
+    """A model that gives one answer throughout can get half of a category right, or all of it, with no skill."""
+    return bool(((category["value"] < 50) | category["one_answer"]).all())
+
+
+def _named_models(category: pd.DataFrame) -> pd.DataFrame:
+    """The rows that a finding gives a count for. Of many: the worst, the best, and the best that gives one answer."""
+    rows = category.sort_values(["one_answer", "right"], kind="stable")
+    if len(rows) <= _NAMED:
+        return rows
+    worst = rows.nsmallest(1, "right")
+    best = rows[~rows["one_answer"]].tail(1)
+    best_with_one_answer = rows[rows["one_answer"]].tail(1)
+    return pd.concat([worst, best, best_with_one_answer]).drop_duplicates("model")
+
+
+def _qualification(row: TidyRow, most_classes: int) -> str:
+    """Why a model's count may say less of it than it seems to."""
+    text = " with two classes" if row["classes"] < most_classes else ""
+    if row["value"] >= 50:
+        if row["one_answer"]:
+            text += " only by giving nearly every example the same answer"
+        elif row["leans"]:
+            text += " but also gives that answer to most examples with another label"
+    return text
+
+
+def _counts(category: pd.DataFrame) -> str:
+    """What each model gets right."""
+    named = _named_models(category)
+    most_classes = named["classes"].max()
+    first, *others = named.to_dict("records")
+    counts = [f"{first['model']} gets {first['right']:,} right{_qualification(first, most_classes)}"]
+    counts += [f"{row['model']} gets {row['right']:,}{_qualification(row, most_classes)}" for row in others]
+    if others:
         counts[-1] = f"and {counts[-1]}"
-    return ("at the extremes, " if many else "") + ", ".join(counts)
+    text = ", ".join(counts)
+    return f"at the extremes, {text}" if len(category) > _NAMED else text
 
 
-def _failure(rows: pd.DataFrame, models: int) -> str:
-    """Of one category, with a row for each model that was scored on its set."""
-    first = rows.iloc[0]
-    examples = examples_in_words(first["dataset"], first["by"], first["category"])
-    examples = f"{first['title']}'s {first['examples']:,} {examples}"
+def _failure(category: pd.DataFrame, model_count: int) -> str:
+    first = category.iloc[0]
+    described = examples_in_words(first["dataset"], first["by"], first["category"])
+    examples = f"{first['title']}'s {first['examples']:,} {described}"
     if first["premises"] < FEWEST:
-        examples += f", which come from only {first['premises']} {'premises' if first['premises'] > 1 else 'premise'}"
-    if len(rows) == 1:
+        examples += f", which come from only {counted(first['premises'], 'premise')}"
+    if len(category) == 1:
         return f"The model {first['model']} fails {examples}: it gets {first['right']:,} right."
-    if _is_beyond_all(rows):
-        nobody = "Neither model" if models == 2 else "No model" if len(rows) == models else "No model that was scored"
-        return f"{nobody} handles {examples}: {_counts(rows)}."
-    return f"Not every model handles {examples}: {_counts(rows)}."
+
+    if not _is_beyond_all(category):
+        who = "Not every model"
+    elif model_count == 2:
+        who = "Neither model"
+    elif len(category) == model_count:
+        who = "No model"
+    else:
+        who = "No model that was scored"
+    return f"{who} handles {examples}: {_counts(category)}."
 
 
-def _failures(tidy: pd.DataFrame) -> str:
-    """The worst category of each of a few sets."""
-    whole = tidy[tidy["by"] == ALL]
-    leaders = whole.loc[whole.groupby("dataset")["value"].idxmax()].set_index("dataset")["model"]
+def _failed_worst_first(tidy: pd.DataFrame) -> list[pd.DataFrame]:
+    """The categories that some model fails.
 
-    def rank(rows: pd.DataFrame) -> tuple[bool, bool, float]:
-        """First what is beyond every model, then what a set's best model fails: a poor one fails nearly anything."""
-        failing = rows[rows["fails"]]
-        spares_leader = leaders[rows["dataset"].iloc[0]] not in set(failing["model"])
-        return not _is_beyond_all(rows), spares_leader, failing["value"].min()
+    First come those beyond every model, then those that a set's best model fails: a poor one fails nearly anything.
+    """
+    whole_sets = tidy[tidy["by"] == ALL]
+    best_rows = whole_sets.loc[whole_sets.groupby("dataset")["value"].idxmax()]
+    leaders = best_rows.set_index("dataset")["model"]
 
-    categories = [rows for _, rows in tidy.groupby(["dataset", "by", "category"], sort=False) if rows["fails"].any()]
-    worst: dict[str, pd.DataFrame] = {}
-    for rows in sorted(categories, key=rank):
-        worst.setdefault(rows["dataset"].iloc[0], rows)
-    sentences = [_failure(rows, tidy["model"].nunique()) for rows in list(worst.values())[:_NAMED]]
-    if more := len(categories) - len(sentences):
-        who = "At least one model" if tidy["model"].nunique() > 1 else "It"
-        sentences.append(f"{who} fails {more:,} more {'categories' if more > 1 else 'category'}.")
-    return " ".join(sentences)
+    def rank(category: pd.DataFrame) -> tuple[bool, bool, float]:
+        failing = category[category["fails"]]
+        leader = leaders[category["dataset"].iloc[0]]
+        spares_leader = leader not in set(failing["model"])
+        return not _is_beyond_all(category), spares_leader, failing["value"].min()
+
+    categories = tidy.groupby(["dataset", "by", "category"], sort=False)
+    return sorted((category for _, category in categories if category["fails"].any()), key=rank)
 
 
-def _warnings(whole: pd.DataFrame) -> Iterator[str]:
-    """From the rows on whole sets."""
-    is_weak = whole["caveats"].map(lambda notes: bool(Kind.WEAK.among(caveats.split([notes]))))
-    has_no_skill = (is_weak | whole["one_answer"]).groupby(whole["model"], sort=False).all()
-    for model, rows in whole.groupby("model", sort=False):
+def _failures(tidy: pd.DataFrame) -> Iterator[Finding]:
+    """One finding, on the worst category of each of a few sets."""
+    failed = _failed_worst_first(tidy)
+    if not failed:
+        return
+    worst_by_set: dict[str, pd.DataFrame] = {}
+    for category in failed:
+        worst_by_set.setdefault(category["dataset"].iloc[0], category)
+    described = list(worst_by_set.values())[:_NAMED]
+
+    model_count = tidy["model"].nunique()
+    sentences = [_failure(category, model_count) for category in described]
+    if more := len(failed) - len(described):
+        who = "At least one model" if model_count > 1 else "It"
+        sentences.append(f"{who} fails {counted(more, 'more category', 'more categories')}.")
+    evidence = _named_models(described[0]).index.append([category.index for category in failed]).unique()
+    yield Finding.from_rows(
+        " ".join(sentences),
+        tidy.loc[evidence],
+        measure="examples right",
+        column="right",
+        statistic="first",
+        severity=Severity.FAULT,
+        advice="Read its mistakes in the table predictions, and don't rely on the whole set's score for such examples.",
+    )
+
+
+def _is_weak(notes: str) -> bool:
+    return bool(Kind.WEAK.among(caveats.split([notes])))
+
+
+def _warnings(whole_sets: pd.DataFrame) -> Iterator[Finding]:
+    """One finding, on the models that show no skill or give one answer."""
+    shows_no_skill = whole_sets["caveats"].map(_is_weak) | whole_sets["one_answer"]
+    never_shows_skill = shows_no_skill.groupby(whole_sets["model"], sort=False).all()
+    clauses = []
+    evidence = []
+    for model, rows in whole_sets.groupby("model", sort=False):
+        collapsed = rows[rows["one_answer"]]
         # If no model has any skill, the comparison says so.
-        if has_no_skill[model] and not has_no_skill.all() and not rows["one_answer"].all():
-            yield f"{model} is not shown to beat always giving the commonest label on any set"
-        if rows["one_answer"].any():
-            yield f"{model} gives nearly every example the same answer on {listed(rows['title'][rows['one_answer']])}"
+        if never_shows_skill[model] and not never_shows_skill.all() and len(collapsed) < len(rows):
+            clauses.append(f"{model} is not shown to beat always giving the commonest label on any set")
+            evidence += list(rows.index)
+        if len(collapsed):
+            clauses.append(f"{model} gives nearly every example the same answer on {listed(collapsed['title'])}")
+            evidence += list(collapsed.index)
+    if clauses:
+        rows = whole_sets[whole_sets.index.isin(evidence)]
+        yield Finding.from_rows(f"Take care: {'; '.join(clauses)}.", rows, severity=Severity.WARNING)
 
 
-def overview(tidy: pd.DataFrame) -> Iterator[str]:
-    yield _failures(tidy)
-    if warnings := list(_warnings(tidy[tidy["by"] == ALL])):
-        yield f"Take care: {'; '.join(warnings)}."
+def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
+    yield from _failures(tidy)
+    yield from _warnings(tidy[tidy["by"] == ALL])
+
+
+def _sizes(row: TidyRow) -> list[str]:
+    return [f"{row['examples']:,}", str(row["classes"]), number(row["majority"], 1)]
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    def sizes(row: TidyRow) -> list[str]:
-        return [f"{row['examples']:,}", str(row["classes"]), number(row["majority"], 1)]
-
-    whole = Section(None, by_model(tidy[tidy["by"] == ALL], "dataset", plan, lambda row: [row["title"], *sizes(row)]))
-    rounded = tidy[~tidy["precision"].isin(["fp32", ""])].drop_duplicates("model").to_dict("records")
+    whole_sets = by_model(tidy[tidy["by"] == ALL], "dataset", plan, lambda row: [row["title"], *_sizes(row)])
+    rounded = tidy[~tidy["precision"].isin(["fp32", ""])].drop_duplicates("model")
     return model_table(
         "Accuracy (%), with 95% intervals.",
         ["", "Examples", "Classes", "Commonest\nlabel"],
         plan,
-        [whole, *category_sections(tidy, plan, sizes)],
-        *(f"Scored in {row['precision']}: {row['model']}." for row in rounded),
+        [Section(None, whole_sets), *category_sections(tidy, plan, _sizes)],
+        *(f"Scored in {row.precision}: {row.model}." for row in rounded.itertuples()),
     )
 
 
@@ -156,7 +237,7 @@ ANALYSIS = Analysis(
     needs=("scorings",),
     settings=("by",),
     compute=compute,
-    overview=overview,
+    findings=findings,
     text_columns=lambda _: ("title", "by", "category", "precision"),
     layout=layout,
 )

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nlilab.declaration import Analysis
 from nlilab.evaluation.boards import ALL, Board, boards, merged
-from nlilab.evaluation.model_tables import by_model, category_sections, model_table
+from nlilab.evaluation.model_tables import by_model, category_sections, message_section, model_table
+from nlilab.findings import Finding
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table
-from nlilab.stats import resampled_metrics
 from nlilab.stats.intervals import Interval
+from nlilab.stats.resampled_metrics import labels_interval, matthews_of, weighted_f1_of
 from nlilab.wording import listed
 
-Measured = tuple[Interval, np.ndarray] | None
-"""With the rows that it counts. None where it has no meaning."""
 COLUMNS = [
     "model",
     "dataset",
@@ -42,52 +42,71 @@ _TITLES = {
 }
 
 
-def _groups_right(board: Board, one: Scoring, rows: np.ndarray) -> Measured:
+class _Score(NamedTuple):
+    """One metric on one category. Each function below gives None where its metric has no meaning."""
+
+    interval: Interval
+    counted: np.ndarray
+    """The rows that it counts."""
+
+
+def _percent(board: Board, is_true: np.ndarray, counted: np.ndarray) -> _Score:
+    return _Score(board.accuracy(is_true, counted), counted)
+
+
+def _groups_right(board: Board, scoring: Scoring, rows: np.ndarray) -> _Score | None:
     """Only for a category that splits no group. Each group is counted at its first row."""
-    counted = np.unique(board.group_starts[[row for row in rows if board.examples[row].get("group")]])
-    if not len(counted) or not np.isin(np.flatnonzero(np.isin(board.group_starts, counted)), rows).all():
+    in_a_group = [row for row in rows if board.examples[row].get("group")]
+    groups = np.unique(board.group_starts[in_a_group])
+    members = np.flatnonzero(np.isin(board.group_starts, groups))
+    if not len(groups) or not np.isin(members, rows).all():
         return None
-    return board.accuracy(~np.isin(board.all_rows, board.group_starts[~board.right(one)]), counted), counted
+    with_a_mistake = board.group_starts[~board.right(scoring)]
+    return _percent(board, ~np.isin(board.all_rows, with_a_mistake), groups)
 
 
-def _performance_loss(board: Board, one: Scoring, rows: np.ndarray) -> Measured:
-    right = board.right(one)
-    counted = rows[(right[board.group_starts] & (board.group_starts != board.all_rows))[rows]]
-    return (board.accuracy(~right, counted), counted) if len(counted) else None
+def _performance_loss(board: Board, scoring: Scoring, rows: np.ndarray) -> _Score | None:
+    """The edited examples that are wrong, of those whose original, the first of their group, is right."""
+    right = board.right(scoring)
+    is_edited = board.group_starts != board.all_rows
+    has_right_original = right[board.group_starts]
+    counted = rows[(is_edited & has_right_original)[rows]]
+    if not len(counted):
+        return None
+    return _percent(board, ~right, counted)
 
 
-def _two_class_accuracy(board: Board, one: Scoring, rows: np.ndarray) -> Measured:
-    return board.accuracy(merged(one.predictions["predicted"], True) == merged(board.gold, True), rows), rows
+def _two_class_accuracy(board: Board, scoring: Scoring, rows: np.ndarray) -> _Score | None:
+    right = merged(scoring.predictions["predicted"], where=True) == merged(board.gold, where=True)
+    return _percent(board, right, rows)
 
 
-def _neutral_only_accuracy(board: Board, scoring: Scoring, rows: np.ndarray) -> Measured:
+def _neutral_only_accuracy(board: Board, scoring: Scoring, rows: np.ndarray) -> _Score | None:
     """A model with two labels has no neutral to give, so it has no such score."""
-    if scoring.two_class or scoring.predictions["predicted"].eq("not_entailment").any():
+    answers = scoring.predictions["predicted"]
+    if scoring.two_class or answers.eq("not_entailment").any():
         return None
-    return board.accuracy(
-        board.right(scoring) & scoring.predictions["predicted"].ne("contradiction").to_numpy(), rows
-    ), rows
+    return _percent(board, board.right(scoring) & answers.ne("contradiction").to_numpy(), rows)
 
 
 def _labels_and_answers(board: Board, scoring: Scoring, rows: np.ndarray) -> tuple[list[str], list[str]]:
     where = board.is_merged(scoring)
-    return merged(board.gold, where)[rows].tolist(), merged(scoring.predictions["predicted"], where)[rows].tolist()
+    gold = merged(board.gold, where)
+    predicted = merged(scoring.predictions["predicted"], where)
+    return gold[rows].tolist(), predicted[rows].tolist()
 
 
-def _matthews(board: Board, scoring: Scoring, rows: np.ndarray) -> Measured:
+def _matthews(board: Board, scoring: Scoring, rows: np.ndarray) -> _Score | None:
     """Nothing correlates with a label that never varies."""
     gold, predicted = _labels_and_answers(board, scoring, rows)
     if len(set(gold)) == 1:
         return None
-    return resampled_metrics.labels_interval(resampled_metrics.matthews_of, gold, predicted, board.clusters[rows]), rows
+    return _Score(labels_interval(matthews_of, gold, predicted, board.clusters[rows]), rows)
 
 
-def _weighted_f1(board: Board, scoring: Scoring, rows: np.ndarray) -> Measured:
+def _weighted_f1(board: Board, scoring: Scoring, rows: np.ndarray) -> _Score | None:
     gold, predicted = _labels_and_answers(board, scoring, rows)
-    interval = resampled_metrics.labels_interval(
-        resampled_metrics.weighted_f1_of, gold, predicted, board.clusters[rows]
-    )
-    return interval, rows
+    return _Score(labels_interval(weighted_f1_of, gold, predicted, board.clusters[rows]), rows)
 
 
 _METRICS = {
@@ -107,57 +126,74 @@ def _metrics_of(board: Board) -> Iterator[str]:
 
 
 def _rows(board: Board, by: Sequence[str]) -> Iterator[TidyRow]:
-    categories = list(board.categories(by))
-    for metric, (column, category, rows), scoring in product(_metrics_of(board), categories, board.scorings):
-        if measured := _METRICS[metric](board, scoring, rows):
-            interval, counted = measured
-            yield {
-                **board.about(scoring),
-                **{"metric": metric, "by": column, "category": category, "count": len(counted)},
-                **interval._asdict(),
-                "caveats": board.caveats(scoring, rows=counted),
-                "two_labels": board.has_two_labels(scoring),
-            }
+    for metric, category, scoring in product(_metrics_of(board), board.categories(by), board.scorings):
+        score = _METRICS[metric](board, scoring, category.rows)
+        if score is None:
+            continue
+        yield {
+            **board.about(scoring),
+            "metric": metric,
+            "by": category.by,
+            "category": category.name,
+            "count": len(score.counted),
+            **score.interval._asdict(),
+            "caveats": board.caveats(scoring, rows=score.counted),
+            "two_labels": board.has_two_labels(scoring),
+        }
 
 
 def compute(scorings: Iterable[Scoring], by: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame([row for board in boards(scorings, by) for row in _rows(board, by)], columns=COLUMNS)
 
 
-def _groups(rows: pd.DataFrame) -> str:
+def groups_wholly_right(row: pd.Series) -> int:
+    return round(row["value"] * row["count"] / 100)
+
+
+def _groups_finding(rows: pd.DataFrame) -> Finding:
     # Two labels are easier, and are not to be set beside three.
-    easier = rows["two_labels"].astype(bool)
-    counted = rows[~easier | easier.groupby(rows["dataset"]).transform("all")]
-    best = counted.loc[counted.groupby("dataset", sort=False)["value"].idxmax()].to_dict("records")
-    counts = listed(
-        f"{round(row['value'] * row['count'] / 100):,} of {row['count']:,} in {row['title']}" for row in best
+    has_two_labels = rows["two_labels"].astype(bool)
+    all_have_two = has_two_labels.groupby(rows["dataset"]).transform("all")
+    compared = rows[~has_two_labels | all_have_two]
+    best = compared.loc[compared.groupby("dataset", sort=False)["value"].idxmax()]
+
+    counts = listed(f"{groups_wholly_right(row):,} of {row['count']:,} in {row['title']}" for _, row in best.iterrows())
+    who = "the best model on each set" if rows["model"].nunique() > 1 else rows["model"].iloc[0]
+    text = f"Of the contrast groups, each a few nearly identical examples, {who} gets {counts} wholly right."
+    if len(compared) < len(rows):
+        text += " Models with only two labels are left out."
+    return Finding.from_rows(text, best, measure="groups wholly right", number=groups_wholly_right(best.iloc[0]))
+
+
+def _authors_score_finding(rows: pd.DataFrame) -> Finding:
+    scores = listed(f"{row.model} gets {row.value:.1f}%" for row in rows.itertuples())
+    text = f"The authors of {rows['title'].iloc[0]} count the answer contradiction as wrong. By their score, {scores}."
+    return Finding.from_rows(
+        text, rows, measure="accuracy (%)", column="value", statistic="first", interval=("low", "high")
     )
-    who = "the best model on each set gets" if rows["model"].nunique() > 1 else f"{rows['model'].iloc[0]} gets"
-    left_out = " Models with only two labels are left out." if len(counted) < len(rows) else ""
-    return f"Of the contrast groups, each a few nearly identical examples, {who} {counts} wholly right.{left_out}"
 
 
-def _authors_score(rows: pd.DataFrame) -> str:
-    scores = listed(f"{row['model']} gets {row['value']:.1f}%" for row in rows.to_dict("records"))
-    return f"The authors of {rows['title'].iloc[0]} count the answer contradiction as wrong. By their score, {scores}."
-
-
-def overview(tidy: pd.DataFrame) -> Iterator[str]:
-    whole = tidy[tidy["by"] == ALL]
-    groups, strict = (whole[whole["metric"] == metric] for metric in ("groups_right", "neutral_only_accuracy"))
+def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
+    whole_sets = tidy[tidy["by"] == ALL]
+    groups = whole_sets[whole_sets["metric"] == "groups_right"]
     if len(groups):
-        yield _groups(groups)
-    yield from (_authors_score(rows) for _, rows in strict.groupby("dataset", sort=False))
+        yield _groups_finding(groups)
+    neutral_only = whole_sets[whole_sets["metric"] == "neutral_only_accuracy"]
+    for _, rows in neutral_only.groupby("dataset", sort=False):
+        yield _authors_score_finding(rows)
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    sections, folded = [], list[Section]()
+    whole_sets = []
+    categories: list[Section] = []
     for metric, part in tidy.groupby("metric", sort=False):
         rows = by_model(part[part["by"] == ALL], "dataset", plan, lambda row: [row["title"]])
-        sections.append(Section(Cell(_TITLES[metric]), rows))
-        folded += category_sections(part, plan, lambda _: [], f". {_TITLES[metric]}")
-    empty = [Section(None, [[Cell("None of these sets has contrast groups, or a metric other than accuracy.")]])]
-    return model_table("Other scores (%), with 95% intervals.", [""], plan, [*sections, *folded] or empty)
+        whole_sets.append(Section(Cell(_TITLES[metric]), rows))
+        categories += category_sections(part, plan, lambda _: [], f". {_TITLES[metric]}")
+    sections = [*whole_sets, *categories]
+    if not sections:
+        sections = [message_section("None of these sets has contrast groups, or a metric other than accuracy.")]
+    return model_table("Other scores (%), with 95% intervals.", [""], plan, sections)
 
 
 ANALYSIS = Analysis(
@@ -170,7 +206,7 @@ ANALYSIS = Analysis(
     needs=("scorings",),
     settings=("by",),
     compute=compute,
-    overview=overview,
+    findings=findings,
     text_columns=lambda _: ("title", "by", "category"),
     layout=layout,
 )

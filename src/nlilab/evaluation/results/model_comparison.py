@@ -1,6 +1,7 @@
 """Which model wins on which set."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import cycle
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from nlilab.declaration import Analysis
 from nlilab.evaluation.boards import Board, boards
 from nlilab.evaluation.failed_categories import Place, examples_in_words, failed_categories
 from nlilab.evaluation.winners import Lead, clear_leads
+from nlilab.findings import Finding, Severity
 from nlilab.outputs import Scoring
 from nlilab.records import TidyRow
 from nlilab.stats import proportions
@@ -18,6 +20,7 @@ from nlilab.stats.intervals import FEWEST
 from nlilab.wording import listed
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from nlilab.reporting.figure import Style
@@ -26,47 +29,54 @@ _DETAILED = 3
 """With more undecided sets than this, the finding gives only their names."""
 
 
+def _rivals(board: Board, scoring: Scoring) -> list[Scoring]:
+    return [rival for rival in board.scorings if rival is not scoring]
+
+
+def _leads_on(board: Board, scoring: Scoring, rival: Scoring, rows: np.ndarray) -> bool:
+    right = board.right(scoring, rival)[rows]
+    rival_is_right = board.right(rival, scoring)[rows]
+    return proportions.difference(right, rival_is_right, board.clusters[rows]).low > 0
+
+
 def _worst_failure(board: Board, scoring: Scoring, by: Sequence[str], failed: set[Place]) -> TidyRow:
-    """The category that it fails worst, which its score on the whole set hides."""
-    right = board.right(scoring)
+    """The columns on the category that the model fails worst, which its score on the whole set hides."""
     failures = [
-        (column, category, rows)
-        for column, category, rows in board.categories(by)
-        if Place(scoring.model, board.name, column, category) in failed
+        category
+        for category in board.categories(by)
+        if Place(scoring.model, board.name, category.by, category.name) in failed
     ]
     if not failures:
         return {"failed_by": "", "failed_category": "", "failed_examples": 0, "failed_right": 0, "leads_there": False}
-    column, category, rows = min(failures, key=lambda failure: right[failure[2]].mean())
-    leads = [
-        proportions.difference(
-            board.right(scoring, rival)[rows], board.right(rival, scoring)[rows], board.clusters[rows]
-        )
-        for rival in board.scorings
-        if rival is not scoring
-    ]
+    right = board.right(scoring)
+    worst = min(failures, key=lambda category: right[category.rows].mean())
+    rivals = _rivals(board, scoring)
     return {
-        "failed_by": column,
-        "failed_category": category,
-        "failed_examples": len(rows),
-        "failed_right": right[rows].sum(),
-        "leads_there": bool(leads) and all(lead.low > 0 for lead in leads),
+        "failed_by": worst.by,
+        "failed_category": worst.name,
+        "failed_examples": len(worst.rows),
+        "failed_right": right[worst.rows].sum(),
+        "leads_there": bool(rivals) and all(_leads_on(board, scoring, rival, worst.rows) for rival in rivals),
     }
 
 
 def _row(board: Board, scoring: Scoring, leads: set[Lead], is_only_model: bool) -> TidyRow:
-    rivals = [rival.model for rival in board.scorings if rival is not scoring]
-    is_ahead = [Lead(board.name, scoring.model, rival) in leads for rival in rivals]
-    has_both_kinds = len({board.has_two_labels(other) for other in board.scorings}) > 1
+    rivals = [rival.model for rival in _rivals(board, scoring)]
+    is_ahead = [Lead(board.name, ahead=scoring.model, behind=rival) in leads for rival in rivals]
+    is_behind = [Lead(board.name, ahead=rival, behind=scoring.model) in leads for rival in rivals]
+    has_two_labels = [board.has_two_labels(other) for other in board.scorings]
+    has_both_kinds = any(has_two_labels) and not all(has_two_labels)
     return {
         **board.about(scoring),
-        **{"examples": len(board.examples), "out_of": len(scoring.validation)},
+        "examples": len(board.examples),
+        "out_of": len(scoring.validation),
         **board.accuracy(board.right(scoring), board.all_rows)._asdict(),
         "majority": 100 * board.baseline(scoring).mean(),
         "classes": 2 if board.is_merged(scoring).all() else 3,
         "beats_majority": scoring.model in board.above_baseline,
         # A model doesn't win a set by being the only one that was scored on it.
         "beats_all": all(is_ahead) if rivals else is_only_model,
-        "beaten": any(Lead(board.name, rival, scoring.model) in leads for rival in rivals),
+        "beaten": any(is_behind),
         "caveats": board.caveats(scoring, rows=board.all_rows),
         "two_labels": board.has_two_labels(scoring),
         "two_class_value": 100 * board.right(scoring, *board.scorings).mean() if has_both_kinds else np.nan,
@@ -75,142 +85,233 @@ def _row(board: Board, scoring: Scoring, leads: set[Lead], is_only_model: bool) 
 
 def compute(scorings: Iterable[Scoring], by: Sequence[str]) -> pd.DataFrame:
     every_board = boards(scorings, by)
-    leads, failed = clear_leads(every_board), failed_categories(every_board, by)
+    leads = clear_leads(every_board)
+    failed = failed_categories(every_board, by)
     models = {scoring.model for board in every_board for scoring in board.scorings}
-    return pd.DataFrame(
-        _row(board, scoring, leads, len(models) == 1) | _worst_failure(board, scoring, by, failed)
-        for board in every_board
-        for scoring in board.scorings
-    )
+    rows = []
+    for board in every_board:
+        for scoring in board.scorings:
+            row = _row(board, scoring, leads, is_only_model=len(models) == 1)
+            rows.append(row | _worst_failure(board, scoring, by, failed))
+    return pd.DataFrame(rows)
 
 
-def _scores(rows: pd.DataFrame, name: str = "title") -> str:
-    marks = np.where(rows["two_labels"], ", with two classes", "")
-    return listed(
-        f"{text} ({value:.1f}%{mark})" for text, value, mark in zip(rows[name], rows["value"], marks, strict=True)
-    )
+# From here on, each of some `sets` is its tidy rows: one for each model that was scored on it.
+
+
+def _title(rows: pd.DataFrame) -> str:
+    return str(rows["title"].iloc[0])
+
+
+def _scores(rows: pd.DataFrame, named_by: str) -> str:
+    """As in "SNLI (90.1%) and MNLI (84.0%)". `named_by` is the column of the names."""
+    scores = []
+    for row in rows.to_dict("records"):
+        classes = ", with two classes" if row["two_labels"] else ""
+        scores.append(f"{row[named_by]} ({row['value']:.1f}%{classes})")
+    return listed(scores)
 
 
 def _on_two_classes(sets: Sequence[pd.DataFrame]) -> list[str]:
-    """The scores that decide between a model with two labels and one with three."""
+    """A sentence, if one is needed, with the scores that decide between models with two labels and with three."""
     clauses = []
     for rows in sets:
         if rows["two_class_value"].notna().all():
-            scores = (f"{row.model} gets {row.two_class_value:.1f}%" for row in rows.itertuples())
-            clauses.append(f"on {rows['title'].iloc[0]}, {listed(scores)}")
+            scores = listed(f"{row.model} gets {row.two_class_value:.1f}%" for row in rows.itertuples())
+            clauses.append(f"on {_title(rows)}, {scores}")
     if not clauses:
         return []
     return [f"A model with two labels is compared with the others on two classes: {'; '.join(clauses)}."]
 
 
 def _hollow_win(winner: pd.DataFrame) -> str:
-    """Of a model that is ahead on a set, but fails a part of it."""
+    """A clause on a model that is ahead on a set, but fails a part of it."""
     row = winner.iloc[0]
+    leads = f"{row['model']} leads on {_scores(winner, 'title')}"
     examples = examples_in_words(row["dataset"], row["failed_by"], row["failed_category"])
-    return (
-        f"{row['model']} leads on {_scores(winner)} only as a whole: it gets {row['failed_right']:,} of the "
-        f"{row['failed_examples']:,} {examples} right{'' if row['leads_there'] else ', and has no clear lead there'}"
+    count = f"{row['failed_right']:,} of the {row['failed_examples']:,} {examples} right"
+    if row["leads_there"]:
+        return f"{leads}, but gets only {count}"
+    return f"{leads} only as a whole: it gets {count}, and has no clear lead there"
+
+
+def _wins(tidy: pd.DataFrame) -> Iterator[Finding]:
+    """One finding, on the sets that have a winner."""
+    sets = tidy.groupby("dataset", sort=False)
+    model_count = tidy["model"].nunique()
+    contestants = sets["model"].transform("size")
+    won = tidy[tidy["beats_all"] & tidy["beats_majority"] & (contestants > 1)]
+    is_hollow = won["failed_examples"] > 0
+    unopposed = tidy[tidy["beats_majority"] & (contestants == 1)]
+
+    clauses = []
+    stated = []
+    for model, rows in won[~is_hollow].groupby("model", sort=False):
+        clauses.append(f"{model} is best on {_scores(rows, 'title')}")
+        stated.append(rows)
+    for _, rows in won[is_hollow].groupby("dataset", sort=False):
+        clauses.append(_hollow_win(rows))
+        stated.append(rows)
+    for model, rows in unopposed.groupby("model", sort=False):
+        alone = ", where no other model was scored" if model_count > 1 else ""
+        clauses.append(f"{model} beats the commonest label on {_scores(rows, 'title')}{alone}")
+        stated.append(rows)
+    if not clauses:
+        return
+
+    opening = f"Of the {model_count} models," if model_count > 1 else "The model"
+    sentences = [f"{opening} {'; '.join(clauses)}."]
+    sentences += _on_two_classes([sets.get_group(dataset) for dataset in won["dataset"]])
+    lacking_a_model = won[contestants[won.index] < model_count]
+    if len(lacking_a_model):
+        sentences.append(f"Not every model was scored on {listed(lacking_a_model['title'], 'or')}.")
+    losers = tidy[tidy["dataset"].isin(won["dataset"])].drop(won.index)
+    yield Finding.from_rows(
+        " ".join(sentences),
+        pd.concat([*stated, losers]),
+        measure="accuracy (%)",
+        column="value",
+        statistic="first",
+        interval=("low", "high"),
+        severity=Severity.WARNING if is_hollow.any() else Severity.NOTE,
     )
 
 
-def _wins(tidy: pd.DataFrame) -> str | None:
-    sets, models = tidy.groupby("dataset", sort=False), tidy["model"].nunique()
-    contestants = sets["model"].transform("size")
-    won = tidy[tidy["beats_all"] & tidy["beats_majority"] & (contestants > 1)]
-    hollow = won["failed_examples"] > 0
-    clauses = [f"{model} is best on {_scores(rows)}" for model, rows in won[~hollow].groupby("model", sort=False)]
-    clauses += [_hollow_win(winner) for _, winner in won[hollow].groupby("dataset", sort=False)]
-    for model, rows in tidy[tidy["beats_majority"] & (contestants == 1)].groupby("model", sort=False):
-        alone = ", where no other model was scored" if models > 1 else ""
-        clauses.append(f"{model} beats the commonest label on {_scores(rows)}{alone}")
-    if not clauses:
-        return None
-    sentences = [(f"Of the {models} models, " if models > 1 else "The model ") + "; ".join(clauses) + "."]
-    sentences += _on_two_classes([sets.get_group(dataset) for dataset in won["dataset"]])
-    if len(partial := won[contestants[won.index] < models]):
-        sentences.append(f"Not every model was scored on {listed(partial['title'], 'or')}.")
-    return " ".join(sentences)
+@dataclass
+class _Undecided:
+    """The sets that have no winner, by the reason."""
+
+    tied: list[pd.DataFrame] = field(default_factory=list)
+    weak_lead: list[pd.DataFrame] = field(default_factory=list)
+    unsolved: list[pd.DataFrame] = field(default_factory=list)
+    small: list[pd.DataFrame] = field(default_factory=list)
+    one_label: list[pd.DataFrame] = field(default_factory=list)
 
 
-def _ties(sets: Sequence[pd.DataFrame]) -> str:
+def _undecided(tidy: pd.DataFrame) -> _Undecided:
+    sets = _Undecided()
+    for _, rows in tidy.groupby("dataset", sort=False):
+        if rows["low"].isna().all():
+            sets.small.append(rows)
+        elif (rows["majority"] == 100).all():
+            sets.one_label.append(rows)
+        elif not rows["beats_majority"].any():
+            sets.unsolved.append(rows)
+        elif len(rows) > 1 and not rows["beats_all"].any():
+            sets.tied.append(rows)
+        elif len(rows) > 1 and not (rows["beats_all"] & rows["beats_majority"]).any():
+            sets.weak_lead.append(rows)
+    return sets
+
+
+def _ties(sets: Sequence[pd.DataFrame]) -> list[str]:
     if len(sets) > _DETAILED:
-        return f"No model is clearly best on {listed((rows['title'].iloc[0] for rows in sets), 'or')}."
+        return [f"No model is clearly best on {listed(map(_title, sets), 'or')}."]
     ties = []
     for rows in sets:
         unbeaten = rows[~rows["beaten"]]
-        ties.append(f"on {rows['title'].iloc[0]}, among {_scores(unbeaten if len(unbeaten) > 1 else rows, 'model')}")
-    return " ".join([f"No model is clearly best {'; or '.join(ties)}.", *_on_two_classes(sets)])
+        contenders = unbeaten if len(unbeaten) > 1 else rows
+        ties.append(f"on {_title(rows)}, among {_scores(contenders, 'model')}")
+    return [f"No model is clearly best {'; or '.join(ties)}.", *_on_two_classes(sets)]
 
 
-def _weak_lead(rows: pd.DataFrame) -> str:
-    """Of a model that beats all the others, but not its own baseline."""
+def _weak_lead(rows: pd.DataFrame) -> list[str]:
+    """The sentences on a model that beats all the others, but not its own baseline."""
     leader = rows[rows["beats_all"]]
+    others = rows[~rows["beats_all"]]
     sentence = (
-        f"On {rows['title'].iloc[0]}, {_scores(leader, 'model')} is ahead of "
-        f"{_scores(rows[~rows['beats_all']], 'model')} in a direct comparison, but is not shown to beat always giving "
-        f"the commonest label ({leader['majority'].iloc[0]:.1f}%)."
+        f"On {_title(rows)}, {_scores(leader, 'model')} is ahead of {_scores(others, 'model')} in a direct comparison, "
+        f"but is not shown to beat always giving the commonest label ({leader['majority'].iloc[0]:.1f}%)."
     )
-    return " ".join([sentence, *_on_two_classes([rows])])
+    return [sentence, *_on_two_classes([rows])]
 
 
 def _best_against_baseline(rows: pd.DataFrame) -> str:
     best = rows.loc[(rows["value"] - rows["majority"]).idxmax()]
-    score = (
-        f"{'at best ' if len(rows) > 1 else ''}{best['value']:.1f}%{' with two classes' if best['two_labels'] else ''}"
-    )
+    score = f"{best['value']:.1f}%"
+    if len(rows) > 1:
+        score = f"at best {score}"
+    if best["two_labels"]:
+        score += " with two classes"
     return f"{best['title']} ({score}, against {best['majority']:.1f}%)"
 
 
-def overview(tidy: pd.DataFrame) -> Iterator[str | None]:
-    yield _wins(tidy)
-    tied, weak_leads, unsolved, small, uniform = [], [], [], [], []
-    for _, rows in tidy.groupby("dataset", sort=False):
-        scores = f"{rows['title'].iloc[0]}: {_scores(rows, 'model')}"
-        if rows["low"].isna().all():
-            small.append(scores)
-        elif (rows["majority"] == 100).all():
-            uniform.append(scores)
-        elif not rows["beats_majority"].any():
-            unsolved.append(_best_against_baseline(rows))
-        elif len(rows) > 1 and not rows["beats_all"].any():
-            tied.append(rows)
-        elif len(rows) > 1 and not (rows["beats_all"] & rows["beats_majority"]).any():
-            weak_leads.append(_weak_lead(rows))
-    sentences = [_ties(tied), *weak_leads] if tied else weak_leads
-    if unsolved:
-        sentences.append(f"No model is shown to beat always giving the commonest label on {listed(unsolved, 'or')}.")
-    if small:
-        sentences.append(
-            f"A set with under {FEWEST} distinct premises gives scores, but no verdict. On {'. On '.join(small)}."
-        )
-    if uniform:
-        sentences.append(f"A set with only one label gives scores, but no verdict. On {'. On '.join(uniform)}.")
-    # As one finding, so that a report which has room for only a few says something of every set.
-    yield " ".join(sentences)
+def _scores_alone(sets: Sequence[pd.DataFrame]) -> str:
+    return " ".join(f"On {_title(rows)}: {_scores(rows, 'model')}." for rows in sets)
+
+
+def _draws(tidy: pd.DataFrame) -> Iterator[Finding]:
+    """One finding on all the other sets, so that a report which has room for only a few says something of each."""
+    sets = _undecided(tidy)
+    sentences = []
+    if sets.tied:
+        sentences += _ties(sets.tied)
+    for rows in sets.weak_lead:
+        sentences += _weak_lead(rows)
+    if sets.unsolved:
+        scores = listed(map(_best_against_baseline, sets.unsolved), "or")
+        sentences.append(f"No model is shown to beat always giving the commonest label on {scores}.")
+    if sets.small:
+        scores = _scores_alone(sets.small)
+        sentences.append(f"A set with under {FEWEST} distinct premises gives scores, but no verdict. {scores}")
+    if sets.one_label:
+        scores = _scores_alone(sets.one_label)
+        sentences.append(f"A set with only one label gives scores, but no verdict. {scores}")
+    if sentences:
+        doubtful = [*sets.weak_lead, *sets.unsolved, *sets.small, *sets.one_label]
+        severity = Severity.WARNING if doubtful else Severity.NOTE
+        yield Finding.from_rows(" ".join(sentences), pd.concat([*sets.tied, *doubtful]), severity=severity)
+
+
+def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
+    yield from _wins(tidy)
+    yield from _draws(tidy)
+
+
+def _set_labels(tidy: pd.DataFrame, style: "Style") -> dict[str, str]:
+    labels = {}
+    for row in tidy.to_dict("records"):
+        label = style.wrapped(row["title"], 4)
+        if row["examples"] < row["out_of"]:
+            label += f"\n{row['examples']:,} of {row['out_of']:,}"
+        labels[row["dataset"]] = label
+    return labels
+
+
+def _model_label(rows: pd.DataFrame, tidy: pd.DataFrame, style: "Style") -> str:
+    label = style.wrapped(rows["model"].iloc[0], 2)
+    if label.startswith("_"):  # matplotlib would leave it out of the legend
+        label = "\N{ZERO WIDTH SPACE}" + label
+    most_classes = tidy.groupby("dataset")["classes"].max()
+    if (rows["classes"] < rows["dataset"].map(most_classes)).any():
+        label += " (two classes)"
+    return label
+
+
+def _draw_models(axes: "Axes", tidy: pd.DataFrame, places: dict[str, int], style: "Style") -> None:
+    """Each model has a lane within the band of each set."""
+    models = tidy["model"].unique()
+    half_lane = 0.4 / len(models)
+    for lane, (model, colour, marker) in enumerate(zip(models, cycle(style.colours), cycle("osD^vPX"))):
+        rows = tidy[tidy["model"] == model]
+        heights = rows["dataset"].map(places) + 0.8 * ((lane + 0.5) / len(models) - 0.5)
+        axes.hlines(heights, rows["low"], rows["high"], color=colour, linewidth=1.2)
+        label = "The commonest label" if lane == 0 else ""
+        axes.vlines(rows["majority"], heights - half_lane, heights + half_lane, color="0.2", linewidth=0.6, label=label)
+        label = _model_label(rows, tidy, style)
+        axes.plot(rows["value"], heights, marker, color=colour, markersize=4, label=label, clip_on=False)
 
 
 def draw(tidy: pd.DataFrame, style: "Style") -> "Figure":
-    models, titles = list(tidy["model"].unique()), {}
-    for row in tidy.to_dict("records"):
-        sample = f"\n{row['examples']:,} of {row['out_of']:,}" * (row["examples"] < row["out_of"])
-        titles[row["dataset"]] = style.wrapped(row["title"], 4) + sample
-    most = tidy.groupby("dataset")["classes"].max()
-    places = {name: place for place, name in enumerate(titles)}
-    figure = style.figure(0.9 + 0.09 * len(models) + len(titles) * (0.16 + 0.055 * len(models)))
+    labels = _set_labels(tidy, style)
+    model_count = tidy["model"].nunique()
+    figure = style.figure(0.9 + 0.09 * model_count + len(labels) * (0.16 + 0.055 * model_count))
     axes = figure.subplots()
-    for place in range(0, len(titles), 2):
+    for place in range(0, len(labels), 2):
         axes.axhspan(place - 0.5, place + 0.5, color="0.96", linewidth=0)
-    for number, (model, colour, marker) in enumerate(zip(models, cycle(style.colours), cycle("osD^vPX"))):
-        rows = tidy[tidy["model"] == model]
-        heights = rows["dataset"].map(places) + 0.8 * ((number + 0.5) / len(models) - 0.5)
-        axes.hlines(heights, rows["low"], rows["high"], color=colour, linewidth=1.2)
-        name = style.wrapped(model, 2).replace("_", "\N{ZERO WIDTH SPACE}_", model.startswith("_"))
-        name += " (two classes)" * bool((rows["classes"] < rows["dataset"].map(most)).any())
-        look = {"color": "0.2", "linewidth": 0.6, "label": "The commonest label" * (number == 0)}
-        axes.vlines(rows["majority"], heights - 0.4 / len(models), heights + 0.4 / len(models), **look)  # type: ignore[arg-type]
-        axes.plot(rows["value"], heights, marker, color=colour, markersize=4, label=name, clip_on=False)
-    axes.set_yticks(range(len(titles)), list(titles.values()))
-    axes.set(xlabel="Accuracy (%), with its 95% interval", xlim=(0, 100), ylim=(len(titles) - 0.5, -0.5))
+    _draw_models(axes, tidy, {dataset: place for place, dataset in enumerate(labels)}, style)
+    axes.set_yticks(range(len(labels)), list(labels.values()))
+    axes.set(xlabel="Accuracy (%), with its 95% interval", xlim=(0, 100), ylim=(len(labels) - 0.5, -0.5))
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
 
@@ -225,7 +326,7 @@ ANALYSIS = Analysis(
     needs=("scorings",),
     settings=("by",),
     compute=compute,
-    overview=overview,
+    findings=findings,
     text_columns=lambda _: ("title", "failed_by", "failed_category"),
     draw=draw,
 )

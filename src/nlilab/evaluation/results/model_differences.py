@@ -7,7 +7,7 @@ import pandas as pd
 
 from nlilab.declaration import Analysis
 from nlilab.evaluation.boards import Board, boards
-from nlilab.evaluation.model_tables import estimate
+from nlilab.evaluation.model_tables import LONGEST_ON_A_PAGE, estimate, message_section
 from nlilab.evaluation.winners import Lead, clear_leads
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
@@ -31,15 +31,21 @@ COLUMNS = [
 
 
 def _rows(board: Board, leads: set[Lead]) -> Iterator[TidyRow]:
-    for one, other in combinations(board.scorings, 2):
-        right, theirs = board.right(one, other), board.right(other, one)
+    for first, second in combinations(board.scorings, 2):
+        first_is_right = board.right(first, second)
+        second_is_right = board.right(second, first)
+        first_leads = Lead(board.name, ahead=first.model, behind=second.model) in leads
+        second_leads = Lead(board.name, ahead=second.model, behind=first.model) in leads
         yield {
-            **board.about(one),
-            **{"other": other.model, "examples": len(right), **board.lead(right, theirs)._asdict()},
-            **{"only_model": (right & ~theirs).sum(), "only_other": (theirs & ~right).sum()},
-            "classes": 2 if board.is_merged(one, other).all() else 3,
-            "caveats": board.caveats(one, other, rows=board.all_rows),
-            "clear": bool({Lead(board.name, one.model, other.model), Lead(board.name, other.model, one.model)} & leads),
+            **board.about(first),
+            "other": second.model,
+            "examples": len(board.examples),
+            **board.lead(first_is_right, second_is_right)._asdict(),
+            "only_model": (first_is_right & ~second_is_right).sum(),
+            "only_other": (second_is_right & ~first_is_right).sum(),
+            "classes": 2 if board.is_merged(first, second).all() else 3,
+            "caveats": board.caveats(first, second, rows=board.all_rows),
+            "clear": first_leads or second_leads,
         }
 
 
@@ -49,22 +55,28 @@ def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
     return pd.DataFrame([row for board in every_board for row in _rows(board, leads)], columns=COLUMNS)
 
 
-def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    def cells(row: TidyRow) -> list[Cell]:
-        counts = (f"{row[column]:,}" for column in ("only_model", "only_other"))
-        return [Cell(row["title"]), result(estimate(row), row), *headings(*counts, "yes" if row["clear"] else "no")]
-
-    pairs = tidy.groupby(["model", "other"], sort=False)
-    sections = [
-        Section(Cell(f"{model} minus {other}"), list(map(cells, rows.to_dict("records"))), folded=len(pairs) > 1)
-        for (model, other), rows in pairs
+def _cells(row: TidyRow) -> list[Cell]:
+    return [
+        Cell(row["title"]),
+        result(estimate(row), row),
+        Cell(f"{row['only_model']:,}"),
+        Cell(f"{row['only_other']:,}"),
+        Cell("yes" if row["clear"] else "no"),
     ]
+
+
+def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
+    comparisons = tidy.groupby(["model", "other"], sort=False)
+    sections = []
+    for (model, other), rows in comparisons:
+        cells = [_cells(row) for row in rows.to_dict("records")]
+        sections.append(Section(Cell(f"{model} minus {other}"), cells, folded=len(comparisons) > 1))
     return Table(
         "Differences in accuracy (points), with paired 95% intervals.",
         headings("", "Difference", "Only the first\nis right", "Only the second\nis right", "Clear"),
         "lrrrr",
-        sections or [Section(None, [[Cell("No set has two models to compare.")]])],
-        long=len(tidy) > 40,
+        sections or [message_section("No set has two models to compare.")],
+        long=len(tidy) > LONGEST_ON_A_PAGE,
     )
 
 

@@ -9,10 +9,11 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
 from nlilab.evaluation.boards import TOO_FEW, Board
-from nlilab.evaluation.model_tables import by_model, model_table
+from nlilab.evaluation.model_tables import by_model, message_section, model_table
+from nlilab.findings import Finding
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.table import Cell, Section, Table, with_interval
+from nlilab.reporting.table import Section, Table, with_interval
 from nlilab.stats.intervals import Interval
 from nlilab.stats.logits import has_collapsed
 from nlilab.wording import listed
@@ -20,50 +21,74 @@ from nlilab.wording import listed
 COLUMNS = ["model", "pairs", "original", "count", "value", "low", "high", "caveats"]
 
 
-def _rows(one: Scoring) -> Iterator[TidyRow]:
+def _rows(scoring: Scoring) -> Iterator[TidyRow]:
     """The set's examples take turns: an original, and then its edit."""
-    board, entailed = Board([one]), one.predictions["predicted"].eq("entailment").to_numpy()
-    switched, originals = entailed != np.roll(entailed, -1), board.all_rows[::2]
-    notes = [*board.record["caveats"], *one.record["caveats"], *one.cut_caveats()]
-    wording = f"{one.model} gives nearly all of the original and edited inputs the same answer."
-    notes += [Kind.COLLAPSED.says(wording)] * has_collapsed([list(entailed)])
-    for side, wanted in {"entailed": True, "not_entailed": False}.items():
-        rows = originals[entailed[originals] == wanted]
-        rate = board.accuracy(switched, rows) if len(rows) else Interval(np.nan)
-        about = {"model": one.model, "pairs": one.dataset, "original": side, "count": len(rows)}
-        yield about | rate._asdict() | {"caveats": caveats.join(notes, [TOO_FEW] * bool(np.isnan(rate.low)))}
+    board = Board([scoring])
+    entailed = scoring.predictions["predicted"].eq("entailment").to_numpy()
+    differs_from_next = entailed != np.roll(entailed, -1)
+    originals = board.all_rows[::2]
+    notes = [*board.record["caveats"], *scoring.record["caveats"], *scoring.cut_caveats()]
+    if has_collapsed([list(entailed)]):
+        wording = f"{scoring.model} gives nearly all of the original and edited inputs the same answer."
+        notes.append(Kind.COLLAPSED.says(wording))
+
+    sides = {"entailed": originals[entailed[originals]], "not_entailed": originals[~entailed[originals]]}
+    for side, rows in sides.items():
+        rate = board.accuracy(differs_from_next, rows) if len(rows) else Interval(np.nan)
+        too_few = [TOO_FEW] if np.isnan(rate.low) else []
+        yield {
+            "model": scoring.model,
+            "pairs": scoring.dataset,
+            "original": side,
+            "count": len(rows),
+            **rate._asdict(),
+            "caveats": caveats.join(notes, too_few),
+        }
 
 
 def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
-    return pd.DataFrame([row for one in scorings if len(one.predictions) for row in _rows(one)], columns=COLUMNS)
+    rows: list[TidyRow] = []
+    for scoring in scorings:
+        if len(scoring.predictions):
+            rows += _rows(scoring)
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def overview(tidy: pd.DataFrame) -> Iterator[str]:
-    entailed = tidy[tidy["original"] == "entailed"]
-    if not (rows := entailed[entailed["count"] > 0].to_dict("records")):
+def switch_count(row: pd.Series) -> int:
+    return round(row["value"] * row["count"] / 100)
+
+
+def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
+    from_entailed = tidy[tidy["original"] == "entailed"]
+    with_entailments = from_entailed[from_entailed["count"] > 0]
+    without = from_entailed[from_entailed["count"] == 0]
+    if with_entailments.empty:
         return
+    first = with_entailments.iloc[0]
+    if first["pairs"] == "bundled":
+        edit = "On nlilab's own pairs, negating the premise"
+    else:
+        edit = f"The edit in {first['pairs']}"
     counts = listed(
-        f"{round(row['value'] * row['count'] / 100):,} of the {row['count']:,} that {row['model']} makes"
-        for row in rows
+        f"{switch_count(row):,} of the {row['count']:,} that {row['model']} makes"
+        for _, row in with_entailments.iterrows()
     )
-    pairs = rows[0]["pairs"]
-    edit = "On nlilab's own pairs, negating the premise" if pairs == "bundled" else f"The edit in {pairs}"
-    silent = entailed.loc[entailed["count"] == 0, "model"]
-    none = f" No original is called entailed by {listed(silent, 'or')}." if len(silent) else ""
-    yield f"{edit} undoes these predictions of entailment: {counts}.{none}"
+    text = f"{edit} undoes these predictions of entailment: {counts}."
+    if len(without):
+        text += f" No original is called entailed by {listed(without['model'], 'or')}."
+    evidence = pd.concat([with_entailments, without])
+    yield Finding.from_rows(text, evidence, measure="predictions of entailment undone", number=switch_count(first))
+
+
+def _rate(row: TidyRow) -> str:
+    return f"{with_interval(row['value'], row['low'], row['high'], 1)} of {row['count']:,}"
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    def rate(row: TidyRow) -> str:
-        return f"{with_interval(row['value'], row['low'], row['high'], 1)} of {row['count']:,}"
-
-    rows = by_model(tidy, "original", plan, lambda row: [f"From {row['original'].replace('_', ' ')}"], rate)
-    return model_table(
-        "The share (%) of predictions that change under the edit, with 95% intervals.",
-        [""],
-        plan,
-        [Section(None, rows or [[Cell("Saved predictions can't be run on the pairs.")]])],
-    )
+    rows = by_model(tidy, "original", plan, lambda row: [f"From {row['original'].replace('_', ' ')}"], _rate)
+    section = Section(None, rows) if rows else message_section("Saved predictions can't be run on the pairs.")
+    caption = "The share (%) of predictions that change under the edit, with 95% intervals."
+    return model_table(caption, [""], plan, [section])
 
 
 ANALYSIS = Analysis(
@@ -75,6 +100,6 @@ ANALYSIS = Analysis(
     place=6,
     needs=("edit_scorings",),
     compute=compute,
-    overview=overview,
+    findings=findings,
     layout=layout,
 )

@@ -9,68 +9,79 @@ from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
 from nlilab.evaluation.boards import Board, boards
 from nlilab.outputs import Scoring
-from nlilab.records import Plan, TidyRow
+from nlilab.records import Example, Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, headings, number, result
 from nlilab.storage import PROBABILITY
 
 _FIRST = ["model", "dataset", "id", "label", "predicted", "right", "confidence"]
 _LAST = ["cut", "title", "caveats", "premise", "hypothesis"]
 """After the probabilities. The sets' own columns follow."""
-_FOR_A_MODEL, _FOR_A_SET = 5, 10
-"""How many of a set's examples the report quotes. It is sent to others, and a test set may be hidden from them."""
+# How many of a set's examples the report quotes. It is sent to others, and a test set may be hidden from them.
+_QUOTED_FOR_A_MODEL = 5
+_QUOTED_IN_ALL = 10
 
 
 def _apart_from_ours(column: str) -> str:
+    """A name for one of a set's own columns that can't be taken for one of this table's."""
     if "caveats" in column:  # any such column would be read as nlilab's
         return f"its {column.replace('caveats', 'Caveats')}"
-    return f"its {column}" if column in (*_FIRST, *_LAST) or column.startswith(PROBABILITY) else column
+    if column in _FIRST or column in _LAST or column.startswith(PROBABILITY):
+        return f"its {column}"
+    return column
 
 
-def _table(board: Board, one: Scoring) -> pd.DataFrame:
+def _own_columns(example: Example) -> dict[str, str]:
+    return {name: "; ".join(value) if isinstance(value, list) else value for name, value in example["columns"].items()}
+
+
+def _table(board: Board, scoring: Scoring) -> pd.DataFrame:
     examples = pd.DataFrame(board.examples, columns=["id", "label", "premise", "hypothesis"])
-    notes = [*one.record["caveats"], *Kind.SYNTHETIC.among(board.record["caveats"])]
-    table = examples.join(one.predictions.drop(columns="row")).assign(
-        **board.about(one),
-        right=board.right(one),
-        confidence=board.probability(one, one.predictions["predicted"]),
-        caveats=caveats.join(notes),
+    table = examples.join(scoring.predictions.drop(columns="row")).assign(
+        **board.about(scoring),
+        right=board.right(scoring),
+        confidence=board.probability(scoring, scoring.predictions["predicted"]),
+        caveats=caveats.join(scoring.record["caveats"], Kind.SYNTHETIC.among(board.record["caveats"])),
     )
-    own = pd.DataFrame(
-        {name: "; ".join(value) if isinstance(value, list) else value for name, value in example["columns"].items()}
-        for example in board.examples
-    )
-    return table.join(own.rename(columns=_apart_from_ours))
+    own_columns = pd.DataFrame(map(_own_columns, board.examples))
+    return table.join(own_columns.rename(columns=_apart_from_ours))
 
 
 def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
-    table = pd.concat([_table(board, one) for board in boards(scorings) for one in board.scorings], ignore_index=True)
+    parts = [_table(board, scoring) for board in boards(scorings) for scoring in board.scorings]
+    table = pd.concat(parts, ignore_index=True)
     probabilities = [column for column in table if column.startswith(PROBABILITY)]
     ours = [*_FIRST, *probabilities, *_LAST]
     return table[ours].join(table.drop(columns=ours).fillna(""))
 
 
-def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    def cells(row: TidyRow) -> list[Cell]:
-        texts = (row["title"], row["premise"], row["hypothesis"], row["label"], row["predicted"])
-        return [*headings(*texts), result(number(row["confidence"], 3), row)]
+def text_columns(tidy: pd.DataFrame) -> pd.Index:
+    """The title and all that follow it, which include the sets' own columns."""
+    return tidy.columns[tidy.columns.get_loc("title") :]
 
-    sections = []
-    each = max(1, min(_FOR_A_MODEL, _FOR_A_SET // tidy["model"].nunique()))
-    for model, rows in tidy.groupby("model", sort=False):
-        wrong = rows[~rows["right"]].sort_values("confidence", ascending=False, kind="stable")
-        shown = wrong.drop_duplicates(["dataset", "premise"]).groupby("dataset").head(each)
-        lines = [
-            cells(row)
-            for name in rows["dataset"].unique()
-            for row in shown[shown["dataset"] == name].to_dict("records")
-        ]
-        title = Cell(f"{model}: {len(shown):,} of its {len(wrong):,} mistakes")
-        sections.append(Section(title, lines or [[Cell("It made none.")]], folded=True))
+
+def _cells(row: TidyRow) -> list[Cell]:
+    texts = headings(row["title"], row["premise"], row["hypothesis"], row["label"], row["predicted"])
+    return [*texts, result(number(row["confidence"], 3), row)]
+
+
+def _mistakes(model: str, predictions: pd.DataFrame, from_each_set: int) -> Section:
+    wrong = predictions[~predictions["right"]].sort_values("confidence", ascending=False, kind="stable")
+    shown = wrong.drop_duplicates(["dataset", "premise"]).groupby("dataset").head(from_each_set)
+    rows = []
+    for dataset in predictions["dataset"].unique():
+        rows += [_cells(row) for row in shown[shown["dataset"] == dataset].to_dict("records")]
+    title = Cell(f"{model}: {len(shown):,} of its {len(wrong):,} mistakes")
+    return Section(title, rows or [[Cell("It made none.")]], folded=True)
+
+
+def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
+    models = tidy.groupby("model", sort=False)
+    from_each_set = max(1, min(_QUOTED_FOR_A_MODEL, _QUOTED_IN_ALL // len(models)))
     return Table(
         "A few of each model's mistakes on each set, the most confident first, and one for each premise.",
         headings("Set", "Premise", "Hypothesis", "Label", "Predicted", "Confidence"),
         "lppllr",
-        sections,
+        [_mistakes(model, predictions, from_each_set) for model, predictions in models],
         long=True,
     )
 
@@ -83,6 +94,6 @@ ANALYSIS = Analysis(
     place=7,
     needs=("scorings",),
     compute=compute,
-    text_columns=lambda tidy: tidy.columns[tidy.columns.get_loc("title") :],
+    text_columns=text_columns,
     layout=layout,
 )

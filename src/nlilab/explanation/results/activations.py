@@ -2,16 +2,18 @@
 
 import textwrap
 from collections.abc import Iterable
-from itertools import combinations, product
-from typing import Any
+from itertools import combinations
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from matplotlib.typing import ColorType
 from scipy.stats import wasserstein_distance
 
 from nlilab.caveats import Kind
@@ -20,117 +22,177 @@ from nlilab.outputs import Layers, Trace
 from nlilab.reporting.figure import Style
 from nlilab.reporting.names import model_title, pairs_title, target
 
-LISTED, PLOTTED = 20, 3
+LISTED = 20
+"""Neurons of each layer."""
+PLOTTED = 3
 _BIN_EDGES = np.linspace(-1, 1, 41)
-_GROUPS = list(product(("original", "edited"), ("entailed", "not entailed")))
-# With the default palette: cool for original inputs, and warm for edited ones.
-_COLOUR_ORDER = (0, 2, 1, 3)
-_PLACE = ["pairs", "layer", "neuron"]
-Group = tuple[str, str]
-"""A polarity (original, negated) and a prediction (entailed, not entailed)."""
+_NEURON = ["pairs", "layer", "neuron"]
+
+
+class InputGroup(NamedTuple):
+    polarity: str
+    """original, and negated or edited."""
+    prediction: str
+    """entailed, or not entailed."""
+
+
+_COLOURS = {
+    InputGroup("original", "entailed"): 0,
+    InputGroup("original", "not entailed"): 2,
+    InputGroup("edited", "entailed"): 1,
+    InputGroup("edited", "not entailed"): 3,
+}
+"""Places in the palette. In the default one, they are cool for original inputs and warm for edited ones."""
 
 
 def group_activations(
     activations: np.ndarray, entailed: np.ndarray, grouping: str, edited: str = "negated"
-) -> dict[Group, np.ndarray]:
+) -> dict[InputGroup, np.ndarray]:
     """The four groups, each [inputs, neurons], with every neuron scaled to [-1, 1] over all inputs.
 
     `activations` is [pairs, 2, neurons] and `entailed` [pairs, 2], the original input first. The `swapped`
     grouping files an input under the prediction for the other input of its pair.
     """
     activations = activations.astype(np.float64)
-    low, high = activations.min(axis=(0, 1)), activations.max(axis=(0, 1))
+    low = activations.min(axis=(0, 1))
+    high = activations.max(axis=(0, 1))
     scaled = (2 * activations - low - high) / np.where(high > low, high - low, 1)
     if grouping == "swapped":
         entailed = entailed[:, ::-1]
-    return {
-        (polarity, prediction): scaled[entailed[:, side] == wanted, side]
-        for side, polarity in enumerate(("original", edited))
-        for prediction, wanted in (("entailed", True), ("not entailed", False))
-    }
+    groups = {}
+    for side, polarity in enumerate(("original", edited)):
+        is_entailed = entailed[:, side].astype(bool)
+        groups[InputGroup(polarity, "entailed")] = scaled[is_entailed, side]
+        groups[InputGroup(polarity, "not entailed")] = scaled[~is_entailed, side]
+    return groups
 
 
-def separability(groups: dict[Group, np.ndarray]) -> np.ndarray:
+def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """From two groups, each [inputs, neurons], to the Wasserstein distance between them for each neuron."""
+    return np.array([wasserstein_distance(*values) for values in zip(first.T, second.T, strict=True)])
+
+
+def separability(groups: dict[InputGroup, np.ndarray]) -> np.ndarray:
     """[neurons]: the distances across polarity, less those within one. An empty group has no distances."""
-    score = np.zeros(next(iter(groups.values())).shape[1])
-    for (a, first), (b, second) in combinations(groups.items(), 2):
-        if len(first) and len(second):
-            distances = np.array([wasserstein_distance(*pair) for pair in zip(first.T, second.T, strict=True)])
-            score += distances if a[0] != b[0] else -distances
+    _, neuron_count = next(iter(groups.values())).shape
+    score = np.zeros(neuron_count)
+    filled = [group for group, activations in groups.items() if len(activations)]
+    for first, second in combinations(filled, 2):
+        distances = _distances(groups[first], groups[second])
+        score += -distances if first.polarity == second.polarity else distances
     return score
+
+
+def _empty_group_caveats(groups: dict[InputGroup, np.ndarray], pairs: str) -> list[str]:
+    return [
+        Kind.EMPTY_GROUP.says(
+            f"in the {pairs} pairs, no {group.polarity} input counts as {group.prediction}, "
+            "so the scores leave out that group's distances."
+        )
+        for group, activations in groups.items()
+        if not len(activations)
+    ]
+
+
+def _histogram(activations: np.ndarray) -> dict[str, np.ndarray]:
+    # Rounding can put the scaled extremes a hair outside [-1, 1].
+    counts, _ = np.histogram(activations.clip(-1, 1), _BIN_EDGES)
+    return {"low": _BIN_EDGES[:-1], "high": _BIN_EDGES[1:], "count": counts}
 
 
 def separating_neurons(trace: Trace, activations: Layers, grouping: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The best-scoring neurons of each layer, and the four groups' histograms for the very best."""
-    scores, histograms, identity = [], [], trace.identity
+    identity = trace.identity
+    edited = "negated" if identity["phenomenon"] == "negation" else "edited"
+    rows = []
+    histograms = []
     for layer, values in activations.by_layer().items():
-        edited = "negated" if identity["phenomenon"] == "negation" else "edited"
         groups = group_activations(values, trace.entailed, grouping, edited)
-        empty = [
-            f"in the {identity['pairs']} pairs, no {polarity} input counts as {prediction}, "
-            "so the scores leave out that group's distances."
-            for (polarity, prediction), group in groups.items()
-            if not len(group)
-        ]
-        score, context = separability(groups), trace.context(*map(Kind.EMPTY_GROUP.says, empty))
-        for rank, neuron in enumerate(np.argsort(-score, kind="stable")[:LISTED], 1):
+        scores = separability(groups)
+        context = trace.context(*_empty_group_caveats(groups, identity["pairs"]))
+        best = np.argsort(-scores, kind="stable")[:LISTED]
+        for rank, neuron in enumerate(best, 1):
             place = {**identity, "layer": layer, "neuron": neuron}
-            scores.append({**place, "score": score[neuron], "rank": rank, "grouping": grouping, **context})
-            for (polarity, prediction), group in groups.items() if rank <= PLOTTED else ():
-                # Rounding can put the scaled extremes a hair outside [-1, 1].
-                counts = np.histogram(group[:, neuron].clip(-1, 1), _BIN_EDGES)[0]
-                bins = {"low": _BIN_EDGES[:-1], "high": _BIN_EDGES[1:], "count": counts}
-                histograms.append(pd.DataFrame({**place, "polarity": polarity, "prediction": prediction, **bins}))
-    return pd.DataFrame(scores), pd.concat(histograms)
+            rows.append({**place, "score": scores[neuron], "rank": rank, "grouping": grouping, **context})
+            if rank <= PLOTTED:
+                for group, scaled in groups.items():
+                    histograms.append(pd.DataFrame({**place, **group._asdict(), **_histogram(scaled[:, neuron])}))
+    return pd.DataFrame(rows), pd.concat(histograms)
 
 
 def compute(traces: Iterable[Trace], activations: Iterable[Layers], grouping: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    found = [
-        separating_neurons(trace, one, grouping) for trace, one in zip(traces, activations, strict=True) if one.arrays
+    """A model with another kind of head has no layers."""
+    by_run = [
+        separating_neurons(trace, layers, grouping)
+        for trace, layers in zip(traces, activations, strict=True)
+        if layers.arrays
     ]
-    scores, histograms = zip(*found or [(pd.DataFrame(columns=["caveats"]),) * 2], strict=True)
+    if not by_run:
+        return pd.DataFrame(columns=["caveats"]), pd.DataFrame(columns=["caveats"])
+    scores, histograms = zip(*by_run, strict=True)
     return pd.concat(scores), pd.concat(histograms)
 
 
-def _look(group: tuple[str, str], style: Style) -> dict[str, Any]:
+class _Outline(TypedDict):
+    facecolor: ColorType
+    edgecolor: ColorType
+    linestyle: Literal["-", "--"]
+    linewidth: float
+
+
+def _outline(group: InputGroup, style: Style) -> _Outline:
     """Edited inputs are dashed, so that grey print works too."""
-    group = (group[0].replace("negated", "edited"), group[1])
-    colour, line = style.colours[_COLOUR_ORDER[_GROUPS.index(group)]], "-" if group[0] == "original" else "--"
-    return {"facecolor": to_rgba(colour, 0.2), "edgecolor": colour, "linestyle": line, "linewidth": 0.9}
+    is_original = group.polarity == "original"
+    place = _COLOURS[InputGroup("original" if is_original else "edited", group.prediction)]
+    colour = style.colours[place]
+    linestyle: Literal["-", "--"] = "-" if is_original else "--"
+    return _Outline(facecolor=to_rgba(colour, 0.2), edgecolor=colour, linestyle=linestyle, linewidth=0.9)
+
+
+def _draw_neuron(panel: Axes, histograms: pd.DataFrame, title: str, style: Style) -> None:
+    for (polarity, prediction), bins in histograms.groupby(["polarity", "prediction"]):
+        edges = [*bins["low"], bins["high"].iloc[-1]]
+        middles = (bins["low"] + bins["high"]) / 2
+        outline = _outline(InputGroup(polarity, prediction), style)
+        sns.histplot(x=middles, weights=bins["count"], bins=edges, element="step", ax=panel, **outline)
+    panel.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    panel.set(title=title, xlabel="", ylabel="", xlim=(-1.02, 1.02))
+
+
+def _add_legend(figure: Figure, scores: pd.DataFrame, style: Style) -> None:
+    edited = "negated" if set(scores["phenomenon"]) == {"negation"} else "edited"
+    predicted = target(scores).replace("entailment", "entailed")
+    keys = []
+    for group in _COLOURS:
+        label = f"{group.polarity.replace('edited', edited)}, {group.prediction.replace('entailed', predicted)}"
+        keys.append(Patch(label=label.capitalize(), **_outline(group, style)))
+    basis = "its own prediction" if scores["grouping"].iloc[0] == "own" else "the prediction for its counterpart"
+    is_wide = style.width >= 0.85 * style.font_size
+    figure.legend(
+        handles=keys,
+        title=style.wrapped(f"{model_title(scores['model'].iloc[0])} model; each input grouped by {basis}"),
+        loc="outside upper center",
+        ncols=len(keys) if is_wide else 2,
+        frameon=False,
+    )
 
 
 def draw(scores: pd.DataFrame, histograms: pd.DataFrame, style: Style) -> Figure:
     """A row for each pair set and layer, and a column for each of its top neurons."""
-    shown = scores.merge(histograms[_PLACE].drop_duplicates())
+    shown = scores.merge(histograms[_NEURON].drop_duplicates())
     rows = shown.groupby(["pairs", "layer"], sort=False)
     figure = style.figure(0.8 + 1.5 * len(rows))
     axes = figure.subplots(len(rows), shown["rank"].max(), sharex=True, squeeze=False)
-    by_neuron = histograms.groupby(_PLACE)
+    by_neuron = histograms.groupby(_NEURON)
     for panels, ((pairs, layer), neurons) in zip(axes, rows, strict=True):
-        for panel, neuron, score in zip(panels, neurons["neuron"], neurons["score"], strict=True):
-            for group, bins in by_neuron.get_group((pairs, layer, neuron)).groupby(["polarity", "prediction"]):
-                edges, middles = [*bins["low"], bins["high"].iloc[-1]], (bins["low"] + bins["high"]) / 2
-                sns.histplot(
-                    x=middles, weights=bins["count"], bins=edges, element="step", ax=panel, **_look(group, style)
-                )
-            panel.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-            title = style.wrapped(f"Neuron {neuron} (score\N{NO-BREAK SPACE}{score:.2f})", len(panels))
-            panel.set(title=title, xlabel="", ylabel="", xlim=(-1.02, 1.02))
+        for panel, row in zip(panels, neurons.itertuples(), strict=True):
+            title = style.wrapped(f"Neuron {row.neuron} (score\N{NO-BREAK SPACE}{row.score:.2f})", len(panels))
+            _draw_neuron(panel, by_neuron.get_group((pairs, layer, row.neuron)), title, style)
         panels[0].set_ylabel(f"{textwrap.fill(pairs_title(pairs), 20)},\nlayer {layer}")
     figure.align_ylabels()
     figure.supylabel("Number of inputs")
     figure.supxlabel("Activation, scaled to [-1, 1]")
-    basis = "its own prediction" if scores["grouping"].iloc[0] == "own" else "the prediction for its counterpart"
-    edited = "negated" if set(scores["phenomenon"]) == {"negation"} else "edited"
-    called = target(scores).replace("entailment", "entailed")
-    labels = [", ".join(group).replace("edited", edited).replace("entailed", called).capitalize() for group in _GROUPS]
-    figure.legend(
-        handles=[Patch(label=label, **_look(group, style)) for label, group in zip(labels, _GROUPS, strict=True)],
-        title=style.wrapped(f"{model_title(scores['model'].iloc[0])} model; each input grouped by {basis}"),
-        loc="outside upper center",
-        ncols=len(_GROUPS) if style.width >= 0.85 * style.font_size else 2,
-        frameon=False,
-    )
+    _add_legend(figure, scores, style)
     return figure
 
 

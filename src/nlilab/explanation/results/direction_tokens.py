@@ -4,33 +4,38 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from nlilab import caveats
 from nlilab.declaration import Analysis
 from nlilab.explanation.effect_tables import described
 from nlilab.measurements import Measurements
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.names import TOKENS, model_title, pairs_title
-from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings
+from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings, result
 
 
-def compute(lit: Iterable[Measurements]) -> pd.DataFrame:
-    return pd.concat(described(one.rows, one) for one in lit)
+def compute(lit_tokens: Iterable[Measurements]) -> pd.DataFrame:
+    return pd.concat(described(run.rows, run) for run in lit_tokens)
+
+
+def _number(row: TidyRow, column: str, form: str) -> Cell:
+    text = NO_VALUE if pd.isna(row[column]) else format(row[column], form)
+    return result(text, row)
+
+
+def _cells(row: TidyRow) -> list[Cell]:
+    return [
+        Cell(TOKENS[row["tokens"]]),
+        Cell(row["word"] or "(all)"),
+        _number(row, "count", ",.0f"),
+        _number(row, "original", "+z.2f"),
+        _number(row, "edited", "+z.2f"),
+    ]
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    def cells(row: TidyRow) -> list[Cell]:
-        forms = {"count": ",.0f", "original": "+z.2f", "edited": "+z.2f"}
-        numbers = [NO_VALUE if pd.isna(row[name]) else format(row[name], form) for name, form in forms.items()]
-        notes = caveats.split([row["caveats"]])
-        return [*headings(TOKENS[row["tokens"]], row["word"] or "(all)"), *(Cell(text, notes) for text in numbers)]
-
-    sections = [
-        Section(
-            Cell(f"{model_title(model)}, {pairs_title(pairs, capital=False)}: the input of block {block}"),
-            list(map(cells, rows.to_dict("records"))),
-        )
-        for (model, pairs, block), rows in tidy.groupby(["model", "pairs", "block"], sort=False)
-    ]
+    sections = []
+    for (model, pairs, block), rows in tidy.groupby(["model", "pairs", "block"], sort=False):
+        title = f"{model_title(model)}, {pairs_title(pairs, capital=False)}: the input of block {block}"
+        sections.append(Section(Cell(title), [_cells(row) for row in rows.to_dict("records")]))
     return Table(
         "How far tokens lie along the first learned direction, in held-out inputs.",
         headings("Kind of token", "Token", "Count", "In original\ninputs", "In edited\ninputs"),
@@ -50,5 +55,4 @@ ANALYSIS = Analysis(
     needs=("lit_tokens",),
     compute=compute,
     layout=layout,
-    rule="tidy_whole_model",
 )

@@ -1,19 +1,21 @@
 """How often an edit changes a model's prediction (Ross et al., Table 1)."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from nlilab import caveats
 from nlilab.declaration import Analysis
+from nlilab.findings import Finding, Severity
 from nlilab.outputs import Trace
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.names import MODELS, counted, model_title, pairs_title, phenomena, target
-from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings
+from nlilab.reporting.names import MODELS, model_title, pairs_title, phenomena, target
+from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings, result
 from nlilab.stats.logits import logits_of, predicted_labels, select
 from nlilab.tasks.metrics import accuracy
+from nlilab.wording import counted
 
 
 def switch_rates(original: np.ndarray, edited: np.ndarray) -> dict[str, float]:
@@ -34,11 +36,13 @@ def switch_rates(original: np.ndarray, edited: np.ndarray) -> dict[str, float]:
 def _row(trace: Trace) -> TidyRow:
     """A ready checkpoint has no accuracy without MNLI."""
     scored = select(trace.logits, "self", "selected")
+    _, labels = logits_of(scored)
+    original, edited = trace.entailed.T
     return {
         **trace.identity,
         "accuracy": accuracy(list(scored["label"]), predicted_labels(scored)) if len(scored) else np.nan,
-        "labels": len(logits_of(scored)[1]),
-        **switch_rates(*trace.entailed.T),
+        "labels": len(labels),
+        **switch_rates(original, edited),
         "identical_inputs": trace.record["identical_inputs"],
         **trace.context(),
         "accuracy_caveats": caveats.join(trace.accuracy_caveats()),
@@ -53,75 +57,95 @@ def _called(rows: pd.DataFrame) -> str:
     return target(rows).replace("entailment", "entailed")
 
 
-def finding(rows: pd.DataFrame) -> str:
-    row = rows.iloc[0]
+def _switches_in_words(rate: float, among: int, before: str) -> str:
+    return f"{round(rate * among):,} of the {counted(among, 'pair')} where it {before} before the edit ({rate:.0%})"
+
+
+def findings(run: pd.DataFrame) -> Iterator[Finding]:
+    row = run.iloc[0]
     entailed = round(row["predicted_entailed"] * row["pair_count"])
-    groups = {
-        "did": (entailed, row["switch_from_entailed"]),
-        "did not": (row["pair_count"] - entailed, row["switch_from_not_entailed"]),
-    }
-    parts = [
-        f"{round(rate * count):,} of the {counted(count, 'pair')} where it {before} before the edit ({rate:.0%})"
-        for before, (count, rate) in groups.items()
-        if count
-    ]
-    text = f"{row['phenomenon']} changes whether the model predicts {target(rows)} in {', and in '.join(parts)}."
-    if identical := row["identical_inputs"]:
-        text += (
-            f" That counts {counted(identical, 'pair')} in which the model sees no edit, so that nothing can change."
-        )
-    return text
+    not_entailed = row["pair_count"] - entailed
+    parts = []
+    if entailed:
+        parts.append(_switches_in_words(row["switch_from_entailed"], entailed, "did"))
+    if not_entailed:
+        parts.append(_switches_in_words(row["switch_from_not_entailed"], not_entailed, "did not"))
+    text = f"{row['phenomenon']} changes whether the model predicts {target(run)} in {', and in '.join(parts)}."
+    severity = Severity.NOTE
+    if row["identical_inputs"]:
+        unedited = counted(row["identical_inputs"], "pair")
+        text += f" That counts {unedited} in which the model sees no edit, so that nothing can change."
+        severity = Severity.WARNING
+    column = "switch_from_entailed" if entailed else "switch_from_not_entailed"
+    yield Finding.from_rows(text, row, measure="share of the pairs that switch", column=column, severity=severity)
 
 
 def _share(value: float) -> str:
     return NO_VALUE if pd.isna(value) else f"{value:.3f}".removeprefix("0")
 
 
-def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    def cells(rows: Sequence[TidyRow]) -> list[Cell]:
-        if not rows:
-            return [Cell(NOT_AVAILABLE)]
-        (row,) = rows
-        entailed = row["predicted_entailed"]
-        scored = Cell(_share(row["accuracy"]), caveats.split([row["accuracy_caveats"]]))
-        texts = [f"{_share(entailed)} E / {_share(1 - entailed)} C"]
-        among = {"switch_from_entailed": entailed, "switch_from_not_entailed": 1 - entailed}
-        texts += [f"{_share(row[rate])} of {round(share * row['pair_count']):,}" for rate, share in among.items()]
-        rates = [Cell(text, caveats.split([row["caveats"]])) for text in texts]
-        return [Cell(NOT_AVAILABLE) if pd.isna(row["accuracy"]) else scored, *rates][not has_accuracy :]
+def _accuracy_cell(row: TidyRow) -> Cell:
+    if pd.isna(row["accuracy"]):
+        return Cell(NOT_AVAILABLE)
+    return Cell(_share(row["accuracy"]), caveats.split([row["accuracy_caveats"]]))
 
-    sections, has_accuracy = [], "accuracy" in plan
-    for pairs in plan["pairs"]:
-        runs = tidy[tidy["pairs"] == pairs]
-        size = f" ({runs['pair_count'].iloc[0]:,})" if len(runs) else ""
-        rows = [
-            [Cell(model_title(model)), *cells(runs[runs["model"] == model].to_dict("records"))]
-            for model in dict.fromkeys([*MODELS, *plan["models"]])
-            if model in plan["models"]
-        ]
-        sections.append(Section(Cell(pairs_title(pairs) + size), rows))
+
+def _rate_cells(row: TidyRow) -> list[Cell]:
+    entailed = row["predicted_entailed"]
+    not_entailed = 1 - entailed
+    texts = [
+        f"{_share(entailed)} E / {_share(not_entailed)} C",
+        f"{_share(row['switch_from_entailed'])} of {round(entailed * row['pair_count']):,}",
+        f"{_share(row['switch_from_not_entailed'])} of {round(not_entailed * row['pair_count']):,}",
+    ]
+    return [result(text, row) for text in texts]
+
+
+def _section(pairs: str, runs: pd.DataFrame, plan: Plan) -> Section:
+    """The runs on one pair set. The paper's models come first."""
+    models = [model for model in MODELS if model in plan["models"]]
+    models += [model for model in plan["models"] if model not in MODELS]
+    by_model = {run["model"]: run for run in runs.to_dict("records")}
+    rows = []
+    for model in models:
+        if model not in by_model:
+            cells = [Cell(NOT_AVAILABLE)]
+        elif "accuracy" in plan:
+            cells = [_accuracy_cell(by_model[model]), *_rate_cells(by_model[model])]
+        else:
+            cells = _rate_cells(by_model[model])
+        rows.append([Cell(model_title(model)), *cells])
+    title = pairs_title(pairs)
+    if len(runs):
+        title += f" ({runs['pair_count'].iloc[0]:,})"
+    return Section(Cell(title), rows)
+
+
+def _notes(tidy: pd.DataFrame, plan: Plan) -> list[str]:
     notes = [f"Encoder: {', '.join(tidy['encoder'].unique())}. E is {_called(tidy)}, and C not {_called(tidy)}."]
     if (tidy["labels"] == 3).any():
-        notes.append(
-            f"With three labels, E is where {target(tidy)} is the likeliest."
-            + " Accuracy counts all three." * has_accuracy
-        )
+        note = f"With three labels, E is where {target(tidy)} is the likeliest."
+        if "accuracy" in plan:
+            note += " Accuracy counts all three."
+        notes.append(note)
     if tidy[["switch_from_entailed", "switch_from_not_entailed"]].isna().any(axis=None):
         notes.append(f"{NO_VALUE} means that no original input got that prediction.")
+    return notes
+
+
+def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
+    shown = "Predictions"
+    columns = ["Predictions on\nthe originals", f"Switch from\n{_called(tidy)}", f"Switch from\nnot {_called(tidy)}"]
+    if "accuracy" in plan:
+        shown = "Accuracy, predictions"
+        columns.insert(0, "MNLI dev matched\naccuracy")
     return Table(
-        f"{'Accuracy, predictions' if has_accuracy else 'Predictions'} on the original pairs, and the share of each "
-        "prediction that changes under "
+        f"{shown} on the original pairs, and the share of each prediction that changes under "
         f"{phenomena(tidy['phenomenon'])} (Ross et al., Table 1).",
-        headings(
-            "Model",
-            *["MNLI dev matched\naccuracy"] * has_accuracy,
-            "Predictions on\nthe originals",
-            f"Switch from\n{_called(tidy)}",
-            f"Switch from\nnot {_called(tidy)}",
-        ),
-        "lrrr" + "r" * has_accuracy,
-        sections,
-        notes,
+        headings("Model", *columns),
+        "l" + "r" * len(columns),
+        [_section(pairs, tidy[tidy["pairs"] == pairs], plan) for pairs in plan["pairs"]],
+        _notes(tidy, plan),
     )
 
 
@@ -134,6 +158,6 @@ ANALYSIS = Analysis(
     place=1,
     needs=("scored_traces",),
     compute=compute,
-    finding=finding,
+    findings=findings,
     layout=layout,
 )

@@ -1,8 +1,6 @@
 """The neurons that both encode an edit and carry its effect, and those that come nearest."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,124 +12,175 @@ from nlilab.examples import both_inputs
 from nlilab.explanation.effect_tables import (
     accuracies,
     balance_caveats,
+    best_of_each,
     described,
     has_interval,
     has_total_effect,
-    mean_with_interval,
     shares,
 )
-from nlilab.explanation.effect_wording import share_in_words
+from nlilab.explanation.effect_wording import MORE_PREMISES, share_finding, share_in_words
 from nlilab.explanation.mediation.sites import INDIRECT, Site
 from nlilab.explanation.ranking import NEURON, scores, split_half
+from nlilab.findings import Finding, Severity
 from nlilab.measurements import Measurements
 from nlilab.outputs import PairTexts
-from nlilab.records import Plan
+from nlilab.records import Plan, TidyRow
 from nlilab.reporting.names import SITES, model_title, pairs_title, phenomena, target
-from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings, with_interval
+from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings, result, with_interval
 from nlilab.stats.intervals import FEWEST
+from nlilab.wording import counted
 
-RUNNERS_UP, EXAMPLES = 5, 3
-_NEAREST = 3
+RUNNERS_UP = 5
+"""Neurons that the tidy table lists after the candidates."""
+_RUNNERS_UP_SHOWN = 3
+EXAMPLES = 3
+"""Pairs for each neuron."""
 
 
 def _encoding(probes: Measurements) -> pd.DataFrame:
     """Each neuron's held-out accuracy, on the tokens where it did better in the first half."""
     choosing, held_out = map(accuracies, probes.where(probes.rows["probe"] == "neuron").halves)
-    best = held_out.loc[choosing["accuracy"].fillna(0).groupby([choosing[key] for key in NEURON]).idxmax()]
-    best = best[[*NEURON, "tokens", "accuracy", "low", "high"]]
+    best = best_of_each(choosing, held_out, "accuracy", NEURON)[[*NEURON, "tokens", "accuracy", "low", "high"]]
     return best.rename(columns={"low": "accuracy_low", "high": "accuracy_high"})
+
+
+def _listed_neurons(singles: Measurements, probes: Measurements, min_share: float, min_accuracy: float) -> pd.DataFrame:
+    """The candidates and then the runners-up, each in the order of the first half. The index is that of `singles`."""
+    choosing, held_out = singles.halves
+    from_logits = accuracies(probes.where(probes.rows["probe"] == "logits"))["accuracy"].item()
+    table = shares(held_out).merge(_encoding(probes), how="left", on=NEURON)
+    table = table.assign(min_share=min_share, min_accuracy=min_accuracy, logits_accuracy=from_logits)
+    carries = (table["low"] >= min_share) & has_total_effect(table)
+    encodes = table["accuracy_low"] >= np.fmax(min_accuracy, from_logits)
+    table["candidate"] = carries & encodes
+    merits = table[["candidate"]].assign(share=shares(choosing)["share"])
+    order = merits.sort_values(["candidate", "share"], ascending=False).index
+    return table.loc[order[: table["candidate"].sum() + RUNNERS_UP]]
+
+
+def _most_moved(singles: Measurements, index: int, texts: PairTexts) -> Iterator[TidyRow]:
+    """The pairs that one neuron moves most. It takes one for a premise, or they would all be the same sentence."""
+    changes = singles.arrays["exact"][:, index]
+    largest_first = np.argsort(-np.abs(changes), kind="stable")
+    premises = pd.Series(singles.arrays["premise"])[largest_first]
+    for pair in premises.drop_duplicates().index[:EXAMPLES]:
+        example = texts.pairs.iloc[singles.arrays["row"][pair]].drop("label")
+        yield {**example.to_dict(), "pair_change": float(changes[pair])}
 
 
 def _ranked(
     screen: Measurements,
-    everything: Measurements,
+    singles: Measurements,
     probes: Measurements,
     texts: PairTexts,
     min_share: float,
     min_accuracy: float,
 ) -> pd.DataFrame:
     """A row for each listed neuron and each of the pairs that it moves most."""
-    singles = everything.where(everything.rows["effect"] == INDIRECT)
-    choosing, held_out = singles.halves
-    table = shares(held_out).merge(_encoding(probes), how="left", on=NEURON)
-
-    ((_, low, high),) = mean_with_interval(held_out, held_out.arrays["total"]).to_numpy()
-    logits = accuracies(probes.where(probes.rows["probe"] == "logits"))["accuracy"].item()
-    table = table.assign(min_share=min_share, min_accuracy=min_accuracy, logits_accuracy=logits)
-    encodes = table["accuracy_low"] >= np.fmax(min_accuracy, logits)
-    table["candidate"] = (table["low"] >= min_share) & encodes & (low * high > 0)
-    order = table.assign(first=shares(choosing)["share"]).sort_values(["candidate", "first"], ascending=False).index
-
+    indirect = singles.where(singles.rows["effect"] == INDIRECT)
+    neurons = _listed_neurons(indirect, probes, min_share, min_accuracy)
     rows = []
-    for rank, index in enumerate(order[: table["candidate"].sum() + RUNNERS_UP], 1):
-        neuron, changes = table.loc[index].to_dict(), singles.arrays["exact"][:, index]
+    for rank, (index, neuron) in enumerate(neurons.iterrows(), 1):
         stability = split_half(*scores(screen.arrays, Site(neuron["site"], neuron["block"]), INDIRECT))
-        # One pair a premise, or the examples would all be the same sentence.
-        moved = pd.Series(singles.arrays["premise"])[np.argsort(-np.abs(changes), kind="stable")].drop_duplicates()
-        for pair in moved.index[:EXAMPLES]:
-            example = texts.pairs.iloc[singles.arrays["row"][pair]].drop("label").to_dict()
-            rows.append({"rank": rank, **neuron, **stability, **example, "pair_change": float(changes[pair])})
-    return described(pd.DataFrame(rows), singles, *balance_caveats(probes))
+        for example in _most_moved(indirect, index, texts):
+            rows.append({"rank": rank, **neuron.to_dict(), **stability, **example})
+    return described(pd.DataFrame(rows), indirect, *balance_caveats(probes))
 
 
-def compute(*needs: Iterable[Any], min_share: float, min_accuracy: float) -> pd.DataFrame:
-    return pd.concat(map(partial(_ranked, min_share=min_share, min_accuracy=min_accuracy), *needs))
+def compute(
+    screens: Iterable[Measurements],
+    singles: Iterable[Measurements],
+    probes: Iterable[Measurements],
+    patched_pairs: Iterable[PairTexts],
+    min_share: float,
+    min_accuracy: float,
+) -> pd.DataFrame:
+    runs = zip(screens, singles, probes, patched_pairs, strict=True)
+    return pd.concat(_ranked(*run, min_share, min_accuracy) for run in runs)
 
 
-def finding(rows: pd.DataFrame) -> str | None:
-    if not has_interval(rows):
-        return f"no neuron can be a candidate, since fewer than {FEWEST} premises are held out to test it on."
-    if not has_total_effect(rows):
-        return None
-    top, count = rows.iloc[0], rows.loc[rows["candidate"], "rank"].nunique()
-    neurons = f"{count} neurons are" if count > 1 else f"{'one' if count else 'no'} neuron is"
+def _count_candidates(run: pd.DataFrame) -> int:
+    return int(run.loc[run["candidate"], "rank"].nunique())
+
+
+def findings(run: pd.DataFrame) -> Iterator[Finding]:
+    if not has_interval(run):
+        text = f"no neuron can be a candidate, since fewer than {FEWEST} premises are held out to test it on."
+        yield Finding.from_rows(text, run, severity=Severity.WARNING, advice=MORE_PREMISES)
+        return
+    if not has_total_effect(run):
+        return
+    count = _count_candidates(run)
+    if count == 0:
+        neurons = "no neuron is"
+        subject = "The neuron that carries most on half of the premises"
+    elif count == 1:
+        neurons = "one neuron is"
+        subject = "That neuron"
+    else:
+        neurons = f"{count} neurons are"
+        subject = "The first of them"
+    top = run.iloc[0]
     text = (
-        f"{neurons} shown both to encode {top['phenomenon']} and to carry {top['min_share']:.0%} of its effect or more."
-    )
-    subject = {0: "The neuron that carries most on half of the premises", 1: "That neuron"}.get(
-        count, "The first of them"
-    )
-    text += (
-        f" {subject} ({SITES[top['site']].lower()}, block {top['block']}, unit {top['unit']}) "
+        f"{neurons} shown both to encode {top['phenomenon']} and to carry {top['min_share']:.0%} of its effect or "
+        f"more. {subject} ({SITES[top['site']].lower()}, block {top['block']}, unit {top['unit']}) "
         f"carries {share_in_words(top, digits=1)} on the held-out half."
     )
-    if Kind.FEW_INPUTS.among(caveats.split(rows["caveats"])):
+    severity = Severity.NOTE
+    if Kind.FEW_INPUTS.among(caveats.split(run["caveats"])):
         text += " Encoding is tested on inputs that get the same prediction, and there were few of those."
-    return text
+        severity = Severity.WARNING
+    yield share_finding(text, run.drop_duplicates("rank"), severity)
 
 
-def _rows(neuron: pd.DataFrame) -> Iterator[list[Cell]]:
+def _neuron_cells(row: TidyRow) -> list[Cell]:
+    share = with_interval(row["share"], row["low"], row["high"], 2)
+    accuracy = with_interval(row["accuracy"], row["accuracy_low"], row["accuracy_high"], 2)
+    if row["tokens"] == "summary":
+        accuracy += " S"
+    stability = NO_VALUE if pd.isna(row["stability"]) else f"{row['stability']:z.2f}"
+    if not row["stable"]:
+        stability += " (unstable)"
+    name = Cell(f"{SITES[row['site']]} {row['block']}, unit {row['unit']}")
+    return [name, result(share, row), result(accuracy, row), result(stability, row)]
+
+
+def _example_cell(row: TidyRow) -> Cell:
+    _, edited = both_inputs(row)
+    texts = " / ".join(text for text in edited if text)
+    return Cell(f"{texts} ({row['pair_change']:+.2f})")
+
+
+def _neuron_rows(neuron: pd.DataFrame) -> list[list[Cell]]:
     """`neuron` has a row for each of the pairs that it moves most."""
-    first = neuron.iloc[0]
-    stability = NO_VALUE if pd.isna(first["stability"]) else f"{first['stability']:z.2f}"
-    numbers = [
-        with_interval(first["share"], first["low"], first["high"], 2),
-        with_interval(first["accuracy"], first["accuracy_low"], first["accuracy_high"], 2)
-        + " S" * (first["tokens"] == "summary"),
-        stability + ("" if first["stable"] else " (unstable)"),
-    ]
-    start = [Cell(f"{SITES[first['site']]} {first['block']}, unit {first['unit']}")]
-    start += [Cell(text, caveats.split([first["caveats"]])) for text in numbers]
+    first, *others = neuron.to_dict("records")
     if not first["candidate"]:
-        yield [*start, Cell("Not a candidate")]
-        return
-    for pair in neuron.to_dict("records"):
-        yield [*start, Cell(f"{' / '.join(filter(None, both_inputs(pair)[1]))} ({pair['pair_change']:+.2f})")]
-        start = headings("", "", "", "")
+        return [[*_neuron_cells(first), Cell("Not a candidate")]]
+    rows = [[*_neuron_cells(first), _example_cell(first)]]
+    rows += [[*headings("", "", "", ""), _example_cell(row)] for row in others]
+    return rows
+
+
+def _outcome(run: pd.DataFrame) -> str:
+    if not has_interval(run):
+        return "too few premises, so no neuron can be a candidate"
+    if not has_total_effect(run):
+        return "no total effect, so no neuron can be a candidate"
+    count = _count_candidates(run)
+    return counted(count, "candidate") if count else "no candidates; these are the runners-up"
+
+
+def _section(model: str, pairs: str, run: pd.DataFrame) -> Section:
+    shown = run[run["rank"] <= (_count_candidates(run) or _RUNNERS_UP_SHOWN)]
+    rows = []
+    for _, neuron in shown.groupby("rank"):
+        rows += _neuron_rows(neuron)
+    subject = f"{model_title(model)}, {run['pair_count'].iloc[0]:,} {pairs_title(pairs, capital=False)}"
+    return Section(Cell(f"{subject}: {_outcome(run)}"), rows)
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    sections = []
-    for (model, pairs), run in tidy.groupby(["model", "pairs"], sort=False):
-        count = run.loc[run["candidate"], "rank"].nunique()
-        outcome = f"{count} candidate{'s' * (count > 1)}" if count else "no candidates; these are the runners-up"
-        if not has_total_effect(run):
-            outcome = (
-                f"{'no total effect' if has_interval(run) else 'too few premises'}, so no neuron can be a candidate"
-            )
-        shown = run[run["rank"] <= (count or _NEAREST)]
-        title = f"{model_title(model)}, {run['pair_count'].iloc[0]:,} {pairs_title(pairs, capital=False)}: {outcome}"
-        sections.append(Section(Cell(title), [row for _, neuron in shown.groupby("rank") for row in _rows(neuron)]))
+    sections = [_section(model, pairs, run) for (model, pairs), run in tidy.groupby(["model", "pairs"], sort=False)]
     share, accuracy = tidy[["min_share", "min_accuracy"]].iloc[0]
     notes = [
         f"A candidate's 95% intervals lie above a share of {share:g} and an accuracy of {accuracy:g}, and above the "
@@ -140,7 +189,8 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         "Stability is the rank correlation, between two halves of the premises, of the estimated effects of all the "
         "neurons at that site.",
     ]
-    notes += [f"After each pair is the change in its probability of {target(tidy)}."] * bool(tidy["candidate"].any())
+    if tidy["candidate"].any():
+        notes.append(f"After each pair is the change in its probability of {target(tidy)}.")
     edit = phenomena(tidy["phenomenon"])
     kind = "not-neurons" if edit == "negation" else "neurons"
     return Table(
@@ -168,7 +218,6 @@ ANALYSIS = Analysis(
     needs=("screens", "singles", "probes", "patched_pairs"),
     settings=("whole_model.min_share", "whole_model.min_accuracy"),
     compute=compute,
-    finding=finding,
+    findings=findings,
     layout=layout,
-    rule="tidy_whole_model",
 )

@@ -17,32 +17,35 @@ SHOWN = 2
 
 
 def _drawn(trace: Trace) -> Iterator[TidyRow]:
-    """At random, so that they are typical and not the most striking."""
-    about, notes = trace.identity, caveats.join(trace.caveats())
-    table = pd.concat([trace.pairs, trace.probabilities.drop(columns="id")], axis=1)
-    switched = table[table["original_entailed"] != table["edited_entailed"]]
+    """Pairs are drawn at random, so that they are typical and not the most striking."""
+    identity = trace.identity
+    notes = caveats.join(trace.caveats())
+    every_pair = pd.concat([trace.pairs, trace.probabilities.drop(columns="id")], axis=1)
+    switched = every_pair[every_pair["original_entailed"] != every_pair["edited_entailed"]]
     # The draw must not depend on where a folder lies, or on whether its path has been cut short.
-    model = PurePath(about["model"])
-    salt = model.name if model.is_absolute() else about["model"].removeprefix(".../")
-    for kind, part in {"any": table, "switched": switched}.items():
-        for pair in sample(part.to_dict("records"), SHOWN, salt=salt + kind):
-            yield {**about, "kind": kind, "among": len(part), **pair, "caveats": notes}
+    path = PurePath(identity["model"])
+    salt = path.name if path.is_absolute() else identity["model"].removeprefix(".../")
+    for kind, pairs in {"any": every_pair, "switched": switched}.items():
+        for pair in sample(pairs.to_dict("records"), SHOWN, salt=salt + kind):
+            yield {**identity, "kind": kind, "among": len(pairs), **pair, "caveats": notes}
 
 
 def compute(traces: Iterable[Trace]) -> pd.DataFrame:
     return pd.DataFrame(row for trace in traces for row in _drawn(trace))
 
 
-def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    def cells(pair: TidyRow) -> list[Cell]:
-        change = f"{pair['original']:.2f} to {pair['edited']:.2f}"
-        return [*headings(*pair_texts(pair)), result(change, pair)]
+def _cells(pair: TidyRow) -> list[Cell]:
+    change = f"{pair['original']:.2f} to {pair['edited']:.2f}"
+    return [*headings(*pair_texts(pair)), result(change, pair)]
 
+
+def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     sections = []
-    for (model, pairs, kind), part in tidy.groupby(["model", "pairs", "kind"], sort=False):
-        among = f"{part['among'].iloc[0]:,} {pairs_title(pairs, capital=False)}"
-        title = f"{model_title(model)}: from the {among}{' that switched' * (kind == 'switched')}"
-        sections.append(Section(Cell(title), list(map(cells, part.to_dict("records")))))
+    for (model, pairs, kind), drawn in tidy.groupby(["model", "pairs", "kind"], sort=False):
+        title = f"{model_title(model)}: from the {drawn['among'].iloc[0]:,} {pairs_title(pairs, capital=False)}"
+        if kind == "switched":
+            title += " that switched"
+        sections.append(Section(Cell(title), [_cells(pair) for pair in drawn.to_dict("records")]))
     return Table(
         "Pairs drawn at random: from all that were run, and from those whose prediction switched.",
         headings("Premise / edited premise", "Hypothesis", f"Probability of\n{target(tidy)}"),

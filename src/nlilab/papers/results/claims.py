@@ -77,5 +77,4 @@ ANALYSIS = Analysis(
     needs=(),
     compute=compute,
     layout=layout,
-    rule="judge",
 )

@@ -50,5 +50,4 @@ ANALYSIS = Analysis(
     needs=(),
     compute=compute,
     layout=layout,
-    rule="judge",
 )

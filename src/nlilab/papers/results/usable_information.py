@@ -1,6 +1,6 @@
 """How much the hypothesis alone gives away, in bits (Ethayarajh et al. 2022)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.data.releases.catalogue import title
 from nlilab.declaration import Analysis
+from nlilab.findings import Finding, Severity
 from nlilab.outputs import Run
 from nlilab.papers import run_tables
 from nlilab.papers.hypothesis_alone import run_caveats, surprisals
@@ -19,19 +20,18 @@ from nlilab.stats.run_rows import identity
 
 
 def usable_information(run: RunRecord, predictions: pd.DataFrame, examples: Sequence[Example]) -> TidyRow:
-    """`examples` is the whole validation set."""
+    """One run's row. `examples` is the whole validation set."""
     bits = surprisals(run, predictions)
     premises = clusters_of([examples[row] for row in bits["row"]])
     gains = (bits["prior"] - bits["posterior"]).to_numpy()
+    too_few = too_few_caveats(premises, f"{title(run['dataset'])} is scored on")
     return {
         **identity(run),
         **ratio_with_interval(gains, np.ones(len(gains)), premises).iloc[0],
         "label_entropy": bits["prior"].mean(),
         "conditional_entropy": bits["posterior"].mean(),
         "examples": len(bits),
-        "caveats": caveats.join(
-            run_caveats(run, predictions), too_few_caveats(premises, f"{title(run['dataset'])} is scored on")
-        ),
+        "caveats": caveats.join(run_caveats(run, predictions), too_few),
     }
 
 
@@ -40,36 +40,47 @@ def compute(runs: Iterable[Run]) -> pd.DataFrame:
 
 
 def _middle(runs: pd.DataFrame) -> pd.Series:
+    """The restart with the median value, or of an even number, the one below it. Unlike a mean, it has an interval."""
     return runs.sort_values("value").iloc[(len(runs) - 1) // 2]
 
 
-def finding(runs: pd.DataFrame) -> str:
+def findings(runs: pd.DataFrame) -> Iterator[Finding]:
     run = _middle(runs)
+    dataset = title(run["dataset"])
     if pd.isna(run["low"]):
-        return f"{title(run['dataset'])} has fewer than {FEWEST} validation premises, too few to measure in bits."
-    return (
-        f"In {title(run['dataset'])}, the hypothesis alone gives {run['encoder']} {run['value']:z.2f} of the label's "
-        f"{run['label_entropy']:.2f} bits (95% interval {run['low']:z.2f} to {run['high']:z.2f})."
+        text = f"{dataset} has fewer than {FEWEST} validation premises, too few to measure in bits."
+        yield Finding.from_rows(text, run, severity=Severity.WARNING)
+        return
+    yield Finding.from_rows(
+        f"In {dataset}, the hypothesis alone gives {run['encoder']} {run['value']:z.2f} of the label's "
+        f"{run['label_entropy']:.2f} bits (95% interval {run['low']:z.2f} to {run['high']:z.2f}).",
+        run,
+        measure="usable information (bits)",
+        column="value",
+        interval=("low", "high"),
+        severity=Severity.FAULT if run["low"] > 0 else Severity.NOTE,
     )
 
 
-def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    def rows(runs: pd.DataFrame) -> list[list[Cell]]:
-        middle = _middle(runs)
-        texts = [f"{middle['value']:z.3f}", f"[{middle['low']:z.3f}, {middle['high']:z.3f}]"]
-        texts[1] = NO_VALUE if pd.isna(middle["low"]) else texts[1]
-        return [[Cell(text, caveats.split(runs["caveats"])) for text in [*texts, f"{middle['label_entropy']:.3f}"]]]
+def _rows(runs: pd.DataFrame) -> list[list[Cell]]:
+    run = _middle(runs)
+    interval = NO_VALUE if pd.isna(run["low"]) else f"[{run['low']:z.3f}, {run['high']:z.3f}]"
+    texts = [f"{run['value']:z.3f}", interval, f"{run['label_entropy']:.3f}"]
+    return [[Cell(text, caveats.split(runs["caveats"])) for text in texts]]
 
+
+def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     restarts = tidy["seed"].nunique()
+    method = "One restart" if restarts == 1 else f"The middle one of {restarts} restarts"
     return Table(
         "V-usable information of the hypothesis alone about the label, in bits, on each set's own validation set "
         "(Ethayarajh et al. 2022).",
         headings("Data set", "Usable\ninformation", "95%\ninterval", "Label\nentropy"),
         "lrrr",
-        run_tables.by_encoder(tidy, plan, rows),
+        run_tables.by_encoder(tidy, plan, _rows),
         [
-            f"{'One restart' if restarts == 1 else f'The middle one of {restarts} restarts'}. Intervals resample "
-            "premises. Zero means no usable artifact; below zero, the model is overconfident."
+            f"{method}. Intervals resample premises. "
+            "Zero means no usable artifact; below zero, the model is overconfident."
         ],
     )
 
@@ -83,6 +94,6 @@ ANALYSIS = Analysis(
     place=3,
     needs=("hypothesis_validations",),
     compute=compute,
-    finding=finding,
+    findings=findings,
     layout=layout,
 )
