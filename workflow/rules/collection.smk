@@ -2,7 +2,9 @@
 
 from nlilab.wiring.grid import CORPUS
 
-COLLECTION, WORK, PROMPTS = grid.config.collection, RESULTS / "corpus", RESULTS / "prompts"
+COLLECTION = grid.config.collection
+CORPUS_FOLDER = RESULTS / "corpus"
+PROMPTS = RESULTS / "prompts"
 FROM_THE_HUB = inputs.own_files(grid, CORPUS) if CORPUS in grid.sources else {}
 
 
@@ -11,8 +13,8 @@ rule read_corpus:
         files=[FROM_THE_HUB["table"]] if FROM_THE_HUB else list(grid.corpus.values()),
         origin=[FROM_THE_HUB["origin"]] if FROM_THE_HUB else [],
     output:
-        paragraphs=WORK / "paragraphs.jsonl",
-        record=WORK / "paragraphs.json",
+        paragraphs=CORPUS_FOLDER / "paragraphs.jsonl",
+        record=CORPUS_FOLDER / "paragraphs.json",
     log:
         LOGS / "corpus/read.log",
     conda:
@@ -29,11 +31,11 @@ rule read_corpus:
 
 rule split_corpus:
     input:
-        WORK / "paragraphs.jsonl",
-        WORK / "paragraphs.json",
+        CORPUS_FOLDER / "paragraphs.jsonl",
+        CORPUS_FOLDER / "paragraphs.json",
     output:
-        premises=WORK / "premises.jsonl",
-        record=WORK / "premises.json",
+        premises=CORPUS_FOLDER / "premises.jsonl",
+        record=CORPUS_FOLDER / "premises.json",
     log:
         LOGS / "corpus/split.log",
     benchmark:
@@ -72,11 +74,11 @@ rule fetch_embedder:
 rule embed_sentences:
     input:
         local_files(COLLECTION.embedder),
-        premises=WORK / "premises.jsonl",
+        premises=CORPUS_FOLDER / "premises.jsonl",
         embedder=RESULTS / "encoders/embedder.json",
     output:
-        embeddings=WORK / "embeddings.npy",
-        record=WORK / "embeddings.json",
+        embeddings=CORPUS_FOLDER / "embeddings.npy",
+        record=CORPUS_FOLDER / "embeddings.json",
     log:
         LOGS / "corpus/embed.log",
     benchmark:
@@ -94,9 +96,10 @@ rule embed_sentences:
 
 rule draw_prompts:
     input:
-        [WORK / "premises.json", *[WORK / "embeddings.json"] * COLLECTION.needs_matches],
-        premises=WORK / "premises.jsonl",
-        embeddings=WORK / "embeddings.npy" if COLLECTION.needs_matches else [],
+        CORPUS_FOLDER / "premises.json",
+        CORPUS_FOLDER / "embeddings.json" if COLLECTION.needs_matches else [],
+        premises=CORPUS_FOLDER / "premises.jsonl",
+        embeddings=CORPUS_FOLDER / "embeddings.npy" if COLLECTION.needs_matches else [],
     output:
         expand(
             PROMPTS / "{protocol}/{file}",

@@ -142,6 +142,12 @@ def conjugator(wildcards):
     return {"conjugator": NEURONS.conjugator} if grid.pair_plans[wildcards.pairs].phenomenon == "negation" else {}
 
 
+def editing_environment(wildcards):
+    """The pattern conjugator needs a conda environment of its own."""
+    name = "pattern" if conjugator(wildcards).get("conjugator") == "pattern" else "data"
+    return str(ROOT / f"envs/{name}.yaml")
+
+
 def own_dataset_files(wildcards):
     splits = {part: getattr(grid.catalogue[wildcards.name], part) for part in ("train", "validation")}
     files = {part: inputs.own_files(grid, split) for part, split in splits.items() if split in grid.sources}

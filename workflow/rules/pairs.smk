@@ -36,9 +36,7 @@ rule edit_premises:
         pairs=one_of(name for name, plan in grid.pair_plans.items() if plan.edits),
     priority: BEFORE_TRAINING
     conda:
-        lambda wildcards: str(
-            ROOT / f"envs/{'pattern' if 'pattern' in conjugator(wildcards).values() else 'data'}.yaml"
-        )
+        editing_environment
     resources:
         **needs(minutes=30, mem_mb=2000),
     params:

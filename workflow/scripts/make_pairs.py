@@ -17,10 +17,14 @@ def parse_premises(job: Job) -> None:
     from nlilab.pairs.sets import hypothesis_first
     from nlilab.pairs.spacy_parser import parse
 
-    examples, record = list(read_examples(job.input[0])), record_beside(job.input[0])
-    examples = list(map(hypothesis_first, examples)) if job.params.of_hypothesis else examples
-    if unparsed := [example for example in examples if job.params.parser == "spacy" or not example.get("parse")]:
-        trees, parser = parse(list(dict.fromkeys(example["premise"] for example in unparsed)))
+    examples = list(read_examples(job.input[0]))
+    record = record_beside(job.input[0])
+    if job.params.of_hypothesis:
+        examples = [hypothesis_first(example) for example in examples]
+    unparsed = [example for example in examples if job.params.parser == "spacy" or not example.get("parse")]
+    if unparsed:
+        distinct_premises = list(dict.fromkeys(example["premise"] for example in unparsed))
+        trees, parser = parse(distinct_premises)
         for example in unparsed:
             example["parse"] = trees[example["premise"]]
         caveat = Kind.PARSED.says(
@@ -34,13 +38,17 @@ def parse_premises(job: Job) -> None:
 def edit_premises(job: Job) -> None:
     from nlilab.pairs.sets import edited_pairs, hypothesis_first, load_phenomenon, turned, turned_reason
 
-    phenomenon, options = load_phenomenon(job.params.phenomenon), job.params.options
-    source, examples, name = record_beside(job.input[0]), read_examples(job.input[0]), phenomenon.NAME
+    phenomenon = load_phenomenon(job.params.phenomenon)
+    name = phenomenon.NAME
+    options = job.params.options
+    source = record_beside(job.input[0])
+    examples = read_examples(job.input[0])
     if job.params.of_hypothesis and "parser" not in source:  # parsing has turned them already
         examples = map(hypothesis_first, examples)
     pairs, skipped = edited_pairs(examples, partial(phenomenon.edit, **options))
     if job.params.of_hypothesis:
-        pairs, name = list(map(turned, pairs)), f"{name} of the hypothesis"
+        pairs = [turned(pair) for pair in pairs]
+        name = f"{name} of the hypothesis"
         skipped = Counter({turned_reason(reason): count for reason, count in skipped.items()})
     reasons = ", ".join(f"{reason}: {count:,}" for reason, count in skipped.most_common()) or "none"
     if not pairs:
@@ -48,7 +56,8 @@ def edit_premises(job: Job) -> None:
     log.info("Made %s %s pairs. Skipped: %s.", f"{len(pairs):,}", name, reasons)
     write_table(job.output.skipped, pd.DataFrame(skipped.most_common(), columns=["reason", "count"]))
     about = {"phenomenon": name, "definition": {path: sha256(path) for path in job.input.code}, **options}
-    record = {**write_pairs(job.output.pairs, pairs), "data": source, **about}
+    written = write_pairs(job.output.pairs, pairs)
+    record = {**written, "data": source, **about}
     write_record(job.output.record, record, ["nltk", *options.values()])
 
 
@@ -57,16 +66,16 @@ def given_pairs(job: Job) -> None:
 
     pairs = list(read_examples(job.input[0]))
     check_sides(job.wildcards.pairs, pairs, job.params.phenomenon)
-    record = write_pairs(job.output.pairs, pairs)
-    write_record(
-        job.output.record, {**record, "data": record_beside(job.input[0]), "phenomenon": job.params.phenomenon}
-    )
+    written = write_pairs(job.output.pairs, pairs)
+    record = {**written, "data": record_beside(job.input[0]), "phenomenon": job.params.phenomenon}
+    write_record(job.output.record, record)
 
 
 def choose_pairs(job: Job) -> None:
     source = read_record(job.input.record)
     pairs, record = choose(job.wildcards.pairs, read_pairs(job.input.pairs), source, job.params.max_pairs)
-    write_record(job.output.record, {**record, **write_pairs(job.output.pairs, pairs)})
+    written = write_pairs(job.output.pairs, pairs)
+    write_record(job.output.record, {**record, **written})
 
 
 run(globals())

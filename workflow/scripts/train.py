@@ -12,11 +12,12 @@ from safetensors.torch import save_file
 from job import Job, run
 from model_job import running
 from nlilab.data.caps import Portion, read_numbered, take
+from nlilab.examples import Example
 from nlilab.models.encoding import encode_examples
 from nlilab.models.heads import StockModel, TaskModel
 from nlilab.models.loading import Pretrained, load_encoder, new_classifier, save
 from nlilab.models.snapshots import folder_of
-from nlilab.records import Example, RunRecord
+from nlilab.records import RunRecord
 from nlilab.storage import MODEL_PACKAGES, read_record, write_record, write_table
 from nlilab.tasks.task import Task, load_task
 from nlilab.training.pieces import load_pieces, save_pieces

@@ -9,9 +9,9 @@ import torch
 from tokenizers import Encoding
 
 from nlilab.errors import InputError
+from nlilab.examples import TaskExample
 from nlilab.models.length_rule import LengthRule
 from nlilab.models.loading import Pretrained
-from nlilab.records import Example
 from nlilab.tasks.task import Item, Segment, Task
 
 _CHUNK = 1000
@@ -75,7 +75,7 @@ def _encode_chunk(items: Sequence[Item], pretrained: Pretrained, max_length: int
 
 
 def encode_examples(
-    examples: Iterable[Example], task: Task, pretrained: Pretrained, max_length: int, rule: LengthRule = "total"
+    examples: Iterable[TaskExample], task: Task, pretrained: Pretrained, max_length: int, rule: LengthRule = "total"
 ) -> list[Encoded]:
     return encode((item for example in examples for item in task.items(example)), pretrained, max_length, rule)
 

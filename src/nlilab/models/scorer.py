@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from nlilab.errors import InputError
+from nlilab.examples import TaskExample
 from nlilab.models.loading import Pretrained
-from nlilab.records import Example
 
 Pair = tuple[str, str]
 """A premise and a hypothesis."""
@@ -20,7 +20,7 @@ PROBES: list[Pair] = [
 """Two unlike pairs, which show how a tokenizer and a prompt behave."""
 
 
-def text_pairs(examples: Iterable[Example]) -> list[Pair]:
+def text_pairs(examples: Iterable[TaskExample]) -> list[Pair]:
     return [(example["premise"].strip(), example["hypothesis"].strip()) for example in examples]
 
 

@@ -9,7 +9,8 @@ from nlilab.data.tables.splits import Opened, described
 from nlilab.data.tables.table_reader import read
 from nlilab.files import sha256
 
-NAME, FILE = "bundled", PACKAGE / "pairs/bundled.tsv"
+NAME = "bundled"
+FILE = PACKAGE / "pairs/bundled.tsv"
 _WRITTEN = Kind.MODEL_WRITTEN.says("the bundled pairs were written by a language model, and are from no data set.")
 
 

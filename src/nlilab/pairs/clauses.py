@@ -10,6 +10,7 @@ from nlilab.pairs.parses import Node
 class MainVerb:
     verb: Node
     subject: list[Node]
+    """The words of its subject, which an imperative lacks."""
     words: list[Node]
     """All the words of the premise."""
     spoken: bool
@@ -32,7 +33,8 @@ class MainVerb:
         """What follows the verb, from the first word that is neither an adverb nor a filler."""
         position = self.verb.index + 1
         while position < len(self.words):
-            if self.spoken and (end := after_parenthetical(self.words, position)) > position:
+            end = after_parenthetical(self.words, position) if self.spoken else position
+            if end > position:
                 position = end
             elif is_adverb(self.words[position]):
                 position += 1

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from nlilab.records import Example, PairsRecord
+from nlilab.examples import MinimalPair
+from nlilab.records import PairsRecord
 
 _OPPOSITES = """
 man/woman men/women boy/girl boys/girls mother/father son/daughter brother/sister husband/wife king/queen
@@ -29,36 +30,70 @@ came/went come/go arrived/departed asked/answered laughed/cried smiled/frowned s
 two/nine three/twelve four/twenty five/eleven six/thirty seven/fifteen eight/forty ten/fifty hundred/million
 black/white red/green blue/yellow years/minutes year/minute months/seconds weeks/hours city/village sea/desert
 """
-_OPPOSITE = {
-    word: other for both in reversed(_OPPOSITES.split()) for word, other in (both.split("/"), both.split("/")[::-1])
-}
-_WORD = re.compile(r"(?:\b(an?) )?(?<![\w'-])([a-z]+)(?![\w'-])", re.IGNORECASE)
-_ROLES = ("premise", "hypothesis")
+_WORD = re.compile(r"(?:\b(?P<article>an?) )?(?<![\w'-])(?P<word>[a-z]+)(?![\w'-])", re.IGNORECASE)
 
 
-def _like(model: str, word: str) -> str:
-    return word.upper() if len(model) > 1 and model.isupper() else word.capitalize() if model[0].isupper() else word
+def _opposite_by_word() -> dict[str, str]:
+    """Each entry counts both ways. A word that is listed twice keeps its first opposite."""
+    opposites: dict[str, str] = {}
+    for entry in _OPPOSITES.split():
+        first, second = entry.split("/")
+        opposites.setdefault(first, second)
+        opposites.setdefault(second, first)
+    return opposites
+
+
+_OPPOSITE_OF = _opposite_by_word()
+
+
+def _cased_like(original: str, word: str) -> str:
+    if len(original) > 1 and original.isupper():
+        return word.upper()
+    if original[0].isupper():
+        return word.capitalize()
+    return word
 
 
 def with_an_opposite(text: str, other: str) -> str | None:
     """The text with one English word turned into its opposite. If there is an `other` text, that has the word too."""
-    theirs = {match[2].lower() for match in _WORD.finditer(other)}
+    other_words = {match["word"].lower() for match in _WORD.finditer(other)}
     for match in _WORD.finditer(text):
-        if (new := _OPPOSITE.get(word := match[2].lower())) and (not other or (word in theirs and new not in theirs)):
-            article = _like(match[1], "an " if new[0] in "aeiou" else "a ") if match[1] else ""
-            return text[: match.start()] + article + _like(match[2], new) + text[match.end() :]
+        word = match["word"].lower()
+        opposite = _OPPOSITE_OF.get(word)
+        if not opposite:
+            continue
+        if other and (word not in other_words or opposite in other_words):
+            continue
+        replacement = _cased_like(match["word"], opposite)
+        if match["article"]:
+            article = "an " if opposite[0] in "aeiou" else "a "
+            replacement = _cased_like(match["article"], article) + replacement
+        return text[: match.start()] + replacement + text[match.end() :]
     return None
 
 
-def controls_for(pairs: Sequence[Example]) -> tuple[list[Example], PairsRecord]:
-    """From their own control columns, if they have any, and otherwise by a rule. The record says which."""
-    given, made = any(pair.get(f"control_{role}") for pair in pairs for role in _ROLES), []
+def _given_control(pair: MinimalPair) -> dict[str, str | None]:
+    return {"premise": pair.get("control_premise"), "hypothesis": pair.get("control_hypothesis")}
+
+
+def _opposite_word_control(pair: MinimalPair) -> dict[str, str | None]:
+    """An opposite, in the text that the studied edit changes. It is sure to change the label only of an entailment."""
+    if pair["label"] not in ("", "entailment"):
+        return {}
+    if pair["edited_premise"] != pair["premise"]:
+        return {"premise": with_an_opposite(pair["premise"], pair["hypothesis"])}
+    return {"hypothesis": with_an_opposite(pair["hypothesis"], pair["premise"])}
+
+
+def controls_for(pairs: Sequence[MinimalPair]) -> tuple[list[MinimalPair], PairsRecord]:
+    """Control pairs, from the pairs' own control columns if they have any, or else by rule. The record says which."""
+    are_given = any(any(_given_control(pair).values()) for pair in pairs)
+    controls: list[MinimalPair] = []
     for pair in pairs:
-        edits = {role: pair.get(f"control_{role}") for role in _ROLES}
-        if not given and pair["label"] in ("", "entailment"):
-            role, other = _ROLES if pair["edited_premise"] != pair["premise"] else _ROLES[::-1]
-            edits[role] = with_an_opposite(pair[role], pair[other])
-        if any(text and text != pair[role] for role, text in edits.items()):
-            made.append(pair | {f"edited_{role}": text or pair[role] for role, text in edits.items()})
-    name = "given control" if given else "opposite-word control"
-    return made, PairsRecord(name=name, phenomenon=name, rows=len(made), caveats=[], chosen_from={})
+        edits = _given_control(pair) if are_given else _opposite_word_control(pair)
+        premise = edits.get("premise") or pair["premise"]
+        hypothesis = edits.get("hypothesis") or pair["hypothesis"]
+        if (premise, hypothesis) != (pair["premise"], pair["hypothesis"]):
+            controls.append({**pair, "edited_premise": premise, "edited_hypothesis": hypothesis})
+    name = "given control" if are_given else "opposite-word control"
+    return controls, PairsRecord(name=name, phenomenon=name, rows=len(controls), caveats=[], chosen_from={})

@@ -33,6 +33,13 @@ def _joins_unknown_word(main: MainVerb) -> bool:
     return main.after[1].label not in ("DT", "PRP", "PRP$", "NNP", "EX")
 
 
+def _verb_of(node: Node) -> Node | None:
+    """The node itself if it is a verb, or its head if it is a verb phrase."""
+    if is_verb(node):
+        return node
+    return head_verb(node) if node.label == "VP" else None
+
+
 def _conjuncts(phrase: Node, first: Node) -> tuple[list[Node], set[str]]:
     """The verbs of `phrase` that are coordinated with `first`, and the words that join them."""
     verbs: list[Node] = []
@@ -42,7 +49,7 @@ def _conjuncts(phrase: Node, first: Node) -> tuple[list[Node], set[str]]:
         if child.label in ("CC", "CONJP", ":"):
             links.add(child.words()[0].word)
         joined = joined or child.label in ("CC", "CONJP", ",", ":")
-        verb = child if is_verb(child) else head_verb(child) if child.label == "VP" else None
+        verb = _verb_of(child)
         if verb and joined:
             verbs.append(verb)
     return verbs, links

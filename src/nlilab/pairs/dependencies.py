@@ -4,7 +4,7 @@ The tree has the clauses, noun phrases and verb phrases that the negator looks a
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 _BRACKETS = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
@@ -12,6 +12,8 @@ _SUBJECTS = ("nsubj", "nsubjpass", "csubj", "csubjpass", "expl")
 _AUXILIARIES = ("aux", "auxpass")
 _PHRASES = {"IN": "PP", "TO": "PP", "RB": "ADVP", "JJ": "ADJP", "UH": "INTJ", "RP": "PRT", "WR": "WHADVP"}
 _NOMINAL = ("NN", "PR", "EX", "CD", "DT", "WP", "WD", "FW")
+_PENN_TAGS = {"HYPH": ":", "NFP": ":", "": "X"}
+"""For those of spaCy's tags that the Treebank lacks."""
 _FINITE = ("VBD", "VBZ", "VBP", "MD")
 
 
@@ -31,6 +33,20 @@ def _node(label: str, parts: Sequence[str]) -> str:
     return f"({label} {' '.join(parts)})"
 
 
+def _phrase_label(head: Token) -> str:
+    """The label of a phrase that is no clause."""
+    if head.relation == "npadvmod":  # an adverbial noun phrase must not pass for the subject
+        return "ADVP"
+    if head.tag[:2] in _NOMINAL or head.relation in _SUBJECTS:
+        return "NP"
+    return _PHRASES.get(head.tag[:2], "ADVP")
+
+
+def _is_space(token: Token) -> bool:
+    """spaCy makes tokens of spare spaces."""
+    return not token.text.strip()
+
+
 def _heads(tokens: Sequence[Token]) -> list[int | None]:
     """Each token's head, moved up where a phrase could not hold it."""
     heads = [None if token.head == index else token.head for index, token in enumerate(tokens)]
@@ -39,25 +55,32 @@ def _heads(tokens: Sequence[Token]) -> list[int | None]:
         return index is not None and (index == head or is_under(heads[index], head))
 
     def must_rise(index: int, head: int) -> bool:
-        # spaCy makes tokens of spare spaces, and chains conjuncts that a Penn tree has side by side.
-        chained = tokens[head].relation == "conj" and tokens[index].relation in ("conj", "cc") and index > head
-        has_subject = any(token.head == head and token.relation in _SUBJECTS for token in tokens)
-        between = (other for other in range(min(index, head), max(index, head)) if tokens[other].text.strip())
-        crosses = any(not is_under(other, head) for other in between)
-        return not tokens[head].text.strip() or (chained and not has_subject) or crosses
+        if _is_space(tokens[head]):
+            return True
+        # spaCy chains conjuncts that a Penn tree has side by side.
+        is_chained = tokens[head].relation == "conj" and tokens[index].relation in ("conj", "cc") and index > head
+        if is_chained and not any(token.head == head and token.relation in _SUBJECTS for token in tokens):
+            return True
+        # A phrase has no gaps, so all that lies between a word and its head must be under that head.
+        between = range(min(index, head), max(index, head))
+        return any(not is_under(other, head) for other in between if not _is_space(tokens[other]))
 
-    while rising := [(n, head) for n, head in enumerate(heads) if head is not None and must_rise(n, head)]:
-        index, head = min(rising, key=lambda arc: abs(arc[0] - arc[1]))
+    while True:
+        rising = [(index, head) for index, head in enumerate(heads) if head is not None and must_rise(index, head)]
+        if not rising:
+            return heads
+        index, head = min(rising, key=lambda arc: abs(arc[0] - arc[1]))  # the shortest arc
         heads[index] = heads[head]
-    return heads
 
 
 class _Builder:
+    """Writes the tree from the top down. A token is known by its index."""
+
     def __init__(self, tokens: Sequence[Token]) -> None:
         self.tokens = tokens
         self.children: defaultdict[int | None, list[int]] = defaultdict(list)
         for index, head in enumerate(_heads(tokens)):
-            if tokens[index].text.strip():
+            if not _is_space(tokens[index]):
                 self.children[head].append(index)
 
     def tree(self) -> str:
@@ -74,67 +97,84 @@ class _Builder:
 
     def _word(self, index: int) -> str:
         token = self.tokens[index]
-        tag = {"HYPH": ":", "NFP": ":", "": "X"}.get(token.tag, token.tag)
+        tag = _PENN_TAGS.get(token.tag, token.tag)
         return f"({tag} {token.text.translate(_BRACKETS)})"
 
+    def _phrases(self, heads: Iterable[int]) -> list[str]:
+        return [self._phrase(head) for head in heads]
+
     def _phrase(self, head: int) -> str:
-        token, children = self.tokens[head], self.children[head]
+        token = self.tokens[head]
+        children = self.children[head]
         if self._is_verb(head) and token.relation not in ("amod", "compound", *_AUXILIARIES):
             return self._clause(head)
         if not children and token.relation not in (*_SUBJECTS, "dobj", "pobj", "attr", "dative", "npadvmod"):
             return self._word(head)
-        nominal = token.tag[:2] in _NOMINAL or token.relation in _SUBJECTS
         parts = [self._word(index) if index == head else self._phrase(index) for index in sorted([head, *children])]
-        # An adverbial noun phrase must not pass for the subject.
-        label = "ADVP" if token.relation == "npadvmod" else "NP" if nominal else _PHRASES.get(token.tag[:2], "ADVP")
-        return _node(label, parts)
+        return _node(_phrase_label(token), parts)
 
-    def _clause(self, head: int) -> str:
-        token, children = self.tokens[head], self.children[head]
-        subjects = self._related(head, _SUBJECTS)
-        verbs = sorted([*(index for index in self._related(head, _AUXILIARIES) if index < head), head])
-        # A later clause with a subject of its own, and the sentence's end, lie outside the verb phrase.
+    def _split_after_verb(self, head: int) -> tuple[list[int], list[int]]:
+        """A verb's later children: those inside its verb phrase, and those outside.
+
+        A later clause with a subject of its own lies outside, and so does the sentence's end.
+        """
+        inside = [index for index in self.children[head] if index > head]
+        outside = []
         clauses = [index for index in self._related(head, ["conj"]) if self._related(index, _SUBJECTS)]
-        after = [index for index in children if index > head]
-        outside = [index for index in after if clauses and index >= clauses[0]]
-        inside = [index for index in after if index not in outside]
+        if clauses:
+            outside = [index for index in inside if index >= clauses[0]]
+            inside = [index for index in inside if index < clauses[0]]
         while inside and self.tokens[inside[-1]].relation in ("punct", "cc"):
             outside.insert(0, inside.pop())
+        return inside, outside
 
-        phrase = self._verb_phrase(verbs, [index for index in children if verbs[0] < index < head], inside)
+    def _clause(self, head: int) -> str:
+        token = self.tokens[head]
+        children = self.children[head]
+        subjects = self._related(head, _SUBJECTS)
+        auxiliaries = [index for index in self._related(head, _AUXILIARIES) if index < head]
+        verbs = [*auxiliaries, head]
         before = [index for index in children if index < verbs[0]]
+        between = [index for index in children if verbs[0] < index < head]
+        inside, outside = self._split_after_verb(head)
+        parts = [*self._phrases(before), self._verb_phrase(verbs, between, inside), *self._phrases(outside)]
+
         if not subjects and token.relation in ("conj", "acl"):
-            return (
-                _node("VP", [*map(self._phrase, before), phrase, *map(self._phrase, outside)])
-                if before or outside
-                else phrase
-            )
+            return _node("VP", parts) if len(parts) > 1 else parts[0]
         label = "S"
         if subjects and subjects[0] > verbs[0]:
             label = "SQ" if any(self.tokens[index].text == "?" for index in outside) else "SINV"
-        marks = [
-            index for index in before[:1] if self.tokens[index].relation == "mark" or self.tokens[index].tag[0] == "W"
-        ]
-        parts = [*(self._phrase(index) for index in before[len(marks) :]), phrase, *map(self._phrase, outside)]
+        opener = self.tokens[before[0]] if before else None
+        if opener and (opener.relation == "mark" or opener.tag[0] == "W"):
+            # A word such as "because" or "which" stands outside the clause that it opens.
+            marked = [parts[0], _node(label, parts[1:])]
+            if token.relation == "parataxis":
+                return _node("PRN", marked)
+            if token.head != head or opener.relation == "mark":
+                return _node("SBAR", marked)
+        clause = _node(label, parts)
         if token.relation == "parataxis":
-            return _node("PRN", [*map(self._phrase, marks), _node(label, parts)])
-        finite = self.tokens[verbs[0]].tag in _FINITE
-        # spaCy hangs a first clause from a later one, where Penn trees have them side by side.
-        embedded = token.relation in ("relcl", "advcl", "csubj", "acl") or (
-            token.relation == "ccomp" and head > token.head
-        )
-        if marks and (token.head != head or self.tokens[marks[0]].relation == "mark"):
-            return _node("SBAR", [self._phrase(marks[0]), _node(label, parts)])
-        clause = _node(label, [*map(self._phrase, marks), *parts])
-        return _node("SBAR", [clause]) if embedded and finite else clause
+            return _node("PRN", [clause])
+        if self._is_embedded(head) and self.tokens[verbs[0]].tag in _FINITE:
+            return _node("SBAR", [clause])
+        return clause
 
-    def _verb_phrase(self, verbs: Sequence[int], between: Sequence[int], after: Sequence[int]) -> str:
+    def _is_embedded(self, head: int) -> bool:
+        token = self.tokens[head]
+        if token.relation == "ccomp":
+            # spaCy hangs a first clause from a later one, where Penn trees have them side by side.
+            return head > token.head
+        return token.relation in ("relcl", "advcl", "csubj", "acl")
+
+    def _verb_phrase(self, verbs: list[int], between: list[int], after: list[int]) -> str:
         """Each auxiliary holds a verb phrase with the rest."""
-        if len(verbs) == 1:
-            parts = [self._phrase(index) for index in after]
-            # "Designed and built it": the two verbs share what follows.
-            if list(after[:2]) == [verbs[0] + 1, verbs[0] + 2] and self._related(verbs[0], ["conj"])[:1] == after[1:2]:
-                parts[1:2] = [self._word(after[1]), *map(self._phrase, self.children[after[1]])]
-            return _node("VP", [self._word(verbs[0]), *parts])
-        own = [self._phrase(index) for index in between if verbs[0] < index < verbs[1]]
-        return _node("VP", [self._phrase(verbs[0]), *own, self._verb_phrase(verbs[1:], between, after)])
+        verb, *later_verbs = verbs
+        if later_verbs:
+            adverbs = self._phrases(index for index in between if verb < index < later_verbs[0])
+            return _node("VP", [self._phrase(verb), *adverbs, self._verb_phrase(later_verbs, between, after)])
+        parts = self._phrases(after)
+        # "Designed and built it": the two verbs share what follows.
+        second_verb = verb + 2
+        if after[:2] == [verb + 1, second_verb] and self._related(verb, ["conj"])[:1] == [second_verb]:
+            parts[1:2] = [self._word(second_verb), *self._phrases(self.children[second_verb])]
+        return _node("VP", [self._word(verb), *parts])

@@ -7,14 +7,22 @@ _CLAUSE_MARKERS = wc.CLAUSE_STARTS | wc.SUBJECT_PRONOUNS | wc.SUBORDINATORS | wc
 
 
 def is_doubtful(text: str, main: MainVerb) -> bool:
-    checks = (_disagrees, _may_be_participle, _has_rival, _follows_missed_verb)
-    return _is_not_a_verb(text, main) or _is_in_scrap(text, main) or any(check(main) for check in checks)
+    return (
+        _is_not_a_verb(text, main)
+        or _is_in_scrap(text, main)
+        or _disagrees(main)
+        or _may_be_participle(main)
+        or _has_rival(main)
+        or _follows_missed_verb(main)
+    )
 
 
 def _is_not_a_verb(text: str, main: MainVerb) -> bool:
     verb = main.verb
     spelling = text[verb.start : verb.end]
-    if not verb.word.replace("-", "").lstrip("'").isalpha() or text[verb.end : verb.end + 1].isalnum():
+    if not verb.word.replace("-", "").lstrip("'").isalpha():
+        return True
+    if text[verb.end : verb.end + 1].isalnum():
         # "gotta" is two tokens.
         return True
     if len(verb.word) < 2:
@@ -93,10 +101,7 @@ def _has_rival(main: MainVerb) -> bool:
     if verb.word in wc.AUXILIARIES:
         if not any(map(is_finite, main.subject)):
             return False
-    elif any(
-        phrase.label == "SBAR" and phrase.parent is verb.parent and phrase.children[0].label == "S"
-        for phrase in main.after[0].ancestors()
-    ):
+    elif _precedes_unmarked_clause(main):
         return True
     opens_phrase = verb.label == "VBD" and main.after[0].label == "IN"
     for word in main.after:
@@ -107,10 +112,18 @@ def _has_rival(main: MainVerb) -> bool:
     return False
 
 
+def _precedes_unmarked_clause(main: MainVerb) -> bool:
+    """Whether the parser has made what follows the verb into a clause that no "that" or the like opens."""
+    return any(
+        phrase.label == "SBAR" and phrase.parent is main.verb.parent and phrase.children[0].label == "S"
+        for phrase in main.after[0].ancestors()
+    )
+
+
 def _follows_missed_verb(main: MainVerb) -> bool:
     """Whether an earlier word looks like the real main verb: "Paths led north and a few led south"."""
     if main.imperative:
-        return any(word.word in wc.IMPERATIVES for word in main.before[:1] if word.word not in wc.OPENERS)
+        return bool(main.before) and main.before[0].word in wc.IMPERATIVES - wc.OPENERS
     if main.words[0].label == "VB" and main.words[0].word in wc.IMPERATIVES:
         return True
     start = main.subject[0].index
@@ -126,7 +139,7 @@ def _follows_missed_verb(main: MainVerb) -> bool:
             after_participle = True
         elif after_participle and word.word in ("and", "but") and following.label in ("DT", "PRP", "PRP$"):
             return True
-    ends_sentence = any(word.label == "." for word in main.after[:1])
+    ends_sentence = bool(main.after) and main.after[0].label == "."
     return after_participle and (main.before[-1].word == "then" or ends_sentence)
 
 
@@ -139,6 +152,8 @@ def _is_in_scrap(text: str, main: MainVerb) -> bool:
     labels = [word.label for word in main.before]
     closes_bracket = labels.count("-RRB-") > labels.count("-LRB-") and main.words[0].label not in ("LS", "CD")
     unfinished = not any(word.label == "." for word in main.after)
-    has_object = any(word.label in ("DT", "PRP", "PRP$") or word.word == "that" for word in main.after[:1])
+    has_object = bool(main.after) and (main.after[0].label in ("DT", "PRP", "PRP$") or main.after[0].word == "that")
     opening = text.lstrip()[:1]
-    return closes_bracket or opening == "," or ((unfinished or opening.islower()) and not has_object)
+    if closes_bracket or opening == ",":
+        return True
+    return (unfinished or opening.islower()) and not has_object

@@ -1,5 +1,7 @@
 """Find the verb that carries the tense of a premise's first main clause."""
 
+from typing import NamedTuple
+
 from nlilab.pairs import word_classes as wc
 from nlilab.pairs.clauses import MainVerb, head_verb, is_adverb, is_finite, is_punctuation
 from nlilab.pairs.openings import after_fillers, from_opening, from_plain_subject, is_transcript
@@ -9,13 +11,17 @@ from nlilab.pairs.skips import Reason, Skipped
 _CLAUSES = ("ROOT", "", "S", "SINV", "FRAG", "SQ", "SBARQ", "UCP", "X")
 _QUOTES = ("``", "''")
 
-_Found = tuple[Node, list[Node]]
-"""A verb and the words of its subject, which an imperative lacks."""
+
+class _Found(NamedTuple):
+    verb: Node
+    subject: list[Node]
+    """The words of its subject, which an imperative lacks."""
 
 
 def find_main_verb(text: str, root: Node) -> MainVerb:
     """Raises Skipped if there is none, or if the tree is likely to be wrong about it."""
-    words, spoken = root.words(), is_transcript(text)
+    words = root.words()
+    spoken = is_transcript(text)
     if main := from_opening(words, spoken):
         return main
     try:
@@ -30,7 +36,7 @@ def _from_tree(root: Node, words: list[Node], spoken: bool) -> MainVerb:
     located = _search(root)
     if located is None:
         raise Skipped(Reason.FRAGMENT)
-    main = MainVerb(*located, words, spoken)
+    main = MainVerb(located.verb, located.subject, words, spoken)
     if main.imperative:
         _check_imperative(main)
     else:
@@ -42,6 +48,7 @@ def _from_tree(root: Node, words: list[Node], spoken: bool) -> MainVerb:
 
 
 def _search(clause: Node) -> _Found | None:
+    """The first main verb under a clause."""
     if clause.label in ("SQ", "SBARQ"):
         raise Skipped(Reason.QUESTION)
     has_predicate = any(child.label == "VP" for child in clause.children)
@@ -50,23 +57,31 @@ def _search(clause: Node) -> _Found | None:
         if child.label in _CLAUSES:
             # An earlier clause is a first conjunct, a run-on, or a quotation before its reporting clause.
             located = _search(child)
-            if located and (located[1] or not has_predicate or _is_quoted(child)):
+            if located and (located.subject or not has_predicate or _is_quoted(child)):
                 return located
             subject = subject or child
         elif child.label == "NP" or (child.label == "SBAR" and subject is None):
             subject = child
         elif child.label == "VP" and (verb := head_verb(child)):
-            if clause.label == "SINV" and (is_finite(verb) or subject):
-                raise Skipped(Reason.INVERTED)
-            if subject and is_finite(verb):
-                return verb, subject.words()
-            if subject and subject.label == "NP" and _is_mistagged_past(verb):
-                verb.label = "VBD"
-                return verb, subject.words()
-            if verb.label == "VB":
-                return verb, subject.words() if subject and subject.label == "NP" else []
+            if located := _as_main_verb(verb, subject, clause):
+                return located
         elif clause.label == "SINV" and is_finite(child):
             raise Skipped(Reason.INVERTED)
+    return None
+
+
+def _as_main_verb(verb: Node, subject: Node | None, clause: Node) -> _Found | None:
+    """The verb with its subject, unless it is only a participle or the like."""
+    if clause.label == "SINV" and (is_finite(verb) or subject):
+        raise Skipped(Reason.INVERTED)
+    if subject and is_finite(verb):
+        return _Found(verb, subject.words())
+    noun_phrase = subject.words() if subject and subject.label == "NP" else []
+    if noun_phrase and _is_mistagged_past(verb):
+        verb.label = "VBD"
+        return _Found(verb, noun_phrase)
+    if verb.label == "VB":
+        return _Found(verb, noun_phrase)
     return None
 
 
@@ -94,41 +109,49 @@ def _check_imperative(main: MainVerb) -> None:
 
 def _check_subject(main: MainVerb) -> None:
     words = [word for word in main.subject if not is_punctuation(word)]
-    if not words or (
-        all(word.word in wc.NOT_SUBJECTS or is_adverb(word) or word.label == "JJ" for word in words)
-        and words[0].word not in wc.QUANTIFIERS
-    ):
+    if not words:
         raise Skipped(Reason.INVERTED)
     first = words[0]
+    has_no_noun = all(word.word in wc.NOT_SUBJECTS or is_adverb(word) or word.label == "JJ" for word in words)
+    if has_no_noun and first.word not in wc.QUANTIFIERS:
+        raise Skipped(Reason.INVERTED)
     if first.word in wc.SUBORDINATORS - {"whether"} and first.label != "RB":
         raise Skipped(Reason.DOUBTFUL)
-    # "Opposite the church is a museum", "Lining the road are cafes".
-    if main.verb.word in wc.BE | wc.LOCATIVE_VERBS and (
-        first.word in wc.PLACE_WORDS
-        or (first.label == "VBN" and first.parent is not None and first.parent.label == "VP")
-        or (first.label == "VBG" and first.word in wc.PLACE_PARTICIPLES)
-    ):
+    if main.verb.word in wc.BE | wc.LOCATIVE_VERBS and _opens_a_place(first):
         raise Skipped(Reason.INVERTED)
+
+
+def _opens_a_place(word: Node) -> bool:
+    """As the first word does in "Opposite the church is a museum", and in "Lining the road are cafes"."""
+    if word.word in wc.PLACE_WORDS:
+        return True
+    if word.label == "VBN":
+        return word.parent is not None and word.parent.label == "VP"
+    return word.label == "VBG" and word.word in wc.PLACE_PARTICIPLES
 
 
 def _check_lead_in(main: MainVerb) -> None:
     """An earlier tensed verb must be in a subordinate clause, or the parser missed the first main clause."""
     shared = main.verb.ancestors()
-    for word in main.before[after_fillers(main.words, main.spoken) :]:
+    start = after_fillers(main.words, main.spoken)
+    for word in main.before[start:]:
         if is_finite(word) or (word.word in wc.TENSED_AUXILIARIES and word.label.startswith("VB")):
             above = [node for node in word.ancestors() if node not in shared]
             if not any(map(_is_subordinate, above)):
                 raise Skipped(Reason.DOUBTFUL)
-    if "which" in (word.word for word in main.before[:2]) and main.words[0].label == "IN":
+    if main.words[0].label == "IN" and any(word.word == "which" for word in main.before[:2]):
         raise Skipped(Reason.FRAGMENT)
-    opening = main.words[after_fillers(main.words, main.spoken) :][:1]
-    if opening and opening[0].word in wc.SUBORDINATORS | wc.WH_WORDS:
-        # "If the tide turns early": a subordinate clause alone, which the parser took for a main one.
-        lead_in = main.before[opening[0].index :]
-        if not any(is_finite(word) or is_punctuation(word) for word in lead_in) and (
-            opening[0].word not in wc.ALSO_PREPOSITIONS or main.spoken
-        ):
-            raise Skipped(Reason.FRAGMENT)
+    if start < len(main.words) and _is_lone_subordinate_clause(main, main.words[start]):
+        raise Skipped(Reason.FRAGMENT)
+
+
+def _is_lone_subordinate_clause(main: MainVerb, opening: Node) -> bool:
+    """Whether the parser took the like of "If the tide turns early" for a main clause."""
+    if opening.word not in wc.SUBORDINATORS | wc.WH_WORDS:
+        return False
+    if opening.word in wc.ALSO_PREPOSITIONS and not main.spoken:
+        return False
+    return not any(is_finite(word) or is_punctuation(word) for word in main.before[opening.index :])
 
 
 def _is_subordinate(phrase: Node) -> bool:
@@ -141,9 +164,8 @@ def _is_subordinate(phrase: Node) -> bool:
 
 def _check_spoken_lead_in(main: MainVerb) -> None:
     """Without punctuation, the tree is trusted only up to a short subject near the start."""
-    lead_in = [
-        word for word in main.before[after_fillers(main.words, spoken=True) :] if word.word not in wc.HESITATIONS
-    ]
+    start = after_fillers(main.words, spoken=True)
+    lead_in = [word for word in main.before[start:] if word.word not in wc.HESITATIONS]
     # "the last film i saw was": a relative clause without "that".
     if lead_in and lead_in[0].label == "DT" and main.subject[-1].word in wc.NOMINATIVES | {"you"}:
         raise Skipped(Reason.DISFLUENT)
@@ -154,6 +176,6 @@ def _check_spoken_lead_in(main: MainVerb) -> None:
     elif (
         len(lead_in) > 8
         or any(word.word in wc.WH_WORDS | wc.SUBORDINATORS for word in lead_in)
-        or "that" in (word.word for word in lead_in[1:])
+        or any(word.word == "that" for word in lead_in[1:])
     ):
         raise Skipped(Reason.DISFLUENT)

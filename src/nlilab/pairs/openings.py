@@ -43,7 +43,8 @@ def from_opening(words: list[Node], spoken: bool) -> MainVerb | None:
     subject: Node | None = None
     while position < len(words):
         word = words[position]
-        if spoken and (end := after_parenthetical(words, position)) > position:
+        end = after_parenthetical(words, position) if spoken else position
+        if end > position:
             position = end
         elif word.word in wc.SUBJECT_PRONOUNS and (spoken or subject is None):
             # "that they went" is a subordinate clause, not a change of subject.
@@ -58,7 +59,7 @@ def from_opening(words: list[Node], spoken: bool) -> MainVerb | None:
         elif is_adverb(word) or word.word in ("all", "both") or (spoken and word.word in wc.JOINERS):
             position += 1
         elif subject.word in wc.NOMINATIVES and word.word.endswith("ed") and word.label in ("JJ", "VBN"):
-            word.label = "VBD"
+            word.label = "VBD"  # a mistagged past tense, which the next round takes as the verb
         elif word.word in wc.AUXILIARIES or is_finite(word) or _is_mistagged(word, subject):
             repeat = _repeat(words, position, subject) if spoken else None
             if repeat is None:
@@ -72,7 +73,7 @@ def from_opening(words: list[Node], spoken: bool) -> MainVerb | None:
 def from_plain_subject(words: list[Node], spoken: bool) -> MainVerb | None:
     """An auxiliary right after an opening noun phrase that has no verb in it: "my home is"."""
     start = after_fillers(words, spoken)
-    if any(word.word in wc.PLACE_WORDS for word in words[start : start + 1]):
+    if start < len(words) and words[start].word in wc.PLACE_WORDS:
         return None
     subject: list[Node] = []
     for word in words[start : start + 7]:

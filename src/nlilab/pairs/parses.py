@@ -24,6 +24,9 @@ _SPELLINGS = {
     "--": "-+|[\u2013\u2014]",
     "...": r"\.(?:\s?\.)+|\u2026",
 }
+"""How the raw text can spell each of the Treebank's own tokens."""
+_CHARACTER_SPELLINGS = {" ": r"\s", "?": r"[^\x20-\x3e\x40-\x7e]", "&": "&(?:amp;)?"}
+"""The tokenizer writes "?" for a character that it can't encode, and "&" for its HTML entity."""
 _ESCAPED = re.compile("|".join(map(re.escape, _SPELLINGS)) + "|.", re.DOTALL)
 # The parser's tokenizer drops soft hyphens and characters that it can't decode.
 _DROPPED = r"[^\x21-\x7e]*?"
@@ -42,7 +45,9 @@ class Node:
     end: int = -1
 
     def words(self) -> list[Node]:
-        return [word for child in self.children for word in child.words()] if self.children else [self]
+        if not self.children:
+            return [self]
+        return [word for child in self.children for word in child.words()]
 
     def ancestors(self) -> list[Node]:
         return [self.parent, *self.parent.ancestors()] if self.parent else []
@@ -80,11 +85,13 @@ def _convert(tree: Tree) -> Node:
 
 
 def _locate(token: str, text: str, position: int) -> tuple[int, int]:
+    """The characters of the token that comes next in the text, after `position`."""
     start = len(text) - len(text[position:].lstrip())
     if text.startswith(token, start):
         return start, start + len(token)
     pieces = (_spelling(piece) for piece in _ESCAPED.findall(token))
-    if match := re.compile(f"{_DROPPED}({_DROPPED.join(pieces)})").match(text, start):
+    pattern = re.compile(f"{_DROPPED}({_DROPPED.join(pieces)})")
+    if match := pattern.match(text, start):
         return match.span(1)
     if not any(character.isalnum() for character in token):
         # The tokenizer adds a full stop after a final abbreviation.
@@ -93,6 +100,7 @@ def _locate(token: str, text: str, position: int) -> tuple[int, int]:
 
 
 def _spelling(piece: str) -> str:
+    """A pattern for the ways in which the raw text can spell a piece of a token."""
     if piece in _SPELLINGS:
         return f"(?:{re.escape(piece)}|{_SPELLINGS[piece]})"
-    return {" ": r"\s", "?": r"[^\x20-\x3e\x40-\x7e]", "&": "&(?:amp;)?"}.get(piece, re.escape(piece))
+    return _CHARACTER_SPELLINGS.get(piece, re.escape(piece))

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from importlib import import_module
 from types import ModuleType
+from typing import cast
 
 from nlilab.errors import InputError
+from nlilab.examples import Example, MinimalPair
 from nlilab.pairs.skips import Skipped
-from nlilab.records import Example
 from nlilab.scripts import load_script
 
 
@@ -17,18 +18,19 @@ def load_phenomenon(name: str) -> ModuleType:
         return import_module(f"nlilab.pairs.phenomena.{name}")
     module = load_script(name)
     title = getattr(module, "NAME", None)
-    if not (isinstance(title, str) and title.strip() and callable(getattr(module, "edit", None))):
+    has_title = isinstance(title, str) and title.strip()
+    if not has_title or not callable(getattr(module, "edit", None)):
         raise InputError(f"{name} must define NAME, as text, and edit(example), which returns the edited premise")
     return module
 
 
-def edited_pairs(examples: Iterable[Example], edit: Callable[[Example], str]) -> tuple[list[Example], Counter[str]]:
+def edited_pairs(examples: Iterable[Example], edit: Callable[[Example], str]) -> tuple[list[MinimalPair], Counter[str]]:
     """The examples that could be edited, each with an `edited_premise`, and why the others were skipped."""
-    pairs = []
+    pairs: list[MinimalPair] = []
     skipped: Counter[str] = Counter()
     for example in examples:
         try:
-            edited = edit(dict(example))
+            edited = edit(example.copy())
         except Skipped as reason:
             skipped[str(reason)] += 1
             continue
@@ -37,22 +39,25 @@ def edited_pairs(examples: Iterable[Example], edit: Callable[[Example], str]) ->
         if edited == example["premise"]:
             skipped["unchanged"] += 1
         else:
-            pairs.append({**example, "edited_premise": edited})
+            pairs.append(cast(MinimalPair, {**example, "edited_premise": edited}))
     return pairs, skipped
 
 
-def turned(pair: Example) -> Example:
+def turned(pair: MinimalPair) -> MinimalPair:
     """A pair that was made from an example whose premise and hypothesis had changed places, put the right way round."""
-    premise, hypothesis = pair["hypothesis"], pair["premise"]
-    edits = {"edited_premise": premise, "edited_hypothesis": pair["edited_premise"]}
-    return pair | {"premise": premise, "hypothesis": hypothesis} | edits
+    return pair | {
+        "premise": pair["hypothesis"],
+        "hypothesis": pair["premise"],
+        "edited_premise": pair["hypothesis"],
+        "edited_hypothesis": pair["edited_premise"],
+    }
 
 
 def turned_reason(reason: str) -> str:
-    """Likewise, for why such an example was skipped."""
+    """The reason why a turned example was skipped, with the words "premise" and "hypothesis" swapped back."""
     return "premise".join(part.replace("premise", "hypothesis") for part in reason.split("hypothesis"))
 
 
 def hypothesis_first(example: Example) -> Example:
-    """So that what parses and edits a premise does so to the hypothesis."""
+    """Swap an example's two texts, so that what parses and edits a premise does so to the hypothesis."""
     return example | {"premise": example["hypothesis"], "hypothesis": example["premise"], "parse": ""}

@@ -19,5 +19,7 @@ def parse(texts: Sequence[str]) -> tuple[dict[str, str], str]:
             f"{len(texts):,} premises have to be parsed, which needs spaCy and its model {MODEL}. Add --sdm conda, "
             f"or install them here: pip install spacy && python -m spacy download {MODEL}"
         ) from error
-    trees = (penn_tree([Token(t.text, t.tag_, t.dep_, t.head.i) for t in parsed]) for parsed in pipeline.pipe(texts))
-    return dict(zip(texts, trees, strict=True)), f"spaCy {spacy.__version__}, {MODEL} {pipeline.meta['version']}"
+    trees = {}
+    for text, parsed in zip(texts, pipeline.pipe(texts), strict=True):
+        trees[text] = penn_tree([Token(token.text, token.tag_, token.dep_, token.head.i) for token in parsed])
+    return trees, f"spaCy {spacy.__version__}, {MODEL} {pipeline.meta['version']}"

@@ -3,6 +3,7 @@
 from nlilab.pairs import word_classes as wc
 from nlilab.pairs.clauses import MainVerb, is_adverb, is_finite, is_punctuation, is_verb, starts_with
 from nlilab.pairs.doubts import is_doubtful
+from nlilab.pairs.parses import Node
 from nlilab.pairs.skips import Reason
 
 
@@ -116,15 +117,18 @@ def _resists_negation(main: MainVerb) -> bool:
         first = main.complement[0]
         if first.word.startswith(("some", "several")) or first.word == "the" or first.label == "NNP":
             return True
-    predicate = [word.word for word in main.predicate] + ["."]
-    ends = [index for index, word in enumerate(predicate) if word in (".", ",", "uh", "um", "yeah", "and")]
-    ending = predicate[: ends[0]]
-    return ending[-1:] == ["too"] or ending[-2:] == ["as", "well"]
+    up_to_a_pause = []
+    for word in main.predicate:
+        if word.word in (".", ",", "uh", "um", "yeah", "and"):
+            break
+        up_to_a_pause.append(word.word)
+    return up_to_a_pause[-1:] == ["too"] or up_to_a_pause[-2:] == ["as", "well"]
 
 
 def _breaks_off(main: MainVerb) -> bool:
     """Whether the speaker drops the clause soon after its verb."""
-    word, rest = main.verb.word, main.complement
+    word = main.verb.word
+    rest = main.complement
     if not rest:
         return not main.after or main.after[-1].word in wc.HESITATIONS | {"just", "really"}
     first = rest[0]
@@ -135,19 +139,24 @@ def _breaks_off(main: MainVerb) -> bool:
     # "that's what that's what we have"
     if [later.word for later in rest[1:3]] == [main.subject[-1].word, word] and first.word in wc.WH_WORDS:
         return True
-    if word not in wc.CLAUSE_TAKING_VERBS:
-        # "it was a it's a good one": a new clause starts before this one has a complement.
-        for index, later in enumerate(rest[:4]):
-            next_word = rest[index + 1].word if index + 1 < len(rest) else ""
-            if later.word in wc.NOMINATIVES or (later.word in wc.SUBJECT_PRONOUNS and next_word in wc.AUXILIARIES):
-                return True
-            if later.word not in wc.DANGLING | wc.HESITATIONS | {"be", "been", "got"} and not is_adverb(later):
-                break
-    if first.word in wc.TENSED_AUXILIARIES - {"had"} or (
-        word in wc.BE and first.label in ("VBP", "VBZ") and is_finite(first)
-    ):
+    if word not in wc.CLAUSE_TAKING_VERBS and _starts_a_new_clause(rest):
+        return True
+    if first.word in wc.TENSED_AUXILIARIES - {"had"}:
+        return True
+    if word in wc.BE and first.label in ("VBP", "VBZ") and is_finite(first):
         return True
     return all(later.word in wc.DANGLING | wc.HESITATIONS for later in rest)
+
+
+def _starts_a_new_clause(complement: list[Node]) -> bool:
+    """Whether a new clause starts before the verb has a complement: "it was a it's a good one"."""
+    for index, word in enumerate(complement[:4]):
+        next_word = complement[index + 1].word if index + 1 < len(complement) else ""
+        if word.word in wc.NOMINATIVES or (word.word in wc.SUBJECT_PRONOUNS and next_word in wc.AUXILIARIES):
+            return True
+        if word.word not in wc.DANGLING | wc.HESITATIONS | {"be", "been", "got"} and not is_adverb(word):
+            return False
+    return False
 
 
 def _is_cut_short(main: MainVerb) -> bool:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from nlilab.caveats import Kind
 from nlilab.data.releases.catalogue import READY
-from nlilab.records import Example, RunRecord, TidyRow
+from nlilab.examples import TaskExample
+from nlilab.records import RunRecord, TidyRow
 from nlilab.stats import resampled_metrics
 from nlilab.stats.intervals import Interval, multi_bootstrap, percent_right, too_few_caveats, within
 from nlilab.stats.logits import (
@@ -28,6 +29,8 @@ NO_BETTER = Kind.WEAK.says("in at least one restart, the model is not shown to b
 
 
 class Scored(NamedTuple):
+    """One restart's row of a table, with the resampled scores that its intervals are made from."""
+
     row: TidyRow
     scores: np.ndarray
     """In percent, [1 + resamples]."""
@@ -36,11 +39,12 @@ class Scored(NamedTuple):
 
 def beats(right: np.ndarray, other: np.ndarray, clusters: np.ndarray) -> bool:
     """Whether the interval of one model's lead over another, on the same examples, lies above zero."""
-    return multi_bootstrap(resampled_metrics.mean(right.astype(int) - other, clusters)[:, None]).low > 0
+    leads = resampled_metrics.mean(right.astype(int) - other, clusters)
+    return multi_bootstrap(leads[:, None]).low > 0
 
 
 def _interval(restarts: Sequence[Scored]) -> Interval:
-    scores = np.column_stack([one.scores for one in restarts])
+    scores = np.column_stack([restart.scores for restart in restarts])
     if restarts[0].row["metric"] == "mcc":
         return within(multi_bootstrap(scores, np.median), -100, 100)
     return percent_right(scores, restarts[0].premises)
@@ -48,48 +52,104 @@ def _interval(restarts: Sequence[Scored]) -> Interval:
 
 def with_intervals(scored: Iterable[Scored], cell: Sequence[str]) -> pd.DataFrame:
     """Each restart's row with its own interval, and that of the median over the rows that agree in `cell`."""
-    rows, cells = [], defaultdict(list)
-    for one in scored:
-        rows.append(one.row | dict(zip(("low", "high"), _interval([one])[1:], strict=True)))
-        cells[one.row["seed"] is None, *(one.row[column] for column in cell)].append((rows[-1], one))
-    for members in cells.values():
-        _, low, high = _interval([one for _, one in members])
-        for row, _ in members:
-            row |= {"median_low": low, "median_high": high}
+    restarts = list(scored)
+
+    def cell_of(restart: Scored) -> tuple:
+        is_ready_checkpoint = restart.row["seed"] is None
+        return is_ready_checkpoint, *(restart.row[column] for column in cell)
+
+    cells = defaultdict(list)
+    for restart in restarts:
+        cells[cell_of(restart)].append(restart)
+    medians = {key: _interval(members) for key, members in cells.items()}
+    rows = []
+    for restart in restarts:
+        alone = _interval([restart])
+        median = medians[cell_of(restart)]
+        ends = {"low": alone.low, "high": alone.high, "median_low": median.low, "median_high": median.high}
+        rows.append(restart.row | ends)
     return pd.DataFrame(rows).astype({"seed": "Int64"})  # a ready checkpoint has none
 
 
-def nli_rows(run: RunRecord, predictions: pd.DataFrame, sets: Mapping[str, Sequence[Example]]) -> Iterator[Scored]:
+class _Answers(NamedTuple):
+    """A run's answers on one evaluation set."""
+
+    gold: list[str]
+    by_checkpoint: list[list[str]]
+    """In the order of `CHECKPOINTS`, so the selected one's come first."""
+    clusters: np.ndarray
+
+
+class _Measure(NamedTuple):
+    metric: str
+    values: list[float]
+    """Fractions, one for each checkpoint."""
+    resampled: np.ndarray
+    """The selected checkpoint's fractions, [1 + resamples]."""
+    majority: float
+    """The score, in percent, of always giving the commonest label."""
+    caveats: list[str]
+
+
+def _accuracy(run: RunRecord, answers: _Answers, classes: int) -> _Measure:
+    rights = [is_right(answers.gold, predicted, classes) for predicted in answers.by_checkpoint]
+    majority = majority_is_right(answers.gold, classes)
+    caveats = []
+    # A hypothesis-only model that is no better is the hoped-for result.
+    if run.get("task") != "hypothesis_only" and not beats(rights[0], majority, answers.clusters):
+        caveats.append(NO_BETTER)
+    return _Measure(
+        metric=METRICS[classes],
+        values=[right.mean() for right in rights],
+        resampled=resampled_metrics.mean(rights[0], answers.clusters),
+        majority=100 * majority.mean(),
+        caveats=caveats,
+    )
+
+
+def _correlation(answers: _Answers) -> _Measure:
+    return _Measure(
+        metric="mcc",
+        values=[matthews(answers.gold, predicted) for predicted in answers.by_checkpoint],
+        resampled=resampled_metrics.matthews(answers.gold, answers.by_checkpoint[0], answers.clusters),
+        majority=0,
+        caveats=[],
+    )
+
+
+def _naming_columns(run: RunRecord, evaluation: str) -> TidyRow:
+    if run["seed"] is not None or evaluation != "self":
+        return identity(run) | {"evaluation": evaluation}
+    # A ready checkpoint was not trained on this set, which is a user's. So the set goes by its own name.
+    name = run["data"][evaluation]["split"].removesuffix(".validation")
+    if name in ("self", "diagnostic"):  # these names have another meaning in the tables
+        name += ".validation"
+    return identity(run) | {"dataset": READY, "evaluation": name}
+
+
+def nli_rows(run: RunRecord, predictions: pd.DataFrame, sets: Mapping[str, Sequence[TaskExample]]) -> Iterator[Scored]:
     """One run's accuracies with each of its numbers of classes, and its diagnostic score if it is three-way.
 
     `sets` are the whole evaluation sets, by their split.
     """
     for evaluation in predictions["evaluation"].unique():
+        split = run["data"][evaluation]["split"]
         parts = [select(predictions, evaluation, checkpoint) for checkpoint in CHECKPOINTS]
-        gold, predicted, split = (
-            list(parts[0]["label"]),
-            list(map(predicted_labels, parts)),
-            run["data"][evaluation]["split"],
-        )
         clusters = resampled_metrics.clusters_of([sets[split][row] for row in parts[0]["row"]])
-        about = identity(run) | {"evaluation": evaluation}
-        if run["seed"] is None and evaluation == "self":  # the set is a user's, and is not what it was trained on
-            about |= {"dataset": READY, "evaluation": split.removesuffix(".validation")}
-            about["evaluation"] += ".validation" * (about["evaluation"] in ("self", "diagnostic"))
+        answers = _Answers(list(parts[0]["label"]), [predicted_labels(part) for part in parts], clusters)
+        collapsed = run_has_collapsed(predictions, evaluation)
+        too_few = too_few_caveats(clusters, f"{split} has")
         for classes in classes_of(run):
-            notes = too_few_caveats(clusters, f"{split} has")
             if evaluation != "diagnostic":
-                rights, majority = [is_right(gold, one, classes) for one in predicted], majority_is_right(gold, classes)
-                values, scores = [right.mean() for right in rights], resampled_metrics.mean(rights[0], clusters)
-                metric, baseline = METRICS[classes], 100 * majority.mean()
-                # A hypothesis-only model that is no better is the hoped-for result.
-                notes += [NO_BETTER] * (
-                    run.get("task") != "hypothesis_only" and not beats(rights[0], majority, clusters)
-                )
+                measure = _accuracy(run, answers, classes)
             elif classes == 3:
-                values = [matthews(gold, one) for one in predicted]
-                metric, baseline, scores = "mcc", 0, resampled_metrics.matthews(gold, predicted[0], clusters)
+                measure = _correlation(answers)
             else:
                 continue
-            row = scored_row(run, evaluation, values, run_has_collapsed(predictions, evaluation), *notes)
-            yield Scored(about | {"metric": metric} | row | {"majority": baseline}, 100 * scores, len(set(clusters)))
+            row = {
+                **_naming_columns(run, evaluation),
+                "metric": measure.metric,
+                **scored_row(run, evaluation, measure.values, collapsed, *too_few, *measure.caveats),
+                "majority": measure.majority,
+            }
+            yield Scored(row, 100 * measure.resampled, len(set(clusters)))

@@ -5,6 +5,7 @@ them for what they are worth. On independent rows the two are the same.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ class Dependence:
     """How the rows of a set depend on each other. Each field is [rows]."""
 
     is_copy: np.ndarray
-    """Of an earlier row, in its text and its label. A copy is no further evidence."""
+    """Whether a row repeats an earlier one, in its text and its label. A copy is no further evidence."""
     clusters: np.ndarray
     """The labels of one cluster may go together."""
     strata: np.ndarray
@@ -31,8 +32,8 @@ class Dependence:
 
 def cells_of(holds: sparse.csr_array, clusters: np.ndarray) -> np.ndarray:
     """For each stored entry of `holds`, [rows, words]: a number for its row's cluster and its word."""
-    of_entries = clusters.astype(np.int64).repeat(np.diff(holds.indptr))
-    return pd.factorize(of_entries * holds.shape[1] + holds.indices)[0]
+    cluster_of_entry = clusters.astype(np.int64).repeat(np.diff(holds.indptr))
+    return pd.factorize(cluster_of_entry * holds.shape[1] + holds.indices)[0]
 
 
 def _design_effects(
@@ -44,26 +45,67 @@ def _design_effects(
     that a row has there. `chances` is [strata, labels].
     """
     words = holds.shape[1]
-    cells = cells_of(holds, clusters)
-    shared = np.bincount(cells)[cells] > 1
-    rows = np.arange(holds.shape[0], dtype=np.int32).repeat(np.diff(holds.indptr))[shared]
-    _, first, cells, sizes = np.unique(cells[shared], return_index=True, return_inverse=True, return_counts=True)
-    word_of, stratum_of = holds.indices[shared][first], strata[rows[first]]
-    others = np.bincount(word_of, sizes * (sizes - 1), words) / np.maximum(holds.sum(axis=0), 1)
+    # A cell is the rows of one cluster that hold one word. Only cells of several rows can show a correlation.
+    cell_of_entry = cells_of(holds, clusters)
+    has_company = np.bincount(cell_of_entry)[cell_of_entry] > 1
+    row_of_entry = np.arange(holds.shape[0], dtype=np.int32).repeat(np.diff(holds.indptr))[has_company]
+    _, first_entry, cell_of_entry, sizes = np.unique(
+        cell_of_entry[has_company], return_index=True, return_inverse=True, return_counts=True
+    )
+    word_of_cell = holds.indices[has_company][first_entry]
+    stratum_of_cell = strata[row_of_entry[first_entry]]
+
+    def sum_by_word(by_cell: np.ndarray) -> np.ndarray:
+        return np.bincount(word_of_cell, by_cell, words)
+
+    mean_others = sum_by_word(sizes * (sizes - 1)) / np.maximum(holds.sum(axis=0), 1)
     effects = np.ones((words, chances.shape[1]))
     for label in range(chances.shape[1]):
-        hits, chance = np.bincount(cells, labels[rows] == label, len(sizes)), chances[stratum_of, label]
-        squares = hits * (1 - chance) ** 2 + (sizes - hits) * chance**2
-        products = np.bincount(word_of, (hits - sizes * chance) ** 2 - squares, words)
-        largest = np.bincount(word_of, (sizes - 1) * squares, words)
-        effects[:, label] += others * np.maximum(products, 0) / np.maximum(largest, 1e-12)
+        hits = np.bincount(cell_of_entry, labels[row_of_entry] == label, len(sizes))
+        chance = chances[stratum_of_cell, label]
+        # A row's residual is whether it has the label, less the chance of that.
+        squared_residuals = hits * (1 - chance) ** 2 + (sizes - hits) * chance**2
+        cross_products = sum_by_word((hits - sizes * chance) ** 2 - squared_residuals)
+        if_all_agreed = sum_by_word((sizes - 1) * squared_residuals)
+        effects[:, label] += mean_others * np.maximum(cross_products, 0) / np.maximum(if_all_agreed, 1e-12)
     return effects
 
 
-def _counts(holds: sparse.csr_array, numbers: np.ndarray, columns: int) -> np.ndarray:
-    """[words, columns]: how many of the rows that hold each word have each number."""
-    indicators = sparse.csr_array((np.ones(len(numbers)), (np.arange(len(numbers)), numbers)), (len(numbers), columns))
-    return (holds.T @ indicators).toarray()
+def _counts(holds: sparse.csr_array, classes: np.ndarray, class_count: int) -> np.ndarray:
+    """[words, classes]: how many of the rows that hold each word are in each class. `classes` is [rows]."""
+    rows = len(classes)
+    one_hot = sparse.csr_array((np.ones(rows), (np.arange(rows), classes)), (rows, class_count))
+    return (holds.T @ one_hot).toarray()
+
+
+class _Evidence(NamedTuple):
+    """What the rows that are no copies say of each word and label. Each field is [words * labels]."""
+
+    share: np.ndarray
+    """Of the rows that hold the word, the share that have the label."""
+    expected: np.ndarray
+    """That share, if the word told nothing."""
+    size: np.ndarray
+    """How many independent rows those that hold the word are worth."""
+
+
+def _evidence(holds: sparse.csr_array, labels: np.ndarray, label_count: int, dependence: Dependence) -> _Evidence:
+    """`holds` is [rows, words], and `labels` is [rows], numbered from 0."""
+    kept = np.flatnonzero(~dependence.is_copy)
+    holds = holds[kept]
+    labels = labels[kept]
+    strata = dependence.strata[kept]
+    chances = np.zeros((dependence.strata.max() + 1, label_count))  # of each label in each stratum
+    np.add.at(chances, (strata, labels), 1)
+    chances /= np.maximum(chances.sum(axis=1, keepdims=True), 1)
+    totals = np.bincount(holds.indices, minlength=holds.shape[1])[:, None]
+    share = _counts(holds, labels, label_count) / totals
+    # A word must beat its strata too: a set that is mostly one template is little evidence on the template's words.
+    chance_in_strata = _counts(holds, strata, len(chances)) @ chances / totals
+    chance_in_set = np.bincount(labels) / len(labels)
+    expected = np.maximum(chance_in_strata, chance_in_set).clip(1e-12, 1 - 1e-12)
+    size = totals / _design_effects(holds, labels, dependence.clusters[kept], strata, chances)
+    return _Evidence(share.ravel(), expected.ravel(), size.ravel())
 
 
 def z_tests(holds: sparse.csr_array, labels: pd.Series, dependence: Dependence, fewest: int = FEWEST) -> pd.DataFrame:
@@ -72,29 +114,21 @@ def z_tests(holds: sparse.csr_array, labels: pd.Series, dependence: Dependence, 
     Chance is a label's share of all rows, so that an unbalanced set is not full of artifacts. `column` is the word's,
     `count` and `total` are of all rows, and `effective_total` is how many independent rows those are worth.
     """
-    numbers, names = pd.factorize(labels, sort=True)
-    kept = np.flatnonzero(~dependence.is_copy)
-    held, totals = np.unique(holds[kept].indices, return_counts=True)
-    columns = held[totals >= fewest]
+    label_numbers, names = pd.factorize(labels, sort=True)
+    held, distinct_totals = np.unique(holds[np.flatnonzero(~dependence.is_copy)].indices, return_counts=True)
+    columns = held[distinct_totals >= fewest]
     holds = holds[:, columns]
-    counts = _counts(holds, numbers, len(names))
-    chance = np.tile(np.bincount(numbers) / len(numbers), len(columns))
 
-    holds, numbers, strata = holds[kept], numbers[kept], dependence.strata[kept]
-    chances = np.zeros((dependence.strata.max() + 1, len(names)))
-    np.add.at(chances, (strata, numbers), 1)
-    chances /= np.maximum(chances.sum(axis=1, keepdims=True), 1)
-    distinct = totals[totals >= fewest, None]
-    share = (_counts(holds, numbers, len(names)) / distinct).ravel()
-    # A word must beat its strata too: a set that is mostly one template is little evidence on the template's words.
-    in_strata = _counts(holds, strata, len(chances)) @ chances / distinct
-    expected = np.maximum(in_strata, np.bincount(numbers) / len(numbers)).ravel().clip(1e-12, 1 - 1e-12)
-    size = (distinct / _design_effects(holds, numbers, dependence.clusters[kept], strata, chances)).ravel()
+    share, expected, size = _evidence(holds, label_numbers, len(names), dependence)
     z = (share - expected) / np.sqrt(expected * (1 - expected) / size)
-    # So far out in the tail, the normal curve flatters a rare word or a rare label. This is the binomial's tail.
-    p = np.maximum(norm.sf(z), betainc(np.maximum(share * size, 1e-12), (1 - share) * size + 1, expected))
+    # So far out in the tail, the normal curve flatters a rare word or a rare label.
+    binomial_tail = betainc(np.maximum(share * size, 1e-12), (1 - share) * size + 1, expected)
+    p = np.maximum(norm.sf(z), binomial_tail)
 
-    count, total = counts.ravel().astype(int), counts.sum(axis=1).repeat(len(names)).astype(int)
+    counts = _counts(holds, label_numbers, len(names))
+    count = counts.ravel().astype(int)
+    total = counts.sum(axis=1).repeat(len(names)).astype(int)
+    chance = np.tile(np.bincount(label_numbers) / len(label_numbers), len(columns))
     p[count / total <= chance] = 1  # as when the copies have other labels than most distinct rows
     return pd.DataFrame(
         {

@@ -15,7 +15,9 @@ from nlilab.stats.intervals import FEWEST, LEVEL, TAILS, ratio_with_interval
 def moved_premises(total: np.ndarray, premises: np.ndarray) -> float:
     """How many premises the total effects [pairs] rest on: Kish's effective number, which is at least 1."""
     sizes = np.abs(np.bincount(premises, total))
-    return float(sizes.sum() ** 2 / np.square(sizes).sum()) if sizes.any() else 1.0
+    if not sizes.any():
+        return 1.0
+    return float(sizes.sum() ** 2 / np.square(sizes).sum())
 
 
 def with_unseen(value: ArrayLike, low: ArrayLike, high: ArrayLike, moved: float) -> tuple[np.ndarray, np.ndarray]:
@@ -23,14 +25,15 @@ def with_unseen(value: ArrayLike, low: ArrayLike, high: ArrayLike, moved: float)
 
     In that kind, the part may carry none of the effect, or all of it.
     """
-    unseen = 1 - (1 - LEVEL) ** (1 / moved)
+    unseen = 1 - (1 - LEVEL) ** (1 / moved)  # the largest share of premises that the sample could well miss
     if_none = np.multiply(value, 1 - unseen)
     return np.minimum(low, if_none), np.maximum(high, if_none + unseen)
 
 
 def students_interval(numerators: np.ndarray, denominators: np.ndarray, premises: np.ndarray) -> pd.DataFrame:
     """`ratio_with_interval`, widened as Student's interval is, since its spread is itself estimated."""
-    table, count = ratio_with_interval(numerators, denominators, premises), max(len(set(premises)), FEWEST)
+    table = ratio_with_interval(numerators, denominators, premises)
+    count = max(len(set(premises)), FEWEST)
     widening = stats.t.ppf(TAILS[1], count - 1) / stats.norm.ppf(TAILS[1]) * np.sqrt(count / (count - 1))
     for end in ("low", "high"):
         table[end] = table["value"] + widening * (table[end] - table["value"])

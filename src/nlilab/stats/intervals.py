@@ -22,17 +22,20 @@ RESAMPLES = 2000
 LEVEL = 0.95
 TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
 Z = float(special.ndtri(TAILS[1]))
+"""The half-width of a normal interval at `LEVEL`, in standard deviations."""
 FEWEST = 20
-"""Independent units. With fewer, the bootstrap's intervals are too narrow, and with one they have no width."""
+"""The fewest independent units for an interval. With fewer, the bootstrap's intervals are too narrow."""
 _AMPLE = 15
 """Independent examples of the rarer outcome. With fewer, a resampled share's interval is too narrow."""
-_AT_ONCE = 100
+_RESAMPLES_A_BLOCK = 100
 
 
 def too_few(clusters: Iterable[int], what: str = "premises") -> list[str]:
-    """The reason, if these examples give no interval."""
+    """The reason why these examples give no interval, as a list that is empty if they give one."""
     count = len(set(clusters))
-    return [f"only {count} of the {FEWEST} distinct {what} that an interval or a verdict needs"] * (count < FEWEST)
+    if count >= FEWEST:
+        return []
+    return [f"only {count} of the {FEWEST} distinct {what} that an interval or a verdict needs"]
 
 
 def too_few_caveats(clusters: Iterable[int], subject: str) -> list[str]:
@@ -45,31 +48,36 @@ def draws(count: int) -> list[np.ndarray]:
 
     The same examples always get the same draws, which pairs any two models that are scored on them.
     """
-    rng, chances = np.random.default_rng(0), np.full(count, 1 / count)
-    blocks = (rng.multinomial(count, chances, _AT_ONCE).astype(np.uint8) for _ in range(RESAMPLES // _AT_ONCE))
-    return [np.ones((1, count), np.uint8), *blocks]
+    rng = np.random.default_rng(0)
+    chances = np.full(count, 1 / count)
+    blocks = [np.ones((1, count), np.uint8)]
+    for _ in range(RESAMPLES // _RESAMPLES_A_BLOCK):
+        blocks.append(rng.multinomial(count, chances, _RESAMPLES_A_BLOCK).astype(np.uint8))
+    return blocks
 
 
 def resampled_sums(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """From [examples] or [examples, columns] to the sums [1 + resamples, columns], the sample's own first."""
-    sums = pd.DataFrame(values.reshape(len(clusters), -1), dtype=np.float64).groupby(clusters).sum().to_numpy()
+    table = pd.DataFrame(values.reshape(len(clusters), -1), dtype=np.float64)
+    sums = table.groupby(clusters).sum().to_numpy()  # [clusters, columns]
     if len(sums) < FEWEST:
         return np.vstack([sums.sum(axis=0), np.full((RESAMPLES, sums.shape[1]), np.nan)])
     return np.vstack([block @ sums for block in draws(len(sums))])
 
 
-def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
-    """NaN where `below` is zero."""
-    return above / np.where(below == 0, np.nan, below)
+def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    """The quotient, which is NaN where the denominator is zero."""
+    return numerator / np.where(denominator == 0, np.nan, denominator)
 
 
 def _clusters_that_count(denominators: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """[columns]: how many clusters add to each denominator."""
-    return pd.DataFrame(denominators.reshape(len(clusters), -1) != 0).groupby(clusters).any().sum().to_numpy()
+    adds = pd.DataFrame(denominators.reshape(len(clusters), -1) != 0)
+    return adds.groupby(clusters).any().sum().to_numpy()
 
 
 def resampled_ratio(numerators: np.ndarray, denominators: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """Of their sums, [1 + resamples, columns]. A cluster that adds nothing to the denominator is no evidence."""
+    """The ratio of the sums, [1 + resamples, columns]. A cluster that adds nothing to the denominator doesn't count."""
     ratios = ratio(resampled_sums(numerators, clusters), resampled_sums(denominators, clusters))
     ratios[1:] = np.where(_clusters_that_count(denominators, clusters) < FEWEST, np.nan, ratios[1:])
     return ratios
@@ -94,46 +102,54 @@ class Interval(NamedTuple):
 def multi_bootstrap(
     scores: np.ndarray, summary: Callable[..., np.ndarray] = np.mean, *, widened: bool = True
 ) -> Interval:
-    """Of the `summary` over restarts. Scores with no resamples are exact.
+    """The interval of the `summary` over restarts. Scores with no resamples are exact.
 
     Resampling three restarts understates their variance by a third, and takes it as known. So the percentile interval
     is `widened` to Student's, with that third put back and Satterthwaite's degrees of freedom.
     """
-    value, restarts = float(summary(scores[0])), scores.shape[1]
+    value = float(summary(scores[0]))
+    restarts = scores.shape[1]
     if len(scores) == 1:
         return Interval(value, value, value)
-    picks = np.random.default_rng(1).integers(restarts, size=scores[1:].shape)
-    resampled = pd.Series(summary(np.take_along_axis(scores[1:], picks, axis=1), axis=1))
+    picks = np.random.default_rng(1).integers(restarts, size=scores[1:].shape)  # the restarts of each resample
+    picked_scores = np.take_along_axis(scores[1:], picks, axis=1)
+    resampled = pd.Series(summary(picked_scores, axis=1))
     low, high = resampled.quantile(list(TAILS))
-    between = summary(scores[0][picks], axis=1).var()
+    between = summary(scores[0][picks], axis=1).var()  # the variance that comes from the restarts alone
     if widened and restarts > 1 and between > 0:
         variance = resampled.var() + between / (restarts - 1)
-        freedom = (restarts - 1) * max(1, variance / (between * restarts / (restarts - 1))) ** 2
+        unbiased_between = between * restarts / (restarts - 1)
+        freedom = (restarts - 1) * max(1, variance / unbiased_between) ** 2
         reach = stats.t.ppf(TAILS[1], freedom) * np.sqrt(variance)
-        low, high = min(low, value - reach), max(high, value + reach)
+        low = min(low, value - reach)
+        high = max(high, value + reach)
     return Interval(value, float(low), float(high))
 
 
 def largest(scores: np.ndarray) -> Interval:
-    """Of the largest size among the columns of [1 + resamples, columns], from a band that holds for all at once."""
-    reach = pd.Series(np.abs(scores[1:] - scores[0]).max(axis=1)).quantile(LEVEL)
+    """The largest size among the columns of [1 + resamples, columns], with a band that holds for all at once."""
+    largest_errors = np.abs(scores[1:] - scores[0]).max(axis=1)
+    reach = pd.Series(largest_errors).quantile(LEVEL)
     value = float(np.abs(scores[0]).max())
     return Interval(value, max(value - reach, 0), value + reach)
 
 
 def deviation(restarts: np.ndarray) -> Interval:
-    """Of the standard deviation between restarts, taking them as normal. A few can't be resampled for it."""
-    if (freedom := len(restarts) - 1) < 1:
+    """The standard deviation between restarts, taking them as normal. A few can't be resampled for it."""
+    freedom = len(restarts) - 1
+    if freedom < 1:
         return Interval(np.nan)
-    if not (value := float(restarts.std(ddof=1))):
+    value = float(restarts.std(ddof=1))
+    if value == 0:
         return Interval(value)
     high, low = value * np.sqrt(freedom / stats.chi2.ppf(TAILS, freedom))
     return Interval(value, low, high)
 
 
 def deviation_ratio(above: np.ndarray, below: np.ndarray) -> Interval:
-    """The pooled deviation of `above` [groups, restarts] over that of `below` [restarts], likewise."""
-    if (freedom := len(below) - 1) < 1 or not np.ptp(below) or not np.ptp(above, axis=1).any():
+    """The pooled deviation of `above` [groups, restarts] over that of `below` [restarts], taking them as normal."""
+    freedom = len(below) - 1
+    if freedom < 1 or np.ptp(below) == 0 or not np.ptp(above, axis=1).any():
         return Interval(np.nan)
     value = float(np.sqrt(above.var(axis=1, ddof=1).mean() / below.var(ddof=1)))
     high, low = value / np.sqrt(stats.f.ppf(TAILS, freedom * len(above), freedom))
@@ -150,8 +166,8 @@ def clopper_pearson(share: ArrayLike, size: ArrayLike) -> tuple[np.ndarray, np.n
 
 
 def within(interval: Interval, lowest: float, highest: float) -> Interval:
-    """Cut to the ends of its scale. If every resample scored the same, it has no ends, since those would be false."""
-    low, high = np.clip(interval[1:], lowest, highest)
+    """Clip an interval to its scale. If every resample scored the same it gets no ends, since those would be false."""
+    low, high = np.clip([interval.low, interval.high], lowest, highest)
     if np.isclose(low, high):
         return Interval(interval.value)
     return Interval(interval.value, float(low), float(high))
@@ -181,7 +197,8 @@ def as_difference(resampled: Interval, clusters: float, whole: float = 1) -> Int
     Each side gains the variance of two more clusters, one that is won by each share, as in Bonett and Price (2012).
     """
     unseen = Z * whole * np.sqrt(2) / (clusters + 2)
-    below, above = np.hypot([resampled.value - resampled.low, resampled.high - resampled.value], unseen)
+    below = np.hypot(resampled.value - resampled.low, unseen)
+    above = np.hypot(resampled.high - resampled.value, unseen)
     return within(Interval(resampled.value, resampled.value - below, resampled.value + above), -whole, whole)
 
 
@@ -194,5 +211,5 @@ def share_with_interval(numerators: np.ndarray, denominators: np.ndarray, premis
 
 
 def percent_right(scores: np.ndarray, clusters: int) -> Interval:
-    """Of a median accuracy over restarts, in percent."""
+    """The median accuracy over restarts, in percent, with its interval."""
     return as_share(multi_bootstrap(scores, np.median), clusters, 100)

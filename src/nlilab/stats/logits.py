@@ -2,23 +2,26 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nlilab.caveats import COLLAPSE_SHARE
 from nlilab.storage import LOGIT
+from nlilab.tasks.task import Decision
 
 
 def is_right(gold: Sequence[str], predicted: Sequence[str], classes: int) -> np.ndarray:
-    """With two classes, neutral and contradiction are merged after the three-way decision."""
-    truth, guess = np.array(gold), np.array(predicted)
-    return truth == guess if classes == 3 else (truth == "entailment") == (guess == "entailment")
+    """[examples]: whether each is right. With two classes, neutral and contradiction are merged after the decision."""
+    truth = np.array(gold)
+    guess = np.array(predicted)
+    if classes == 3:
+        return truth == guess
+    return (truth == "entailment") == (guess == "entailment")
 
 
 def majority_is_right(gold: Sequence[str], classes: int) -> np.ndarray:
-    """For the baseline that always gives these examples' commonest label."""
+    """`is_right` for the baseline that always gives these examples' commonest label."""
     answers = (is_right(gold, [label] * len(gold), classes) for label in sorted(set(gold)))
     return max(answers, key=np.sum, default=np.zeros(0, bool))
 
@@ -29,9 +32,9 @@ def matthews(gold: Sequence[str], predicted: Sequence[str]) -> float:
     return float(matthews_corrcoef(gold, predicted))
 
 
-def has_collapsed(decisions: Sequence[list[Any]]) -> bool:
+def has_collapsed(decisions: Sequence[Decision]) -> bool:
     """Whether a model gives the same answer nearly every time."""
-    counts = Counter(answer for example in decisions for answer in example)
+    counts = Counter(answer for decision in decisions for answer in decision)
     return counts.total() > 1 and max(counts.values()) >= COLLAPSE_SHARE * counts.total()
 
 
@@ -45,11 +48,11 @@ def logits_of(predictions: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
     return predictions[columns].to_numpy(np.float32), [column.removeprefix(LOGIT) for column in columns]
 
 
-def predicted_labels(predictions: pd.DataFrame) -> list[Any]:
+def predicted_labels(predictions: pd.DataFrame) -> list[str]:
     logits, labels = logits_of(predictions)
     return [labels[index] for index in logits.argmax(axis=1)]
 
 
 def run_has_collapsed(predictions: pd.DataFrame, evaluation: str = "self") -> bool:
-    """For tasks with one item an example."""
+    """Whether a run's selected checkpoint has collapsed, on a task with one item an example."""
     return has_collapsed([predicted_labels(select(predictions, evaluation, "selected"))])

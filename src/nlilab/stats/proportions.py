@@ -28,12 +28,16 @@ def _numbered(clusters: ArrayLike) -> np.ndarray:
     return pd.factorize(np.asarray(clusters))[0]
 
 
+def _are_too_few(numbered: np.ndarray) -> bool:
+    return numbered.max() + 1 < FEWEST
+
+
 def _kish_effect(values: np.ndarray, clusters: np.ndarray) -> float:
     """The design effect that follows from the clusters' sizes, and from how alike the examples of one cluster are."""
     sizes = np.bincount(clusters)
     means = np.bincount(clusters, values) / sizes
-    within = np.square(values - means[clusters]).sum() / max(len(values) - len(sizes), 1)
-    correlation = 1 - within / values.var()
+    variance_within = np.square(values - means[clusters]).sum() / max(len(values) - len(sizes), 1)
+    correlation = 1 - variance_within / values.var()
     return 1 + (sizes[clusters].mean() - 1) * correlation
 
 
@@ -47,16 +51,17 @@ def effective_size(values: np.ndarray, clusters: np.ndarray) -> float:
     worst case, in which all of a cluster's examples have one result.
     """
     weights = np.bincount(clusters) / len(values)
-    count, worst_case = len(weights), 1 / np.square(weights).sum()
+    count = len(weights)
+    worst_case = 1 / np.square(weights).sum()
     residuals = np.bincount(clusters, values - values.mean())
     squares = np.square(residuals * (1 - 1 / count) / (1 - weights))
     if squares.sum() < _NO_VARIANCE:
         return worst_case
     jackknife_effect = squares.sum() / (len(values) * values.var())
     observed = len(values) / max(jackknife_effect, _kish_effect(values, clusters))
-    cautious = observed * (1 - 1 / count) * (Z / special.stdtrit(worst_case - 1, TAILS[1])) ** 2
-    unseen = 0.5 * (max(abs(values.mean()), 1 - abs(values.mean())) / count) ** 2
-    cautious = values.var() / (values.var() / cautious + unseen)
+    for_few_clusters = observed * (1 - 1 / count) * (Z / special.stdtrit(worst_case - 1, TAILS[1])) ** 2
+    unseen_variance = 0.5 * (max(abs(values.mean()), 1 - abs(values.mean())) / count) ** 2
+    cautious = values.var() / (values.var() / for_few_clusters + unseen_variance)
     return min(observed, max(cautious, worst_case))
 
 
@@ -65,9 +70,10 @@ def percent(right: ArrayLike, clusters: ArrayLike) -> Interval:
 
     For independent examples that is the exact binomial interval.
     """
-    values, numbered = np.asarray(right, float), _numbered(clusters)
+    values = np.asarray(right, float)
+    numbered = _numbered(clusters)
     share = float(values.mean())
-    if numbered.max() + 1 < FEWEST or np.isnan(share):
+    if _are_too_few(numbered) or np.isnan(share):
         return Interval(100 * share)
     low, high = clopper_pearson(share, effective_size(values, numbered))
     return Interval(100 * share, 100 * float(low), 100 * float(high))
@@ -78,9 +84,10 @@ def difference(first: ArrayLike, second: ArrayLike, clusters: ArrayLike) -> Inte
 
     The interval is Bonett and Price's (2012), which adds one example that only the first gets, and one for the second.
     """
-    gaps, numbered = np.asarray(first, float) - np.asarray(second, float), _numbered(clusters)
+    gaps = np.asarray(first, float) - np.asarray(second, float)
+    numbered = _numbered(clusters)
     lead = float(gaps.mean())
-    if numbered.max() + 1 < FEWEST:
+    if _are_too_few(numbered):
         return Interval(100 * lead)
     size = effective_size(gaps, numbered)
     middle = size * lead / (size + 2)
@@ -94,18 +101,21 @@ def p_of_lead(first: ArrayLike, second: ArrayLike, clusters: ArrayLike) -> float
 
     It adds the same two examples as `difference`, whose interval lies above zero whenever it is under 2.5%.
     """
-    gaps, numbered = np.asarray(first, float) - np.asarray(second, float), _numbered(clusters)
-    if numbered.max() + 1 < FEWEST or not gaps.mean() > 0:
+    gaps = np.asarray(first, float) - np.asarray(second, float)
+    numbered = _numbered(clusters)
+    if _are_too_few(numbered) or not gaps.mean() > 0:
         return 1.0
     size = effective_size(gaps, numbered)
-    return float(special.ndtr(-size * gaps.mean() / np.sqrt(size * np.square(gaps).mean() + 2)))
+    z = size * gaps.mean() / np.sqrt(size * np.square(gaps).mean() + 2)
+    return float(special.ndtr(-z))
 
 
 def p_of_shortfall(right: ArrayLike, expected: float, clusters: ArrayLike) -> float:
     """The one-sided p-value of so few being `right`, were their share the `expected` one, by the binomial test."""
-    values, numbered = np.asarray(right, float), _numbered(clusters)
+    values = np.asarray(right, float)
+    numbered = _numbered(clusters)
     share = values.mean()
-    if numbered.max() + 1 < FEWEST or share >= expected:
+    if _are_too_few(numbered) or share >= expected:
         return 1.0
     size = effective_size(values, numbered)
     return float(special.betainc(size * (1 - share), size * share + 1, 1 - expected))
@@ -114,7 +124,7 @@ def p_of_shortfall(right: ArrayLike, expected: float, clusters: ArrayLike) -> fl
 def holm(p_values: Mapping[Key, float], level: float) -> set[Key]:
     """The tests that pass Holm's correction. The chance that any of them is a false alarm is at most `level`."""
     passed = set()
-    for rank, key in enumerate(sorted(p_values, key=p_values.__getitem__)):
+    for rank, key in enumerate(sorted(p_values, key=lambda key: p_values[key])):
         if p_values[key] > level / (len(p_values) - rank):
             break
         passed.add(key)

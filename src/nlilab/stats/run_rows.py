@@ -18,11 +18,12 @@ CHECKPOINTS = ("selected", "final")
 
 
 def scored_row(run: RunRecord, evaluation: str, values: Sequence[float], collapsed: bool, *more: str) -> TidyRow:
-    """What every row says beside its metric. `values` are fractions, one for each of the checkpoints."""
+    """What every row says beside its metric. `values` are fractions, one for each checkpoint. `more` are caveats."""
     data = run["data"][evaluation]
+    selected, final = values
     return {
-        "value": 100 * values[0],
-        "final_value": 100 * values[1],
+        "value": 100 * selected,
+        "final_value": 100 * final,
         "collapsed": collapsed,
         "examples": data["rows"],
         **{key: run["settings"].get(key) for key in ("epochs", "max_length", "length_rule", "selection")},
@@ -31,6 +32,7 @@ def scored_row(run: RunRecord, evaluation: str, values: Sequence[float], collaps
 
 
 def identity(run: RunRecord) -> TidyRow:
+    """The columns that say which run a row is of."""
     return {"encoder": run["encoder"]["name"], "dataset": run["dataset"], "seed": run["seed"]}
 
 
@@ -42,4 +44,6 @@ def classes_of(run: RunRecord) -> tuple[int, ...]:
             return (2,)
         # Some sets write neutral for all that is not entailed, and nothing here says whether this one does.
         return (2, 3) if labels == {"entailment", "neutral"} else (3,)
-    return DATASETS[run["dataset"]].classes if run["dataset"] in DATASETS else (len(run["data"]["train"]["labels"]),)
+    if run["dataset"] in DATASETS:
+        return DATASETS[run["dataset"]].classes
+    return (len(run["data"]["train"]["labels"]),)

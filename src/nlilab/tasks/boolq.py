@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypedDict
 
 from nlilab.data.releases.rows import json_rows
-from nlilab.records import Example
 from nlilab.tasks.metrics import accuracy_only
 from nlilab.tasks.task import Item, Segment, Task
 
 
-def read(path: Path) -> Iterator[Example]:
+class BoolQExample(TypedDict):
+    id: str
+    passage: str
+    question: str
+    label: str
+
+
+def read(path: Path) -> Iterator[BoolQExample]:
     for row in json_rows(path):
         yield {
             "id": str(row.value("idx")),
@@ -19,7 +26,7 @@ def read(path: Path) -> Iterator[Example]:
         }
 
 
-def items(example: Example) -> list[Item]:
+def items(example: BoolQExample) -> list[Item]:
     return [Item([[Segment(example["passage"]), Segment(example["question"], whole=True)]], example["label"])]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from nlilab.records import Example
+from nlilab.examples import Example
 from nlilab.tasks import entailment
 from nlilab.tasks.metrics import accuracy, gold_and_predicted, mean_f1
 from nlilab.tasks.task import Task

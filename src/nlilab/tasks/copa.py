@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypedDict
 
 from nlilab.data.releases.rows import json_rows
-from nlilab.records import Example
 from nlilab.tasks.metrics import accuracy_only
 from nlilab.tasks.task import Item, Segment, Task
 
@@ -12,7 +12,15 @@ LABELS = ("choice1", "choice2")
 _QUESTIONS = {"cause": "What caused this?", "effect": "What was the result?"}
 
 
-def read(path: Path) -> Iterator[Example]:
+class CopaExample(TypedDict):
+    id: str
+    premise: str
+    question: str
+    choices: list[str]
+    label: str
+
+
+def read(path: Path) -> Iterator[CopaExample]:
     for row in json_rows(path):
         yield {
             "id": str(row.value("idx")),
@@ -23,7 +31,7 @@ def read(path: Path) -> Iterator[Example]:
         }
 
 
-def items(example: Example) -> list[Item]:
+def items(example: CopaExample) -> list[Item]:
     endings = [Segment(f"{example['question']} {choice}", whole=True) for choice in example["choices"]]
     return [Item([[Segment(example["premise"]), ending] for ending in endings], example["label"])]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nlilab.data.releases.rows import json_rows
-from nlilab.records import Example
+from nlilab.examples import Example
 from nlilab.tasks.task import Item, Segment
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from nlilab.records import Example
+from nlilab.examples import Example
 from nlilab.tasks import nli
 from nlilab.tasks.task import Item, Segment
 

@@ -1,21 +1,22 @@
-"""The metrics that select checkpoints. Those that are only reported are in `scoring`, which no training imports."""
+"""The metrics that select checkpoints. Those that are only reported are in `stats`, which no training imports."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-
-def gold_and_predicted(
-    examples: Sequence[Mapping[str, Any]], decisions: Sequence[list[str]]
-) -> tuple[list[str], list[str]]:
-    """For tasks with one item an example."""
-    return [example["label"] for example in examples], [label for (label,) in decisions]
+from nlilab.examples import TaskExample
 
 
-def accuracy(gold: Sequence[Any], predicted: Sequence[Any]) -> float:
-    return sum(a == b for a, b in zip(gold, predicted, strict=True)) / len(gold)
+def gold_and_predicted(examples: Sequence[TaskExample], decisions: Sequence[list[str]]) -> tuple[list[str], list[str]]:
+    """The two lists of labels, for a task with one item an example."""
+    gold = [example["label"] for example in examples]
+    predicted = [label for (label,) in decisions]
+    return gold, predicted
 
 
-def accuracy_only(examples: Sequence[Mapping[str, Any]], decisions: Sequence[list[str]]) -> dict[str, float]:
+def accuracy(gold: Sequence[object], predicted: Sequence[object]) -> float:
+    return sum(truth == guess for truth, guess in zip(gold, predicted, strict=True)) / len(gold)
+
+
+def accuracy_only(examples: Sequence[TaskExample], decisions: Sequence[list[str]]) -> dict[str, float]:
     return {"accuracy": accuracy(*gold_and_predicted(examples, decisions))}
 
 

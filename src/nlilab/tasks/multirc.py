@@ -1,17 +1,27 @@
 """MultiRC: which answers to a question about a passage are true. An example is one question."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import TypedDict
 
 from nlilab.data.releases.rows import json_rows
-from nlilab.records import Example
 from nlilab.tasks.metrics import accuracy, mean_f1
 from nlilab.tasks.task import Item, Segment, Task
 
 LABELS = ("wrong", "right")
 
 
-def read(path: Path) -> Iterator[Example]:
+class MultiRCExample(TypedDict):
+    id: str
+    passage: str
+    question: str
+    answers: list[str]
+    labels: list[str]
+    """One for each answer."""
+
+
+def read(path: Path) -> Iterator[MultiRCExample]:
     for row in json_rows(path):
         passage = row.child("passage")
         for question in passage.children("questions"):
@@ -27,7 +37,7 @@ def read(path: Path) -> Iterator[Example]:
             }
 
 
-def items(example: Example) -> list[Item]:
+def items(example: MultiRCExample) -> list[Item]:
     passage = Segment(example["passage"])
     return [
         Item([[passage, Segment(f"{example['question']} {answer}", whole=True)]], label)
@@ -35,10 +45,10 @@ def items(example: Example) -> list[Item]:
     ]
 
 
-def metrics(examples: Sequence[Example], decisions: Sequence[list[str]]) -> dict[str, float]:
+def metrics(examples: Sequence[MultiRCExample], decisions: Sequence[list[str]]) -> dict[str, float]:
     gold = [example["labels"] for example in examples]
-    pooled = ([label for question in side for label in question] for side in (gold, decisions))
-    return {"f1a": mean_f1(next(pooled), next(pooled), ["right"]), "exact_match": accuracy(gold, decisions)}
+    f1_over_all_answers = mean_f1(list(chain(*gold)), list(chain(*decisions)), ["right"])
+    return {"f1a": f1_over_all_answers, "exact_match": accuracy(gold, decisions)}
 
 
 TASK = Task(LABELS, items, metrics, read=read)

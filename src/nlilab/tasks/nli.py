@@ -1,6 +1,6 @@
 """Three-way natural language inference."""
 
-from nlilab.records import Example
+from nlilab.examples import Example
 from nlilab.tasks.metrics import accuracy_only
 from nlilab.tasks.task import Item, Segment, Task
 

@@ -4,20 +4,24 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
-from nlilab.records import Example
+from nlilab.examples import TaskExample
 
+ExampleT = TypeVar("ExampleT", bound=TaskExample)
+"""The type of a task's examples."""
 Head = Literal["summary", "choice", "span_mean", "span_attention"]
+Decision = list[Any]
+"""What a model says of one example. It is the label of each item, unless the task has its own `decide`."""
 
 
 @dataclass(frozen=True)
 class Segment:
     text: str
     whole: bool = False
-    """Never cut: a question or an answer."""
+    """Whether it must never be cut for length, as with a question or an answer."""
     spans: tuple[tuple[int, int], ...] = ()
     """Character ranges that the head reads, with exclusive ends. They are never cut either."""
 
@@ -29,23 +33,23 @@ class Item:
     label: str
 
 
-def most_probable(logits: np.ndarray, labels: Sequence[str]) -> list[Any]:
+def most_probable(logits: np.ndarray, labels: Sequence[str]) -> Decision:
     """The label of each of an example's items, from logits of shape [items, labels]."""
     return [labels[index] for index in logits.argmax(axis=1)]
 
 
 @dataclass(frozen=True)
-class Task:
+class Task(Generic[ExampleT]):
     labels: tuple[str, ...]
-    items: Callable[[Example], list[Item]]
-    metrics: Callable[[Sequence[Example], Sequence[list[Any]]], dict[str, float]]
+    items: Callable[[ExampleT], list[Item]]
+    metrics: Callable[[Sequence[ExampleT], Sequence[Decision]], dict[str, float]]
     """From examples and the decisions on each to the official metrics, as fractions."""
     head: Head = "summary"
-    read: Callable[[Path], Iterator[Example]] | None = None
+    read: Callable[[Path], Iterator[ExampleT]] | None = None
     """The reader of its release. The NLI tasks have none, since they run on any NLI data set."""
-    decide: Callable[[np.ndarray, Sequence[str]], list[Any]] = most_probable
+    decide: Callable[[np.ndarray, Sequence[str]], Decision] = most_probable
 
-    def decisions(self, examples: Sequence[Example], logits: np.ndarray, labels: Sequence[str]) -> list[list[Any]]:
+    def decisions(self, examples: Sequence[ExampleT], logits: np.ndarray, labels: Sequence[str]) -> list[Decision]:
         """What the model says of each example. `logits` is [all their items, labels]."""
         ends = np.cumsum([len(self.items(example)) for example in examples])
         if ends[-1] != len(logits):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from nlilab.records import Example
+from nlilab.examples import Example
 from nlilab.tasks import nli
 
 _RELABELLING = {

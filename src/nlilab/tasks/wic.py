@@ -2,14 +2,22 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypedDict
 
 from nlilab.data.releases.rows import json_rows
-from nlilab.records import Example
 from nlilab.tasks.metrics import accuracy_only
 from nlilab.tasks.task import Item, Segment, Task
 
 
-def read(path: Path) -> Iterator[Example]:
+class WiCExample(TypedDict):
+    id: str
+    sentences: list[str]
+    spans: list[tuple[int, int]]
+    """The characters of the word in each sentence."""
+    label: str
+
+
+def read(path: Path) -> Iterator[WiCExample]:
     for row in json_rows(path):
         sentences = [row.text(f"sentence{number}") for number in (1, 2)]
         # The word can occur twice, so only the offsets say which is meant. The ends are exclusive.
@@ -21,9 +29,10 @@ def read(path: Path) -> Iterator[Example]:
         yield {"id": str(row.value("idx")), "sentences": sentences, "spans": spans, "label": label}
 
 
-def items(example: Example) -> list[Item]:
+def items(example: WiCExample) -> list[Item]:
     marked = zip(example["sentences"], example["spans"], strict=True)
-    return [Item([[Segment(text, spans=((start, end),)) for text, (start, end) in marked]], example["label"])]
+    segments = [Segment(text, spans=((start, end),)) for text, (start, end) in marked]
+    return [Item([segments], example["label"])]
 
 
 TASK = Task(("different", "same"), items, accuracy_only, head="span_mean", read=read)

@@ -28,7 +28,7 @@ def _attention(
     attn_mask: torch.Tensor | None = None,
     dropout_p: float = 0.0,
     scale: float | None = None,
-    **others: object,
+    **others: bool,
 ) -> torch.Tensor:
     """Scaled dot-product attention, written out so that it can use `_dropout`. The arguments are torch's."""
     if not dropout_p or any(others.values()):

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from nlilab.examples import TaskExample
 from nlilab.models.digests import weights_digest
 from nlilab.models.encoding import Encoded, encode_examples
 from nlilab.models.loading import Pretrained
-from nlilab.records import Example
 from nlilab.runtime.resume import Resume
 from nlilab.tasks.task import Task
 from nlilab.training.loop import predict, train
@@ -44,8 +44,8 @@ def run(
     model: nn.Module,
     pretrained: Pretrained,
     task: Task,
-    examples: Sequence[Example],
-    evaluations: Mapping[str, Sequence[Example]],
+    examples: Sequence[TaskExample],
+    evaluations: Mapping[str, Sequence[TaskExample]],
     settings: Settings,
     seed: int,
     resume: Resume | None = None,

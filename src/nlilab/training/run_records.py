@@ -10,9 +10,10 @@ from torch import nn
 
 from nlilab.caveats import Kind
 from nlilab.data.caps import Portion
+from nlilab.examples import TaskExample
 from nlilab.models.encoding import Encoded
 from nlilab.models.loading import Pretrained
-from nlilab.records import Example, RunRecord
+from nlilab.records import RunRecord
 from nlilab.runtime.resume import Resume
 from nlilab.storage import LOGIT, record_beside
 from nlilab.tasks.task import Task
@@ -33,7 +34,7 @@ def stopped_early(steps: int) -> str:
     return Kind.CAPPED.says(f"training stopped after {steps:,} steps.")
 
 
-def _items_table(task: Task, examples: Sequence[Example]) -> pd.DataFrame:
+def _items_table(task: Task, examples: Sequence[TaskExample]) -> pd.DataFrame:
     rows = [
         (example["row"], example["id"], number, item.label)
         for example in examples
@@ -45,7 +46,7 @@ def _items_table(task: Task, examples: Sequence[Example]) -> pd.DataFrame:
 def logits_table(
     task: Task,
     labels: Sequence[str],
-    evaluations: Mapping[str, Sequence[Example]],
+    evaluations: Mapping[str, Sequence[TaskExample]],
     logits: Mapping[str, Mapping[str, np.ndarray]],
 ) -> pd.DataFrame:
     """A row for each set, checkpoint and item. `logits` is by checkpoint, then by evaluation set: [items, labels]."""

@@ -14,4 +14,5 @@ def edit(example: dict[str, str], conjugator: str = "lemminflect") -> str:
             raise Skipped(f"negation in the {field}")
     if not example.get("parse"):
         raise Skipped("no parse")
-    return negate(example["premise"], example["parse"], import_module(f"nlilab.pairs.conjugators.{conjugator}").lemma)
+    lemma = import_module(f"nlilab.pairs.conjugators.{conjugator}").lemma
+    return negate(example["premise"], example["parse"], lemma)

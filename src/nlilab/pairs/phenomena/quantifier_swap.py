@@ -35,13 +35,13 @@ _PARTITIVE = re.compile(rf"of ({_DEFINITE.pattern}|(them|us|you|it|this|that)\b)
 def _opens_noun_phrase(quantifier: str, words: list[str]) -> bool:
     """Whether these are adjectives or nouns, up to a noun of the kind that the quantifier takes."""
     for word in words:
-        kinds = getAllLemmas(word)
-        if "AUX" in kinds or not kinds.keys() & {"NOUN", "ADJ"}:
+        lemmas_by_class = getAllLemmas(word)
+        if "AUX" in lemmas_by_class or not lemmas_by_class.keys() & {"NOUN", "ADJ"}:
             return False
-        if "NOUN" in kinds:
-            plural = word not in kinds["NOUN"][:1] or word == "people"
+        if "NOUN" in lemmas_by_class:
+            plural = word not in lemmas_by_class["NOUN"][:1] or word == "people"
             # In "some say", the quantifier is a pronoun.
-            if plural or quantifier == "every" or (quantifier == "some" and "VERB" not in kinds):
+            if plural or quantifier == "every" or (quantifier == "some" and "VERB" not in lemmas_by_class):
                 return True
     return False
 
@@ -49,11 +49,14 @@ def _opens_noun_phrase(quantifier: str, words: list[str]) -> bool:
 def edit(example: dict[str, str]) -> str:
     """The edited premise. `example` has a premise, a hypothesis and a label. Raise Skipped to leave it out."""
     premise = example["premise"]
-    if not (quantifier := _QUANTIFIER.search(premise)):
+    quantifier = _QUANTIFIER.search(premise)
+    if not quantifier:
         raise Skipped("no quantifier")
     if is_negated(premise) or _NEGATIVE.search(premise):
         raise Skipped("already negative")
-    before, word, after = premise[: quantifier.start()], quantifier[1], premise[quantifier.end() :]
+    before = premise[: quantifier.start()]
+    word = quantifier[1]
+    after = premise[quantifier.end() :]
     if _NOT_AFTER.search(before) or _SET_PHRASE.match(after):
         raise Skipped("set phrase, or not a determiner")
     if _PARTITIVE.match(after):
@@ -64,5 +67,8 @@ def edit(example: dict[str, str]) -> str:
         new = "no"
     else:
         raise Skipped("no noun follows")
-    new = new.upper() if word.isupper() else new.capitalize() if word.istitle() else new
+    if word.isupper():
+        new = new.upper()
+    elif word.istitle():
+        new = new.capitalize()
     return before + new + premise[quantifier.end(1) :]

@@ -4,43 +4,57 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from nlilab.data.tables import limits, parquet
 from nlilab.data.tables.json_rows import file_items
 from nlilab.data.tables.limits import MOST_CHARACTERS
 from nlilab.data.tables.reading import unpacked
 from nlilab.errors import InputError
-from nlilab.records import Example
+from nlilab.papers.collection.texts import Paragraph
 
 ENDING = re.compile(r"[.!?…][\"'”’)\]]*$")  # noqa: RUF001
 _FULL_LINE = 50
 """Characters. A shorter line with no final punctuation is a heading, and was not cut off by the margin."""
 
 
+def _continues(previous: str, line: str) -> bool:
+    """Whether a line goes on with a sentence that the line before it began."""
+    if not line or not (line[0].islower() or len(previous) >= _FULL_LINE):
+        return False
+    # Text that was already split into sentences often has the next one's opening mark at the end of a line.
+    return not ENDING.search(previous.rstrip(" \"'“(["))
+
+
 def paragraphs_of(text: str) -> Iterator[str]:
     """Each line is a paragraph, unless it was wrapped in the middle of a sentence."""
     lines: list[str] = []
-    for line in (" ".join(line.split()) for line in [*unicodedata.normalize("NFC", text).splitlines(), ""]):
-        continues = lines and line and (line[0].islower() or len(lines[-1]) >= _FULL_LINE)
-        # Text that was already split into sentences often has the next one's opening mark at the end of a line.
-        if lines and (not continues or ENDING.search(lines[-1].rstrip(" \"'“(["))):
+    for raw_line in unicodedata.normalize("NFC", text).splitlines():
+        line = " ".join(raw_line.split())
+        if lines and not _continues(lines[-1], line):
             yield " ".join(lines)
             lines = []
-        lines += [line] * bool(line)
+        if line:
+            lines.append(line)
+    if lines:
+        yield " ".join(lines)
 
 
-def _rows(path: Path, column: str, encoding: str) -> Iterator[tuple[str, Any]]:
+def _rows(path: Path, column: str, encoding: str) -> Iterator[tuple[str, object]]:
+    """Each row, with its place for a message."""
     if path.suffix.lower() != ".parquet":
         yield from file_items(path, encoding)
         return
     with parquet.opened(path) as file:
         names = file.schema_arrow.names
-    rows = parquet.rows(path, [column]) if column in names else [dict.fromkeys(names)]
-    yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
+    if column not in names:
+        yield "row 1", dict.fromkeys(names)  # so that the error lists the columns that there are
+        return
+    for number, row in enumerate(parquet.rows(path, [column]), 1):
+        yield f"row {number}", row
 
 
 def _documents(path: Path, column: str, encoding: str) -> Iterator[tuple[str, str]]:
+    """Each text, after what must be added to the file's name to say where it is."""
     if path.suffix.lower() == ".txt":
         limits.DOCUMENT.check(path.stat().st_size)
         yield "", path.read_text(encoding=encoding)
@@ -62,13 +76,14 @@ def _checked(text: str, place: str) -> str:
     return text
 
 
-def read_documents(files: Iterable[tuple[str, Path]], column: str, encoding: str) -> Iterator[list[Example]]:
+def read_documents(files: Iterable[tuple[str, Path]], column: str, encoding: str) -> Iterator[list[Paragraph]]:
     """The paragraphs of each text file or row, with their `source`. `files` gives each path its name."""
     for name, path in files:
         try:
             with unpacked(path) as file:
                 for place, text in _documents(file, column, encoding):
-                    yield [{"text": _checked(one, place), "source": name + place} for one in paragraphs_of(text)]
+                    paragraphs = [_checked(paragraph, place) for paragraph in paragraphs_of(text)]
+                    yield [{"text": paragraph, "source": name + place} for paragraph in paragraphs]
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
         except UnicodeError as error:

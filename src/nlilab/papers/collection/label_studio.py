@@ -25,12 +25,16 @@ _SEEDS = {"premise": "a copy of the text", "similar": "a related sentence, which
 _ALWAYS = """<p>Write one whole sentence in each box. Vary your way of doing it: someone who reads your sentences
 without the text should not be able to tell which box each came from, by its words or by its length.</p>
 <p>Press <b>Skip</b> if a text is broken, or too technical to follow.</p>"""
+_BOX_OPTIONS = {"rows": "2", "maxSubmissions": "1", "editable": "true", "required": "true", "showSubmitButton": "false"}
 
 
 def instructions(protocol: Protocol) -> str:
-    """As HTML."""
-    seeded = [_SEEDED.format(_SEEDS[protocol.seed])] if protocol.seed else []
-    return "\n".join([_CONTRAST if protocol.contrasts else _THREE_WAY, *seeded, _ALWAYS]) + "\n"
+    """The annotators' instructions, as HTML."""
+    parts = [_CONTRAST if protocol.contrasts else _THREE_WAY]
+    if protocol.seed:
+        parts.append(_SEEDED.format(_SEEDS[protocol.seed]))
+    parts.append(_ALWAYS)
+    return "\n".join(parts) + "\n"
 
 
 def labelling_config(protocol: Protocol) -> str:
@@ -43,13 +47,6 @@ def labelling_config(protocol: Protocol) -> str:
     start = {"value": "$seed"} if protocol.seed else {}
     for label, heading in protocol.boxes.items():
         SubElement(view, "Header", value=heading, size="5")
-        options = {
-            "rows": "2",
-            "maxSubmissions": "1",
-            "editable": "true",
-            "required": "true",
-            "showSubmitButton": "false",
-        }
-        SubElement(view, "TextArea", {"name": label, "toName": "premise", **start, **options})
+        SubElement(view, "TextArea", {"name": label, "toName": "premise", **start, **_BOX_OPTIONS})
     indent(view)
     return tostring(view, encoding="unicode") + "\n"

@@ -5,16 +5,20 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 from nlilab.errors import InputError
 from nlilab.papers.collection.corpus import ENDING
-from nlilab.records import Example
+from nlilab.papers.collection.texts import Paragraph, Premise
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+    from spacy.tokens import Span
 
 _START = re.compile(r"[\"'“‘(\[$£€]*(\w)")  # noqa: RUF001
 
 
-def load_pipeline(name: str) -> Any:
+def load_pipeline(name: str) -> "Language":
     try:
         import spacy  # only its own environment has it
 
@@ -27,19 +31,33 @@ def load_pipeline(name: str) -> Any:
 
 
 def identity(text: str) -> str:
-    """The same for texts that differ only in letter case, spacing or punctuation."""
-    return hashlib.sha256(" ".join(re.findall(r"\w+", text.casefold())).encode()).hexdigest()[:16]
+    """An id that is the same for texts that differ only in letter case, spacing or punctuation."""
+    words = re.findall(r"\w+", text.casefold())
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:16]
 
 
-def _subjects(sentence: Any) -> list[str]:
-    """Of the main clause: each noun with the words before it, less articles and punctuation."""
-    heads = [token for token in sentence if token.dep_.startswith("nsubj") and token.head.head == token.head]
-    phrases = ([t.lower_ for t in h.doc[h.left_edge.i : h.i + 1] if t.dep_ != "det" and not t.is_punct] for h in heads)
-    return sorted({" ".join(phrase) for phrase in phrases if phrase})
+def _subjects(sentence: "Span") -> list[str]:
+    """The subjects of the main clause: each noun with the words before it, less articles and punctuation."""
+    subjects = set()
+    for noun in sentence:
+        depends_on_root = noun.head.head == noun.head
+        if noun.dep_.startswith("nsubj") and depends_on_root:
+            phrase = noun.doc[noun.left_edge.i : noun.i + 1]
+            words = [token.lower_ for token in phrase if token.dep_ != "det" and not token.is_punct]
+            if words:
+                subjects.add(" ".join(words))
+    return sorted(subjects)
+
+
+def _is_whole_sentences(text: str) -> bool:
+    start = _START.match(text)
+    return start is not None and not start[1].islower() and ENDING.search(text) is not None
 
 
 @dataclass
 class Sieve:
+    """Keeps the texts that can be premises, and counts why the others can't."""
+
     min_words: int
     max_words: dict[str, int]
     """By unit."""
@@ -48,32 +66,41 @@ class Sieve:
     _seen: set[tuple[str, str]] = field(default_factory=set)
 
     def _outcome(self, unit: str, text: str, sentences: int) -> str:
-        start, words = _START.match(text), len(text.split())
-        faults = {
-            "not whole sentences": not (start and not start[1].islower() and ENDING.search(text)),
-            "only one sentence": unit == "paragraph" and sentences < 2,
-            "too short": words < self.min_words,
-            "too long": words > self.max_words[unit],
-            "duplicate": (unit, identity(text)) in self._seen,
-        }
-        return next((fault for fault, applies in faults.items() if applies), "kept")
+        words = len(text.split())
+        if not _is_whole_sentences(text):
+            return "not whole sentences"
+        if unit == "paragraph" and sentences < 2:
+            return "only one sentence"
+        if words < self.min_words:
+            return "too short"
+        if words > self.max_words[unit]:
+            return "too long"
+        if (unit, identity(text)) in self._seen:
+            return "duplicate"
+        return "kept"
 
     def _passes(self, unit: str, text: str, sentences: int = 1) -> bool:
-        self.counts[unit, outcome := self._outcome(unit, text, sentences)] += 1
+        outcome = self._outcome(unit, text, sentences)
+        self.counts[unit, outcome] += 1
         if outcome == "kept":
             self._seen.add((unit, identity(text)))
         return outcome == "kept"
 
-    def premises(self, paragraphs: Iterable[Example], pipeline: Any) -> Iterator[Example]:
+    def premises(self, paragraphs: Iterable[Paragraph], pipeline: "Language") -> Iterator[Premise]:
         """Paragraphs and sentences, told apart by their `unit`."""
         texts = ((paragraph["text"], paragraph["source"]) for paragraph in paragraphs)
         for parsed, source in pipeline.pipe(texts, as_tuples=True, batch_size=64):
             sentences = list(parsed.sents)
             if self._passes("paragraph", parsed.text, len(sentences)):
                 yield {"unit": "paragraph", "id": identity(parsed.text), "text": parsed.text, "source": source}
-            for sentence in (one for one in sentences if self._passes("sentence", one.text)):
+            for sentence in sentences:
+                if not self._passes("sentence", sentence.text):
+                    continue
                 yield {
-                    **{"unit": "sentence", "id": identity(sentence.text), "text": sentence.text, "source": source},
+                    "unit": "sentence",
+                    "id": identity(sentence.text),
+                    "text": sentence.text,
+                    "source": source,
                     "subjects": _subjects(sentence),
                     "tokens": [token.lower_ for token in sentence if not token.is_punct],
                     "entities": [entity.text.casefold() for entity in sentence.ents],
