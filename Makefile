@@ -25,9 +25,9 @@ env: .venv/installed$(TORCH_BUILD)
 config/schema.json: src/nlilab/wiring/schema.py $(wildcard src/nlilab/options/*.py) | env
 	$(BIN)/python -c 'import json; from nlilab.wiring.schema import Config; print(json.dumps(Config.model_json_schema(), indent=1))' > $@
 
-# Makes the present code count as released, so that it reruns no stored result: see docs/extending.md.
+# Makes the present code count as released, if it gives the stored project's numbers: see docs/extending.md.
 release: env
-	$(BIN)/python -m nlilab.reruns.releases
+	PYTHONPATH=benchmarks $(BIN)/python tests/release_gate.py $(REVIEWED)
 
 # The linters, and the tests that are not marked `full`: see docs/layout.md.
 test: env

@@ -1,7 +1,7 @@
 """What later versions changed on purpose, which `same_numbers` leaves out of a comparison with an earlier one."""
 
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -17,9 +17,21 @@ class Correction(NamedTuple):
 
 
 _WITH_OTHER_INTERVALS = (
-    *("annotator_agreement", "annotator_shortcuts", "calibration", "challenge_metrics", "easy_hard"),
-    *("filtered_accuracy", "hypothesis_only", "model_differences", "model_switches", "nli_accuracy"),
-    *("mediation_groups", "mediation_layers", "mediation_positions", "negation_probes", "screen_agreement"),
+    "annotator_agreement",
+    "annotator_shortcuts",
+    "calibration",
+    "challenge_metrics",
+    "easy_hard",
+    "filtered_accuracy",
+    "hypothesis_only",
+    "mediation_groups",
+    "mediation_layers",
+    "mediation_positions",
+    "model_differences",
+    "model_switches",
+    "negation_probes",
+    "nli_accuracy",
+    "screen_agreement",
 )
 _IN_0_3 = {
     **dict.fromkeys(_WITH_OTHER_INTERVALS, Correction(_ENDS)),
@@ -48,8 +60,10 @@ def _without_faults_of_0_1(name: str, then: pd.DataFrame, now: pd.DataFrame) -> 
         now = now[(now["dataset"] != "ready") | now["evaluation"].isin(then["evaluation"])]
     if name == "not_neurons":  # it had a candidate, and so one neuron more
         keys = ["model", "pairs", "site", "block", "unit", "id"]
-        now, then = now.sort_values(keys), then.merge(now[keys]).sort_values(keys).drop(columns="rank")
-    now, then = now.reset_index(drop=True), then.reset_index(drop=True)
+        then = then.merge(now[keys]).sort_values(keys).drop(columns="rank")
+        now = now.sort_values(keys)
+    then = then.reset_index(drop=True)
+    now = now.reset_index(drop=True)
     if "caveats" in now and len(now) == len(then):
         few = now["caveats"].str.contains("too few")
         for end in then.filter(regex=_ENDS):
@@ -59,25 +73,39 @@ def _without_faults_of_0_1(name: str, then: pd.DataFrame, now: pd.DataFrame) -> 
     return then, now
 
 
+def without_wording(version: str, then: pd.DataFrame) -> pd.DataFrame:
+    """Version 0.3 reworded caveats and notes."""
+    return then.drop(columns=then.filter(regex="caveats|^note$").columns) if version in _BEFORE_0_3 else then
+
+
+def _unchanged_repeats(table: pd.DataFrame) -> pd.DataFrame:
+    """Since version 0.3, a minimal pair is no leak."""
+    return table[table["measure"].isin(_UNCHANGED_REPEATS)].reset_index(drop=True)
+
+
 def comparable_table(
     version: str, name: str, then: pd.DataFrame, now: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`version` made the first of these two tidy tables."""
+    if version not in _BEFORE_0_3:
+        return then, now
     if version == "0.1.0":
         then, now = _without_faults_of_0_1(name, then, now)
-    if version in _BEFORE_0_3 and name.startswith("repeated_rows"):  # a minimal pair is no leak
-        then, now = (table[table["measure"].isin(_UNCHANGED_REPEATS)].reset_index(drop=True) for table in (then, now))
-    if version not in _BEFORE_0_3 or name not in _IN_0_3:
+    then = without_wording(version, then)
+    if name.startswith("repeated_rows"):
+        return _unchanged_repeats(then), _unchanged_repeats(now)
+    if name not in _IN_0_3:
         return then, now
     columns, keys = _IN_0_3[name]
     if keys:
         shared = then[list(keys)].merge(now[list(keys)]).drop_duplicates()
         if 2 * len(shared) >= len(then):  # or else the tables are left to differ
-            then, now = shared.merge(then), shared.merge(now)
+            then = shared.merge(then)
+            now = shared.merge(now)
     return then.drop(columns=then.filter(regex=columns).columns), now
 
 
-def comparable_examples(version: str, stored: bytes) -> Any:
+def comparable_examples(version: str, stored: bytes) -> bytes | list[object]:
     """A file of examples from either folder. `version` made the earlier one."""
     if version not in _BEFORE_0_3 or b'"worker":' not in stored:
         return stored

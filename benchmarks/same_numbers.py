@@ -1,4 +1,4 @@
-"""Compare two results folders, element by element. tests/test_upgrades.py and the demo's benchmark both use this."""
+"""Compare two results folders, element by element. `make release`, the tests and the demo's benchmark use this."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -6,15 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from corrections import comparable_examples, comparable_table
+from corrections import comparable_examples, comparable_table, without_wording
+from nlilab.reruns.checksums import Checksums
 from nlilab.reruns.code import Code
-from nlilab.reruns.receipts import read_receipt
+from nlilab.reruns.receipts import Receipt, read_receipt
 from nlilab.storage import read_arrays, read_record, read_table
 
 _ROUNDING = 1e-4
 """How far another processor can move a number of about 1, such as an activation."""
-_SHARE_OF_LARGEST, _FP32_STEPS = 2e-3, 3e-7
-"""Most effects are near `_ROUNDING` themselves. They may move by this share of the largest, and a few last digits."""
+_SHARE_OF_LARGEST = 2e-3
+"""Most effects are near `_ROUNDING` themselves. They may move by this share of the largest, and by `_FP32_STEPS`."""
+_FP32_STEPS = 3e-7
 _ROUNDING_IN_TRAINING = 1e-3
 """How far it can move a logit, over the steps of a training."""
 
@@ -36,8 +38,8 @@ def array_difference(then: np.ndarray, now: np.ndarray) -> str | None:
 
 
 def table_difference(then: pd.DataFrame, now: pd.DataFrame, *, rtol: float = 0, atol: float = 0) -> str | None:
-    """A later release may add columns, and reword caveats and notes."""
-    columns = [column for column in then if "caveats" not in column and column != "note"]
+    """A later release may add columns."""
+    columns = list(then)
     if lost := [column for column in columns if column not in now]:
         return f"it has lost the columns {', '.join(lost)}"
     try:
@@ -94,19 +96,33 @@ def _differences(version: str, then: Path, now: Path) -> Iterator[str]:
         if comparable_examples(version, then.read_bytes()) != comparable_examples(version, now.read_bytes()):
             yield "it has other examples"
     elif then.suffix == ".tsv":
-        tables = (_in_a_fixed_form(read_table(path)) for path in (then, now))
-        if difference := table_difference(*tables, rtol=1e-5, atol=_ROUNDING_IN_TRAINING):
+        stored = _in_a_fixed_form(without_wording(version, read_table(then)))
+        present = _in_a_fixed_form(read_table(now))
+        if difference := table_difference(stored, present, rtol=1e-5, atol=_ROUNDING_IN_TRAINING):
             yield difference
 
 
-def costly_outputs(results: Path) -> dict[str, list[str]]:
-    """By step, the outputs of the jobs that an upgrade keeps. Records are left out, as they hold times and versions."""
-    outputs: dict[str, list[str]] = {}
+def numbered_receipts(results: Path) -> dict[str, Receipt]:
+    """Those of the jobs that an upgrade keeps, by the job's name."""
     code = Code()
-    for receipt in map(read_receipt, sorted(results.glob("receipts/**/*.json"))):
+    receipts = {}
+    for path in sorted(results.glob("receipts/**/*.json")):
+        receipt = read_receipt(path)
         if code.is_numbered(receipt["step"]):
-            names = [name for name in receipt["outputs"] if not name.endswith(".json")]
-            outputs.setdefault(receipt["step"], []).extend(names)
+            receipts[path.relative_to(results / "receipts").as_posix().removesuffix(".json")] = receipt
+    return receipts
+
+
+def _without_records(outputs: Iterable[str]) -> list[str]:
+    """Records hold times and versions."""
+    return [name for name in outputs if not name.endswith(".json")]
+
+
+def costly_outputs(results: Path) -> dict[str, list[str]]:
+    """By step, the outputs of the jobs that an upgrade keeps, but for their records."""
+    outputs: dict[str, list[str]] = {}
+    for receipt in numbered_receipts(results).values():
+        outputs.setdefault(receipt["step"], []).extend(_without_records(receipt["outputs"]))
     return outputs
 
 
@@ -118,3 +134,14 @@ def differing_outputs(then: Path, now: Path, names: Iterable[str]) -> Iterator[s
         # The demo's corpus is compared as the examples that are read from it.
         if (then / file).is_file() and not name.startswith("generated/"):
             yield from (f"{file}: {line}" for line in _differences(version, then / file, now / file))
+
+
+def differing_job_outputs(then: Path, now: Path, receipt: Receipt) -> Iterator[str]:
+    """The same, for one job. If it makes nothing but records, those are compared, without their provenance."""
+    if names := _without_records(receipt["outputs"]):
+        yield from differing_outputs(then, now, names)
+        return
+    checksums = Checksums(now / "receipts/checksums.cache")
+    for name in receipt["outputs"]:
+        if checksums.meaning(then / name) != checksums.meaning(now / name):
+            yield f"{name}: it records something else"

@@ -123,7 +123,7 @@ def test_planning_in_this_process_agrees_with_a_new_snakemake(run, shared_checko
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
-        (f"{LIBRARY}/verdicts/printed.tsv", {"judge": 1, "render_table": 2, "write_report": 1}),
+        (f"{LIBRARY}/papers/verdicts/printed.tsv", {"judge": 1, "render_table": 2, "write_report": 1}),
         (f"{LIBRARY}/reporting/templates/report.html", {"write_report": 1}),
     ],
 )
@@ -246,7 +246,7 @@ def test_a_rerun_that_did_not_finish_can_be_undone(run, checkout):
 
 @pytest.mark.full
 def test_an_edit_to_a_reader_that_changes_no_example_trains_nothing_after_prepare(run, checkout):
-    append(checkout / LIBRARY / "corpora/readers.py")
+    append(checkout / LIBRARY / "data/releases/readers.py")
     assert planned(checkout, run.config)["train_nli"] == 4
     assert jobs(succeed(checkout, run.config, "prepare"))["read_split"] == 9
     assert planned(checkout, run.config) == {}

@@ -8,19 +8,21 @@ import yaml
 from archives import ARCHIVES, jobs_run, unpack
 from nlilab.reruns.code import Code
 from planning import plan
+from release_gate import FROM_THE_SCREEN, compare
 from running import append, check_out, count_as_released, jobs, module, snakemake, succeed
-from same_numbers import costly_outputs, differing_outputs, differing_tables
+from same_numbers import differing_outputs, differing_tables
 from secrets_in import files_holding
 
 CHEAP = ("tidy_", "render_", "write_", "survey", "audit_", "export_", "read_annotations", "judge", "all", "recheck_")
 TRAININGS = {"train_nli": 4, "train_hypothesis_only": 3, "train_transfer": 24, "train_classifier": 2}
-FROM_THE_SCREEN = ("patch_neurons", "probe_neurons", "learn_directions")
 OF_THE_WHOLE_MODEL = ("mediation_", "negation_probes", "not_neurons", "screen_agreement")
 RUN_BY_THE_UPGRADE = {
     # Its patches had the old alignment, and it had no directions.
     "1-6205447": {"read_own_pairs": 1, **dict.fromkeys(("screen_neurons", "patch_tokens", *FROM_THE_SCREEN), 2)},
     # The workers of its test set get pseudonyms, two of its models are prompted, and one is a function.
     "2-2a4c72f": {"read_own_pairs": 1, "read_own_test_set": 3, "evaluate_model": 11, "match_predictions": 2},
+    # Every upgrade reads a user's own files again.
+    "3-a459ca4": {"read_own_pairs": 1, "read_own_test_set": 3, "match_predictions": 2},
 }
 """Other than the cheap jobs. A folder that is not listed needs none."""
 
@@ -58,19 +60,19 @@ def test_a_stored_folder_opens_with_no_training_and_the_same_numbers(archive, tm
 @pytest.mark.full
 def test_every_job_gives_the_numbers_of_the_latest_stored_folder(tmp_path):
     """If this fails and the change is meant, declare it in nlilab.reruns.releases.CHANGES, and store a new folder."""
-    config, _ = unpack(ARCHIVES[-1], tmp_path / "afresh"), unpack(ARCHIVES[-1], tmp_path / "continued")
-    then = (tmp_path / "afresh/out").rename(tmp_path / "then")
-    outputs = costly_outputs(then)
-    assert {"train_task", "train_classifier", "sweep_pairs", "evaluate_model", *FROM_THE_SCREEN} < outputs.keys()
-    # On another processor, a new screen could pick other neurons where two nearly tie. So these take the stored one.
-    continued = [name for step in FROM_THE_SCREEN for name in outputs.pop(step)]
-    afresh = [name for names in outputs.values() for name in names]
+    comparison = compare(tmp_path)
+    assert {"train_task", "train_classifier", "sweep_pairs", "score_model", *FROM_THE_SCREEN} < comparison.rerun
+    assert comparison.moved == {}
+    assert comparison.unwatched == set()
+    assert comparison.excused == set()
 
-    succeed(tmp_path / "afresh", config, *(f"out/{name}" for name in afresh))
-    output = succeed(tmp_path / "continued", config, *(f"out/{name}" for name in continued), "-R", *FROM_THE_SCREEN)
-    assert jobs_run(output).keys() >= set(FROM_THE_SCREEN)
-    assert list(differing_outputs(then, tmp_path / "afresh/out", afresh)) == []
-    assert list(differing_outputs(then, tmp_path / "continued/out", continued)) == []
+
+def test_the_steps_that_make_or_draw_tables_are_remade_by_upgrades():
+    """One that lost its declaration would keep an earlier version's tables."""
+    code = Code()
+    cheap = ("tidy", "judge", "survey", "export_", "read_annotations", "read_audited", "render_", "write_", "audit_")
+    remade = {step for step in code.scripts if not code.is_numbered(step)}
+    assert remade == {"estimate", *(step for step in code.scripts if step.startswith(cheap))}
 
 
 def test_the_present_code_is_released():

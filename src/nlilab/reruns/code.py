@@ -168,6 +168,7 @@ class Code:
         behind: set[str] = set()
         for step in filter(self.is_numbered, self.scripts):
             behind |= self.could_be_behind(step)
+        behind.update(filter(is_loaded_by_name, released()))  # which no import would show to be gone
         return sorted(name for name in behind if not self.is_released(name))
 
     def _as_released(self, name: str) -> ReleasedFile:

@@ -11,7 +11,7 @@ from nlilab.errors import InputError
 from nlilab.files import replacing
 from nlilab.privacy import PRIVATE
 from nlilab.reruns.checksums import Checksums, has_weights
-from nlilab.reruns.code import Code
+from nlilab.reruns.code import Code, is_loaded_by_name
 from nlilab.reruns.job_requests import Request, differing_keys
 from nlilab.reruns.migrations import faults, old_receipts, rechecks
 from nlilab.reruns.opened_files import OpenedFiles, change_among_opened
@@ -149,6 +149,7 @@ class Ledger:
         if not self.code.is_numbered(receipt["step"]):
             return set(receipt["code"])
         behind = self.code.behind(receipt["step"], receipt["code"])
+        behind.update(filter(is_loaded_by_name, receipt["code"]))  # with any that the user has deleted
         edited_now = [name for name in behind if not self.code.is_released(name)]
         return {*receipt["edited"], *edited_now}
 
