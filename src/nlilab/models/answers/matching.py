@@ -9,7 +9,7 @@ from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.data.tables.splits import same_text
 from nlilab.data.tables.worker_ids import worker_columns
 from nlilab.errors import InputError
-from nlilab.models.backends.other_columns import OF_A_RESULT, TEXTS, cell, out_of_line, plain_id
+from nlilab.models.answers.other_columns import OF_A_RESULT, TEXTS, cell, out_of_line, plain_id
 from nlilab.records import Example
 
 

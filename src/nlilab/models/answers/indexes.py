@@ -7,7 +7,7 @@ import pandas as pd
 
 from nlilab.data.tables.table_reader import category
 from nlilab.errors import InputError
-from nlilab.models.backends.other_columns import cell
+from nlilab.models.answers.other_columns import cell
 from nlilab.records import Example
 
 

@@ -1,0 +1,282 @@
+"""The one interface between nlilab and a model of any kind: texts go in, and predictions come out.
+
+Each file of `backends/` is one kind, and a user's plug-in can add more. The Snakefile plans with them and jobs run
+them, so such a file imports torch and pandas only inside the methods that predict, and never imports pydantic.
+"""
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from nlilab import plugins
+from nlilab.data.tables.reading import Reading, codec
+from nlilab.errors import InputError
+from nlilab.files import sha256
+from nlilab.models.prediction import Prediction
+from nlilab.models.prompts import Prompt, prompt_of
+from nlilab.records import Example, ModelRecord, ScoringRecord, SetRecord
+from nlilab.scripts import exit_as_an_error, with_helpers
+
+if TYPE_CHECKING:
+    import torch
+
+    from nlilab.data.sets.evaluation_sets import EvaluationSet
+    from nlilab.data.tables.splits import Opened
+    from nlilab.models.answers.tables import Predictions
+    from nlilab.runtime.resume import Resume
+
+Pair = tuple[str, str]
+"""A premise and a hypothesis."""
+Options = Mapping[str, Any]
+OnDevice = Callable[[], AbstractContextManager[tuple["torch.device", "Resume | None"]]]
+_NLI_LABELS = {"entailment", "neutral", "contradiction", "not_entailment"}
+
+
+@dataclass(frozen=True)
+class SetRole:
+    """A set's place among those of a run, by which saved predictions tell which of their rows are for it."""
+
+    name: str | None
+    """None for the minimal pairs, which are an extra that saved predictions needn't cover."""
+    is_only_set: bool
+
+
+@dataclass(frozen=True)
+class Query:
+    """Asks for the predictions on some rows of a set."""
+
+    test: "EvaluationSet"
+    rows: Sequence[int]
+    on_device: OnDevice | None = None
+    """Where to run a torch model, and where to save the state of a long run. By default, on any accelerator."""
+    role: SetRole | None = None
+    is_nli: bool = True
+    """If not, the set has another task's labels. Only a back end that `takes_any_task` is asked for those."""
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        return [self.test.examples[row] for row in self.rows]
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return [(example["premise"], example["hypothesis"]) for example in self.examples]
+
+
+class Backend(ABC):
+    """One kind of model. A subclass needs `claims` and `predict`, and docs/extending.md has an example."""
+
+    kind: ClassVar[str]
+    """What reports call this kind, and how a job finds it. By default it is the name of the class."""
+    description: ClassVar[str]
+    """The same for a sentence, as in "a function"."""
+    option_names: ClassVar[Collection[str]] = ()
+    """The keys that a model's entry can have, beside `model` and `name`."""
+    shared_option_names: ClassVar[Collection[str]] = ()
+    """The options of the whole evaluation that bear on its predictions. An entry's option of the same name wins."""
+    packages: ClassVar[Collection[str]] = ()
+    """Those whose versions go on record."""
+
+    is_fallback: ClassVar[bool] = False
+    """Whether it claims only what no other back end does."""
+    is_fetched: ClassVar[bool] = False
+    """Whether its source is a hub id or a model's folder, which is fetched into `fetched` before it is loaded."""
+    is_lookup: ClassVar[bool] = False
+    """Whether it only looks its predictions up. Then it needs no device and goes first, and a failure stops the run."""
+    runs_users_code: ClassVar[bool] = True
+    """If so, each file that it opens counts among those that it is made of."""
+    takes_any_task: ClassVar[bool] = False
+    """Whether it can predict other labels than NLI's."""
+
+    def __init_subclass__(cls) -> None:
+        cls.kind = vars(cls).get("kind", cls.__name__)
+        cls.description = vars(cls).get("description", f"the back end {cls.kind}")
+
+    def __init__(
+        self, name: str, source: str, entry_options: Options, shared_options: Options | None = None, held: Any = None
+    ) -> None:
+        self.name = name
+        """For messages."""
+        self.source = source
+        """The `model` of its entry."""
+        self.held = held
+        """The Python object that was given in the place of a source, if any."""
+        self.entry_options = entry_options
+        self.options: Options = {**(shared_options or {}), **entry_options}
+        """Those that were given. One that has its default is absent."""
+        self.fetched: ModelRecord | None = None
+        self.prompt_examples: Sequence[Example] | None = None
+        """The rows of the file of examples that its prompt names, if it names one."""
+        self._is_loaded = False
+        self._load_error: Exception | None = None
+
+    # Planning, which loads nothing.
+
+    @classmethod
+    @abstractmethod
+    def claims(cls, source: str, options: Options) -> bool:
+        """Whether the entry with this `model` and these other keys is of this kind."""
+
+    @classmethod
+    def claims_object(cls, given: object) -> str | None:
+        """If a Python object is a model of this kind, the name that it has by default."""
+        return None
+
+    def check(self) -> None:  # noqa: B027 (optional)
+        """Raise an InputError for any mistake in the entry that can be seen without loading the model."""
+
+    def files(self) -> list[Path]:
+        """The user's files that the model is made of. It is scored again if one changes."""
+        return []
+
+    def plugin_files(self) -> list[Path]:
+        """The files that define a user's back end."""
+        plugin = plugins.file_of(type(self))
+        return with_helpers(plugin) if plugin else []
+
+    def identity(self) -> Options:
+        """All that decides its predictions, other than the contents of its files."""
+        return {"source": self.source, **self.options}
+
+    def has_lost_weights(self) -> bool:
+        """Whether it would take a training to run it again."""
+        return False
+
+    # In one process, before any model runs.
+
+    def prepare(self, device: str, given_sets: Sequence[object]) -> None:  # noqa: B027 (optional)
+        """Fetch or open what it needs, so that a mistake shows early. `given_sets` are as the user gave them."""
+
+    def tables_read(self) -> "list[Opened]":
+        """The user's tables that it has opened. The result says how they were read."""
+        return []
+
+    def check_covers(self, sets: Mapping[str, "EvaluationSet"]) -> None:  # noqa: B027 (optional)
+        """Raise an InputError if it is of no use for any of these sets."""
+
+    def contents(self) -> object:
+        """Plain values that change whenever its files do."""
+        checksums = []
+        for path in self.files():
+            members = sorted(path.rglob("*")) if path.is_dir() else [path]
+            checksums += [(file.name, sha256(file)) for file in members if file.is_file()]
+        return checksums
+
+    def fingerprint(self) -> str | None:
+        """Changes whenever its predictions could. It is None if nothing can vouch for that, and then none are kept."""
+        if self.held is not None:
+            return None
+        code = ""
+        if not type(self).__module__.startswith("nlilab."):  # receipts keep track of nlilab's own code
+            code = _checksum_of_plugin(type(self)) or ""
+            if not code:
+                return None
+        try:
+            # The name is in the wording of its caveats.
+            parts = json.dumps([self.kind, code, self.name, self.source, self.options, self.prompt_examples])
+        except TypeError:  # an option is a Python object
+            return None
+        return hashlib.sha256((parts + json.dumps(self.contents())).encode()).hexdigest()
+
+    # Predicting.
+
+    def load(self) -> None:  # noqa: B027 (optional)
+        """Do what is slow, such as reading weights. It is called once, and only if something is to be predicted."""
+
+    def unload(self) -> None:  # noqa: B027 (optional)
+        """Free what `load` took, before the next model is loaded."""
+
+    def load_once(self) -> None:
+        if self._load_error:
+            raise self._load_error
+        if self._is_loaded:
+            return
+        try:
+            with exit_as_an_error(self.name):
+                self.load()
+        except Exception as error:
+            self._load_error = error
+            raise
+        self._is_loaded = True
+
+    def close(self) -> None:
+        if self._is_loaded:
+            self._is_loaded = False
+            self.unload()
+
+    @abstractmethod
+    def predict(self, pairs: Sequence[Pair]) -> Iterable[Prediction]:
+        """A prediction for each premise and hypothesis, in their order."""
+
+    def predict_set(self, query: Query) -> "Predictions":
+        """The same as a table, with a record of what made it."""
+        from nlilab.models.answers.returned import check_count, from_answers
+        from nlilab.models.answers.tables import Predictions
+        from nlilab.progress import progress
+
+        description = f"{self.name} on {query.test.record['title']}"
+        with exit_as_an_error(self.name):
+            answers = list(progress(self.predict(query.pairs), len(query.rows), description))
+        check_count(self.name, answers, len(query.rows))
+        table = from_answers(self.name, answers, self.reading)
+        return Predictions(table, ScoringRecord(kind=self.kind, source=self.source, caveats=[]))
+
+    @property
+    def prompt(self) -> Prompt:
+        """For a back end that takes the option `prompt`."""
+        return prompt_of(self.options.get("prompt"), self.prompt_examples)
+
+    @cached_property
+    def reading(self) -> Reading:
+        """How to read its answers. The option `labels` says what they stand for, if they are numbers."""
+        given = self.options.get("labels", {})
+        written = dict(enumerate(given)) if isinstance(given, list) else given
+        labels = {str(answer): label.strip().lower() for answer, label in written.items()}
+        unknown = [label for label in labels.values() if label not in _NLI_LABELS]
+        if unknown:
+            advice = "use entailment, neutral, contradiction or not_entailment"
+            raise InputError(f"{self.name}: labels has {unknown[0]!r}; {advice}")
+        return Reading(
+            key="",
+            required=("predicted",),
+            columns=self.options.get("columns", {}),
+            labels=labels,
+            sheet=self.options.get("sheet"),
+            encoding=codec(self.options.get("encoding", "utf-8")),
+            quoted=self.options.get("quoted"),
+            keeps_others=True,
+        )
+
+
+class BulkBackend(Backend):
+    """A back end that makes its whole table at once, which is faster than an object for each example."""
+
+    @abstractmethod
+    def predict_set(self, query: Query) -> "Predictions": ...
+
+    def predict(self, pairs: Sequence[Pair]) -> Iterable[Prediction]:
+        from nlilab.data.sets.evaluation_sets import EvaluationSet
+        from nlilab.models.answers.tables import predictions_in
+
+        examples: list[Example] = [
+            {"id": str(number), "premise": premise, "hypothesis": hypothesis}
+            for number, (premise, hypothesis) in enumerate(pairs, 1)
+        ]
+        record = SetRecord(title="the given pairs", rows=len(examples), files={}, caveats=[])
+        self.load_once()
+        table = self.predict_set(Query(EvaluationSet(record, examples), range(len(examples)))).table
+        if len(table) < len(examples):
+            raise InputError(f"{self.name} has no predictions for these pairs")
+        return predictions_in(table)
+
+
+def _checksum_of_plugin(backend: type[Backend]) -> str | None:
+    """None for a class that a running program has put together, since that can depend on more than its file."""
+    if backend.__module__ == "__main__" or "<locals>" in backend.__qualname__:
+        return None
+    return plugins.checksum_of(backend)

@@ -1,0 +1,120 @@
+"""What the back ends share that run a torch model in this process: its device, its precision, and resuming."""
+
+import logging
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from nlilab.models.backend import BulkBackend, Options, Query
+from nlilab.records import Example, ScoringRecord
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from nlilab.models.answers.tables import Predictions
+    from nlilab.models.loading import Pretrained
+    from nlilab.models.scorer import Scorer
+    from nlilab.runtime.resume import Resume
+
+log = logging.getLogger(__name__)
+
+
+def check_device(device: str) -> None:
+    if device != "auto":
+        from nlilab.runtime.devices import named_device
+
+        named_device(device)
+
+
+class TorchBackend(BulkBackend):
+    shared_option_names = ("precision",)
+    runs_users_code = False
+    packages = ("torch", "transformers", "tokenizers", "numpy")
+
+    scorer: "Scorer"
+    """Set by the time that it is loaded."""
+    origin: ScoringRecord
+    """Likewise: which model this is, for the record."""
+
+    def prepare(self, device: str, given_sets: Sequence[object]) -> None:
+        check_device(device)
+
+    def unload(self) -> None:
+        del self.scorer
+
+    def model_caveats(self) -> list[str]:
+        """Those that go with all its predictions. It is called with the model on its device."""
+        return list(self.origin.get("caveats", ()))
+
+    def check_logits(self, logits: "np.ndarray", examples: Sequence[Example]) -> None:
+        """Raise an InputError if these [examples, labels] show that the model is being misread."""
+
+    @contextmanager
+    def _on_device(self, query: Query) -> Iterator["Resume | None"]:
+        from nlilab.runtime.devices import named_device, true_fp32
+
+        model = self.scorer.model
+        if self.held is not None:  # a user's own model is scored where it is
+            with true_fp32(model.device):
+                yield None
+        elif query.on_device:
+            with query.on_device() as (device, resume):
+                model.to(device)
+                yield resume
+        else:
+            model.to(named_device("auto"))
+            with true_fp32(model.device):
+                yield None
+
+    @contextmanager
+    def _in_precision(self) -> Iterator[str]:
+        """Yields the name of the precision in which the model then computes."""
+        import torch
+
+        from nlilab.models.loading import PRECISIONS
+        from nlilab.runtime.devices import describe, uses_bf16
+
+        model = self.scorer.model
+        wants_bf16 = self.options.get("precision") == "bf16"
+        if wants_bf16 and not self.scorer.rounded_on_request and not uses_bf16("auto", model.device):
+            log.warning("Warning: %s may lack bf16, and then it is slower than fp32.", describe(model.device))
+        self.scorer.rounded_on_request = wants_bf16
+        of_weights = next(name for name, dtype in PRECISIONS.items() if dtype == model.dtype)
+        autocasts = wants_bf16 and of_weights == "fp32"
+        with torch.autocast(model.device.type, torch.bfloat16, enabled=autocasts):
+            yield "bf16" if autocasts else of_weights
+
+    def predict_set(self, query: Query) -> "Predictions":
+        from scipy.special import softmax
+
+        from nlilab.models.answers.tables import Predictions, with_probabilities
+        from nlilab.models.predicting import score
+        from nlilab.models.scorer import text_pairs
+
+        description = f"{self.name} on {query.test.record['title']}"
+        with self._on_device(query) as resume, self._in_precision() as precision:
+            caveats = self.model_caveats()
+            scores = score(self.scorer, text_pairs(query.examples), resume, description)
+        self.check_logits(scores.values, query.examples)
+        record: ScoringRecord = {
+            "kind": self.kind,
+            **self.origin,
+            **self.scorer.described(),  # type: ignore[typeddict-item]
+            "device": self.scorer.model.device.type,
+            "precision": precision,
+            "caveats": caveats,
+        }
+        probabilities = softmax(scores.values.astype(float), axis=1)
+        return Predictions(with_probabilities(self.scorer.labels, probabilities, scores.cut), record)
+
+
+class CheckpointKind(TorchBackend):
+    """One of the kinds that a checkpoint can turn out to be. It claims nothing, and is handed the loaded model."""
+
+    @classmethod
+    def claims(cls, source: str, options: Options) -> bool:
+        return False
+
+    @abstractmethod
+    def make_scorer(self, pretrained: "Pretrained", is_nli: bool) -> "Scorer": ...
