@@ -1,58 +1,86 @@
-"""The models and the sets that `evaluate` is given, as the config's entries with any objects set beside them."""
+"""Plans for the models and the sets that a function is given, any of which can be a Python object."""
 
-import os
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import yaml
-
-from nlilab.data.sets.evaluation_sets import EvaluationSet, own_set
-from nlilab.data.sets.reading import obtain_registered
 from nlilab.data.tables.given_table import open_table
-from nlilab.data.tables.splits import Opened
-from nlilab.errors import InputError
-from nlilab.evaluation.options import EvaluatedSet
-from nlilab.evaluation.plans import set_plan, set_reading
-from nlilab.options.yaml_text import load_yaml
-from nlilab.wiring.schema import Config
-
-Entry = dict[str, Any]
-
-
-def entries(given: Any, key: str, options: Mapping[str, Any]) -> Iterator[Entry]:
-    """`given` is one, a list, or a dict by name. Each can be a dict of `options`, with itself under `key`."""
-
-    def is_entry(one: Any) -> bool:
-        return type(one) is dict and key in one
-
-    if isinstance(given, Mapping) and not (is_entry(given) and given.keys() <= options.keys()):
-        named = [(str(name), one) for name, one in given.items()]
-    else:
-        is_pair = isinstance(given, tuple) and len(given) == 2 and hasattr(given[1], "model_max_length")
-        named = [("", one) for one in (given if isinstance(given, list | tuple) and not is_pair else [given])]
-    for name, one in named:
-        entry = (dict(one) if is_entry(one) else {key: one}) | ({"name": name} if name else {})
-        yield {option: os.fspath(value) if isinstance(value, os.PathLike) else value for option, value in entry.items()}
+from nlilab.data.tables.label_names import USUAL
+from nlilab.evaluation.options import (
+    Entry,
+    EvaluatedModel,
+    EvaluatedSet,
+    EvaluationOptions,
+    SetReading,
+    as_entry,
+    model_entries,
+    set_entries,
+)
+from nlilab.evaluation.plans import PAIRS, ModelPlan, SetPlan, model_plan, set_plan, set_reading
+from nlilab.models.answers.returned import is_from_a_pipeline
+from nlilab.models.backend import Backend
+from nlilab.models.backend_choice import backend_for_object
+from nlilab.models.held_models import is_bare_model
+from nlilab.options.problems import validated
+from nlilab.options.table_options import LABELLED, reading_for
+from nlilab.pairs import bundled
 
 
-def prompt_options(prompt: Any) -> Any:
-    """As they are, or from a YAML file."""
-    if not isinstance(prompt, str | os.PathLike):
-        return prompt
-    try:
-        return load_yaml(Path(prompt).expanduser().read_text(encoding="utf-8-sig"), f"the prompt {prompt}")
-    except (OSError, UnicodeError, yaml.YAMLError) as error:
-        advice = "A prompt is a dict with a template and words, or a YAML file of one"
-        raise InputError(f"the prompt {prompt} can't be read: {error}. {advice}") from None
+@dataclass(frozen=True)
+class GivenSet:
+    plan: SetPlan
+    data: object
+    """A name, a path or a table, as it was given."""
 
 
-def open_set(entry: EvaluatedSet, data: Any, config: Config) -> tuple[str, EvaluationSet, list[Opened]]:
-    """Its name, itself, and a user's as it was read. `data` is what the entry's `file` stands for."""
-    plan = set_plan(entry, "") if isinstance(data, str) else None
-    if plan and plan.declared:
-        places = config.model_dump(include={"data_dir", "download_missing", "cache_dir", "mirror"})
-        return plan.name, obtain_registered(plan.name, **places), []
-    name = plan.name if plan else entry.name or "the data"
-    opened = open_table(data, name, set_reading(entry, ""), "a set", "test")
-    return name, own_set(name, opened, entry.classes), [opened]
+def _are_one_models_answers(models: object) -> bool:
+    if not (isinstance(models, list) and models):
+        return False
+    return all(answer in USUAL if isinstance(answer, str) else is_from_a_pipeline(answer) for answer in models)
+
+
+def _given_model(entry: Entry, options: EvaluationOptions | None, tokenizer: object) -> ModelPlan:
+    model = entry["model"]
+    if isinstance(model, str):
+        return model_plan(validated(EvaluatedModel, entry), options)
+    if tokenizer is not None and is_bare_model(model):
+        model = (model, tokenizer)
+    backend_class, name = backend_for_object(model)
+    return model_plan(validated(EvaluatedModel, entry | {"model": name}), options, backend_class, held=model)
+
+
+def given_models(models: object, options: EvaluationOptions | None = None, tokenizer: object = None) -> list[ModelPlan]:
+    """`models` is one, a list, or a dict by name. `tokenizer` is for any loaded model that comes without one."""
+    if _are_one_models_answers(models):
+        models = [models]
+    return [_given_model(entry, options, tokenizer) for entry in model_entries(models)]
+
+
+def prepared(plan: ModelPlan, device: str, given_sets: Sequence[object] = ()) -> Backend:
+    """Its back end, with all that it needs fetched or read, but not yet loaded. Jobs of the workflow do this for it."""
+    backend = plan.backend
+    file = backend.file_of_examples
+    if file:
+        backend.prompt_examples = open_table(file, file, reading_for(*LABELLED), "examples").contents.examples
+    backend.prepare(device, given_sets)
+    return backend
+
+
+def _given_set(entry: Entry, required: tuple[str, ...], default_name: str) -> GivenSet:
+    data = entry["file"]
+    if isinstance(data, str):
+        return GivenSet(set_plan(validated(EvaluatedSet, entry), "", required), data)
+    options = validated(EvaluatedSet, entry | {"file": "in memory"})
+    plan = SetPlan(options.name or default_name, reading=set_reading(options, "", required), classes=options.classes)
+    return GivenSet(plan, data)
+
+
+def given_sets(sets: object, options: EvaluationOptions) -> list[GivenSet]:
+    """`sets` is one, a list, or a dict by name."""
+    reading = options.model_dump(include=set(SetReading.model_fields), exclude_defaults=True)
+    return [_given_set(entry, LABELLED, "the data") for entry in set_entries(sets, reading)]
+
+
+def given_pairs(pairs: object) -> GivenSet:
+    if pairs is None:
+        return GivenSet(SetPlan(bundled.NAME), None)
+    return _given_set(as_entry(pairs, "file"), PAIRS, "the given pairs")

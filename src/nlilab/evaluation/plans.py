@@ -1,153 +1,57 @@
-"""What each entry under `evaluation` stands for, and what it is called. It reads no data and runs no code."""
+"""What each model and each set of an evaluation stands for, and what it is called. It reads no data and runs no code."""
 
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from importlib.util import decode_source
 from pathlib import Path
-from symtable import symtable
-from typing import Any, Literal
+from typing import Any
 
 from nlilab.data.sets.declaration import TestSet
 from nlilab.data.sets.registry import all_sets, find_set
 from nlilab.data.tables.locations import TableLocation, locate_table
-from nlilab.data.tables.reading import ENDINGS, Reading, ending
+from nlilab.data.tables.reading import Reading
 from nlilab.errors import InputError
-from nlilab.evaluation.options import EvaluatedModel, EvaluatedSet
+from nlilab.evaluation.options import EvaluatedModel, EvaluatedSet, EvaluationOptions
+from nlilab.evaluation.steps import ModelEntry, ScoringPlan
 from nlilab.files import slug
+from nlilab.models.backend import Backend, Options, SetRole
+from nlilab.models.backend_choice import backend_for, backend_named
 from nlilab.models.prompts import prompt_of
-from nlilab.options.fields import suggest
-from nlilab.options.table_options import LABELLED, codec
+from nlilab.options.table_options import LABELLED
 from nlilab.privacy import is_revealing
-from nlilab.scripts import with_helpers
+from nlilab.wording import suggest
 
-Kind = Literal["model", "trained", "function", "saved"]
-_OPTIONS = {
-    "model": {"revision", "labels", "max_length", "prompt"},
-    "trained": set(),
-    "function": {"labels"},
-    "saved": {"labels", "columns", "sheet", "encoding", "quoted"},
-}
-_MAKES_NAMES = re.compile(r"import\s*\*|\b(globals|locals|vars|exec|setattr|__getattr__)\(")
 PAIRS = ("premise", "edited_premise", "hypothesis")
+"""The columns that a table of minimal pairs must have."""
+_PROMPTS_EXAMPLES = "the prompt's examples"
 
 
-def _path(source: str) -> Path:
-    return Path(re.sub(r"(?<=\.py):\w+$", "", source)).expanduser()
-
-
-def _check_defined(script: Path, function: str) -> None:
-    """Without running the script, which may load a model. A name that it could make in some other way passes."""
-    try:
-        text = decode_source(script.read_bytes())
-        symbols = symtable(text, str(script), "exec").get_symbols()
-    except (SyntaxError, ValueError) as error:
-        raise InputError(f"{script} can't be loaded: {error}") from None
-    names = [symbol.get_name() for symbol in symbols if symbol.is_local() or symbol.is_declared_global()]
-    if function not in names and not _MAKES_NAMES.search(text):
-        hint = f"; {suggest(function, names)}" if names else ""
-        raise InputError(f"{script} has no function {function}{hint}")
-
-
-def kind_of(source: str) -> Kind:
-    path = _path(source)
-    if source.endswith(".py"):
-        raise InputError(f"say which function of {source} to call, as in {source}:predict")
-    if ending(path) in (".py", *ENDINGS) and not path.is_dir():
-        if not path.is_file():
-            raise InputError(f"there is no file {path} in {Path.cwd()}")
-        if path.suffix != ".py":
-            return "saved"
-        _check_defined(path, source.rpartition(":")[2])
-        return "function"
-    return "trained" if (path / "run.json").is_file() and not (path / "config.json").exists() else "model"
-
-
-def _key(source: str, options: Any, shows_path: bool) -> str:
-    """A folder's name, which a display name has no say in: renaming a model scores nothing again."""
-    mark = hashlib.sha256(repr((source, options)).encode()).hexdigest()[:8]
+def folder_name(source: str, options: object, shows_path: bool = False) -> str:
+    """A name for the stored outputs of a model or a set: the end of its source, and a digest of that and `options`."""
+    digest = hashlib.sha256(repr((source, options)).encode()).hexdigest()[:8]
     shown = Path(source).name if is_revealing(source) and not shows_path else source
-    return f"{slug(shown)[-80:].lstrip('.-')}-{mark}"
-
-
-@dataclass(frozen=True)
-class ModelPlan:
-    name: str
-    kind: Kind
-    entry: EvaluatedModel
-    folder: str | None = None
-    """The name of its folder of predictions, if that is not made from its entry."""
-    shows_path: bool = False
-    """Whether its key has all of an absolute path, as in a folder that an earlier release made."""
-
-    def __post_init__(self) -> None:
-        for option in self.options.keys() - _OPTIONS[self.kind]:
-            what = {"model": "a model", "trained": "a training", "function": "a function", "saved": "saved predictions"}
-            raise InputError(f"{self.name}: {option} is not an option of {what[self.kind]}")
-
-        prompt_of(self.options.get("prompt"))
-
-    @property
-    def options(self) -> dict[str, Any]:
-        return self.entry.model_dump(exclude={"model", "name"}, exclude_defaults=True)
-
-    def settings(self, precision: str) -> dict[str, Any]:
-        """For the job that runs it. A training is known by its files, wherever they lie."""
-        if self.kind == "function":
-            return {"source": self.entry.model, "reading": self.reading}
-        return self.options | {"precision": precision}
-
-    @property
-    def key(self) -> str:
-        return self.folder or _key(self.entry.model, self.options, self.shows_path)
-
-    @property
-    def examples(self) -> "SetPlan | None":
-        """The file of its prompt's examples."""
-        if not (self.entry.prompt and isinstance(file := self.entry.prompt.examples, str)):
-            return None
-        return set_plan(EvaluatedSet(file=file, name="the prompt's examples"), f"{self.name}'s examples")
-
-    @property
-    def files(self) -> list[Path]:
-        """The user's own that it is made of, unless it is a model to fetch."""
-        path = _path(self.entry.model)
-        if self.kind == "trained":
-            return [path] if path.parent.name == "models" else [path / "run.json", path / "encoder"]
-        return with_helpers(path) if self.kind == "function" else [path]
-
-    @property
-    def reading(self) -> Reading:
-        """Of saved predictions, or of a function's answers."""
-        entry: Any = self.entry
-        given = enumerate(entry.labels) if isinstance(entry.labels, list) else (entry.labels or {}).items()
-        labels = {str(own): name.strip().lower() for own, name in given}
-        for name in set(labels.values()) - {"entailment", "neutral", "contradiction", "not_entailment"}:
-            raise InputError(
-                f"{self.name}: labels has {name!r}; use entailment, neutral, contradiction or not_entailment"
-            )
-        options = entry.columns, labels, entry.sheet, codec(entry.encoding), entry.quoted
-        return Reading("", ("predicted",), *options, keeps_others=True)
+    return f"{slug(shown)[-80:].lstrip('.-')}-{digest}"
 
 
 def plain_name(name: str) -> str:
-    """A job takes a value that starts with ./ for a file."""
+    """Without a leading ./, since a job would take such a value for a file."""
     return re.sub(r"^(\./)+", "", name).rstrip("/") or "the model"
 
 
-def model_plan(entry: EvaluatedModel, kind: Kind | None = None) -> ModelPlan:
-    return ModelPlan(plain_name(entry.name or entry.model), kind or kind_of(entry.model), entry)
-
-
-def trained_plan(name: str, folder: Path, results: Path) -> ModelPlan:
-    """One of this workflow's own trainings. `folder` is within `results`."""
-    return ModelPlan(plain_name(name), "trained", EvaluatedModel(model=str(results / folder)), slug(folder.as_posix()))
+def check_distinct(names: Iterable[str], what: str, key: str) -> None:
+    """`key` is that of a model or a set in its entry."""
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        advice = f"Give one of them another name, as in {{name: ..., {key}: ...}}"
+        raise InputError(f"two of the {what} are called {repeated[0]!r}. {advice}")
 
 
 @dataclass(frozen=True)
 class SetPlan:
+    """A registered set is `declared`, and a user's has a `reading`. The pairs that come with nlilab have neither."""
+
     name: str
     declared: TestSet | None = None
     source: TableLocation | None = None
@@ -158,34 +62,145 @@ class SetPlan:
 
     @property
     def key(self) -> str:
-        if not self.source:
+        if not (self.source and self.reading):
             return self.name
-        return _key(self.source.name, (self.name, self.reading and self.reading.required), self.shows_path)
+        return folder_name(self.source.name, (self.name, self.reading.required), self.shows_path)
+
+    @property
+    def is_pairs(self) -> bool:
+        return not self.declared and (self.reading is None or self.reading.required == PAIRS)
 
 
 def set_reading(entry: EvaluatedSet, key: str, required: tuple[str, ...] = LABELLED) -> Reading:
     return replace(entry.reading(key, *required), keeps_others=True)
 
 
+def _registered_plan(entry: EvaluatedSet, declared: TestSet) -> SetPlan:
+    options = list(entry.model_dump(exclude={"file", "name"}, exclude_defaults=True))
+    if options:
+        raise InputError(f"{entry.file} is a registered set, and takes no {options[0]}")
+    if entry.name not in (None, entry.file):
+        raise InputError(f"{entry.file} is a registered set, and keeps its name")
+    return SetPlan(entry.file, declared)
+
+
 def set_plan(entry: EvaluatedSet, key: str, required: tuple[str, ...] = LABELLED) -> SetPlan:
     """`key` is its place in the config, for messages."""
-    declared = find_set(entry.file)
-    if declared and required == LABELLED:
-        for option in entry.model_dump(exclude={"file", "name"}, exclude_defaults=True):
-            raise InputError(f"{entry.file} is a registered set, and takes no {option}")
-        if entry.name not in (None, entry.file):
-            raise InputError(f"{entry.file} is a registered set, and keeps its name")
-        return SetPlan(entry.file, declared)
-    if re.fullmatch(r"[\w-]+", entry.file) and required == LABELLED:
-        raise InputError(
-            f"there is no registered set {entry.file!r}; {suggest(entry.file, all_sets())}, a file or a hub id"
-        )
-    source = locate_table(entry.file, key or "sets", "test")
+    if required == LABELLED:
+        declared = find_set(entry.file)
+        if declared:
+            return _registered_plan(entry, declared)
+        if re.fullmatch(r"[\w-]+", entry.file):
+            choices = f"{suggest(entry.file, all_sets())}, a file or a hub id"
+            raise InputError(f"there is no registered set {entry.file!r}; {choices}")
+    source = locate_table(entry.file, key or ("sets" if required == LABELLED else "pairs"), "test")
     name = plain_name(entry.name or (source.path.name if source.path else source.name))
     return SetPlan(name, None, source, set_reading(entry, key, required), entry.classes)
 
 
-def check_distinct(names: Iterable[str], what: str) -> None:
-    for name in (name for name, count in Counter(names).items() if count > 1):
-        example = f"{{name: ..., {'model' if 'model' in what else 'file'}: ...}}"
-        raise InputError(f"two of the {what} are called {name!r}. Give one of them another name, as in {example}")
+@dataclass(frozen=True)
+class ModelPlan:
+    backend: Backend
+    folder: str | None = None
+    """The name of its folder of predictions, if that is not made from its entry."""
+    shows_path: bool = False
+    """Whether its key has all of an absolute path, as in a folder that an earlier release made."""
+
+    @property
+    def name(self) -> str:
+        return self.backend.name
+
+    @property
+    def key(self) -> str:
+        """Its name has no say in this, so that renaming a model scores nothing again."""
+        return self.folder or folder_name(self.backend.source, self.backend.entry_options, self.shows_path)
+
+    @property
+    def examples(self) -> SetPlan | None:
+        """The file of its prompt's examples."""
+        file = self.backend.options.get("prompt", {}).get("examples")
+        if not isinstance(file, str):
+            return None
+        key = f"{self.name}'s examples" if "prompt" in self.backend.entry_options else "prompt.examples"
+        return set_plan(EvaluatedSet(file=file, name=_PROMPTS_EXAMPLES), key)
+
+    def job_entry(self) -> ModelEntry:
+        backend = self.backend
+        if backend_named(backend.kind) is not type(backend):
+            raise InputError(f"two back ends are called {backend.kind}. Give one of them another `kind`")
+        # A stored caveat must not bear a name that can change while the scoring stays.
+        name = self.name if backend.is_lookup else backend.source
+        return ModelEntry(
+            backend.kind, backend.identity(), name, backend.source, backend.entry_options, backend.options
+        )
+
+
+def _shared_options(backend: type[Backend], options: EvaluationOptions | None) -> Options:
+    if options is None:
+        return {}
+    return options.model_dump(include=set(backend.shared_option_names), exclude_defaults=True)
+
+
+def model_plan(
+    entry: EvaluatedModel,
+    options: EvaluationOptions | None = None,
+    backend_class: type[Backend] | None = None,
+    held: object = None,
+) -> ModelPlan:
+    """`held` is a Python object that stands for the entry's model, and `backend_class` has claimed it."""
+    name = plain_name(entry.name or entry.model)
+    entry_options = entry.model_dump(exclude={"model", "name"}, exclude_defaults=True)
+    backend_class = backend_class or backend_for(entry.model, entry_options)
+    foreign = [option for option in entry_options if option not in backend_class.option_names]
+    if foreign:
+        raise InputError(f"{name}: {foreign[0]} is not an option of {backend_class.description}")
+    backend = backend_class(name, entry.model, entry_options, _shared_options(backend_class, options), held)
+    prompt_of(backend.options.get("prompt"))  # which checks it
+    backend.check()
+    return ModelPlan(backend)
+
+
+def trained_plan(name: str, folder: Path, results: Path, options: EvaluationOptions | None = None) -> ModelPlan:
+    """One of this workflow's own trainings, which may be yet to run. `folder` is within `results`."""
+    trained = backend_named("trained")
+    backend = trained(plain_name(name), str(results / folder), {}, _shared_options(trained, options))
+    return ModelPlan(backend, slug(folder.as_posix()))
+
+
+def with_distinct_keys(plans: Iterable[ModelPlan]) -> list[ModelPlan]:
+    """Entries that differ only in their names share their scorings, unless the name chooses among saved predictions."""
+    identities: dict[str, Options] = {}
+    distinct = []
+    for plan in plans:
+        identity = plan.backend.identity()
+        if identities.setdefault(plan.key, identity) == identity:
+            distinct.append(plan)
+        else:
+            distinct.append(replace(plan, folder=folder_name(plan.backend.source, identity)))
+    return distinct
+
+
+@dataclass(frozen=True)
+class EvaluationPlan:
+    """All that the function and the workflow must agree on."""
+
+    models: Sequence[ModelPlan]
+    sets: Sequence[SetPlan]
+    options: EvaluationOptions
+
+    def __post_init__(self) -> None:
+        check_distinct((model.name for model in self.models), "models", "model")
+        check_distinct((test.name for test in self.sets), "sets", "file")
+        if self.options.classes and self.sets and all(test.declared for test in self.sets):
+            raise InputError("classes is an option of your own sets. A registered set has the classes of its authors")
+
+    def scoring_settings(self, model: ModelPlan, test: SetPlan) -> dict[str, Any]:
+        """Those settings of the step `score_model` that are not simply the option of the same name."""
+        role = None
+        if model.backend.is_lookup:  # any other model stays scored when a set is added
+            role = SetRole(None if test.is_pairs else test.name, is_only_set=len(self.sets) == 1)
+        may_fail = len(self.models) > 1 and not model.backend.is_lookup
+        return {
+            "plan": ScoringPlan(role, model.name, test.name, may_fail),
+            "max_examples": None if test.is_pairs else self.options.max_examples,
+        }
