@@ -54,6 +54,7 @@ def modules(*packages):
     paths = (path.relative_to(PACKAGE.parent) for name in packages for path in (PACKAGE / name).rglob("[a-z]*.py"))
     # Snakemake and the conjugators bring imports of their own, and pattern is only in its conda environment.
     skipped = ("pattern", "lemminflect", "quantifier_swap", "snakemake_patches", "run_hooks")
+    paths = (path for path in paths if path.parts[1:3] != ("models", "answers"))  # tables of predictions need pandas
     return ", ".join(".".join(path.with_suffix("").parts) for path in paths if path.stem not in skipped)
 
 

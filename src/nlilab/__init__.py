@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from nlilab.explanation.direction import Direction
     from nlilab.explanation.explain import explain
     from nlilab.findings import Finding, Severity
+    from nlilab.models.backend import Backend
+    from nlilab.models.prediction import Prediction
     from nlilab.plugins import register
     from nlilab.result import Result
 
@@ -22,6 +24,7 @@ IMPORTED_AT = time.time()
 """A file of the package that was edited later may not be the code that this process runs."""
 __all__ = [
     "Analysis",
+    "Backend",
     "Direction",
     "Finding",
     "InputError",
@@ -45,6 +48,8 @@ _MODULES = {
     "evaluate": "evaluation.evaluate",
     "explain": "explanation.explain",
     "Direction": "explanation.direction",
+    "Backend": "models.backend",
+    "Prediction": "models.prediction",
     "Result": "result",
     "Analysis": "declaration",
     "Finding": "findings",

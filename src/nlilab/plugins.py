@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from nlilab.errors import InputError
-from nlilab.scripts import load_script
+from nlilab.files import sha256
+from nlilab.scripts import load_script, with_helpers
 
 T = TypeVar("T")
 
@@ -20,6 +21,8 @@ class _Registration:
     declaration: object
     file: Path | None
     """None if it was registered in a notebook or at a prompt."""
+    checksum: str | None
+    """Of that file and its helpers as they then were, which is the code that this process runs."""
 
 
 _REGISTRATIONS: list[_Registration] = []
@@ -33,7 +36,8 @@ def register(declaration: T) -> T:
     file = caller.resolve() if caller.is_file() else None
     if hasattr(declaration, "check_registration"):
         declaration.check_registration(file)
-    _REGISTRATIONS.append(_Registration(declaration, file))
+    checksum = " ".join(map(sha256, with_helpers(file))) if file else None
+    _REGISTRATIONS.append(_Registration(declaration, file, checksum))
     return declaration
 
 
@@ -73,3 +77,7 @@ def registered_subclasses(base: type[T]) -> list[type[T]]:
 def file_of(declaration: object) -> Path | None:
     """Where it was registered. That file is an input of each job that uses it, so an edit makes the job run again."""
     return next((entry.file for entry in _REGISTRATIONS if entry.declaration is declaration), None)
+
+
+def checksum_of(declaration: object) -> str | None:
+    return next((entry.checksum for entry in _REGISTRATIONS if entry.declaration is declaration), None)

@@ -12,6 +12,7 @@ from typing import Any
 PRIVATE = "private"
 """The one folder of a result that is not for others."""
 _CUT = "..."
+_LONGEST_REASON = 500
 _NAMING_KEYS = {"name", "title", "dataset", "model", "function", "source"}
 """In a record. Other values, such as a label, may look like a path without being one."""
 _PATH_IN_A_SENTENCE = re.compile(r"""(?<![^\s"'(\[=])(?:~|\.\.)?(?:/[^\s/"']+)+(/[^\s/"']+)""")
@@ -51,6 +52,11 @@ def without_keys(text: str) -> str:
     """A `safe_message` from a user's own code or the service that it calls, which may also quote a key."""
     text = _NAMED_SECRET.sub(rf"\1{_CUT}", safe_message(text))
     return _KEY.sub(_CUT, text)
+
+
+def safe_reason(text: str) -> str:
+    """Why a user's code failed or gave no answer, as a short line `without_keys`."""
+    return without_keys(" ".join(text.split()))[:_LONGEST_REASON].removesuffix(".")
 
 
 def _names_in(record: object) -> Iterator[str]:

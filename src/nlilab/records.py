@@ -87,7 +87,9 @@ class ScoringRecord(TypedDict, total=False):
     """Of one model's predictions on one test set."""
 
     kind: str
-    """classifier, prompted, trained, function or saved."""
+    """That of its back end, such as classifier or saved."""
+    source: str
+    """The `model` of its entry, where none of the next four says more."""
     encoder: ModelRecord
     trained: "RunRecord"
     function: str

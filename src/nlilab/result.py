@@ -17,7 +17,6 @@ from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
 from nlilab.files import slug
 from nlilab.findings import Finding
-from nlilab.options.fields import suggest
 from nlilab.output_folder import REPORT, Contents, OutputFolder
 from nlilab.privacy import PRIVATE
 from nlilab.progress import progress
@@ -27,6 +26,7 @@ from nlilab.reporting.answer import Answer
 from nlilab.reporting.figure import Style
 from nlilab.reporting.table_files import save_table
 from nlilab.storage import write_table
+from nlilab.wording import suggest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -33,6 +33,27 @@ def load_script(name: str) -> ModuleType:
     except (FileNotFoundError, ImportError, SyntaxError) as error:
         raise InputError(f"{name} can't be loaded: {error}") from error
     return module
+
+
+def forget_modules(files: Iterable[Path]) -> None:
+    """Make the next import of each of these files run it again."""
+    wanted = {file.resolve() for file in files}
+    names = {file.name for file in wanted}
+    for name, file in module_files().items():
+        if file.name in names and file.resolve() in wanted:
+            del sys.modules[name]
+
+
+def module_files() -> dict[str, Path]:
+    """By name, those of the modules that have been imported. The program that is running is none."""
+    # A lazy module would import a part of itself if it were asked for an attribute that it lacks.
+    modules = {name: module for name, module in list(sys.modules.items()) if isinstance(module, ModuleType)}
+    files = {
+        name: vars(module).get("__file__")
+        for name, module in modules.items()
+        if vars(module).get("__name__") != "__main__"
+    }
+    return {name: Path(file) for name, file in files.items() if isinstance(file, str)}
 
 
 def with_helpers(file: Path) -> list[Path]:

@@ -29,13 +29,19 @@ LOGIT = "logit_"
 """With a label's name, the column of its logits."""
 PROBABILITY = "p_"
 """Likewise."""
+NO_LABEL = ""
+"""In the column `predicted`, where a model gave no label."""
+NO_ANSWER = "no_answer"
+"""The column of the reasons why a model gave no answer."""
+SCORE = "score"
+"""The column of a model's scores, which say how strongly a premise supports its hypothesis."""
 
 # Columns that must not be read as numbers or as missing: a word can be "nan", and an id "007".
 _TEXT = (
     *("id", "word", "premise", "edited_premise", "hypothesis", "label"),
     *("edited_hypothesis", "control_premise", "control_hypothesis", "target", "vector"),
     *("encoder", "dataset", "model", "pairs", "phenomenon"),
-    *("split", "annotator", "votes", "suggested", "phrase"),
+    *("split", "annotator", "votes", "suggested", "phrase", "predicted", NO_ANSWER),
 )
 # From pandas 3.1, numbers read back exactly by default, and the option is deprecated.
 _EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}

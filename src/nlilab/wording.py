@@ -1,5 +1,6 @@
 """Small pieces of English that sentences all over nlilab share."""
 
+import difflib
 from collections.abc import Iterable
 
 
@@ -16,3 +17,9 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     if count == 1:
         return f"1 {noun}"
     return f"{count:,} {plural or noun + 's'}"
+
+
+def suggest(wrong: object, options: Iterable[str]) -> str:
+    options = list(dict.fromkeys(options))
+    nearest = difflib.get_close_matches(str(wrong).lower(), options, n=1, cutoff=0)
+    return f"did you mean {nearest[0]!r}? The choices are {', '.join(options)}"

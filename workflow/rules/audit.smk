@@ -53,7 +53,7 @@ use rule audit_dataset as audit_words with:
 rule score_audited:
     input:
         unpack(lambda wildcards: split_files(both_splits(wildcards))),
-        unpack(lambda wildcards: inputs.scoring_inputs(grid, grid.judge)),
+        model=lambda wildcards: inputs.model_files(grid, grid.judge),
         records=lambda wildcards: split_records(both_splits(wildcards)),
     output:
         scores=RESULTS / "audit/{name}/scores.tsv",
@@ -67,7 +67,7 @@ rule score_audited:
         **model_needs((60, 12000)),
     params:
         step="score_audited",
-        entry=lambda wildcards: grid.judge.options,
+        entry=lambda wildcards: grid.judge.backend.entry_options,
     script:
         "../scripts/evaluate.py"
 

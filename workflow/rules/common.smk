@@ -6,6 +6,7 @@ import re
 from nlilab.bundle import PACKAGE
 from nlilab.data.releases.catalogue import NO_TRAINING, READY, SPLITS, TASKS, task_file
 from nlilab.data.releases.registry import RELEASES, SYNTHETIC_MARKER
+from nlilab.evaluation import steps as evaluating
 from nlilab.models.folders import ADAPTER, local_files
 from nlilab.placeholders import paths_in, use_placeholders_for
 from nlilab.failures import failures_in
@@ -69,12 +70,12 @@ def encoder_name(wildcards):
     if wildcards.study == "data_study":
         return grid.starts[wildcards.encoder]
     if wildcards.study == "evaluation":
-        return FETCHED[wildcards.encoder].entry.model
+        return FETCHED[wildcards.encoder].backend.source
     return grid.checkpoints.get(wildcards.encoder, NEURONS.encoder)
 
 
 def revision(wildcards):
-    own = wildcards.study == "evaluation" and FETCHED[wildcards.encoder].entry.revision
+    own = wildcards.study == "evaluation" and FETCHED[wildcards.encoder].backend.options.get("revision")
     return own or grid.config.revisions.get(encoder_name(wildcards))
 
 
@@ -196,26 +197,39 @@ def hub_source(wildcards):
     }
 
 
-def test_file(wildcards):
-    if grid.test_files[wildcards.test].source:
-        return inputs.own_files(grid, f"own/test/{wildcards.test}")
-    return {"table": PACKAGE / "pairs/bundled.tsv"}
+def test_plan(wildcards):
+    return grid.test_files[wildcards.test]
 
 
-def sample_size(wildcards):
-    return None if wildcards.test == grid.edits.key else grid.config.evaluation.max_examples
+def registered_set_files(wildcards):
+    plan = test_plan(wildcards)
+    return [*grid.set_files(plan).values(), *plan.declared.code]
 
 
-def saved_for(wildcards):
-    """Which of the sets a job takes saved predictions for."""
-    name = None if wildcards.test == grid.edits.key else grid.test_files[wildcards.test].name
-    return {"name": EVALUATED[wildcards.scored].name, "dataset": name, "alone": len(grid.test_plans) == 1}
+def test_table(wildcards):
+    if test_plan(wildcards).source:
+        return list(inputs.own_files(grid, f"own/test/{wildcards.test}").values())
+    return [PACKAGE / "pairs/bundled.tsv"]
 
 
-def sets_to_cover(role):
+def scored_files(wildcards):
+    return inputs.model_files(grid, EVALUATED[wildcards.scored])
+
+
+def scoring_params():
+    def setting(name):
+        return lambda wildcards: grid.evaluation.scoring_settings(EVALUATED[wildcards.scored], test_plan(wildcards))[name]
+
+    given = {name: setting(name) for name in ("plan", "max_examples")}
+    params = STEPS.params(evaluating.score_model, grid.config.evaluation, **given)
+    return {**params, "model": lambda wildcards: EVALUATED[wildcards.scored].job_entry()}
+
+
+def sets_to_cover(wildcards):
     """Saved predictions must be for at least one set. If there are several, their job on the pairs checks that."""
-    keys = [plan.key for plan in grid.test_sets] if len(grid.test_plans) > 1 else []
-    return lambda wildcards: expand(TEST_SET[role], test=keys) if wildcards.test == grid.edits.key else []
+    if wildcards.test != grid.edits.key or len(grid.test_plans) == 1:
+        return []
+    return expand(STEPS.files(evaluating.TEST_SET), test=[plan.key for plan in grid.test_sets])
 
 
 def exit_if_a_model_failed():

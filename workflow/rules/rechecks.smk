@@ -1,6 +1,9 @@
 # Check what an earlier release stored: see docs/reruns.md. A reading's check does that rule's work in a scratch folder.
 # It comes before a job that it may set off again, and after one that only the user may.
 
+OWN_TEST_SET = dict(zip(["examples", "record", "remarks", "key"], STEPS.outputs(evaluating.read_own_test_set)))
+SCORED = dict(zip(["predictions", "record"], STEPS.outputs(evaluating.score_model)))
+
 
 use rule read_own_dataset as recheck_dataset with:
     input:
@@ -28,7 +31,7 @@ use rule read_own_pairs as recheck_pairs with:
 
 use rule read_own_test_set as recheck_test_set with:
     input:
-        unpack(test_file),
+        table=test_table,
         stored=unless_remade("read/test/{test}", OWN_TEST_SET),
     output:
         outcome=outcome_of("read/test/{test}"),
@@ -40,9 +43,7 @@ use rule read_own_test_set as recheck_test_set with:
 
 use rule match_predictions as recheck_predictions with:
     input:
-        unpack(lambda wildcards: inputs.scoring_inputs(grid, EVALUATED[wildcards.scored])),
-        test=TEST_SET["examples"],
-        record=TEST_SET["record"],
+        **STEPS.inputs(evaluating.score_model, model=scored_files, all_sets=[]),
     output:
         outcome=outcome_of("evaluations/{scored}/{test}"),
     log:

@@ -13,16 +13,15 @@ from model_job import running
 from nlilab.errors import InputError
 from nlilab.estimating.costs import Cost, Stopwatch, scoring_cost, summarise, training_cost
 from nlilab.estimating.pair_costs import sweep_costs, whole_model_costs
-from nlilab.models.backends.model_predictors import scorer_of
+from nlilab.evaluation.steps import MODEL
 from nlilab.models.folders import ModelFiles
 from nlilab.models.heads import StockModel, TaskModel
-from nlilab.models.loading import adopt, load_encoder, load_for_patching, load_for_scoring, new_classifier
-from nlilab.models.prompts import prompt_of
+from nlilab.models.loading import adopt, load_encoder, load_for_patching, new_classifier
 from nlilab.models.snapshots import folder_of
 from nlilab.models.subjects import Subject
 from nlilab.reruns.summaries import remade_by_upgrades
 from nlilab.runtime.devices import describe
-from nlilab.storage import read_examples, read_record
+from nlilab.storage import read_record
 from nlilab.tasks import two_way
 from nlilab.tasks.task import load_task
 from nlilab.training.run_records import with_labels_of
@@ -58,15 +57,13 @@ def _of_trainings(job: Job, device: torch.device, loads: list[float]) -> Iterato
 def _of_checkpoints(job: Job, device: torch.device, loads: list[float]) -> Iterator[Cost]:
     for ready in job.params.checkpoints:
         start = time.monotonic()
-        if options := ready.options:
-            examples = ready.examples and list(read_examples(ready.examples))
-            pretrained = load_for_scoring(_folder(job, ready.encoder), options["precision"])
-            scorer = scorer_of(ready.name, pretrained, options, prompt_of(options.get("prompt"), examples))
+        if ready.entry:
+            scorer = MODEL.read(ready.entry, *map(Path, ready.model_files)).local_scorer()
         else:
             loaded, own = load_for_patching(_folder(job, ready.encoder)), ready.explained or {}
             pretrained = adopt(ready.name, loaded, ready.labels, any_task="label" in own)
             scorer = (subject := Subject(ready.name, pretrained, own)).scorer
-        pretrained.model.to(device)
+        scorer.model.to(device)
         loads.append(time.monotonic() - start)
         yield scoring_cost(ready, scorer)
         if ready.stage == "models":

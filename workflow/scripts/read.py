@@ -22,15 +22,6 @@ def read_split(job: Job) -> None:
     write_record(job.output.record, intake.read_split(split, sources, Path(job.output.examples), job.params.synthetic))
 
 
-def read_test_set(job: Job) -> None:
-    from nlilab.data.sets.reading import read_registered
-
-    files = dict(zip(job.params.files, map(Path, job.input), strict=False))  # any further inputs are its plug-in
-    with job.opened.watching():
-        test_set = read_registered(job.wildcards.test, files, job.params.synthetic)
-    test_set.save(job.output.examples, job.output.record)
-
-
 def read_task(job: Job) -> None:
     reader = load_task(job.wildcards.task).read
     assert reader

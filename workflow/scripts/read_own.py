@@ -48,19 +48,4 @@ def read_own_pairs(job: Job) -> None:
         log.warning("Note: %s", caveat)
 
 
-def read_own_test_set(job: Job) -> None:
-    from nlilab.data.sets.evaluation_sets import edit_set, own_set
-    from nlilab.data.tables.worker_ids import pseudonym_key
-    from nlilab.pairs.bundled import bundled_pairs
-    from nlilab.storage import write_table
-
-    name, reading = job.params.name, job.params.reading
-    opened = _open(job, "", reading, name) if reading else bundled_pairs()
-    is_labelled = reading and "label" in reading.required
-    test = own_set(name, opened, job.params.classes) if is_labelled else edit_set(name, opened)
-    save(Path(job.output.examples), name, test.examples, opened.files, test.record["caveats"])
-    save_remarks(Path(job.output.remarks), opened.remarks)
-    write_table(job.output.key, pseudonym_key(opened.contents.examples))
-
-
 run(globals())

@@ -1,5 +1,6 @@
 """Run one of the verbs' declared steps as a job: read its inputs from their files, and write its outputs to theirs."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from job import CODE, Job, run_job
 from nlilab.files import replacing
-from nlilab.pipeline.declarations import Context, Step
+from nlilab.pipeline.declarations import Context, Step, Unfinished
 
 if TYPE_CHECKING:
     import numpy as np
@@ -57,9 +58,11 @@ def _read_inputs(step: Step, job: Job) -> dict[str, Any]:
     inputs = {}
     for name, artifact in step.inputs.items():
         files = job.input.get(name)
-        if files:
-            paths = [files] if isinstance(files, str) else files
-            inputs[name] = artifact.read(*map(Path, paths))
+        paths = [Path(files)] if isinstance(files, str) else list(map(Path, files or ()))
+        if artifact.has_entry and job.params.get(name):
+            inputs[name] = artifact.read(job.params[name], *paths)
+        elif paths:
+            inputs[name] = artifact.read(*paths)
     return inputs
 
 
@@ -68,7 +71,11 @@ def _perform(job: Job) -> None:
     wildcards = dict(job.wildcards.items())
     settings = {name: value for name, value in job.params.items() if name in step.setting_names}
     context = _JobContext(wildcards, job.cache, job, opened=job.opened)
-    values = step.run(context, _read_inputs(step, job), settings)
+    try:
+        values = step.run(context, _read_inputs(step, job), settings)
+    except Unfinished as failure:
+        step.write(failure.stand_ins, job.destination, wildcards)
+        sys.exit(0)  # before the receipt is written
     step.write(values, job.destination, wildcards)
 
 

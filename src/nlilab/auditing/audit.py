@@ -1,7 +1,8 @@
 """What is wrong with this data set?"""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from nlilab.auditing import card, study
 from nlilab.auditing.given_data import open_data, parts_of
+from nlilab.auditing.label_scores import label_scores
 from nlilab.auditing.leakage import check_direction
 from nlilab.auditing.review import write_review
 from nlilab.auditing.word_counts import survey
@@ -16,18 +18,11 @@ from nlilab.caveats import sentence
 from nlilab.data import words
 from nlilab.data.audited_rows import described, quotable
 from nlilab.data.tables.audited_set import AuditedSet
-from nlilab.data.tables.given_table import Data, open_table
+from nlilab.data.tables.given_table import Data
 from nlilab.data.tables.how_read import readings
 from nlilab.declaration import CHECKS
 from nlilab.errors import InputError
-from nlilab.evaluation.entries import entries
-from nlilab.evaluation.options import EvaluatedModel
-from nlilab.evaluation.plans import model_plan
-from nlilab.models.backends.indexes import with_index_as_columns
-from nlilab.models.backends.objects import in_memory
-from nlilab.models.backends.predictors import open_predictor, open_prompt
-from nlilab.models.snapshots import resolve
-from nlilab.options.fields import suggest
+from nlilab.evaluation.entries import given_models, prepared
 from nlilab.options.table_options import checked
 from nlilab.outputs import Audit, Examples, LabelScores, Survey
 from nlilab.progress import progress
@@ -37,6 +32,7 @@ from nlilab.result import Result, choose_results, compute_results
 from nlilab.storage import stamped, write_table
 from nlilab.wiring.config import load_config
 from nlilab.wiring.schema import Auditing
+from nlilab.wording import suggest
 
 Limits = float | Mapping[str, float]
 log = logging.getLogger(__name__)
@@ -141,21 +137,20 @@ class AuditResult(Result):
 
 
 def _scores(given: Any, data: AuditedSet, tables: list[Data], device: str) -> LabelScores:
-    entry, *others = entries([given] if isinstance(given, list) else given, "model", EvaluatedModel.model_fields)
-    kind, model = None, entry["model"]
-    if not isinstance(model, str):
-        kind, model, entry["model"] = in_memory(model)
-    config, nli = load_config({}), data.record["kind"] == "nli"
-    plan = model_plan(checked(EvaluatedModel, **entry), kind)
-    if others or not (nli or plan.kind == "model"):
+    plan, *others = given_models([given] if isinstance(given, list) else given)
+    nli = data.record["kind"] == "nli"
+    if others or not (nli or plan.backend.takes_any_task):
         raise InputError(f"an audit takes one model{', and for a set that is not NLI a classifier' * (not nli)}")
-    if plan.kind == "saved":
-        model = open_table(with_index_as_columns(model, tables), plan.name, plan.reading, "saved predictions")
-    elif plan.kind == "model" and isinstance(model, str):
-        model = resolve(model, plan.entry.revision, patched=False)
-    name = data.record["title"]
-    with open_predictor(plan, model, open_prompt(plan.entry.prompt), config, device, True, nli) as predictor:
-        return LabelScores(name, *predictor(name).on_audited(plan.name, data.record, data.rows))
+
+    @contextmanager
+    def on_device() -> Iterator[Any]:
+        from nlilab.runtime.devices import named_device, true_fp32
+
+        with true_fp32(named_device(device)):
+            yield named_device(device), None
+
+    scores = label_scores(prepared(plan, device, tables), data.record, data.rows, on_device)
+    return LabelScores(data.record["title"], *scores)
 
 
 def audit(

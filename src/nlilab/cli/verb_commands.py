@@ -13,8 +13,8 @@ from typer import Argument, Option
 
 import nlilab
 from nlilab.cli.from_spec import add_command
-from nlilab.data.sets.registry import builtin_sets
 from nlilab.errors import InputError
+from nlilab.evaluation.options import EvaluateSpec
 from nlilab.explanation.options import ExplainSpec
 from nlilab.options.yaml_text import load_yaml
 
@@ -212,48 +212,14 @@ def _entry(text: str, key: str) -> Any:
     return {"name": name, key: rest} if equals and not Path(text).exists() else text
 
 
-@questions.command()
-def evaluate(
-    models: Annotated[
-        list[str],
-        Argument(
-            help="Each a hub id, a folder, a table of saved predictions, or FILE.py:FUNCTION. Name one as NAME=MODEL. "
-            "Give one options as '{model: MODEL, labels: [...]}'."
-        ),
-    ],
-    on: Annotated[list[str], Option(help=f"One or more sets: files, or any of {', '.join(builtin_sets())}.")],
-    out: Out,
-    by: Annotated[list[str] | None, Option(help="One or more columns by which to break the results down.")] = None,
-    prompt: Annotated[
-        str | None, Option(help="For language models: a YAML file or map with a template, words and examples.")
-    ] = None,
-    pairs: Annotated[
-        str | None, Option(help="For the switch rates: a table with a premise, an edited_premise and a hypothesis.")
-    ] = None,
-    max_examples: Annotated[int | None, Option(min=1, help="Score a fixed sample of each larger set.")] = None,
-    classes: Annotated[int | None, Option(help="2 if your own sets only tell entailment from all else, or 3.")] = None,
-    precision: Annotated[str, Option(help="fp32, or bf16, which is faster where the hardware has it.")] = "fp32",
-    only: Annotated[list[str] | None, Option(help="Make only this result. Can be repeated.")] = None,
-    device: Device = "auto",
-    data_dir: Annotated[
-        str | None, Option(help="A folder that has the registered sets, in place of downloading.")
-    ] = None,
-    download_missing: Annotated[bool, Option("--download-missing", help="Download those that it lacks.")] = False,
-    cache_dir: Annotated[str | None, Option(help="Where downloads are kept.")] = None,
-    mirror: Annotated[str | None, Option(help="An address to download the registered sets from.")] = None,
-    columns: Columns = None,
-    labels: Labels = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    quoted: Quoted = None,
-) -> None:
-    """Score models on test sets, and compare them."""
-    options: dict[str, Any] = {"columns": _yaml(columns), "sheet": sheet, "encoding": encoding, "quoted": quoted}
-    options |= {"labels": _yaml(labels), "prompt": _prompt(prompt), "pairs": pairs, "max_examples": max_examples}
-    options |= {"precision": precision, "only": only, "device": device, "data_dir": data_dir, "mirror": mirror}
-    options |= {"download_missing": download_missing, "cache_dir": cache_dir, "classes": classes}
-    given = [_entry(one, "model") for one in models], [_entry(one, "file") for one in on]
-    _report(out, [given, pairs, options["prompt"]], lambda: nlilab.evaluate(*given, by or (), **options))
+def _evaluate(**options: Any) -> None:
+    result = nlilab.evaluate(**options)
+    print(f"{result}\n\nThe report is {result.report}")
+    if result.failed:
+        sys.exit(f"Error: {', '.join(result.failed)} failed. The other results are saved.")
+
+
+add_command(questions, "evaluate", EvaluateSpec, _evaluate)
 
 
 def _explain(**options: Any) -> None:

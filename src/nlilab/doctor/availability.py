@@ -82,7 +82,7 @@ def data(grid: Grid) -> dict[str, Callable[[], str]]:
 
 
 def models(grid: Grid) -> Sequence[str]:
-    evaluated = (plan.entry.model for plan in inputs.fetched_for_evaluation(grid).values())
+    evaluated = (plan.backend.source for plan in inputs.fetched_for_evaluation(grid).values())
     return list(dict.fromkeys([*grid.starts.values(), *grid.neuron_encoders.values(), *evaluated]))
 
 

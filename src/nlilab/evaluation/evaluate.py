@@ -40,13 +40,16 @@ class _ReadSet:
 def _read(runner: Runner, given: GivenSet, spec: EvaluateSpec) -> _ReadSet:
     plan = given.plan
     if plan.declared:
-        with obtained_files(plan.name, spec) as (files, synthetic):
+        places = spec.model_dump(include={"data_dir", "download_missing", "cache_dir", "mirror"})
+        with obtained_files(plan.name, **places) as (files, synthetic):
             runner.give(steps.SET_FILES, list(files.values()), test=plan.name)
             test = runner.get(steps.TEST_SET, {"files": list(files), "synthetic": synthetic}, test=plan.name)
         return _ReadSet(plan, plan.name, test)
     key = folder_name(plan.name, plan.is_pairs)
     runner.give(steps.TABLE, steps.UsersTable(given.data), test=key)
-    test = runner.get(steps.OWN_TEST_SET, {"name": plan.name, "reading": plan.reading, "classes": plan.classes}, test=key)
+    test = runner.get(
+        steps.OWN_TEST_SET, {"name": plan.name, "reading": plan.reading, "classes": plan.classes}, test=key
+    )
     return _ReadSet(plan, key, test, runner.get(steps.TABLE_AS_READ, test=key) if plan.reading else None)
 
 
@@ -67,9 +70,7 @@ def _score(runner: Runner, evaluation: EvaluationPlan, model: ModelPlan, sets: S
     return scorings
 
 
-def _score_all(
-    runner: Runner, evaluation: EvaluationPlan, sets: Sequence[_ReadSet]
-) -> dict[str, list[Scoring]]:
+def _score_all(runner: Runner, evaluation: EvaluationPlan, sets: Sequence[_ReadSet]) -> dict[str, list[Scoring]]:
     """By the need of the results that take them. They come set by set, with the models in their given order."""
     test_sets = {read.plan.name: read.test for read in sets if not read.plan.is_pairs}
     by_model = {}
@@ -116,7 +117,7 @@ def evaluate(spec: EvaluateSpec) -> Result:
     evaluation = EvaluationPlan(models, [given.plan for given in sets], spec)
     check_folder(spec.out, "a report", _input_files(models, [*sets, pairs]))
 
-    with Runner(steps.STEPS, spec, out=spec.folder, cache=Path(spec.cache_dir), device=spec.device) as runner:
+    with Runner(steps.STEPS, spec, out=spec.folder, device=spec.device) as runner:
         # All is read and fetched first, so that a mistake shows before any model has run.
         read_sets = [_read(runner, given, spec) for given in sets]
         check_by(spec.by, [read.test.examples for read in read_sets])

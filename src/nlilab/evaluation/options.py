@@ -131,9 +131,9 @@ class EvaluationOptions(SetReading):
 
     by: Annotated[Distinct[str], BeforeValidator(as_list), OnCommandLine(takes_several=True)] = Field([], kw_only=False)
     """Columns by which to break the results down, beyond a registered set's own categories."""
-    prompt: Annotated[
-        PromptOptions | None, BeforeValidator(prompt_options), OnCommandLine(parse=words.map_or_text)
-    ] = None
+    prompt: Annotated[PromptOptions | None, BeforeValidator(prompt_options), OnCommandLine(parse=words.map_or_text)] = (
+        None
+    )
     """For each language model that has none of its own: a map, or a YAML file, with a template, words, examples and
     chat."""
     max_examples: Count | None = None

@@ -118,11 +118,12 @@ class ModelPlan:
     @property
     def examples(self) -> SetPlan | None:
         """The file of its prompt's examples."""
-        file = self.backend.options.get("prompt", {}).get("examples")
-        if not isinstance(file, str):
+        file = self.backend.file_of_examples
+        if file is None:
             return None
         key = f"{self.name}'s examples" if "prompt" in self.backend.entry_options else "prompt.examples"
-        return set_plan(EvaluatedSet(file=file, name=_PROMPTS_EXAMPLES), key)
+        reading = set_reading(EvaluatedSet(file=file), key)
+        return SetPlan(_PROMPTS_EXAMPLES, source=locate_table(file, key, "train"), reading=reading)
 
     def job_entry(self) -> ModelEntry:
         backend = self.backend

@@ -59,7 +59,11 @@ def _read_set(examples: Path, record: Path) -> "EvaluationSet":
 
 
 def _write_set(test: "EvaluationSet", examples: Path, record: Path) -> None:
-    test.save(examples, record)
+    from nlilab.storage import examples_checksum
+
+    counts = {"title": test.record["title"], "rows": test.record["rows"]}
+    checksum = test.record.get("sha256") or examples_checksum(test.examples)
+    replace(test, record={**counts, "sha256": checksum, **test.record}).save(examples, record)  # type: ignore[typeddict-item]
 
 
 def _set_fingerprint(test: "EvaluationSet") -> str:
@@ -170,9 +174,7 @@ def read_own_test_set(
     return test, opened
 
 
-@step(
-    "evaluations/{scored}/{test}", inputs={"model": MODEL, "test": TEST_SET, "all_sets": ALL_SETS}, outputs=[SCORING]
-)
+@step("evaluations/{scored}/{test}", inputs={"model": MODEL, "test": TEST_SET, "all_sets": ALL_SETS}, outputs=[SCORING])
 def score_model(
     context: Context,
     model: Backend,

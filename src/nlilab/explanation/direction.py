@@ -25,11 +25,11 @@ from nlilab.explanation.options import ExplainSpec
 from nlilab.explanation.runs import runner_for
 from nlilab.explanation.stored_directions import RecordedModel, recorded_model
 from nlilab.explanation.subspaces import measured_shares
-from nlilab.options.fields import suggest
 from nlilab.options.table_options import checked
 from nlilab.result import Result
 from nlilab.runtime.devices import true_fp32
 from nlilab.storage import read_table
+from nlilab.wording import suggest
 
 VECTORS = "mediation_directions.vectors"
 _OPTIONS_OF_CARRIES = (

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from nlilab.data.sets.evaluation_sets import EvaluationSet
     from nlilab.data.tables.splits import Opened
     from nlilab.models.answers.tables import Predictions
+    from nlilab.models.scorer import Scorer
     from nlilab.runtime.resume import Resume
 
 Pair = tuple[str, str]
@@ -225,6 +226,16 @@ class Backend(ABC):
         check_count(self.name, answers, len(query.rows))
         table = from_answers(self.name, answers, self.reading)
         return Predictions(table, ScoringRecord(kind=self.kind, source=self.source, caveats=[]))
+
+    def local_scorer(self) -> "Scorer":
+        """The torch model behind it, if it runs one in this process. It is loaded if need be."""
+        raise InputError(f"{self.name} is {self.description}, and not a model that nlilab runs itself")
+
+    @property
+    def file_of_examples(self) -> str | None:
+        """The file that its prompt takes its examples from, if they are not written out."""
+        examples = self.options.get("prompt", {}).get("examples")
+        return examples if isinstance(examples, str) else None
 
     @property
     def prompt(self) -> Prompt:

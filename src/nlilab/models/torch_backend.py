@@ -43,6 +43,10 @@ class TorchBackend(BulkBackend):
     def unload(self) -> None:
         del self.scorer
 
+    def local_scorer(self) -> "Scorer":
+        self.load_once()
+        return self.scorer
+
     def model_caveats(self) -> list[str]:
         """Those that go with all its predictions. It is called with the model on its device."""
         return list(self.origin.get("caveats", ()))

@@ -1,8 +1,7 @@
 """The kinds of value that config keys and options take, with their limits."""
 
-import difflib
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -64,9 +63,3 @@ Name = Annotated[str, AfterValidator(_fit_for_a_path)]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True)
-
-
-def suggest(wrong: object, options: Iterable[str]) -> str:
-    options = list(dict.fromkeys(options))
-    nearest = difflib.get_close_matches(str(wrong).lower(), options, n=1, cutoff=0)
-    return f"did you mean {nearest[0]!r}? The choices are {', '.join(options)}"

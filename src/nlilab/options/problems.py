@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from nlilab.errors import InputError
-from nlilab.options.fields import suggest
+from nlilab.wording import suggest
 
 M = TypeVar("M", bound=BaseModel)
 _FORMS = ". The forms are columns={'premise': 'my column'} and labels={'my label': 'neutral'}"

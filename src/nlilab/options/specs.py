@@ -16,9 +16,10 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict
 from pydantic.fields import FieldInfo
 
 from nlilab.errors import InputError
-from nlilab.options.fields import Section, suggest
+from nlilab.options.fields import Section
 from nlilab.options.problems import validated
 from nlilab.plugins import load_plugins
+from nlilab.wording import suggest
 
 P = ParamSpec("P")
 R = TypeVar("R")

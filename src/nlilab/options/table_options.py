@@ -1,6 +1,5 @@
 """The options that say how to read a user's table, in a config and in the API."""
 
-import codecs
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
@@ -16,17 +15,10 @@ from pydantic import (
 )
 
 from nlilab.data.tables.columns import OF_PAIRS, USUAL
-from nlilab.data.tables.reading import EXTRAS, Reading
-from nlilab.options.fields import (
-    ByText,
-    Folder,
-    Real,
-    Section,
-    Seed,
-    in_quotes,
-    suggest,
-)
+from nlilab.data.tables.reading import EXTRAS, Reading, codec
+from nlilab.options.fields import ByText, Folder, Real, Section, Seed, in_quotes
 from nlilab.options.problems import validated
+from nlilab.wording import suggest
 
 S = TypeVar("S", bound=Section)
 LABELLED = ("premise", "hypothesis", "label")
@@ -42,10 +34,6 @@ def _text_encoding(name: str) -> str:
 
 
 Encoding = Annotated[str, AfterValidator(_text_encoding)]
-
-
-def codec(encoding: str) -> str:
-    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
 class OwnTable(Section):

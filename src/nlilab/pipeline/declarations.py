@@ -36,9 +36,23 @@ class Artifact(Generic[T]):
     """Takes the value, and then the path of each file. Only what a step makes needs it."""
     fingerprint: Callable[[T], str | None] | None = None
     """Identifies a value that is only in memory. What is made from a value without a fingerprint is never kept."""
+    has_entry: bool = False
+    """Whether it takes its entry in the config to read it. That is the job's param of the same name as the input, and
+    `read` takes it before the paths."""
 
     def paths(self, wildcards: Mapping[str, str]) -> tuple[str, ...]:
         return tuple(file.format_map(wildcards) for file in self.files)
+
+
+class Unfinished(Exception):
+    """A step raises this when it has failed, and the run is to go on for the sake of other results.
+
+    The stand-ins take the place of its outputs. It leaves no receipt, so the next run tries it again.
+    """
+
+    def __init__(self, *stand_ins: object) -> None:
+        super().__init__()
+        self.stand_ins = stand_ins
 
 
 @dataclass
@@ -50,6 +64,10 @@ class Context(ABC):
     """Where downloads are kept."""
     opened: OpenedFiles = field(default_factory=OpenedFiles, kw_only=True)
     """Watch a user's own code with this, so that the files which it reads count as inputs."""
+
+    def watching(self, owner: object) -> AbstractContextManager[None]:
+        """The same, for code that is loaded once for several steps. What `owner` read in earlier ones counts too."""
+        return self.opened.watching()
 
     @abstractmethod
     def on_device(self) -> AbstractContextManager[tuple["torch.device", "Resume | None"]]:

@@ -2,17 +2,18 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from nlilab.errors import InputError
-from nlilab.pipeline.declarations import Artifact, Context, Step
+from nlilab.pipeline.declarations import Artifact, Context, Step, Unfinished
 from nlilab.privacy import PRIVATE
 from nlilab.reruns.job_requests import Request
 from nlilab.reruns.ledger import Ledger
+from nlilab.reruns.opened_files import OpenedFiles
 from nlilab.reruns.receipts import recipe
 
 if TYPE_CHECKING:
@@ -51,6 +52,17 @@ class _ThisProcess(Context):
     left_for: dict[str, Mapping[str, "np.ndarray"]]
     """By job, what other steps have handed over. All the steps of a runner share it."""
     resume: Callable[[], "Resume | None"] = field(default=lambda: None)
+    watches: dict[object, OpenedFiles] | None = None
+    """By owner, if this step's outputs are to be kept. All the steps of a runner share it."""
+
+    def watching(self, owner: object) -> AbstractContextManager[None]:
+        if self.watches is None:
+            return nullcontext()
+        if owner not in self.watches:
+            self.watches[owner] = self.opened
+            self.opened.note_imported_modules()
+        self.opened = self.watches[owner]
+        return self.opened.watching()
 
     @contextmanager
     def on_device(self) -> Iterator[tuple["torch.device", "Resume | None"]]:
@@ -86,6 +98,7 @@ class Runner:
         self._ledger = Ledger(out / KEPT) if out else None
         self._known: dict[tuple[str, ...], _Known] = {}
         self._left_for: dict[str, Mapping[str, np.ndarray]] = {}
+        self._watches: dict[object, OpenedFiles] = {}
         self._held = ExitStack()
         self.reused: list[str] = []
         """The jobs whose outputs an earlier run had kept."""
@@ -115,7 +128,10 @@ class Runner:
         paths = artifact.paths(wildcards)
         if paths not in self._known:
             step = self._makers[artifact]
-            made = self._make(step, wildcards, step.settings_in(self._options, **settings))
+            try:
+                made = self._make(step, wildcards, step.settings_in(self._options, **settings))
+            except Unfinished as failure:
+                made = [_Known(stand_in, lambda: None) for stand_in in failure.stand_ins]
             for output, known in zip(step.outputs, made, strict=True):
                 self._known[output.paths(wildcards)] = known
         return self._known[paths]
@@ -134,6 +150,7 @@ class Runner:
         if self._ledger and step.is_costly:
             fingerprints = {name: known.fingerprint() for name, known in inputs.items()}
             if all(fingerprints.values()):
+                context.watches = self._watches
                 return _KeptJob(self._ledger, step, context, settings, fingerprints).outputs(values, self.reused)
         made = step.run(context, values, settings)
         return [_in_memory(artifact, value) for artifact, value in zip(step.outputs, made, strict=True)]
@@ -173,7 +190,7 @@ class _KeptJob:
         from nlilab.runtime.resume import Resume
 
         receipt = self._ledger.draft(self._request, [])
-        return Resume(self._ledger.scratch(self._request), recipe(receipt), _SECONDS_BETWEEN_SAVES)
+        return Resume(self._ledger.scratch(self._request), recipe(receipt), _SECONDS_BETWEEN_SAVES, owns_process=False)
 
     def _run(self, inputs: Mapping[str, Any]) -> None:
         self._ledger.open(self._request)

@@ -63,7 +63,11 @@ def _trainings(runs: list[RunRecord]) -> dict[tuple[str, str, str, str], list[in
 
 def _scorer(scoring: ScoringRecord) -> tuple[str, str, str]:
     model = scoring.get("encoder") or scoring.get("trained", {}).get("encoder")
-    source = model["name"] if model else scoring.get("function") or ", ".join(scoring["saved"]["files"])
+    source = (
+        model["name"]
+        if model
+        else scoring.get("function") or scoring.get("source") or ", ".join(scoring["saved"]["files"])
+    )
     return source, scoring["kind"], f"{scoring['device']}, {scoring['precision']}" if model else ""
 
 

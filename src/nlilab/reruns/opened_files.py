@@ -16,6 +16,7 @@ from typing import Any
 from nlilab.bundle import PACKAGE, ROOT
 from nlilab.files import replacing
 from nlilab.reruns.checksums import Checksums
+from nlilab.scripts import module_files
 
 _OF_THE_SYSTEM = ("/dev", "/etc", "/proc", "/run", "/sys", "/usr/share/zoneinfo")
 _NOT_A_USERS: tuple[str | Path, ...] = (
@@ -54,11 +55,20 @@ class OpenedFiles:
         """Each with its stamp when it was first opened. One that was not found counts too, since it may appear."""
         self._written: set[Path] = set()
         self._is_watching = False
+        self._has_hook = False
+
+    def note_imported_modules(self) -> None:
+        """Python doesn't open these again, so whatever is watched from now on could use them unseen."""
+        for file in module_files().values():
+            if _is_a_users(file):
+                self._read.setdefault(file, _stamp(file))
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         self._is_watching = True
-        sys.addaudithook(self._hear)  # which can't be taken off again
+        if not self._has_hook:
+            sys.addaudithook(self._hear)  # which can't be taken off again
+            self._has_hook = True
         try:
             yield
         finally:

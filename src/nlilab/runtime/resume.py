@@ -4,6 +4,7 @@ import hashlib
 import logging
 import pickle
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -31,6 +32,8 @@ class Resume:
     """Identifies all that the job is made from. The state of another recipe is neither read nor overwritten."""
     every: float = 600
     """Seconds between saves."""
+    owns_process: bool = True
+    """Whether Ctrl-C may end the process. If not, it becomes a KeyboardInterrupt once the state is saved."""
 
     def under(self, *conditions: object) -> "Resume":
         """This resume, for state that is only good under these conditions, such as a kind of device."""
@@ -81,15 +84,19 @@ class Resume:
                 stop = signal.Signals(signals_caught[0])
                 outcome = "The state is saved" if saved else "Any earlier state is kept"
                 log.warning("Stopped by %s. %s; run again to resume.", stop.name, outcome)
+                if stop is signal.SIGINT and not self.owns_process:
+                    raise KeyboardInterrupt
                 raise SystemExit(128 + stop)
 
         def catch(number: int, _frame: object) -> None:
             signals_caught.append(number)
 
-        handlers_before = {stop: signal.signal(stop, catch) for stop in _STOPS}
+        # Only the main thread hears signals. In another, the regular saves have to do.
+        stops = _STOPS if threading.current_thread() is threading.main_thread() else ()
+        handlers_before = {stop: signal.signal(stop, catch) for stop in stops}
         try:
             yield between_steps
-            if has_stepped:  # a newer file is taken as progress, which earns a job more retries
+            if has_stepped or signals_caught:  # a newer file is taken as progress, which earns a job more retries
                 between_steps(min(self.every, _WORTH_SAVING))
         finally:
             for stop, handler in handlers_before.items():

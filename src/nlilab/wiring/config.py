@@ -17,7 +17,7 @@ from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, READY, TASKS
 from nlilab.errors import InputError
 from nlilab.evaluation.options import EvaluatedModel, EvaluatedSet, Evaluation
 from nlilab.files import replacing
-from nlilab.options.fields import suggest
+from nlilab.options.fields import Distinct, Folder
 from nlilab.options.prompt_options import PromptExample, PromptOptions
 from nlilab.options.table_options import OwnFile
 from nlilab.plugins import load_plugins
@@ -34,6 +34,7 @@ from nlilab.wiring.schema import (
     PairSet,
     Training,
 )
+from nlilab.wording import suggest
 
 _CAPS = ("max_steps", "max_train_rows", "max_validation_rows", "max_pairs")
 _CHALLENGES = ("mnli_mismatched", "hans", "monli", "scone", "nan_nli", "med", "cad")
@@ -60,6 +61,10 @@ def load_config(
     return max(candidates, key=lambda candidate: trainings.count_kept(candidate.data_study.model_dump()))
 
 
+class _Plugins(BaseModel):
+    plugins: Distinct[Folder] = []
+
+
 def _laid_over(preset: dict[str, Any], name: str, user: Mapping[str, Any]) -> Config:
     empty: dict[str, Any] = {
         "figures": {},
@@ -76,11 +81,12 @@ def _laid_over(preset: dict[str, Any], name: str, user: Mapping[str, Any]) -> Co
         values["data_dir"] = None  # a copied results folder may name one that isn't here
     try:
         _spell_out_training(values["data_study"], preset["data_study"], user.get("data_study"))
+        # First, since a back end can add to the keys of a model's entry.
+        load_plugins(_Plugins.model_validate(values).plugins)
         config = Config.model_validate(values)
     except ValidationError as error:
         problems = dict.fromkeys(_explain(problem, user) for problem in error.errors())
         raise InputError("the config is not valid:\n  " + "\n  ".join(problems)) from None
-    load_plugins(config.plugins)
     check_names(config)
     return config
 

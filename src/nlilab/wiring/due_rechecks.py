@@ -35,8 +35,8 @@ class Rechecks:
         for key in grid.test_files:
             yield f"read/test/{key}", self._tables(f"{OWN}test/{key}")
         for model, test in product(grid.evaluated, [*grid.test_sets, grid.edits]):
-            if model.kind == "saved":
-                yield f"evaluations/{model.key}/{test.key}", model.files
+            if model.backend.is_lookup:
+                yield f"evaluations/{model.key}/{test.key}", model.backend.files()
         for key in grid.checkpoints:
             if has_weights(folder := grid.results / "models" / key):
                 yield from ((f"sweeps/{key}/{pairs}", [folder]) for pairs in grid.pairs)
@@ -82,8 +82,7 @@ class Rechecks:
         return all(has_weights(folder) for folder in folders if folder.exists())
 
     def _can_score_again(self) -> bool:
-        trained = (model.files for model in self._grid.evaluated if model.kind == "trained")
-        return all(has_weights(files[-1]) for files in trained if files[0].exists())
+        return not any(model.backend.has_lost_weights() for model in self._grid.evaluated)
 
     def may_remake(self, job: str) -> bool:
         """Whether all that rests on a job that reads a file can be made again without a training."""

@@ -15,7 +15,16 @@ from nlilab.data.sets.registry import all_releases, all_sets
 from nlilab.data.tables.locations import TableLocation, locate_table
 from nlilab.data.tables.reading import ending
 from nlilab.errors import InputError
-from nlilab.evaluation.plans import PAIRS, ModelPlan, SetPlan, check_distinct, model_plan, set_plan, trained_plan
+from nlilab.evaluation.plans import (
+    PAIRS,
+    EvaluationPlan,
+    ModelPlan,
+    SetPlan,
+    model_plan,
+    set_plan,
+    trained_plan,
+    with_distinct_keys,
+)
 from nlilab.files import slug
 from nlilab.wiring.own_data import OWN, PairPlan, corpus_files, pair_plans
 from nlilab.wiring.schema import TRAINED, Config, NeuronStudy, Training
@@ -130,11 +139,11 @@ class Grid:
 
     def trainings_on(self, name: str) -> Iterator[ModelPlan]:
         if name in self.trained:
-            yield trained_plan(f"The {name} model", Path("models", name), self.results)
+            yield trained_plan(f"The {name} model", Path("models", name), self.results, self.config.evaluation)
         encoders = self.nli_table_encoders * (name in self.datasets)
         for key, seed in product(encoders, self.config.data_study.seeds):
             called = f"{self.encoders[key]} on {title(name)}, seed {seed}"
-            yield trained_plan(called, Path("nli", key, name, f"seed{seed}"), self.results)
+            yield trained_plan(called, Path("nli", key, name, f"seed{seed}"), self.results, self.config.evaluation)
 
     def _as_stored(self, plan: _Plan) -> _Plan:
         """Scorings that an earlier release named after a whole path stay in use."""
@@ -146,21 +155,19 @@ class Grid:
 
     def _plan_evaluation(self) -> None:
         section = self.config.evaluation
-        self.evaluated = [
-            *(self._as_stored(model_plan(entry)) for entry in section.models),
-            *(one for name in section.trained for one in self.trainings_on(name)),
-        ]
+        self.evaluated = with_distinct_keys(self._as_stored(model_plan(entry, section)) for entry in section.models)
+        for name in section.trained:
+            self.evaluated += self.trainings_on(name)
         if entry := self.config.audit.model:
             self.judge = model_plan(entry)
-            if self.judge.kind != "model" or self.judge.examples:
+            if not self.judge.backend.is_fetched or self.judge.examples:
                 raise InputError(
                     "audit.model must be a hub id or a model's folder, with any prompt's examples written out"
                 )
         self.test_plans = [self._as_stored(set_plan(entry, "evaluation.sets")) for entry in section.sets]
         if section.pairs:
             self.edits = self._as_stored(set_plan(section.pairs, "evaluation.pairs", PAIRS))
-        check_distinct((plan.name for plan in self.evaluated), "evaluated models")
-        check_distinct((plan.name for plan in self.test_plans), "test sets")
+        self.evaluation = EvaluationPlan(self.evaluated, self.test_plans, section)
         plans = [*self.test_plans, self.edits, *filter(None, (plan.examples for plan in self.evaluated))]
         self.test_files = {plan.key: plan for plan in plans}
         self.sources |= {f"{OWN}test/{key}": plan.source for key, plan in self.test_files.items() if plan.source}

@@ -1,12 +1,12 @@
 """What a grid's model jobs start from, and those jobs with like ones counted together, for the estimate."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from nlilab.data.releases.catalogue import READY, task_file
 from nlilab.evaluation.plans import ModelPlan
+from nlilab.evaluation.steps import ModelEntry
 from nlilab.records import ExplainedOptions
 from nlilab.training.settings import Settings
 from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, Grid, files_of
@@ -70,15 +70,17 @@ def prepared(grid: Grid) -> list[Path]:
 
 
 def fetched_for_evaluation(grid: Grid) -> dict[str, ModelPlan]:
-    return {plan.key: plan for plan in (*grid.evaluated, grid.judge) if plan and plan.kind == "model"}
+    return {plan.key: plan for plan in (*grid.evaluated, grid.judge) if plan and plan.backend.is_fetched}
 
 
-def scoring_inputs(grid: Grid, plan: ModelPlan) -> dict[str, Path | list[Path]]:
-    """Other than the set."""
-    if plan.kind != "model":
-        return {"own": plan.files}
-    examples = {"examples": grid.results / f"data/test/{plan.examples.key}.jsonl"} if plan.examples else {}
-    return {"encoder": grid.results / f"encoders/evaluation/{plan.key}.json", **examples}
+def model_files(grid: Grid, plan: ModelPlan) -> list[Path]:
+    """What a job reads a model from, in the order that the artifact `evaluation.steps.MODEL` takes."""
+    backend = plan.backend
+    files = [grid.results / f"encoders/evaluation/{plan.key}.json"] if backend.is_fetched else backend.files()
+    files = [*files, *backend.plugin_files()]
+    if plan.examples:
+        files.append(grid.results / f"data/test/{plan.examples.key}.jsonl")
+    return files
 
 
 def encoder_records(grid: Grid) -> list[Path]:
@@ -115,10 +117,10 @@ class Scorings:
     labels: list[str] | dict[str, str] | None
     files: list[tuple[str, int | None]]
     """Of examples, each with its cap."""
-    options: dict[str, Any] | None = None
-    """Of an evaluated model's entry, and its `precision`."""
-    examples: str | None = None
-    """The file of its prompt's examples."""
+    entry: ModelEntry | None = None
+    """Of an evaluated model."""
+    model_files: Sequence[str] = ()
+    """What that is read from."""
     explained: ExplainedOptions | None = None
     """Its options in the neuron study."""
 
@@ -144,12 +146,10 @@ def evaluations(grid: Grid) -> Iterator[Scorings]:
     section = grid.config.evaluation
     caps = [*((plan, section.max_examples) for plan in grid.test_sets), (grid.edits, None)]
     files = [(str(grid.results / f"data/test/{plan.key}.jsonl"), cap) for plan, cap in caps]
-    for plan in (plan for plan in grid.evaluated if plan.kind == "model"):
-        paths = {role: str(path) for role, path in scoring_inputs(grid, plan).items()}
-        options = plan.settings(section.precision)
-        yield Scorings(
-            "evaluation", len(files), plan.name, paths["encoder"], None, files, options, paths.get("examples")
-        )
+    for plan in grid.evaluated:
+        if plan.backend.is_fetched:
+            paths = list(map(str, model_files(grid, plan)))
+            yield Scorings("evaluation", len(files), plan.name, paths[0], None, files, plan.job_entry(), paths)
 
 
 def trainings(grid: Grid) -> Iterator[Trainings]:

@@ -8,13 +8,13 @@ from pathlib import Path
 from nlilab.bundle import ROOT
 from nlilab.findings import Finding
 from nlilab.models.folders import outside_base
-from nlilab.options.fields import suggest
 from nlilab.reporting.headline import headline
 from nlilab.reruns.ledger import Ledger
 from nlilab.reruns.migrations.marks import unmended
 from nlilab.reruns.migrations.rechecks import RECHECK, read_outcomes
 from nlilab.wiring import targets
 from nlilab.wiring.grid import Grid
+from nlilab.wording import suggest
 
 BRIEF = "NLILAB_BRIEF"
 """`nlilab run` sets this environment variable, to keep Snakemake's job blocks off the console."""

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from nlilab.analyses import declared
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
-from nlilab.options.fields import suggest
 from nlilab.wiring import needs
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.schema import TRAINED
+from nlilab.wording import suggest
 
 REPORT, HANDOUTS = "report", "audit_files"
 _OPTIONAL = {

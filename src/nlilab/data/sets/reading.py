@@ -1,7 +1,9 @@
 """Read a registered test set from its files, and check each of its rows."""
 
+import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from nlilab.records import Example, SetRecord
 from nlilab.scripts import exit_as_an_error
 from nlilab.storage import examples_checksum, write_record
 
+PathLike = str | os.PathLike[str]
 _NOT_COLUMNS = ("id", "premise", "hypothesis", "label", "classes", "group")
 
 
@@ -173,10 +176,11 @@ def read_registered(name: str, files: Mapping[str, Path], synthetic: bool) -> Ev
     return EvaluationSet(record, examples)
 
 
-def obtain_registered(
-    name: str, *, data_dir: str | Path | None, download_missing: bool, cache_dir: str | Path, mirror: str | None
-) -> EvaluationSet:
-    """Find or download the set's files, and read them, all in this process."""
+@contextmanager
+def obtained_files(
+    name: str, *, data_dir: PathLike | None, download_missing: bool, cache_dir: PathLike, mirror: str | None
+) -> Iterator[tuple[dict[str, Path], bool]]:
+    """Find or download the set's files in this process. Yields what `read_registered` takes after the name."""
     declared = _declared(name)
     root = Path(data_dir).expanduser() if data_dir else None
     if root and not root.is_dir():
@@ -196,7 +200,7 @@ def obtain_registered(
                 raise InputError(f"{declared.shown_title} needs {file}, which {root} lacks. {advice}")
             _download(declared.releases[file], path, Path(cache_dir).expanduser(), mirror)
         synthetic = any(map(in_data_dir, files)) and in_data_dir(SYNTHETIC_MARKER) is not None
-        return read_registered(name, files, synthetic)
+        yield files, synthetic
 
 
 def _download(release: Release, path: Path, cache_dir: Path, mirror: str | None) -> None:

@@ -1,6 +1,7 @@
 """A user's own table of examples: where it is, and how to read it."""
 
 import bz2
+import codecs
 import gzip
 import lzma
 import tempfile
@@ -82,6 +83,10 @@ class Line(NamedTuple):
     """The pseudonym of its writer, in a Label Studio export."""
     task: str | None = None
     """In a table that Label Studio exported, which has a row for each annotation: what was annotated."""
+
+
+def codec(encoding: str) -> str:
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
 def public_name(path: Path) -> str:

@@ -19,6 +19,7 @@ from nlilab.records import ModelRecord, ScoringRecord
 
 if TYPE_CHECKING:
     from nlilab.models.answers.tables import Predictions
+    from nlilab.models.scorer import Scorer
 
 
 class CheckpointBackend(BulkBackend):
@@ -96,7 +97,7 @@ class CheckpointBackend(BulkBackend):
     def unload(self) -> None:
         del self._pretrained, self._by_task
 
-    def as_its_kind(self, is_nli: bool = True) -> CheckpointKind:
+    def _as_its_kind(self, is_nli: bool) -> CheckpointKind:
         self.load_once()
         if is_nli not in self._by_task:
             kind = cast(type[CheckpointKind], backend_named("prompted" if self._generates else "classifier"))
@@ -107,8 +108,11 @@ class CheckpointBackend(BulkBackend):
             self._by_task[is_nli] = backend
         return self._by_task[is_nli]
 
+    def local_scorer(self) -> "Scorer":
+        return self._as_its_kind(is_nli=True).scorer
+
     def predict_set(self, query: Query) -> "Predictions":
-        return self.as_its_kind(query.is_nli).predict_set(query)
+        return self._as_its_kind(query.is_nli).predict_set(query)
 
 
 def _is_plainly_a_classifier(model: ModelRecord) -> bool:

@@ -7,7 +7,7 @@ import ast
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TypedDict
 
@@ -38,7 +38,29 @@ def _without_the_declaration(settings: Settings) -> Settings:
     return {key: settings[key] for key in ("files", "synthetic")}
 
 
+def _as_a_scoring(backend: str, settings: Settings) -> Settings:
+    """Each kind of model had a step of its own."""
+    role = None
+    if "about" in settings:  # saved predictions
+        about = settings["about"]
+        identity = {"name": about["name"], "reading": settings["reading"]}
+        role = {"name": about["dataset"], "is_only_set": about["alone"]}
+    else:
+        identity = {key: value for key, value in settings["entry"].items() if (key, value) != ("precision", "fp32")}
+    model = {"backend": backend, "identity": identity}
+    return {"model": model, "plan": {"role": role}, "max_examples": settings["max_examples"]}
+
+
+def _scored_by(backend: str, *delegates: str) -> Successor:
+    loads = tuple(f"nlilab/models/backends/{name}.py" for name in (backend, *delegates))
+    return Successor("score_model", partial(_as_a_scoring, backend), loads=loads)
+
+
 SUCCESSORS = {
+    "evaluate_model": _scored_by("checkpoint", "classifier", "prompted"),
+    "evaluate_trained": _scored_by("trained"),
+    "evaluate_function": _scored_by("function"),
+    "evaluate_saved": _scored_by("saved"),
     "read_test_set": Successor("read_test_set", _without_the_declaration, loads=("nlilab/data/sets/builtin/",)),
 }
 """By the name in format 2. A step that is not listed is as it was."""
