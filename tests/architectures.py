@@ -1,10 +1,13 @@
 """Small, randomly initialised models of many architectures, for scoring."""
 
+from dataclasses import asdict
+
 import torch
 import transformers as tf
 from tokenizers.pre_tokenizers import ByteLevel
 
 import tiny
+from nlilab.models.backends.checkpoint import CheckpointBackend
 
 LABELS = ["contradiction", "entailment", "neutral"]
 CHAT = (
@@ -85,3 +88,11 @@ def save(parts, folder):
     for part in parts:
         part.save_pretrained(folder)
     return folder
+
+
+def scorer_of(model, prompt, **options):
+    """As `evaluate` makes it, of a folder or of a model and its tokenizer."""
+    source, held = ("mine", model) if isinstance(model, tuple) else (str(model), None)
+    backend = CheckpointBackend("mine", source, options, {"prompt": asdict(prompt)}, held)
+    backend.prepare("auto", [])
+    return backend.local_scorer()

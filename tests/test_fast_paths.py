@@ -8,8 +8,7 @@ import transformers as tf
 import architectures
 import tiny
 from nlilab.errors import InputError
-from nlilab.models.backends.model_predictors import model_predictor, scorer_of
-from nlilab.models.loading import with_tokenizer
+from nlilab.models.backends.checkpoint import CheckpointBackend
 from nlilab.models.predicting import score
 from nlilab.models.prompts import Prompt
 from test_scorers import PAIRS, TEMPLATE, WORDS, plain_likelihood
@@ -20,7 +19,7 @@ GROWING = [("the red boat " + "the " * count + "pilot", "the pilot") for count i
 
 
 def scorer_for(model, tokenizer, prompt=None):
-    return scorer_of("mine", with_tokenizer("mine", model, tokenizer), {}, prompt or Prompt(TEMPLATE, WORDS))
+    return architectures.scorer_of((model, tokenizer), prompt or Prompt(TEMPLATE, WORDS))
 
 
 def with_long_rope(kind):
@@ -102,13 +101,14 @@ def test_bf16_is_refused_for_a_model_that_it_changes():
     with torch.no_grad():  # a shift that the softmax ignores, and beside which bf16 loses the logits
         model.classifier.bias += 10_000
         model.classifier.weight *= 5
-    with model_predictor(scorer_for(model, tokenizer), {}, "fp32") as predictor:
-        assert predictor.record["precision"] == "fp32"
-    with (
-        pytest.raises(InputError, match="bf16 moves a probability"),
-        model_predictor(scorer_for(model, tokenizer), {}, "bf16"),
-    ):
-        pass
+
+    def predicted(precision):
+        backend = CheckpointBackend("mine", "mine", {}, {"precision": precision}, (model, tokenizer))
+        return list(backend.predict(PAIRS))
+
+    assert len(predicted("fp32")) == len(PAIRS)
+    with pytest.raises(InputError, match="bf16 moves a probability"):
+        predicted("bf16")
 
 
 @pytest.mark.parametrize("opening", ["", "<think>\n"])

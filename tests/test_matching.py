@@ -9,9 +9,10 @@ from guessing import LABELS, labelled_set
 from nlilab import InputError
 from nlilab.data.sets.evaluation_sets import own_set
 from nlilab.data.tables.given_table import open_table
-from nlilab.evaluation.options import EvaluatedModel, EvaluatedSet
-from nlilab.evaluation.plans import model_plan, set_reading
-from nlilab.models.backends.saved import SavedPredictions
+from nlilab.evaluation.entries import given_models
+from nlilab.evaluation.options import EvaluatedSet
+from nlilab.evaluation.plans import set_reading
+from nlilab.models.backend import Query, SetRole
 
 SET = labelled_set().head(30)[["premise", "hypothesis", "label"]].assign(label=LABELS * 10)
 NUMBERS = np.arange(len(SET))
@@ -20,10 +21,11 @@ NUMBERS = np.arange(len(SET))
 def matched(saved, table, cap=None, **options):
     """The share of the scored examples that get their own gold label as their prediction, and the caveats."""
     test = own_set("set", open_table(table, "set", set_reading(EvaluatedSet(file="set.csv"), ""), "a set"))
-    reading = model_plan(EvaluatedModel(model="saved", **options), "saved").reading
-    predictions = SavedPredictions("saved", open_table(saved, "saved", reading, "saved"), reading, alone=True)
-    record, found = predictions.predictor("set").on(test, cap)
-    return np.mean(found["predicted"] == [test.examples[row]["label"] for row in found["row"]]), record["caveats"]
+    (plan,) = given_models({"model": saved, "name": "saved", **options})
+    plan.backend.load_once()
+    rows, _ = test.chosen(cap)
+    found, record = plan.backend.predict_set(Query(test, rows, role=SetRole("set", is_only_set=True)))
+    return np.mean(found["predicted"] == [test.examples[row]["label"] for row in rows]), record["caveats"]
 
 
 def perfect(table, *columns, **others):

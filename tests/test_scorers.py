@@ -13,9 +13,8 @@ import architectures
 import tiny
 from nlilab.errors import InputError
 from nlilab.models import predicting
-from nlilab.models.backends.model_predictors import scorer_of
 from nlilab.models.classifier import Classifier
-from nlilab.models.loading import load_encoder, load_for_scoring
+from nlilab.models.loading import load_encoder
 from nlilab.models.predicting import batches, score
 from nlilab.models.prompts import Prompt
 from nlilab.runtime.resume import Resume
@@ -33,7 +32,7 @@ TEMPLATE = '{"is": "{premise}"} so {hypothesis}?\nAnswer:'
 
 
 def loaded(parts, folder, prompt=None, **options):
-    return scorer_of("mine", load_for_scoring(architectures.save(parts, folder)), options, prompt or Prompt())
+    return architectures.scorer_of(architectures.save(parts, folder), prompt or Prompt(), **options)
 
 
 @pytest.mark.parametrize("name", architectures.CLASSIFIERS)
@@ -163,10 +162,7 @@ def test_a_language_models_lora_is_merged(tmp_path):
     lora = peft.LoraConfig(task_type="CAUSAL_LM", init_lora_weights=False, target_modules=["v_proj"])
     adapted = peft.get_peft_model(tf.AutoModelForCausalLM.from_pretrained(tmp_path / "base"), lora).eval()
     adapted.save_pretrained(tmp_path / "lora")
-    from nlilab.models.snapshots import folder_of, resolve
-
-    source = folder_of(resolve(str(tmp_path / "lora"), patched=False))
-    found = score(scorer_of("mine", load_for_scoring(source), {}, Prompt(TEMPLATE, WORDS)), PAIRS[:1]).values[0]
+    found = score(architectures.scorer_of(tmp_path / "lora", Prompt(TEMPLATE, WORDS)), PAIRS[:1]).values[0]
     plain, base = (
         [plain_likelihood(one, tokenizer, PAIRS[0], word, []) for word in WORDS.values()] for one in (adapted, model)
     )

@@ -28,6 +28,7 @@ __all__ = [
     "Direction",
     "Finding",
     "InputError",
+    "Prediction",
     "RemoteFile",
     "Result",
     "Severity",

@@ -44,6 +44,7 @@ class Kind(StrEnum):
     VOTES = "unused votes"
     FILTERED = "filtered"
     CONTRADICTED = "unused probabilities"
+    NO_ANSWER = "no answer"
     MAY_BE_WRONG = "may be wrong"
 
     def says(self, wording: str) -> str:

@@ -3,6 +3,7 @@
 The API makes them in memory, and the workflow reads them from a results folder.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,7 +36,9 @@ from nlilab.run_notes import model_caveats, target_columns
 from nlilab.stats.accuracy import beats, nli_rows, with_intervals
 from nlilab.stats.logits import majority_is_right, predicted_labels, run_has_collapsed, select
 from nlilab.stats.run_rows import identity
-from nlilab.storage import PROBABILITY
+from nlilab.storage import NO_ANSWER, NO_LABEL, PROBABILITY, SCORE
+
+_REASONS_NAMED = 3
 
 
 def _with_dataset_first(table: pd.DataFrame, dataset: str) -> pd.DataFrame:
@@ -110,14 +113,32 @@ class Scoring:
     dataset: str
     record: ScoringRecord
     predictions: pd.DataFrame
-    """For each `row` of the set that was scored: the `predicted` label, whether it was `cut`, and any probabilities."""
+    """For each `row` of the set that was scored: the `predicted` label, whether it was `cut`, and any probabilities.
+    A row with `NO_LABEL` has the reason for `NO_ANSWER`, or else only a `SCORE`."""
     validation: Sequence[Example]
     """The whole set."""
 
     def __post_init__(self) -> None:
         if "test_set" in self.record:
             record = {**self.record, "test_set": with_description(self.dataset, self.record["test_set"])}
+            if self.has_only_scores:
+                title = record["test_set"]["title"]
+                record["not_available"] = [f"the accuracy of {self.model} on {title}, since it gives only scores"]
             object.__setattr__(self, "record", record)  # the class is frozen
+
+    @cached_property
+    def is_answered(self) -> np.ndarray:
+        """[examples]: where the model gave a label."""
+        return self.predictions["predicted"].ne(NO_LABEL).to_numpy()
+
+    @property
+    def has_only_scores(self) -> bool:
+        return SCORE in self.predictions and not self.is_answered.any()
+
+    @property
+    def is_comparable(self) -> bool:
+        """Whether it has an accuracy. Scores alone have none, since that would take a threshold."""
+        return not (self.predictions.empty or self.has_only_scores)
 
     @cached_property
     def probabilities(self) -> pd.DataFrame:
@@ -135,6 +156,20 @@ class Scoring:
             return True
         has_three_classes = [self.validation[row].get("classes") != 2 for row in self.predictions["row"]]
         return bool(answers[has_three_classes].eq("not_entailment").any())
+
+    def no_answer_caveats(self) -> list[str]:
+        unanswered = self.predictions[~self.is_answered]
+        if unanswered.empty or self.has_only_scores:
+            return []
+        reasons = Counter(reason or "only a score" for reason in unanswered.get(NO_ANSWER, [""] * len(unanswered)))
+        commonest = [f"{reason}: {count:,}" for reason, count in reasons.most_common(_REASONS_NAMED)]
+        if len(reasons) > _REASONS_NAMED:
+            commonest.append("and others")
+        wording = (
+            f"{self.model} gave no label for {len(unanswered):,} of the {len(self.predictions):,} inputs of "
+            f"{self.record['test_set']['title']} ({'; '.join(commonest)}). Such an input is never counted as right."
+        )
+        return [Kind.NO_ANSWER.says(wording)]
 
     def cut_caveats(self) -> list[str]:
         count = int(self.predictions["cut"].sum())

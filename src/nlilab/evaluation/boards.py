@@ -18,6 +18,7 @@ from nlilab.records import Example, TidyRow
 from nlilab.stats import proportions, resampled_metrics
 from nlilab.stats.intervals import FEWEST, Interval
 from nlilab.stats.logits import has_collapsed
+from nlilab.storage import NO_LABEL
 from nlilab.wording import listed
 
 ALL = "all"
@@ -48,9 +49,9 @@ class _Labels(NamedTuple):
 
 
 def merged(labels: Iterable[str], where: np.ndarray | bool) -> np.ndarray:
-    """The labels, with neutral and contradiction turned into not_entailment `where` that is true."""
+    """The labels, with neutral and contradiction turned into not_entailment `where` that is true. No label stays so."""
     names = np.array(list(labels), "U14")
-    return np.where(where & (names != "entailment"), "not_entailment", names)
+    return np.where(where & (names != "entailment") & (names != NO_LABEL), "not_entailment", names)
 
 
 def column_values(example: Example, column: str) -> list[str]:
@@ -139,6 +140,7 @@ class Board:
         if not scoring.two_class or self._two_class_examples.all():
             return False
         its_labels = {*scoring.probabilities, *scoring.record.get("labels", ()), *scoring.predictions["predicted"]}
+        its_labels.discard(NO_LABEL)
         has_the_sets_labels = self.labels <= its_labels <= set(LABELS)
         return not has_the_sets_labels
 
@@ -194,7 +196,9 @@ class Board:
     def gives_one_answer(self, scoring: Scoring, rows: np.ndarray) -> bool:
         """Whether the model gives one answer to nearly all of these examples, although their labels differ."""
         gold, predicted = self._as_scored[scoring.model]
-        return has_collapsed([predicted[rows].tolist()]) and not has_collapsed([gold[rows].tolist()])
+        answers = predicted[rows]
+        mostly_answers = (answers != NO_LABEL).mean() >= caveats.COLLAPSE_SHARE
+        return bool(mostly_answers) and has_collapsed([answers.tolist()]) and not has_collapsed([gold[rows].tolist()])
 
     def leans_to_label(self, scoring: Scoring, rows: np.ndarray) -> bool:
         """Whether these examples have one label, which the model also gives to most examples that have another."""
@@ -243,7 +247,8 @@ class Board:
     def _model_caveats(self) -> dict[str, list[str]]:
         by_model = {}
         for scoring in self.scorings:
-            notes = [*scoring.record["caveats"], *scoring.cut_caveats(), *self._lacking_label_caveats(scoring)]
+            notes = [*scoring.record["caveats"], *scoring.cut_caveats(), *scoring.no_answer_caveats()]
+            notes += self._lacking_label_caveats(scoring)
             if self.has_two_labels(scoring):
                 wording = f"{scoring.model} has two labels, so its scores take neutral and contradiction as one."
                 notes.append(Kind.TWO_CLASSES.says(wording))
@@ -313,9 +318,9 @@ def _flag(boards: Sequence[Board]) -> None:
 
 def boards(scorings: Iterable[Scoring], by: Sequence[str] = ()) -> list[Board]:
     """A board for each set. `scorings` come set by set, and saved predictions may lack some of the sets."""
-    present = [scoring for scoring in scorings if len(scoring.predictions)]
+    present = [scoring for scoring in scorings if scoring.is_comparable]
     if not present:
-        raise InputError("every model failed, so there is nothing to compare")
+        raise InputError("every model failed or gave only scores, so there is nothing to compare")
     by_set = groupby(present, lambda scoring: scoring.dataset)
     every_board = [Board(list(on_set)) for _, on_set in by_set]
     check_by(by, [board.scorings[0].validation for board in every_board])

@@ -1,4 +1,4 @@
-"""What each model and each set of an evaluation stands for, and what it is called. It reads no data and runs no code."""
+"""What each model and set of an evaluation stands for, and what it is called. It reads no data and runs no code."""
 
 import hashlib
 import re

@@ -15,7 +15,15 @@ from nlilab.reporting.names import MODELS, on_pairs
 _PAPERS_PAIRS = ("negation", "published")
 _GRAVE = (Kind.SYNTHETIC, Kind.COLLAPSED, Kind.LABEL_ORDER, Kind.UNCHECKED, Kind.IDENTICAL, Kind.WEAK)
 """A finding that rests on a number with one of these says so."""
-_GRAVE_IN_A_COMPARISON = (Kind.SYNTHETIC, Kind.LABEL_ORDER, Kind.CAPPED, Kind.PARTIAL, Kind.ALTERED, Kind.BY_ORDER)
+_GRAVE_IN_A_COMPARISON = (
+    Kind.SYNTHETIC,
+    Kind.LABEL_ORDER,
+    Kind.CAPPED,
+    Kind.PARTIAL,
+    Kind.ALTERED,
+    Kind.BY_ORDER,
+    Kind.NO_ANSWER,
+)
 """There, a model at chance has a finding of its own."""
 _GRAVE_IN_A_CHECK = (Kind.SYNTHETIC, Kind.IDENTICAL)
 
