@@ -16,7 +16,9 @@ rule read_test_set:
     resources:
         **needs(minutes=30, mem_mb=2000),
     params:
-        **STEPS.params(evaluating.read_test_set, grid, files=lambda wildcards: list(grid.set_files(test_plan(wildcards)))),
+        **STEPS.params(
+            evaluating.read_test_set, grid, files=lambda wildcards: list(grid.set_files(test_plan(wildcards)))
+        ),
     script:
         "../scripts/step.py"
 

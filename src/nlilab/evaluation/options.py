@@ -185,8 +185,8 @@ _SETS_AS_WORDS = OnCommandLine(
 )
 
 
-class EvaluateSpec(EvaluationOptions, Spec):
-    """Score NLI models on test sets, and compare them. Nothing is trained."""
+class _ModelsAndSets(Spec):
+    """A base of its own puts these two before `by`, among the arguments that can be given by position."""
 
     models: Annotated[object, _MODELS_AS_WORDS] = Field(kw_only=False)
     """One model, a list, or a dict by name. Each is a hub id, a folder, a loaded (model, tokenizer), a function from
@@ -194,6 +194,11 @@ class EvaluateSpec(EvaluationOptions, Spec):
     sets: Annotated[object, _SETS_AS_WORDS] = Field(kw_only=False)
     """One set, a list, or a dict by name. Each is a registered name such as "hans", or a table in any form that
     `audit` takes. With options, it is a dict with the key "file"."""
+
+
+class EvaluateSpec(EvaluationOptions, _ModelsAndSets):
+    """Score NLI models on test sets, and compare them. Nothing is trained."""
+
     tokenizer: Annotated[object, PythonOnly] = None
     """That of a loaded model which is given without one."""
     pairs: Annotated[object, OnCommandLine(parse=words.map_or_text)] = None
