@@ -17,7 +17,7 @@ from nlilab.wiring import environments
 from nlilab.wiring.grid import NEURON_SPLITS
 from nlilab.wiring.due_rechecks import Rechecks
 from nlilab.wiring.schema import CONTROL, STAGES, TRAINED
-from nlilab.options.table_options import codec
+from nlilab.data.tables.reading import codec
 from nlilab.wiring.step_rules import StepRules
 
 STUDY, NEURONS = grid.config.data_study, grid.config.neuron_study
