@@ -49,6 +49,13 @@ def test_any_other_edit_counts(old, new):
     assert digest(CODE.replace(old, new).encode()) != digest(CODE.encode())
 
 
+def test_a_functions_annotations_are_ignored_but_not_those_that_code_can_act_on():
+    annotated = CODE.replace("(x, by=2)", "(x: Any, by: int = 2) -> str")
+    assert digest(f"from typing import Any\nif TYPE_CHECKING:\n    import torch\n{annotated}") == digest(CODE)
+    assert digest("@show.register" + annotated) != digest("@show.register" + CODE)
+    assert digest("class Row:\n    size: int = 1") != digest("class Row:\n    size: ClassVar[int] = 1")
+
+
 def test_every_file_of_ours_has_the_digest_of_its_unparsed_form():
     sources = [path.read_bytes() for path in code.Code().paths.values()]
     assert [digest(ast.unparse(ast.parse(source)).encode()) for source in sources] == list(map(digest, sources))
