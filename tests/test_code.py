@@ -68,7 +68,7 @@ def request(package, step):
     return Request(str(package / f"out/logs/{step}.log"), {"step": step}, [], [])
 
 
-def finish(package, step, **as_stored):
+def finish(package, step, /, **as_stored):
     ledger, job = Ledger(package / "out"), request(package, step)
     ledger.close(job, [])
     write_receipt(ledger.path(job), read_receipt(ledger.path(job)) | as_stored)

@@ -55,10 +55,12 @@ def recheck_whole_model(job: Job) -> None:
 
 def recheck_encoder(job: Job) -> None:
     pretrained = load_encoder(folder_of(read_record(job.input[0])))
-    model, ids = pretrained.model.eval(), pretrained.tokenizer("It rained.", return_tensors="pt")["input_ids"]
+    model = pretrained.model.eval()
+    ids = pretrained.tokenizer("It rained.", return_tensors="pt")["input_ids"]
 
     @torch.no_grad()
     def states(padding: int) -> torch.Tensor:
+        """[1, tokens, width]: those of the sentence's own tokens."""
         padded = pad(ids, (0, padding), value=pretrained.tokenizer.pad_token_id or 0)
         output = model(input_ids=padded, attention_mask=pad(torch.ones_like(ids), (0, padding)))
         return output.last_hidden_state[:, : ids.shape[1]]

@@ -19,13 +19,13 @@ from nlilab.explanation.effect_tables import described
 from nlilab.explanation.given_model import device_for, model_and_tokenizer, origin_of, take_in_model
 from nlilab.explanation.given_pairs import given_pairs
 from nlilab.explanation.mediation.aligned_set import align_set
-from nlilab.explanation.mediation.fingerprints import Fingerprint, other_weights
+from nlilab.explanation.mediation.fingerprints import Fingerprint, fingerprint, other_weights
 from nlilab.explanation.mediation.hooks import on_input
 from nlilab.explanation.options import ExplainSpec
 from nlilab.explanation.runs import runner_for
-from nlilab.explanation.stored_directions import RecordedModel, recorded_model
 from nlilab.explanation.subspaces import measured_shares
 from nlilab.options.table_options import checked
+from nlilab.reruns.migrations.directions import RecordedModel, recorded_model
 from nlilab.result import Result
 from nlilab.runtime.devices import true_fp32
 from nlilab.storage import read_table
@@ -123,7 +123,7 @@ class Direction:
 
         expected = self.weights
         if isinstance(expected, RecordedModel):
-            expected = expected.fingerprint(model, origin or unwrapped.name_or_path)
+            expected = fingerprint(expected.find(model, origin or unwrapped.name_or_path))
         if expected and (differing := other_weights(unwrapped, expected)):
             raise InputError(
                 f"this direction was learned on {self.learned_on}, and the given model has other weights: "

@@ -49,7 +49,7 @@ SUMMARIES: dict[str, Summary] = {}
 
 
 def is_loaded_by_name(name: str) -> bool:
-    return name.startswith(tuple(LOADERS))
+    return name.startswith(tuple(LOADERS)) and not name.endswith("/__init__.py")
 
 
 def _paths() -> dict[str, Path]:
@@ -149,7 +149,7 @@ class Code:
         while True:
             reached = self.behind(step, loaded)
             folders = tuple(folder for folder, loader in LOADERS.items() if loader in reached)
-            loaded = [name for name in self.sources if name.startswith(folders)]
+            loaded = [name for name in self.sources if name.startswith(folders) and is_loaded_by_name(name)]
             if reached.issuperset(loaded):
                 return reached
 
