@@ -43,11 +43,24 @@ class Taken(TypedDict):
     """Of a test set: the ids of the rows that were dropped."""
 
 
+class Origin(TypedDict, total=False):
+    """Where a file was downloaded from: an address, or else a set on the Hugging Face hub."""
+
+    url: str
+    sha256: str | None
+    name: str
+    """The user's id for a set on the hub, with any subset and split."""
+    hub: str
+    """Its repository."""
+    subset: str | None
+    split: str
+    revision: str | None
+
+
 class FileRecord(TypedDict):
     rows: int
     sha256: str
-    origin: dict[str, Any] | None
-    """Where it was downloaded from."""
+    origin: Origin | None
     taken: NotRequired[Taken]
 
 

@@ -9,7 +9,8 @@ from nlilab.caveats import Kind
 from nlilab.data.releases.descriptions import NOT_ENTAILMENT
 from nlilab.data.samples import shuffled
 from nlilab.data.tables.columns import PANDAS_INDEX
-from nlilab.data.tables.splits import Opened, unedited
+from nlilab.data.tables.opened_table import Opened
+from nlilab.data.tables.pair_edits import unedited
 from nlilab.data.tables.worker_ids import with_pseudonyms
 from nlilab.errors import InputError
 from nlilab.examples import both_inputs

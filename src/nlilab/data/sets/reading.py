@@ -15,9 +15,9 @@ from nlilab.data.releases.registry import SYNTHETIC_MARKER
 from nlilab.data.sets.declaration import SetRow, TestSet
 from nlilab.data.sets.evaluation_sets import EvaluationSet, with_classes, without_row_numbers
 from nlilab.data.sets.registry import find_set
+from nlilab.data.tables.cells import category
+from nlilab.data.tables.opened_table import Opened, open_file
 from nlilab.data.tables.reading import Reading
-from nlilab.data.tables.splits import Opened, open_file
-from nlilab.data.tables.table_reader import category
 from nlilab.data.tables.worker_ids import with_pseudonyms
 from nlilab.errors import InputError
 from nlilab.records import Example, SetRecord

@@ -10,10 +10,13 @@ import pandas as pd
 
 from nlilab.data.split_names import HELD_OUT, TRAIN, in_order, role_of, split_of_file, usual_split
 from nlilab.errors import InputError
+from nlilab.wording import listed
 
 Purpose = Literal["audit", "filter", "apply"]
 """Applying a review treats all splits alike, so it asks nothing."""
 UNSPLIT = "all"
+_WITHOUT_COLUMN = "Set the columns option to {split: null} to ignore that column"
+_MOST_QUOTED = 8
 
 
 @dataclass(frozen=True)
@@ -51,40 +54,44 @@ def _is_among(split: str, patterns: Collection[str]) -> bool:
 
 
 def splits_of(table: Clues, cells: pd.Series, several: bool, training: Collection[str]) -> pd.Series:
-    """Of one table's rows. `cells` are those of its column of splits, and `training` is the train_split option."""
+    """Of one table's rows. `cells` are those of its column of splits, and `training` is the train_split option.
+
+    `several` says that the set has other tables too.
+    """
     if table.given:
         return pd.Series(table.given, cells.index)
     stated = {cell: usual_split(cell) for cell in cells.unique() if cell}
     name_counts = table.role is not None and (several or table.role in HELD_OUT)
-    if name_counts and not any(role_of(split) or _is_among(split, training) for split in stated.values()):
+    column_counts = any(role_of(split) or _is_among(split, training) for split in stated.values())
+    if name_counts and not column_counts:
         return pd.Series(table.named, cells.index)
     if several:
         return cells.map(stated | {"": table.named or table.name})
     return cells.map(stated | {"": "no split" if stated else UNSPLIT})
 
 
-def check_clues(table: Clues, cells: pd.Series, splits: pd.Series, purpose: Purpose, several: bool) -> None:
-    """Stop if a table's name, its folder and its column of splits contradict each other.
+def _check_only_training_is_filtered(table: Clues, cells: pd.Series, splits: pd.Series) -> None:
+    filtered_cells = cells[splits[cells.index] == TRAIN].unique()
+    others = [cell for cell in filtered_cells if cell and role_of(cell) != TRAIN]
+    if any(role_of(cell) in HELD_OUT for cell in others) or (len(others) > 1 and not table.given):
+        raise InputError(
+            f"{table.name} is taken for training, but its split column has {quoted(others)}, and a held-out "
+            f"split is never filtered. {_WITHOUT_COLUMN}, or keep the other splits in files of their own"
+        )
 
-    `cells` are empty if the user chose that column, and so has settled that it counts.
-    """
-    stated = {cell: role_of(cell) for cell in cells.unique() if cell}
-    without_column = "Set the columns option to {split: null} to ignore that column"
+
+def check_clues(table: Clues, cells: pd.Series, splits: pd.Series, purpose: Purpose, several: bool) -> None:
+    """Stop if a table's name, its folder and the `cells` of its column of splits contradict each other."""
     if purpose == "filter":
-        filtered = [cell for cell in cells[splits[cells.index] == TRAIN].unique() if cell and stated[cell] != TRAIN]
-        if any(stated[cell] in HELD_OUT for cell in filtered) or (len(filtered) > 1 and not table.given):
-            raise InputError(
-                f"{table.name} is taken for training, but its split column has {quoted(filtered)}, and a held-out "
-                f"split is never filtered. {without_column}, or keep the other splits in files of their own"
-            )
+        _check_only_training_is_filtered(table, cells, splits)
     if table.given:
         return
-    says_training = [role == TRAIN for role in stated.values()]
-    matters = several or (purpose == "filter" and all(says_training))
-    if table.role in HELD_OUT and any(says_training) and matters:
+    stated_roles = {role_of(cell) for cell in cells.unique() if cell}
+    matters = several or (purpose == "filter" and stated_roles == {TRAIN})
+    if table.role in HELD_OUT and TRAIN in stated_roles and matters:
         raise InputError(
             f"{table.name} is named as a {table.role} split, but its split column has rows for training. "
-            f"{without_column}, or to {{split: split}} to follow it"
+            f"{_WITHOUT_COLUMN}, or to {{split: split}} to follow it"
         )
     folder = str(PurePath(table.path).parent)
     if table.is_file and table.role == TRAIN and role_of(folder) in HELD_OUT:
@@ -113,7 +120,8 @@ def settled(rows: pd.DataFrame, tables: Sequence[Clues], training: Collection[st
             f"only a training split is filtered, and this set has only {quoted(names)}. If you do train on it, "
             f"{how_to_say(names[0])}"
         )
-    if unclear and (len(names) > len(unclear) or (purpose == "filter" and len(names) > 1)):
+    has_held_out = len(names) > len(unclear)
+    if unclear and (has_held_out or (purpose == "filter" and len(names) > 1)):
         raise InputError(f"nothing says which of {quoted(names)} is for training. To say so, {how_to_say(unclear[0])}")
     return splits
 
@@ -127,7 +135,8 @@ def in_doubt(splits: pd.Series, tables: Sequence[Clues]) -> list[str]:
     if not any(role_of(name) in HELD_OUT for name in names):
         return []
     # Whoever calls one file train and another pilot has said that the second is not for training.
-    return [name for name in unclear if name not in {table.given for table in tables}]
+    given = {table.given for table in tables}
+    return [name for name in unclear if name not in given]
 
 
 def _check_folders(tables: Sequence[Clues]) -> None:
@@ -148,7 +157,7 @@ def how_to_say(split: str) -> str:
 
 
 def quoted(names: Sequence[str], conjunction: str = "and") -> str:
-    shown = [repr(name) for name in names[:8]]
+    shown = [repr(name) for name in names[:_MOST_QUOTED]]
     if len(names) > len(shown):
         shown.append(f"{len(names) - len(shown):,} more")
-    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} {conjunction} {shown[-1]}"
+    return listed(shown, conjunction)

@@ -3,57 +3,61 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, islice
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
 from nlilab.data.tables import annotations, vote_cells
 from nlilab.data.tables.columns import names_for
 from nlilab.data.tables.label_names import Labels
-from nlilab.data.tables.reading import Line, Reading
+from nlilab.data.tables.reading import Item, Json, Line, Reading, RowError
 from nlilab.errors import InputError
 
-Tasks = Sequence[tuple[str, Any]]
-"""Each after its place."""
 _VOTES = "votes"
 
 
-class CorrectChoice(NamedTuple):
+class _Response(NamedTuple):
     """One annotator's, to one question."""
 
-    choices: list[Any]
+    choices: list[object]
     is_ground_truth: bool
 
 
-def _answers(place: str, task: Any) -> dict[str, list[CorrectChoice]]:
-    """By question, which is the name of a control. Someone who answered twice counts once, with their last answer."""
-    by_question: dict[str, dict[str, CorrectChoice]] = {}
+_Responses = Mapping[str, list[_Response]]
+"""To one task, by question. A question is the name of one of Label Studio's controls."""
+
+
+def _responses(place: str, task: Json) -> _Responses:
+    """Someone who answered twice counts once, with their last answer."""
+    by_question: dict[str, dict[str, _Response]] = {}
     with annotations.as_exported(place):
         for number, annotation in enumerate(task.get("annotations") or ()):
             if annotation.get("was_cancelled"):
                 continue
-            who = str(annotation.get("completed_by") or f"annotation {number}")
+            annotator = str(annotation.get("completed_by") or f"annotation {number}")
             for result in annotation.get("result") or ():
-                if chosen := result.get("value", {}).get("choices"):
-                    answer = CorrectChoice(list(chosen), bool(annotation.get("ground_truth")))
-                    by_question.setdefault(result["from_name"], {})[who] = answer
-    return {question: list(answers.values()) for question, answers in by_question.items()}
+                chosen = result.get("value", {}).get("choices")
+                if chosen:
+                    response = _Response(list(chosen), bool(annotation.get("ground_truth")))
+                    by_question.setdefault(result["from_name"], {})[annotator] = response
+    return {question: list(by_annotator.values()) for question, by_annotator in by_question.items()}
 
 
-def holds_choices(tasks: Tasks) -> bool:
-    return not annotations.is_writing(tasks) and any(_answers(place, task) for place, task in tasks)
+def holds_choices(tasks: Sequence[Item]) -> bool:
+    return not annotations.is_writing(tasks) and any(_responses(place, task) for place, task in tasks)
 
 
-def commonest(cast: Sequence[Any], labels: Labels) -> Any:
+def commonest(votes: Sequence[object], labels: Labels) -> object:
     """A vote for the label that has the most, counted after the user's map. None if there is a tie."""
-    spellings: dict[str, Any] = {}
+    first_votes: dict[str, object] = {}
     counts = Counter[str]()
-    for vote in cast:
-        if not (known := labels.known(vote)):
+    for vote in votes:
+        label = labels.meaning(vote)
+        if label is None:
             return vote  # so that the message about unknown labels names it
-        if known[0]:
-            spellings.setdefault(known[0], vote)
-            counts[known[0]] += 1
-    return spellings.get(vote_cells.winner(counts))
+        if label:
+            first_votes.setdefault(label, vote)
+            counts[label] += 1
+    return first_votes.get(vote_cells.winner(counts))
 
 
 def _voted_on(questions: Sequence[str], fields: Sequence[str], reading: Reading) -> str | None:
@@ -63,72 +67,83 @@ def _voted_on(questions: Sequence[str], fields: Sequence[str], reading: Reading)
         return given
     likely = list(questions) if len(questions) == 1 else names_for("label", questions)
     if given is None and "label" in reading.required:
-        offered = [*(likely or questions), *names_for("label", fields)]
+        chosen = likely or questions
+        offered = [*chosen, *names_for("label", fields)]
         if len(offered) > 1:
             raise InputError(
                 f"{' and '.join(map(repr, offered))} could each be the label, of which the annotators chose "
-                f"{' and '.join(map(repr, likely or questions))}. Say which to read in {reading.option('columns')}, "
+                f"{' and '.join(map(repr, chosen))}. Say which to read in {reading.option('columns')}, "
                 "as in {label: ...}"
             )
     return likely[0] if len(likely) == 1 else None
 
 
-def _row(
-    answers: Mapping[str, list[CorrectChoice]], questions: Sequence[str], voted_on: str | None, labels: Labels
-) -> Any:
-    row: dict[str, Any] = {}
+def _answer_cells(
+    responses: _Responses, questions: Sequence[str], voted_on: str | None, labels: Labels
+) -> dict[str, object]:
+    cells: dict[str, object] = {}
     for question in questions:
-        given = answers.get(question, [])
-        decisive = [answer for answer in given if answer.is_ground_truth] or given
-        cast = [choice for answer in decisive for choice in answer.choices]
+        given = responses.get(question, [])
+        decisive = [response for response in given if response.is_ground_truth] or given
+        chosen = [choice for response in decisive for choice in response.choices]
         if question == voted_on:
-            row[question] = commonest(cast, labels)
-            row[_VOTES] = [answer.choices[0] for answer in given]
+            cells[question] = commonest(chosen, labels)
+            cells[_VOTES] = [response.choices[0] for response in given]
         else:
-            row[question] = cast
-    return row
+            cells[question] = chosen
+    return cells
 
 
-def as_rows(tasks: Tasks, reading: Reading) -> tuple[Iterator[tuple[str, dict[str, Any]]], Reading]:
-    """Each task's data and answers, by column, and the reading that takes the label from the right one."""
-    answered = [_answers(place, task) for place, task in tasks]
-    questions = list(dict.fromkeys(question for answers in answered for question in answers))
+def _check_one_choice_each(place: str, responses: Iterable[_Response]) -> None:
+    several = [response.choices for response in responses if len(response.choices) > 1]
+    if several:
+        problem = f"some rows have several labels, as in {several[0]!r:.60}, and nlilab needs one from each annotator"
+        raise RowError(place, problem)
+
+
+def _column_names(tasks: Sequence[Item], questions: Sequence[str]) -> dict[str, str]:
+    """By field of the tasks' data. One that has the name of a question is told from it by a prefix."""
     fields = []
     for place, task in tasks:
         with annotations.as_exported(place):
             fields += task["data"].keys()
-    # A field that has the name of a question is told from it by a prefix.
-    names = {field: f"data.{field}" if field in (*questions, _VOTES) else field for field in fields}
-    voted_on, labels = _voted_on(questions, list(names.values()), reading), Labels(reading)
-    has_ids = bool(names_for("id", list(names.values())))
+    return {field: f"data.{field}" if field in (*questions, _VOTES) else field for field in fields}
 
-    def rows() -> Iterator[tuple[str, dict[str, Any]]]:
-        for (place, task), answers in zip(tasks, answered, strict=True):
-            if several := [answer.choices for answer in answers.get(voted_on or "", ()) if len(answer.choices) > 1]:
-                raise InputError(
-                    f"{place}: some rows have several labels, as in {several[0]!r:.60}, "
-                    "and nlilab needs one from each annotator"
-                )
+
+def as_rows(tasks: Sequence[Item], reading: Reading) -> tuple[Iterator[Item], Reading]:
+    """Each task's data and answers, by column, and the reading that takes the label from the right one."""
+    all_responses = [_responses(place, task) for place, task in tasks]
+    questions = list(dict.fromkeys(chain.from_iterable(all_responses)))
+    names = _column_names(tasks, questions)
+    voted_on = _voted_on(questions, list(names.values()), reading)
+    has_ids = bool(names_for("id", list(names.values())))
+    labels = Labels(reading)
+
+    def rows() -> Iterator[Item]:
+        for (place, task), responses in zip(tasks, all_responses, strict=True):
+            _check_one_choice_each(place, responses.get(voted_on or "", ()))
             row = {} if has_ids else {"id": task.get("id")}
             row |= {name: task["data"].get(field) for field, name in names.items()}
-            yield place, row | _row(answers, questions, voted_on, labels)
+            yield place, row | _answer_cells(responses, questions, voted_on, labels)
 
     if voted_on and "label" not in reading.columns:
         return rows(), replace(reading, columns={**reading.columns, "label": voted_on})
     return rows(), reading
 
 
-def by_task(lines: Iterable[Line], reading: Reading) -> Iterator[Line]:
+def by_task(lines: Iterator[Line], reading: Reading) -> Iterator[Line]:
     """Label Studio's tables repeat a task for each annotation. Any other table's lines stay as they are."""
-    lines = iter(lines)
-    first = list(islice(lines, 1))
-    if not first or first[0].task is None:
-        return chain(first, lines)
+    first = next(lines, None)
+    if first is None:
+        return lines
+    lines = chain([first], lines)
+    if first.task is None:
+        return lines
     tasks: dict[str | None, list[Line]] = {}
-    for line in chain(first, lines):
+    for line in lines:
         tasks.setdefault(line.task, []).append(line)
     if all(len(repeats) == 1 for repeats in tasks.values()):
-        return (repeats[0] for repeats in tasks.values())
+        return chain.from_iterable(tasks.values())
     labels = Labels(reading)
     return (_merged(repeats, labels, reading) for repeats in tasks.values())
 
@@ -136,14 +151,15 @@ def by_task(lines: Iterable[Line], reading: Reading) -> Iterator[Line]:
 def _merged(repeats: Sequence[Line], labels: Labels, reading: Reading) -> Line:
     first = repeats[0]
     for line in repeats:
-        if line.values | {"label": None} != first.values | {"label": None}:
-            raise InputError(
-                f"{line.place}: it has the id of {first.place} and another text. Give each of Label Studio's "
-                "exports as a file of its own"
+        if line.without_label != first.without_label:
+            raise RowError(
+                line.place,
+                f"it has the id of {first.place} and another text. Give each of Label Studio's exports as a file of "
+                "its own",
             )
-    cast = [line.values["label"] for line in repeats]
+    votes = [line.values["label"] for line in repeats]
     # Its annotator is one of those who voted, and not the row's writer.
     others = {column: cell for column, cell in first.others.items() if column != "annotator"}
-    if reading.extras is not None:
-        others[_VOTES] = cast
-    return first._replace(values=first.values | {"label": commonest(cast, labels)}, others=others)
+    if reading.is_for_audit:
+        others[_VOTES] = votes
+    return first._replace(values=first.values | {"label": commonest(votes, labels)}, others=others)

@@ -5,163 +5,199 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, tee
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from nlilab.data.tables import headers, limits
-from nlilab.data.tables.columns import Header, is_blank, locate, under
+from nlilab.data.tables.columns import Header, is_blank, lines_under, locate
 from nlilab.data.tables.limits import LONGEST_LINE, MOST_CHARACTERS
-from nlilab.data.tables.reading import Line, Reading
+from nlilab.data.tables.reading import Line, Reading, RowError
 from nlilab.errors import InputError
+
+if TYPE_CHECKING:
+    import _csv
 
 _SEPARATORS = "\t,;|"
 _LONGEST_HEADER = 10**6
 _WRAPPED = re.compile(r'"(?:[^"]|"")*+"')
 Rows = Iterator[tuple[str, list[str]]]
+"""The cells of each, after its place."""
 
 
 @dataclass(frozen=True)
-class Parsed:
+class DelimitedFile:
+    """A file, and how to split it into rows and cells."""
+
     path: Path
     encoding: str
     header: Header
     separator: str
     fewest_fields: int
+    """That a row needs, to reach the last column that has a role."""
     quoted: bool
+    """Whether quotation marks are CSV's quoting. If not, they are text."""
 
-    @property
+    def reader(self, lines: Iterable[str], *, strict: bool = False) -> "_csv.Reader":
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        return csv.reader(lines, delimiter=self.separator, quoting=quoting, skipinitialspace=True, strict=strict)
+
+    def body(self) -> Iterator[str]:
+        """The lines below the header."""
+        return islice(_text_lines(self.path, self.encoding), self.header.row + 1, None)
+
     def rows(self) -> Rows:
         """Those below the header, read from the file each time, since its unused columns may be most of it."""
-        start = self.header.row + 1
-        lines = islice(_lines(self.path, self.encoding), start, None)
-        for place, cells in _split(lines, start, self.separator, self.quoted):
+        most_fields = len(self.header.cells)
+        for place, cells in _split(self):
             # A row that is too wide has gained a separator. An empty last field is no sign of padding.
-            if not (self.fewest_fields <= len(cells) <= len(self.header.cells) or is_blank(cells)):
-                model = "the header" if self.header.is_written else "the table"
-                raise InputError(
-                    f"{place}: {len(cells)} field{'s' * (len(cells) > 1)}, but {model} has {len(self.header.cells)}. "
-                    "A field that holds a separator or a line break needs quotes around it"
+            if not (self.fewest_fields <= len(cells) <= most_fields or is_blank(cells)):
+                fields = "1 field" if len(cells) == 1 else f"{len(cells)} fields"
+                standard = "the header" if self.header.is_written else "the table"
+                raise RowError(
+                    place,
+                    f"{fields}, but {standard} has {most_fields}. "
+                    "A field that holds a separator or a line break needs quotes around it",
                 )
             yield place, cells
 
 
 def read(path: Path, reading: Reading) -> Iterator[Line]:
-    table = parse(path, reading)
-    return under(table.header, table.rows, reading)
+    file = examine(path, reading)
+    return lines_under(file.header, file.rows(), reading)
 
 
-def _lines(path: Path, encoding: str) -> Iterator[str]:
+def _text_lines(path: Path, encoding: str) -> Iterator[str]:
     with path.open(encoding=encoding) as file:
-        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE + 1), ""), 1):
+        for number, line in enumerate(iter(partial(file.readline, LONGEST_LINE + 1), ""), 1):
             if len(line) > LONGEST_LINE:
-                raise InputError(f"line {number}: it is longer than the limit of {LONGEST_LINE:,} characters")
+                raise RowError(f"line {number}", f"it is longer than the limit of {LONGEST_LINE:,} characters")
             yield line
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    with suppress(csv.Error):  # a field that is too long, which is no column's name
+    try:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return []
+    except csv.Error:  # a field that is too long, which is no column's name
+        return []
 
 
-def parse(path: Path, reading: Reading) -> Parsed:
-    top = [line[:_LONGEST_HEADER] for line in islice(_lines(path, reading.encoding), headers.HEADER_WITHIN)]
-    splittings = {separator: [_cells(line, separator) for line in top] for separator in _SEPARATORS}
+def examine(path: Path, reading: Reading) -> DelimitedFile:
+    top = [line[:_LONGEST_HEADER] for line in islice(_text_lines(path, reading.encoding), headers.HEADER_WITHIN)]
+    splittings = {}
+    for separator in _SEPARATORS:
+        splittings[separator] = [_cells(line, separator) for line in top]
     if all(is_blank(cells) for rows in splittings.values() for cells in rows):
         raise InputError(f"no header in its first {headers.HEADER_WITHIN} lines")
     separator, header = headers.choose(splittings, reading)
-    needed = 1 + max(locate(header.cells, reading).positions.values())
-    table = Parsed(path, reading.encoding, header, separator, needed, reading.quoted is not False)
+    fewest_fields = 1 + max(locate(header.cells, reading).positions.values())
 
     # Only tab-separated files are written without quoting, as MNLI's and GLUE's are.
-    may_be_plain = reading.quoted is None and separator == "\t" and not (header.is_written and '"' in top[header.row])
-    has_quotes, many_lines, too_many_lines = False, limits.ROWS.allowed + 1, limits.LINES.allowed + 1
-    for number, line in enumerate(_lines(path, reading.encoding), 1):
+    header_has_quotes = header.is_written and '"' in top[header.row]
+    may_be_plain = reading.quoted is None and separator == "\t" and not header_has_quotes
+    is_known_as_quoted = reading.quoted is not False and not may_be_plain
+    file = DelimitedFile(path, reading.encoding, header, separator, fewest_fields, is_known_as_quoted)
+    has_quotes = _scan(file)
+    if may_be_plain and has_quotes:
+        return replace(file, quoted=_has_quoting(file, reading.option("quoted")))
+    return file
+
+
+def _scan(file: DelimitedFile) -> bool:
+    """Stop if the file is too long. Returns whether it has any quotation mark."""
+    most_rows = limits.ROWS.allowed
+    most_lines = limits.LINES.allowed
+    has_quotes = False
+    for number, line in enumerate(_text_lines(file.path, file.encoding), 1):
         has_quotes = has_quotes or '"' in line
-        if number == many_lines:
-            _count_rows(replace(table, quoted=table.quoted and not may_be_plain))
-        if number == too_many_lines:
+        if number == most_rows + 1:
+            _count_rows(file)
+        if number > most_lines:
             limits.LINES.check(number)
-    if not may_be_plain:
-        return table
-    return replace(table, quoted=has_quotes and _has_quoting(table, reading.option("quoted")))
+    return has_quotes
 
 
-def _count_rows(table: Parsed) -> None:
+def _count_rows(file: DelimitedFile) -> None:
     """Many times sooner than reading examples up to the limit would. Reading them says what else is wrong."""
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if table.quoted else csv.QUOTE_NONE
-    lines = islice(_lines(table.path, table.encoding), table.header.row + 1, limits.LINES.allowed)
+    lines = islice(_text_lines(file.path, file.encoding), file.header.row + 1, limits.LINES.allowed)
     with suppress(csv.Error):
-        rows = csv.reader(lines, delimiter=table.separator, quoting=quoting, skipinitialspace=True)
-        limits.ROWS.count(cells for cells in rows if len(cells) >= table.fewest_fields and any(cells))
+        limits.ROWS.count(cells for cells in file.reader(lines) if len(cells) >= file.fewest_fields and any(cells))
 
 
-def _is_readable(table: Parsed) -> bool:
+def _split(file: DelimitedFile) -> Rows:
+    lines = file.body()
+    checker = None
+    if file.quoted:
+        # A strict reader refuses a space after a closing quote, and a lax one drops stray quotes unasked.
+        # So a strict one checks a copy that has no such spaces.
+        lines, copies = tee(lines)
+        padding = re.compile(f'" +(?=[{file.separator}\n]|$)')
+        checker = file.reader((padding.sub('"', line) for line in copies), strict=True)
+    reader = file.reader(lines)
+    rows: Iterable[list[str]] = reader
+    if checker:
+        rows = (cells for _, cells in zip(checker, reader, strict=True))
+    first_line = number = file.header.row + 2
     try:
-        for _ in table.rows:
+        for cells in rows:
+            yield f"line {number}", cells
+            number = first_line + reader.line_num
+    except csv.Error as error:
+        if "field limit" in str(error):  # the csv module has only one class of error
+            cause = f"a field is longer than the limit of {MOST_CHARACTERS:,} characters, or its quote is never closed"
+        else:
+            cause = 'broken quoting, or a cut-off file. A field with a quote in it is written "like ""this"" one"'
+        raise RowError(f"line {number}", cause) from error
+
+
+def _is_readable(file: DelimitedFile) -> bool:
+    try:
+        for _ in file.rows():
             pass
     except InputError:
         return False
     return True
 
 
-def _has_quoting(table: Parsed, option: str) -> bool:
+def _undecided(place: str, option: str) -> RowError:
+    return RowError(place, f"its quotation marks could be quoting or text. Set {option} to true or false")
+
+
+def _has_quoting(file: DelimitedFile, option: str) -> bool:
     """Of a tab-separated file: whichever its contents allow."""
-    plain, quoted = replace(table, quoted=False), replace(table, quoted=True)
-    if not _is_readable(plain) or _is_quoted(plain.rows, option):
+    as_plain = replace(file, quoted=False)
+    as_quoted = replace(file, quoted=True)
+    if not _is_readable(as_plain) or _looks_quoted(as_plain.rows(), option):
         return True
-    if not _is_readable(quoted):
+    if not _is_readable(as_quoted):
         return False
-    for (place, text), (_, unquoted) in zip(plain.rows, quoted.rows, strict=False):
-        if len(text) != len(unquoted) or "\n" in "".join(unquoted):
+    for (place, plain_cells), (_, unquoted_cells) in zip(as_plain.rows(), as_quoted.rows(), strict=False):
+        if len(plain_cells) != len(unquoted_cells) or "\n" in "".join(unquoted_cells):
             raise _undecided(place, option)
     return False
 
 
-def _undecided(place: str, option: str) -> InputError:
-    return InputError(f"{place}: its quotation marks could be quoting or text. Set {option} to true or false")
-
-
-def _split(lines: Iterable[str], start: int, separator: str, quoted: bool) -> Rows:
-    """`start` lines come before these."""
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    lines, copies = tee(lines)
-    reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True)
-    # A strict reader refuses a space after a closing quote, and a lax one drops stray quotes unasked. So one checks.
-    padding = re.compile(f'" +(?=[{separator}\n]|$)')
-    squeezed = (padding.sub('"', line) for line in copies)
-    strict = csv.reader(squeezed, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
-    line = start + 1
-    try:
-        for _, cells in zip(strict if quoted else copies, reader, strict=True):
-            yield f"line {line}", cells
-            line = start + reader.line_num + 1
-    except csv.Error as error:
-        if "field limit" in str(error):
-            cause = f"a field is longer than the limit of {MOST_CHARACTERS:,} characters, or its quote is never closed"
-        else:
-            cause = 'broken quoting, or a cut-off file. A field with a quote in it is written "like ""this"" one"'
-        raise InputError(f"line {line}: {cause}") from error
-
-
-def _is_quoted(plain: Rows, option: str) -> bool:
+def _looks_quoted(plain: Rows, option: str) -> bool:
     """`plain` is a tab-separated file, read with its quotation marks as text. A writer quotes only with reason."""
-    wrapped_places: list[str] = []
+    wrapped_count = 0
+    first_wrapped = ""
     has_bare_quote = has_bare_comma = has_needless_quotes = False
     for place, cells in plain:
         for cell in map(str.strip, cells):
-            if not (cell.startswith('"') and _WRAPPED.fullmatch(cell)):
+            is_wrapped = cell.startswith('"') and _WRAPPED.fullmatch(cell)
+            if not is_wrapped:
                 has_bare_quote = has_bare_quote or '"' in cell
                 has_bare_comma = has_bare_comma or "," in cell
-            elif '"' in cell[1:-1]:
+            elif '"' in cell[1:-1]:  # doubled, as only quoting has them
                 return True
             else:
-                wrapped_places = [*wrapped_places[:1], place]
+                wrapped_count += 1
+                first_wrapped = first_wrapped or place
                 has_needless_quotes = has_needless_quotes or "," not in cell
-    if not wrapped_places or has_bare_quote:
+    if not wrapped_count or has_bare_quote:
         return False
     # Excel quotes every field that has a comma.
-    if len(wrapped_places) > 1 and not (has_needless_quotes or has_bare_comma):
+    if wrapped_count > 1 and not has_needless_quotes and not has_bare_comma:
         return True
-    raise _undecided(wrapped_places[0], option)
+    raise _undecided(first_wrapped, option)

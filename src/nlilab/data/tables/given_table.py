@@ -11,15 +11,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nlilab.data.tables.columns import Header, under
-from nlilab.data.tables.locations import locate_table
+from nlilab.data.tables.columns import Cells, Header, lines_under
+from nlilab.data.tables.line_sizes import each_within_limits
+from nlilab.data.tables.locations import TableLocation, locate_table
+from nlilab.data.tables.opened_table import Opened, described, open_file
 from nlilab.data.tables.reading import Reading
-from nlilab.data.tables.splits import Opened, described, open_file
-from nlilab.data.tables.table_reader import Contents, check_each, gather, read
+from nlilab.data.tables.table_reader import Contents, gather, read
 from nlilab.errors import InputError
+from nlilab.records import Origin
 
 Data = Any
 """A DataFrame, a `datasets.Dataset`, the path of a file, or a data set's id on the Hugging Face hub."""
+_COPY = "table.parquet"
+"""A Dataset is read from a copy in Parquet, which keeps the names of its integer labels."""
 
 
 def name_of(data: Data, otherwise: str) -> str:
@@ -29,14 +33,22 @@ def name_of(data: Data, otherwise: str) -> str:
     return Path(data).name if Path(data).expanduser().exists() else str(data)
 
 
-def _rows(table: pd.DataFrame) -> Iterator[tuple[str, list[Any]]]:
-    for index, *cells in table.astype(object).where(table.notna(), None).itertuples(name=None):
-        yield f"row {index}", [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
-
-
-def _in_memory(contents: Contents, name: str, origin: dict[str, Any] | None = None) -> Opened:
-    checksum = hashlib.sha256(json.dumps(contents.examples, default=str).encode()).hexdigest()
-    return described(contents, name, checksum, origin)
+def open_table(data: Data, name: str, reading: Reading, argument: str, split: str = "train") -> Opened:
+    """`argument` is what messages call `data` before it has a name. `split` is that of a hub id that names none."""
+    if isinstance(data, pd.DataFrame):
+        return _open_frame(data, name, reading)
+    if isinstance(data, str | os.PathLike):
+        location = locate_table(str(data), argument, split)
+        if location.path is None:
+            return _open_hub_set(location, name, reading)
+        return open_file(location.path, reading, name, file_name=_distinguishing(name, location.path))
+    if hasattr(data, "features") and hasattr(data, "to_parquet"):
+        return _open_dataset(data, name, reading)
+    kind = type(data).__name__
+    problem = f"{argument} must be a DataFrame, a Dataset, a path or a hub id, not a {kind}"
+    if kind.endswith("DatasetDict"):
+        raise InputError(f"{problem}. Choose one of its splits: {', '.join(data)}")
+    raise InputError(problem)
 
 
 def _distinguishing(name: str, path: Path) -> str | None:
@@ -46,30 +58,35 @@ def _distinguishing(name: str, path: Path) -> str | None:
     return name if is_end_of_path and ".." not in parts else None
 
 
-def open_table(data: Data, name: str, reading: Reading, argument: str, split: str = "train") -> Opened:
-    """`argument` is what messages call `data` before it has a name. `split` is that of a hub id that names none."""
-    if isinstance(data, pd.DataFrame):
-        try:
-            lines = check_each(under(Header(0, list(data.columns)), _rows(data), reading))
-            return _in_memory(gather(name, lines, reading), name)
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
-    # Parquet keeps the names of a Dataset's integer labels.
-    with tempfile.TemporaryDirectory() as scratch:
-        copy, origin = Path(scratch, "table.parquet"), None
-        if isinstance(data, str | os.PathLike):
-            if (source := locate_table(str(data), argument, split)).path:
-                return open_file(source.path, reading, name, file_name=_distinguishing(name, source.path))
-            from nlilab.data.tables.hub_sets import download  # slow to import
+def _without_file(contents: Contents, name: str, origin: Origin | None = None) -> Opened:
+    checksum = hashlib.sha256(json.dumps(contents.examples, default=str).encode()).hexdigest()
+    return described(contents, name, checksum, origin)
 
-            origin = download(source.name, source.split, None, copy)
-        elif hasattr(data, "features") and hasattr(data, "to_parquet"):
-            data.to_parquet(copy)
-        else:
-            splits = (
-                f". Choose one of its splits: {', '.join(data)}" if type(data).__name__.endswith("DatasetDict") else ""
-            )
-            raise InputError(
-                f"{argument} must be a DataFrame, a Dataset, a path or a hub id, not a {type(data).__name__}{splits}"
-            )
-        return _in_memory(read(copy, reading, name), name, origin)
+
+def _frame_rows(frame: pd.DataFrame) -> Iterator[tuple[str, Cells]]:
+    for index, *cells in frame.astype(object).where(frame.notna(), None).itertuples(name=None):
+        yield f"row {index}", [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
+
+
+def _open_frame(frame: pd.DataFrame, name: str, reading: Reading) -> Opened:
+    try:
+        lines = lines_under(Header(0, list(frame.columns)), _frame_rows(frame), reading)
+        return _without_file(gather(name, each_within_limits(lines), reading), name)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _open_hub_set(location: TableLocation, name: str, reading: Reading) -> Opened:
+    from nlilab.data.tables.hub_sets import download  # slow to import
+
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, _COPY)
+        origin = download(location.name, location.split, None, copy)
+        return _without_file(read(copy, reading, name), name, origin)
+
+
+def _open_dataset(dataset: Data, name: str, reading: Reading) -> Opened:
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, _COPY)
+        dataset.to_parquet(copy)
+        return _without_file(read(copy, reading, name), name)

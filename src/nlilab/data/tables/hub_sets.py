@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import huggingface_hub
 from datasets import Dataset, config, load_dataset
@@ -15,6 +15,7 @@ from huggingface_hub.errors import RevisionNotFoundError
 
 from nlilab.download_errors import cause_of
 from nlilab.errors import InputError
+from nlilab.records import Origin
 
 _USUAL_SPLIT = re.compile("train|val|dev|test")
 _COMMIT = re.compile("[0-9a-f]{40}")
@@ -22,28 +23,36 @@ dataset_info = partial(huggingface_hub.dataset_info, timeout=30)
 """By default the hub's client waits for ever."""
 
 
-class Part(NamedTuple):
+class _Selection(NamedTuple):
     subset: str | None
     split: str
 
+    def __str__(self) -> str:
+        return f"split {self.split!r} of the subset {self.subset!r}" if self.subset else f"split {self.split!r}"
 
-def _meanings(words: Sequence[str], split: str) -> list[Part]:
+
+def _meanings(words: Sequence[str], split: str) -> list[_Selection]:
     """Of the words after a repository's name. The likelier comes first, since to try a split takes a download."""
-    if len(words) != 1:
-        return [Part(*words) if words else Part(None, split)]
-    as_split, as_subset = Part(None, words[0]), Part(words[0], split)
+    if not words:
+        return [_Selection(None, split)]
+    if len(words) > 1:
+        return [_Selection(*words)]
+    as_split = _Selection(None, words[0])
+    as_subset = _Selection(words[0], split)
     return [as_split, as_subset] if _USUAL_SPLIT.search(words[0]) else [as_subset, as_split]
 
 
-def _first_that_exists(repository: str, parts: Sequence[Part], revision: str | None) -> tuple[Dataset, Part]:
+def _first_that_exists(
+    repository: str, parts: Sequence[_Selection], revision: str | None
+) -> tuple[Dataset, _Selection]:
     problems = []
     for part in parts:
         subset = [part.subset] if part.subset else []
         try:
             return load_dataset(repository, *subset, split=part.split, revision=revision), part
         except ValueError as error:  # as for a subset or a split that it lacks
-            tried = f"its split {part.split!r}" + (f" of the subset {part.subset!r}" if part.subset else "")
-            problems.append(f"{tried} could not be had ({cause_of(error).partition(' Example of usage')[0]})")
+            cause, _, _ = cause_of(error).partition(" Example of usage")
+            problems.append(f"its {part} could not be had ({cause})")
     raise InputError(f"{', and '.join(problems)}. Write {repository}:SPLIT or {repository}:SUBSET:SPLIT")
 
 
@@ -62,12 +71,14 @@ def _commit_of(table: Dataset) -> str | None:
 
 def _is_default_subset(repository: str, table: Dataset, commit: str | None) -> bool:
     card = try_to_load_from_cache(repository, "README.md", revision=commit, repo_type="dataset")
-    if isinstance(card, str) and (subsets := MetadataConfigs.from_dataset_card_data(DatasetCard.load(card).data)):
-        return table.config_name == subsets.get_default_config_name()
+    if isinstance(card, str):
+        subsets = MetadataConfigs.from_dataset_card_data(DatasetCard.load(card).data)
+        if subsets:
+            return table.config_name == subsets.get_default_config_name()
     return table.config_name in (None, "default", "plain_text")
 
 
-def _load(repository: str, parts: Sequence[Part], revision: str | None) -> tuple[Dataset, Part, str | None]:
+def _load(repository: str, parts: Sequence[_Selection], revision: str | None) -> tuple[Dataset, _Selection, str | None]:
     """Also its commit. Whenever the hub fails, `load_dataset` takes whichever commit and subset it cached last."""
     wanted = revision
     outage = None
@@ -97,14 +108,16 @@ def _load(repository: str, parts: Sequence[Part], revision: str | None) -> tuple
     return table, part, commit
 
 
-def load(name: str, split: str, revision: str | None) -> tuple[Dataset, dict[str, Any]]:
+def load(name: str, split: str, revision: str | None) -> tuple[Dataset, Origin]:
     """Also where it came from.
 
     `name` is `owner/set`, `owner/set:split`, `owner/set:subset` or `owner/set:subset:split`. `split` is for those that
     name none.
     """
     repository, *words = name.split(":")
-    problem = f"{name} is not a file, and could not be had from the hub" + (f" at {revision}" if revision else "")
+    problem = f"{name} is not a file, and could not be had from the hub"
+    if revision:
+        problem += f" at {revision}"
     try:
         table, part, commit = _load(repository, _meanings(words, split), revision)
     except InputError as error:
@@ -114,7 +127,7 @@ def load(name: str, split: str, revision: str | None) -> tuple[Dataset, dict[str
     return table, {"name": name, "hub": repository, "subset": part.subset, "split": part.split, "revision": commit}
 
 
-def download(name: str, split: str, revision: str | None, destination: Path) -> dict[str, Any]:
+def download(name: str, split: str, revision: str | None, destination: Path) -> Origin:
     """`load` it into a Parquet file, which keeps the names of its labels."""
     table, origin = load(name, split, revision)
     try:

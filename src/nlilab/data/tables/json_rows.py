@@ -1,34 +1,41 @@
 """JSON and JSON Lines, whose rows name their own fields."""
 
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from nlilab.data.tables import annotations, choices, limits
 from nlilab.data.tables.columns import locate
-from nlilab.data.tables.reading import Line, Reading
+from nlilab.data.tables.reading import Item, Line, Reading, RowError
 from nlilab.errors import InputError
 
 _PIECE = 2**20
 _GROWTH = 16
+_SPACE = re.compile(r"[ \t\r\n]*")
 
 
-def named_lines(objects: Iterable[tuple[str, Any]], reading: Reading) -> Iterator[Line]:
+def named_lines(items: Iterable[Item], reading: Reading) -> Iterator[Line]:
     layout_of = lru_cache(partial(locate, reading=reading))
-    for place, fields in objects:
+    for place, fields in items:
         if not isinstance(fields, dict):
-            raise InputError(f"{place}: expected an object with named fields, not {fields!r:.40}")
+            raise RowError(place, f"expected an object with named fields, not {fields!r:.40}")
         try:
             layout = layout_of(tuple(fields))
         except InputError as error:
-            raise InputError(f"{place}: {error}") from None
+            raise RowError(place, str(error)) from None
         yield layout.line(place, list(fields.values()))
 
 
-def _checked(text: str) -> str:
+def after_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    assert space, "the pattern matches an empty text too"
+    return space.end()
+
+
+def _within_limits(text: str) -> str:
     """Three bytes of JSON can be a list that takes a hundred in memory."""
     limits.DOCUMENT.check(len(text))
     if len(text) > limits.VALUES.allowed:
@@ -36,69 +43,89 @@ def _checked(text: str) -> str:
     return text
 
 
-def _objects(pieces: Iterator[str]) -> Iterator[tuple[str, Any]]:
-    """The values in a text, each with its line. Programs write one value a line under both endings."""
-    decoder, line = json.JSONDecoder(), 1
-    for text in map(_checked, pieces):
-        position = 0
-        while (start := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
-            line += text.count("\n", position, start)
+def _values(pieces: Iterator[str]) -> Iterator[Item]:
+    """The values in a text, each after its line. Programs write one value a line under both endings."""
+    decoder = json.JSONDecoder()
+    line = 1
+    for text in map(_within_limits, pieces):
+        end = 0
+        while (start := after_space(text, end)) < len(text):
+            line += text.count("\n", end, start)
             try:
-                value, position = decoder.raw_decode(text, start)
+                value, end = decoder.raw_decode(text, start)
             except json.JSONDecodeError as error:
-                if error.pos == len(text) and (more := _more(pieces, len(text) - start)):
-                    text, position = _checked(text[start:] + more), 0
-                    continue
-                line += text.count("\n", start, error.pos)
-                raise InputError(f"line {line}: not valid JSON ({error.msg})") from None
+                is_cut_off = error.pos == len(text)
+                more = _more(pieces, held=len(text) - start) if is_cut_off else ""
+                if not more:
+                    line += text.count("\n", start, error.pos)
+                    raise RowError(f"line {line}", f"not valid JSON ({error.msg})") from None
+                text = _within_limits(text[start:] + more)
+                end = 0
+                continue
             except (RecursionError, ValueError) as error:
-                raise InputError(f"line {line}: not usable JSON ({error})") from error
+                raise RowError(f"line {line}", f"not usable JSON ({error})") from error
             yield f"line {line}", value
-            line += text.count("\n", start, position)
-        line += text.count("\n", position)
+            line += text.count("\n", start, end)
+        line += text.count("\n", end)
 
 
 def _more(pieces: Iterator[str], held: int) -> str:
     """For a value that goes on past the `held` characters. It takes much more, since each try parses it anew."""
-    more, size = [], held
+    enough = min(_GROWTH * held, limits.DOCUMENT.allowed)
+    more = []
+    size = held
     for piece in pieces:
         more.append(piece)
         size += len(piece)
-        if size > min(_GROWTH * held, limits.DOCUMENT.allowed):
+        if size > enough:
             break
     return "".join(more)
 
 
-def lists_of_objects(document: dict[str, Any]) -> list[str]:
+def lists_of_objects(document: Mapping[str, object]) -> list[str]:
+    """The keys under which the document has one."""
     return [key for key, value in document.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
 
 
-def _items(document: Any) -> list[Any]:
-    """A list of examples, an object with one such list, or an object of columns, as pandas writes."""
-    if not isinstance(document, dict) or annotations.is_task(document):
-        return document if isinstance(document, list) else [document]
-    if len(lists := lists_of_objects(document)) > 1:
-        raise InputError(f"{' and '.join(map(repr, lists))} could each hold the examples; save each in its own file")
-    if lists:
-        return document[lists[0]]
-    if not document or not all(isinstance(column, list | dict) for column in document.values()):
-        return [document]
-    columns = [column if isinstance(column, dict) else dict(enumerate(column)) for column in document.values()]
-    if any(column.keys() != columns[0].keys() for column in columns):
+def _rows_of_columns(document: Mapping[str, list[object] | dict[object, object]]) -> list[object]:
+    columns = {name: cells if isinstance(cells, dict) else dict(enumerate(cells)) for name, cells in document.items()}
+    row_keys = next(iter(columns.values())).keys()
+    if any(cells.keys() != row_keys for cells in columns.values()):
         raise InputError("expected a list of examples, or an object of columns that have the same rows")
-    return [{name: column[row] for name, column in zip(document, columns, strict=True)} for row in columns[0]]
+    rows: list[object] = []
+    for key in row_keys:
+        rows.append({name: cells[key] for name, cells in columns.items()})
+    return rows
 
 
-def _placed(objects: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    first = list(islice(objects, 2))
-    if len(first) == 1:
-        return ((f"item {number}", item) for number, item in enumerate(_items(first[0][1]), 1))
-    return chain(first, objects)
+def _rows_of(document: object) -> list[object]:
+    """A document is a list of examples, an object with one such list, or an object of columns, as pandas writes."""
+    if isinstance(document, list):
+        return document
+    if not isinstance(document, dict) or annotations.is_task(document):
+        return [document]
+    keys = lists_of_objects(document)
+    if len(keys) > 1:
+        raise InputError(f"{' and '.join(map(repr, keys))} could each hold the examples; save each in its own file")
+    if keys:
+        return document[keys[0]]
+    if document and all(isinstance(cells, list | dict) for cells in document.values()):
+        return _rows_of_columns(document)
+    return [document]
 
 
-def json_items(text: str) -> Iterator[tuple[str, Any]]:
-    """Each with its place, whether the text is one document or has a value a line."""
-    return _placed(_objects(iter([text])))
+def _items(pieces: Iterator[str]) -> Iterator[Item]:
+    values = _values(pieces)
+    first_two = list(islice(values, 2))
+    if len(first_two) != 1:
+        return chain(first_two, values)
+    _, document = first_two[0]
+    return ((f"item {number}", row) for number, row in enumerate(_rows_of(document), 1))
+
+
+def json_items(text: str) -> Iterator[Item]:
+    """Each row after its place, whether the text is one document or has a value a line."""
+    return _items(iter([text]))
 
 
 def _pieces(path: Path, encoding: str) -> Iterator[str]:
@@ -108,9 +135,9 @@ def _pieces(path: Path, encoding: str) -> Iterator[str]:
             yield piece + file.readline(limits.DOCUMENT.allowed)
 
 
-def file_items(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:
+def file_items(path: Path, encoding: str) -> Iterator[Item]:
     """As `json_items`. A file with a value a line is never held whole."""
-    return _placed(_objects(_pieces(path, encoding)))
+    return _items(_pieces(path, encoding))
 
 
 def _line_count(path: Path) -> int:
@@ -120,16 +147,17 @@ def _line_count(path: Path) -> int:
 
 def read_json(path: Path, reading: Reading) -> Iterator[Line]:
     items = file_items(path, reading.encoding)
-    first = list(islice(items, 1))
-    if not first:
+    first = next(items, None)
+    if first is None:
         return iter([])
-    place, item = first[0]
+    place, value = first
     if place.startswith("line") and _line_count(path) > limits.ROWS.allowed:
         limits.ROWS.count(file_items(path, reading.encoding))  # many times sooner than reading them as examples
-    if not annotations.is_task(item):
-        return named_lines(chain(first, items), reading)
+    if not annotations.is_task(value):
+        return named_lines(chain([first], items), reading)
     limits.DOCUMENT.check(path.stat().st_size)
-    tasks = [*first, *items]
+    tasks = [first, *items]
     if choices.holds_choices(tasks):
-        return named_lines(*choices.as_rows(tasks, reading))
+        rows, reading = choices.as_rows(tasks, reading)
+        return named_lines(rows, reading)
     return annotations.lines(annotations.turns(tasks))

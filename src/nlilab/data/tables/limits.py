@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
 
 from nlilab.errors import InputError
 
@@ -31,12 +31,9 @@ class Limit:
                 f"On a machine with more memory, {FACTOR}=2 doubles the limits"
             )
 
-    def count(self, items: Iterable[Any]) -> None:
-        """It stops at the first item past the limit."""
-        allowed = self.allowed
-        for number, _ in enumerate(items, 1):
-            if number > allowed:
-                self.check(number)
+    def count(self, items: Iterable[object]) -> None:
+        """Check the number of these. It stops at the first item past the limit."""
+        self.check(sum(1 for _ in islice(items, self.allowed + 1)))
 
 
 BYTES = Limit(10**9, "bytes", "Drop the columns that you don't need, or take a sample")
@@ -56,20 +53,3 @@ MOST_COLUMNS = 16_384
 LONGEST_LINE = 10**7
 DEEPEST = 100
 """Lists or maps within each other. The parse tree of a long sentence is about half as deep."""
-NESTED = (list, tuple, dict)
-
-
-def measure(value: Any, subject: str, most_values: int) -> tuple[int, int]:
-    """How many values a list or a map holds at any depth, and how many characters. It stops past `most_values`.
-
-    A part that it holds twice counts twice, as it would when written out.
-    """
-    level, values, characters = [value], 0, 0
-    for _ in range(DEEPEST + 1):
-        characters += sum(len(item) for item in level if isinstance(item, str | bytes))
-        containers = [item for item in level if isinstance(item, NESTED)]
-        values += sum(map(len, containers))
-        if not containers or values > most_values:
-            return values, characters
-        level = [item for held in containers for item in (held.values() if isinstance(held, dict) else held)]
-    raise InputError(f"{subject} is nested more than {DEEPEST} levels deep, which is the limit")

@@ -5,21 +5,27 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nlilab.data.split_names import is_split_name
 from nlilab.data.tables import limits
-from nlilab.data.tables.columns import locate
+from nlilab.data.tables.cells import NamedClass, is_missing
+from nlilab.data.tables.columns import Layout, locate
 from nlilab.data.tables.label_names import check_class_names
-from nlilab.data.tables.reading import Line, Named, Reading
+from nlilab.data.tables.reading import Json, Line, Reading, RowError
 from nlilab.errors import InputError
 
-_MANY_ROWS, _FEW_ROWS = 1000, 20
-"""To read at once."""
+if TYPE_CHECKING:
+    from pyarrow import Array, Schema
+    from pyarrow.parquet import ColumnChunkMetaData, ParquetFile
+
+_BATCH_ROWS = 1000
+_CAUTIOUS_BATCH_ROWS = 20
+"""For a file whose size in memory is not known beforehand."""
 
 
 @contextmanager
-def opened(path: Path, as_dictionaries: Sequence[str] = ()) -> Iterator[Any]:
+def opened(path: Path, as_dictionaries: Sequence[str] = ()) -> Iterator["ParquetFile"]:
     import pyarrow.parquet  # slow to import, and needed by no other format
 
     try:
@@ -34,20 +40,27 @@ class Chunk(NamedTuple):
 
     group: int
     column: int
-    footer: Any
+    footer: "ColumnChunkMetaData"
 
 
 def _is_within(path: str, columns: Collection[str]) -> bool:
-    return path in columns or any(path[:end] in columns for end, character in enumerate(path) if character == ".")
+    """Whether a field, such as meta.source, is one of these columns or a part of one."""
+    parts = path.split(".")
+    return any(".".join(parts[:end]) in columns for end in range(1, len(parts) + 1))
 
 
-def _chunks(file: Any, columns: Collection[str]) -> list[Chunk]:
-    numbers = [n for n in range(file.metadata.num_columns) if _is_within(file.schema.column(n).path, columns)]
-    groups = map(file.metadata.row_group, range(file.num_row_groups))
-    return [Chunk(index, number, group.column(number)) for index, group in enumerate(groups) for number in numbers]
+def _chunks(file: "ParquetFile", columns: Collection[str]) -> list[Chunk]:
+    fields = [
+        field for field in range(file.metadata.num_columns) if _is_within(file.schema.column(field).path, columns)
+    ]
+    chunks = []
+    for group in range(file.num_row_groups):
+        footer = file.metadata.row_group(group)
+        chunks += [Chunk(group, field, footer.column(field)) for field in fields]
+    return chunks
 
 
-def _text_size(array: Any) -> int:
+def _text_size(array: "Array") -> int:
     """In bytes, of texts that were read as a dictionary, once each row has its own copy."""
     import pyarrow.compute
 
@@ -65,7 +78,7 @@ def _text_sizes(path: Path, chunks: Sequence[Chunk]) -> list[int]:
         return [sum(map(_text_size, table.column(0).chunks)) for table in tables]
 
 
-def rows(path: Path, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
+def rows(path: Path, columns: Sequence[str]) -> Iterator[Json]:
     """Their size is checked before the first is read."""
     with opened(path) as file:
         chunks = _chunks(file, set(columns))
@@ -73,14 +86,14 @@ def rows(path: Path, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
         limits.VALUES.check(sum(chunk.footer.num_values for chunk in chunks))
         texts = [chunk for chunk in chunks if chunk.footer.physical_type == "BYTE_ARRAY"]
         # pyarrow can't read these as a dictionary, so their size shows only as they are read.
-        deltas = {chunk.column for chunk in texts if any("DELTA" in name for name in chunk.footer.encodings)}
+        deltas = {chunk.column for chunk in texts if "DELTA" in " ".join(chunk.footer.encodings)}
         size = sum(_text_sizes(path, [chunk for chunk in texts if chunk.column not in deltas]))
         limits.BYTES.check(size, "unpacked, it holds")
-        for batch in file.iter_batches(_FEW_ROWS if deltas else _MANY_ROWS, columns=columns):
+        for batch in file.iter_batches(_CAUTIOUS_BATCH_ROWS if deltas else _BATCH_ROWS, columns=columns):
             yield from batch.to_pylist()
 
 
-def _declared_names(feature: Any) -> list[str] | None:
+def _declared_names(feature: object) -> list[str] | None:
     """Of a ClassLabel, or of a list of them, in any of the forms that versions of `datasets` have saved."""
     if isinstance(feature, list) and feature:
         return _declared_names(feature[0])
@@ -91,52 +104,64 @@ def _declared_names(feature: Any) -> list[str] | None:
     return _declared_names(feature.get("feature"))
 
 
-def class_names(schema: Any) -> dict[str, list[str]]:
+def class_names(schema: "Schema") -> dict[str, list[str]]:
     """By column. Importing `datasets` for this takes seconds, and it refuses the features of its later versions."""
     try:
         saved = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
         features = saved.get("info", {}).get("features") or {}
-        return {column: names for column, feature in features.items() if (names := _declared_names(feature))}
+        declared = {column: _declared_names(feature) for column, feature in features.items()}
+        return {column: names for column, names in declared.items() if names}
     except (ValueError, AttributeError, TypeError, RecursionError) as error:
         raise InputError(f"the names of its classes can't be read ({error}). Save it again") from error
 
 
-def _named(value: Any, classes: Mapping[int, Named], place: str) -> Any:
-    if isinstance(value, list):
-        return [_named(item, classes, place) for item in value]
-    if not isinstance(value, int | float) or value != value:  # NaN is not itself
-        return value
-    if value not in classes:
-        raise InputError(f"{place}: it has the class {value}, but the file names only classes 0 to {max(classes)}")
-    return classes[int(value)]
+def _classes(names: Sequence[str]) -> dict[int, NamedClass]:
+    """By number. The `datasets` library writes -1 for no label."""
+    return {number: NamedClass(number, name) for number, name in enumerate(["-", *names], -1)}
 
 
-def _shows_splits(file: Any, column: str) -> bool:
+def _named(cell: object, classes: Mapping[int, NamedClass], place: str) -> object:
+    if isinstance(cell, list):
+        return [_named(item, classes, place) for item in cell]
+    if not isinstance(cell, int | float) or is_missing(cell):
+        return cell
+    if cell not in classes:
+        raise RowError(place, f"it has the class {cell}, but the file names only classes 0 to {max(classes)}")
+    return classes[int(cell)]
+
+
+def _shows_splits(file: "ParquetFile", column: str) -> bool:
     """Going by its least and its greatest value, so that no long column is read in vain."""
-    ranges = [chunk.footer.statistics for chunk in _chunks(file, [column]) if chunk.footer.path_in_schema == column]
-    texts = [ends for ends in ranges if ends and ends.has_min_max and ends.logical_type.type == "STRING"]
-    return any(is_split_name(ends.min) or is_split_name(ends.max) for ends in texts)
+    for chunk in _chunks(file, [column]):
+        bounds = chunk.footer.statistics if chunk.footer.path_in_schema == column else None
+        is_text = bounds and bounds.has_min_max and bounds.logical_type.type == "STRING"
+        if bounds and is_text and (is_split_name(bounds.min) or is_split_name(bounds.max)):
+            return True
+    return False
+
+
+def _classes_by_column(file: "ParquetFile", layout: Layout, reading: Reading) -> dict[str, dict[int, NamedClass]]:
+    """Of the columns that are read as labels, or kept."""
+    label_columns = (layout.names.get("label", ""), layout.names.get("predicted", ""))
+    classes = {}
+    for column, names in class_names(file.schema_arrow).items():
+        if column in label_columns:
+            check_class_names(names, reading)
+        if column in label_columns or column in layout.others:
+            classes[column] = _classes(names)
+    return classes
 
 
 def read(path: Path, reading: Reading) -> Iterator[Line]:
     with opened(path) as file:
         header = file.schema_arrow.names
         layout = locate(header, reading)
-        unread = {name: place for name, place in layout.unread.items() if _shows_splits(file, header[place])}
+        unread = {name: position for name, position in layout.unread.items() if _shows_splits(file, header[position])}
         layout = replace(layout, unread=unread)
-        wanted = [header[position] for position in layout.used]
         limits.ROWS.check(file.metadata.num_rows)
-
-        declared = class_names(file.schema_arrow)
-        labelled = {layout.names.get("label", ""), layout.names.get("predicted", "")} & declared.keys()
-        for column in labelled:
-            check_class_names(declared[column], reading)
-        classes = {
-            column: {number: Named(number, name) for number, name in enumerate(["-", *names], -1)}
-            for column, names in declared.items()
-            if column in labelled or column in layout.others
-        }
-        for number, row in enumerate(rows(path, wanted), 1):
+        classes_by_column = _classes_by_column(file, layout, reading)
+        for number, row in enumerate(rows(path, [header[position] for position in layout.used]), 1):
             place = f"row {number}"
-            row |= {column: _named(row[column], named, place) for column, named in classes.items()}
-            yield layout.line(place, list(map(row.get, header)))
+            for column, classes in classes_by_column.items():
+                row[column] = _named(row[column], classes, place)
+            yield layout.line(place, [row.get(column) for column in header])

@@ -10,20 +10,27 @@ from nlilab.data.split_names import role_of
 from nlilab.errors import InputError
 
 BY_CHANCE = 0.001
+"""The p-value below which a pattern among the rows counts as real."""
 FEWEST_GROUPS = 20
 """A set needs so many to be tested for shortcuts.
 
 So a column that is called group and has fewer values is a condition or a genre, unless the user says otherwise.
 """
+_LEAST_LEAD = 0.05
+"""In accuracy over the commonest label, for a column's values to go with the labels."""
 LARGEST_CHAIN = 0.2
 """Of the rows, which is one fold. Ids that start afresh within a file, or batches, can chain any number of premises."""
 
 
 def joined(groups: np.ndarray, links: np.ndarray) -> np.ndarray:
     """[rows]: `groups`, with each row's joined to that of the row in `links`, where that is not -1."""
-    ends = groups[links >= 0], groups[links[links >= 0]]
-    graph = sparse.coo_array((np.ones(len(ends[0])), ends), shape=(groups.max() + 1,) * 2)
-    return connected_components(graph, directed=False)[1][groups]
+    is_linked = links >= 0
+    starts = groups[is_linked]
+    ends = groups[links[is_linked]]
+    count = groups.max() + 1
+    graph = sparse.coo_array((np.ones(len(starts)), (starts, ends)), shape=(count, count))
+    _, components = connected_components(graph, directed=False)
+    return components[groups]
 
 
 def joined_by(groups: np.ndarray, keys: pd.Series) -> np.ndarray:
@@ -40,7 +47,7 @@ def links(rows: pd.DataFrame, keys: pd.Series) -> np.ndarray:
     """
     table = rows[["source", "split", "label"]].assign(key=keys)[keys != ""]
     table["role"] = table["split"].map({split: role_of(split) or "" for split in table["split"].unique()})
-    table["part"] = table.groupby(["source", "split"]).ngroup()
+    table["part"] = table.groupby(["source", "split"]).ngroup()  # one split of one file
     spanning = [role for role, same_role in table.groupby("role") if _keys_span_parts(same_role)]
     table.loc[table["role"].isin(spanning), "part"] = -1
     numbers = table.groupby(["role", "part", "key"]).ngroup()
@@ -85,17 +92,21 @@ def _are_few(cells: pd.Series) -> bool:
 
 def _go_with_labels(rows: pd.DataFrame, cells: pd.Series) -> bool:
     labelled = (cells != "") & (rows["label"] != "")
-    labels = pd.crosstab(cells[labelled], rows["label"][labelled]).to_numpy()
-    if len(labels) < 2:
+    counts = pd.crosstab(cells[labelled], rows["label"][labelled]).to_numpy()  # [values, labels]
+    if len(counts) < 2:
         return False
-    lead = (labels.max(axis=1).sum() - labels.sum(axis=0).max()) / labels.sum()
-    return bool(lead > 0.05 and chi2_contingency(labels).pvalue < BY_CHANCE)
+    right_by_value = counts.max(axis=1).sum()
+    right_by_commonest_label = counts.sum(axis=0).max()
+    lead = (right_by_value - right_by_commonest_label) / counts.sum()
+    return bool(lead > _LEAST_LEAD and chi2_contingency(counts).pvalue < BY_CHANCE)
 
 
 def _spoil_the_folds(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether joining left too few groups, or one that is too large. Both are [rows]."""
-    old, new = (np.unique(groups, return_counts=True)[1] for groups in (before, after))
-    return bool(len(new) < FEWEST_GROUPS <= len(old) or new.max() - old.max() > LARGEST_CHAIN * len(after))
+    _, old_sizes = np.unique(before, return_counts=True)
+    _, new_sizes = np.unique(after, return_counts=True)
+    are_too_few = len(new_sizes) < FEWEST_GROUPS <= len(old_sizes)
+    return bool(are_too_few or new_sizes.max() - old_sizes.max() > LARGEST_CHAIN * len(after))
 
 
 def check_groups(premises: pd.Series, group_links: pd.Series, were_named: bool) -> None:
@@ -104,7 +115,7 @@ def check_groups(premises: pd.Series, group_links: pd.Series, were_named: bool) 
     Whoever names a column that has few groups by itself gets an audit without the shortcut baselines.
     """
     keys = group_links.where(group_links >= 0)
-    by_premise = pd.factorize(premises)[0]
+    by_premise, _ = pd.factorize(premises)
     by_both = joined_by(by_premise, keys)
     before = joined_by(np.arange(len(keys)), keys) if were_named else by_premise
     if _spoil_the_folds(by_premise, by_both) and _spoil_the_folds(before, by_both):

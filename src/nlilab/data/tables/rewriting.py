@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pyarrow import parquet
 
@@ -20,7 +20,7 @@ from nlilab.data.tables.copies.edits import ANSWERS_STAY, Changes, Edits, edits_
 from nlilab.data.tables.copies.frames import class_labels, copy_parquet
 from nlilab.data.tables.copies.text_files import copy_delimited, copy_json
 from nlilab.data.tables.copies.workbook_parts import copy_workbook
-from nlilab.data.tables.reading import Line, ending, packed_name, unpacked
+from nlilab.data.tables.reading import Line, Reading, ending, packed_name, unpacked
 from nlilab.data.tables.table_reader import lines_of
 from nlilab.errors import InputError
 from nlilab.files import replacing, sha256
@@ -28,8 +28,11 @@ from nlilab.files import replacing, sha256
 __all__ = ["edits_of", "naming", "rewrite"]
 
 _WRITERS: dict[str, Callable[[Path, Changes, Path], None]] = {
-    **dict.fromkeys([".csv", ".tsv", ".txt"], copy_delimited),
-    **dict.fromkeys([".jsonl", ".json"], copy_json),
+    ".csv": copy_delimited,
+    ".tsv": copy_delimited,
+    ".txt": copy_delimited,
+    ".jsonl": copy_json,
+    ".json": copy_json,
     ".parquet": copy_parquet,
     ".xlsx": copy_workbook,
 }
@@ -51,48 +54,57 @@ def naming(edits: Edits) -> Iterator[None]:
 
 def _fingerprint(line: Line) -> int:
     """Of all but its label. As text, since NaN is not equal to itself."""
-    return hash(repr((line.values | {"label": None}, line.others)))
+    return hash(repr((line.without_label, line.others)))
 
 
-def _spelling(label: Any) -> str:
+def _spelling(label: object) -> str:
     """Without its padding, which stays where it was."""
     return repr(label.strip() if isinstance(label, str) else label)
 
 
 class _Row(NamedTuple):
     place: str
-    label: Any
+    label: object
     task: str | None
     fingerprint: int
 
 
+def _read_rows(path: Path, reading: Reading, name: str) -> list[_Row]:
+    with lines_of(path, reading, name) as lines:
+        return [_Row(line.place, line.values.get("label"), line.task, _fingerprint(line)) for line in lines]
+
+
 def _with_whole_tasks(edits: Edits, rows: Sequence[_Row]) -> Edits:
     """A table from Label Studio has a row for each annotation, and the first of a task's rows stands for them all."""
-    sizes = Counter(row.task for row in rows if row.task is not None)
-    if any(sizes[row.task] > 1 for row in rows if row.task is not None and row.place in edits.relabelled):
+    of_tasks = [row for row in rows if row.task is not None]
+    sizes = Counter(row.task for row in of_tasks)
+    if any(sizes[row.task] > 1 and row.place in edits.relabelled for row in of_tasks):
         raise InputError(ANSWERS_STAY)
-    tasks = {row.task for row in rows if row.place in edits.dropped} - {None}
-    return replace(edits, dropped=edits.dropped | {row.place for row in rows if row.task in tasks})
+    dropped_tasks = {row.task for row in of_tasks if row.place in edits.dropped}
+    return replace(edits, dropped=edits.dropped | {row.place for row in of_tasks if row.task in dropped_tasks})
+
+
+def _check_copy(copy: Path, rows: Sequence[_Row], changes: Changes) -> None:
+    """The copy is read back, so that a format's quirk can't lose or change a row unseen."""
+    kept = [row for row in rows if row.place not in changes.dropped]
+    if not kept:
+        return
+    written = _read_rows(copy, changes.reading, "the copy could not be read back")
+    expected = [(_spelling(changes.cells.get(row.place, row.label)), row.fingerprint) for row in kept]
+    if [(_spelling(row.label), row.fingerprint) for row in written] != expected:
+        raise InputError("the copy would not read back the same. Save it as CSV or JSON Lines")
 
 
 def _write_checked(source: Path, edits: Edits, copy: Path) -> None:
-    """The copy is read back, so that a format's quirk can't lose or change a row unseen."""
     if ending(source) in (".tsv", ".txt"):  # the rows that show how it is quoted may go
-        edits = replace(edits, reading=replace(edits.reading, quoted=delimited.parse(source, edits.reading).quoted))
-    with lines_of(source, edits.reading, "it") as lines:
-        rows = [_Row(line.place, line.values.get("label"), line.task, _fingerprint(line)) for line in lines]
+        quoted = delimited.examine(source, edits.reading).quoted
+        edits = replace(edits, reading=replace(edits.reading, quoted=quoted))
+    rows = _read_rows(source, edits.reading, "it")
     edits = _with_whole_tasks(edits, rows)
     declared = class_labels(parquet.read_schema(source), edits) if ending(source) == ".parquet" else []
     changes = edits.changes({row.place: row.label for row in rows}, declared)
     _WRITERS[ending(source)](source, changes, copy)
-
-    kept = [row for row in rows if row.place not in changes.dropped]
-    wanted = [(_spelling(changes.cells.get(row.place, row.label)), row.fingerprint) for row in kept]
-    if wanted:
-        with lines_of(copy, edits.reading, "the copy could not be read back") as lines:
-            written = [(_spelling(line.values.get("label")), _fingerprint(line)) for line in lines]
-        if written != wanted:
-            raise InputError("the copy would not read back the same. Save it as CSV or JSON Lines")
+    _check_copy(copy, rows, changes)
 
 
 def rewrite(path: Path, edits: Edits, destination: Path) -> None:
@@ -106,8 +118,9 @@ def rewrite(path: Path, edits: Edits, destination: Path) -> None:
         copy = Path(scratch, packed_name(path).name)
         with naming(edits), unpacked(path) as source:
             _write_checked(source, edits, copy)
+        compress = _COMPRESSORS.get(path.suffix.lower())
         with copy.open("rb") as edited, replacing(destination) as target:
-            if compress := _COMPRESSORS.get(path.suffix.lower()):
+            if compress:
                 target.write(compress(edited.read()))
             else:
                 shutil.copyfileobj(edited, target)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 _BRACKETED = re.compile(r"\([^()]*\)")
 """As in Cause-Effect(e1,e2), which is one class."""
@@ -16,22 +16,24 @@ def _parts(label: str, separator: re.Pattern[str]) -> tuple[str, ...]:
     return tuple(part.strip() for part in separator.split(masked) if part.strip())
 
 
-def _joined(labels: Collection[str], singles: set[str], separator: re.Pattern[str]) -> Iterable[str]:
-    split = {label: parts for label in labels if len(parts := _parts(label, separator)) > 1}
-    alone = singles | {label.casefold() for label in labels if label not in split}
-    orders = Counter(frozenset(parts) for parts in set(split.values()))
+def _joined(labels: Collection[str], singles: set[str], separator: re.Pattern[str]) -> Iterator[str]:
+    """The labels in which this separator seems to join several."""
+    all_parts = {label: _parts(label, separator) for label in labels}
+    compounds = {label: parts for label, parts in all_parts.items() if len(parts) > 1}
+    standing_alone = singles | {label.casefold() for label in labels if label not in compounds}
+    orderings = Counter(frozenset(parts) for parts in set(compounds.values()))
     positions = defaultdict(set)
-    for parts in split.values():
+    for parts in compounds.values():
         for position, part in enumerate(parts):
             positions[part].add(position)
 
-    for label, parts in split.items():
-        if alone.issuperset(parts) or orders[frozenset(parts)] > 1:
+    for label, parts in compounds.items():
+        if standing_alone.issuperset(parts) or orderings[frozenset(parts)] > 1:
             yield label
         elif separator is _LIST_MARK:
             # A part that keeps its place, as in "yes, always" and "yes, sometimes", is a heading.
-            moves = any(part in alone or len(positions[part]) > 1 for part in parts)
-            if moves or _BARE_COMMA.search(_BRACKETED.sub("", label)):
+            has_moving_part = any(part in standing_alone or len(positions[part]) > 1 for part in parts)
+            if has_moving_part or _BARE_COMMA.search(_BRACKETED.sub("", label)):
                 yield label
 
 

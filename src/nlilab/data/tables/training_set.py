@@ -11,11 +11,13 @@ import pandas as pd
 from nlilab.caveats import Kind
 from nlilab.data.split_names import TRAIN, VALIDATION
 from nlilab.data.tables import marked_splits
+from nlilab.data.tables.opened_table import Opened, kind_of, save
 from nlilab.data.tables.reading import Reading
-from nlilab.data.tables.splits import Opened, group_of, kind_of, overlap, save, save_remarks, summary
+from nlilab.data.tables.remarks import first_text, overlap, save_remarks, summary
 from nlilab.data.tables.table_reader import Contents, Remark
 from nlilab.data.tables.training_rows import OtherCells, leading_premises, other_cells
 from nlilab.errors import InputError
+from nlilab.examples import TableExample
 
 _LABEL_SETS = [{"neutral", "contradiction"}, {"neutral"}, {"contradiction"}, {"not_entailment"}]
 """Beside entailment."""
@@ -45,7 +47,7 @@ def _held_out(contents: Contents, marks: pd.DataFrame, share: float, seed: int) 
 
     Premises that an id or a group ties together, such as translations, go to the same side.
     """
-    texts = list(map(group_of, contents.examples))
+    texts = list(map(first_text, contents.examples))
     premises = leading_premises(texts, marks)
     sizes = Counter(premises)
     if len(sizes) < 2:
@@ -68,8 +70,8 @@ def _held_out(contents: Contents, marks: pd.DataFrame, share: float, seed: int) 
 def _with_groups(contents: Contents, groups: pd.Series) -> Contents:
     """An example that is in a group gets its number. The user's own name for it could be a person's."""
     numbers = pd.factorize(groups.where(groups != ""))[0].tolist()
-    examples = [
-        example if number < 0 else example | {"group": number}
+    examples: list[TableExample] = [
+        example if number < 0 else {**example, "group": number}
         for example, number in zip(contents.examples, numbers, strict=True)
     ]
     return replace(contents, examples=examples)

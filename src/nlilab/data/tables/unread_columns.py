@@ -8,10 +8,11 @@ import re
 import pandas as pd
 from scipy.stats import binom
 
+from nlilab.data.audited_rows import LINKS
 from nlilab.data.split_names import HELD_OUT, is_split_name, role_of
 from nlilab.data.tables.columns import named_like
 from nlilab.data.tables.reading import ID_LIKE, LANGUAGE, Reading
-from nlilab.data.tables.related_rows import BY_CHANCE, links
+from nlilab.data.tables.related_rows import BY_CHANCE, links, unnamed_groups
 from nlilab.errors import InputError
 
 _MOST_SPLITS = 20
@@ -48,31 +49,48 @@ def _stems(ids: pd.Series, languages: pd.DataFrame) -> pd.Series:
 
 def _marks_versions(rows: pd.DataFrame, keys: pd.Series) -> bool:
     """Whether keys repeat with one label, as those of translations do, and are too many to be the labels' numbers."""
-    labelled = rows["label"] != ""
-    labels, keys = rows["label"][labelled], keys[labelled]
-    present = keys[keys != ""]
-    if not max(2 * labels.nunique(), len(present) / _MOST_VERSIONS) < present.nunique() < len(present):
+    is_labelled = rows["label"] != ""
+    labels = rows["label"][is_labelled]
+    keys = keys[is_labelled]
+    filled = keys[keys != ""]
+    too_few = max(2 * labels.nunique(), len(filled) / _MOST_VERSIONS)
+    if not too_few < filled.nunique() < len(filled):
         return False
-    linked = links(rows[labelled], keys)
-    earlier = labels[linked >= 0].groupby(linked[linked >= 0]).shift().dropna()
-    alike = (earlier == labels[earlier.index]).sum()
+    linked = links(rows[is_labelled], keys)
+    previous_labels = labels[linked >= 0].groupby(linked[linked >= 0]).shift().dropna()
+    repeats = len(previous_labels)
+    alike = (previous_labels == labels[previous_labels.index]).sum()
     chance = labels.value_counts(normalize=True).pow(2).sum()
-    return bool(alike >= _SAME_LABEL * len(earlier) and binom.sf(alike - 1, len(earlier), chance) < BY_CHANCE)
+    return bool(alike >= _SAME_LABEL * repeats and binom.sf(alike - 1, repeats, chance) < BY_CHANCE)
 
 
-def versions(rows: pd.DataFrame, cells: pd.DataFrame) -> pd.Series:
-    """A key that the versions of an example share, or empty cells. `rows` have an id, a source, a split and a label."""
+def _versions(rows: pd.DataFrame, cells: pd.DataFrame) -> pd.Series:
+    """A key that the versions of an example share, or empty cells."""
     languages = cells[named_like(LANGUAGE, cells)]
     unread_ids = [cells[column] for column in named_like(ID_LIKE, cells) if column not in languages]
     for ids in unread_ids:
         if _marks_versions(rows, ids):
             return ids
-    every_id_column = [rows["id"], *unread_ids]
-    for ids in every_id_column:
+    for ids in [rows["id"], *unread_ids]:
         stems = _stems(ids, languages)
         if stems.nunique() < ids.nunique() and _marks_versions(rows, stems):
             return stems
     return pd.Series("", rows.index)
+
+
+def guessed_groups(rows: pd.DataFrame, groups: pd.Series, cells: pd.DataFrame, *, ask: bool) -> pd.Series:
+    """Each row's group, where the user has named no column for them. `rows` have an id, a source, a split and a label.
+
+    `groups` are the cells of any column that is called so. If those are of no use, the versions of an example are one.
+    """
+    groups = unnamed_groups(rows, groups, ask)
+    return _versions(rows, cells) if groups.eq("").all() else groups
+
+
+def _joins_languages(languages: pd.Series, row_links: pd.Series) -> bool:
+    """Whether most of the linked rows are linked to one in another language."""
+    languages_in_group = languages[row_links >= 0].groupby(row_links).transform("nunique")
+    return bool((languages_in_group > 1).mean() > 0.5)
 
 
 def check_languages(rows: pd.DataFrame, cells: pd.DataFrame) -> None:
@@ -81,8 +99,7 @@ def check_languages(rows: pd.DataFrame, cells: pd.DataFrame) -> None:
         languages = cells[column][cells[column] != ""]
         if languages.empty or languages.value_counts().iloc[0] >= (1 - _STRAY) * len(languages):
             continue
-        linked = [rows[link][languages.index] for link in ("id_link", "group_link")]
-        if not any((languages[link >= 0].groupby(link).transform("nunique") > 1).mean() > 0.5 for link in linked):
+        if not any(_joins_languages(languages, rows[link][languages.index]) for link in LINKS):
             raise InputError(
                 f"the column {column!r} has {languages.nunique():,} languages, and no id says which rows translate "
                 "each other. Taken as separate examples, translations make shortcuts out of nothing. Name a column "

@@ -5,18 +5,20 @@ import re
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from openpyxl import load_workbook
 from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 from nlilab.data.tables import headers, limits
-from nlilab.data.tables.columns import Header, is_blank, locate, under
-from nlilab.data.tables.reading import Line, Reading
+from nlilab.data.tables.columns import Cells, Header, is_blank, lines_under, locate
+from nlilab.data.tables.reading import Line, Reading, RowError
 from nlilab.errors import InputError
 
 # Broken XML is a SyntaxError.
@@ -36,19 +38,36 @@ _MOST_ROWS = 2**20
 _STREAMED = re.compile(r"worksheets/[^/]+$|sharedStrings[^/]*$", re.IGNORECASE)
 """The parts that openpyxl reads a row or a string at a time."""
 _UNREAD = re.compile(r"/(media|embeddings|drawings|pivotCache|externalLinks|model)/|calcChain|comments", re.IGNORECASE)
-_ROW_OR_STRING = re.compile(rb"<(?:\w+:)?(?:(row)|si)[\s/>]")
+_ROW_OR_STRING = re.compile(rb"<(?:\w+:)?(?:(?P<row>row)|si)[\s/>]")
 _MOST_TAGS = 500_000
 """In what openpyxl holds at once, at up to a kilobyte for each."""
 
 
+class Sheet(NamedTuple):
+    name: str
+    header: Header
+    rows: Iterator[tuple[int, Cells]]
+    """All of them, each after its number."""
+
+
+class _MergedCell(NamedTuple):
+    column: int
+    """From 0."""
+    last_row: int
+    value: object
+
+
 def _check_part(name: str, content: bytes) -> None:
-    start = rows = 0
-    for match in _ROW_OR_STRING.finditer(content) if _STREAMED.search(name) else ():
-        if match.start() - start > _MOST_TAGS:
-            _check_tags(name, content.count(b"<", start, match.start()))
-        start = match.start()
-        rows += bool(match[1])
-        _check_row_number(rows)
+    start = 0
+    if _STREAMED.search(name):
+        rows = 0
+        for match in _ROW_OR_STRING.finditer(content):
+            if match.start() - start > _MOST_TAGS:  # or it is too short to hold so many
+                _check_tags(name, content.count(b"<", start, match.start()))
+            start = match.start()
+            if match["row"]:
+                rows += 1
+                _check_row_number(rows)
     _check_tags(name, content.count(b"<", start))
 
 
@@ -78,10 +97,8 @@ def _content(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 @contextmanager
-def opened_sheet(
-    path: Path, reading: Reading, *, only_used: bool = False
-) -> Iterator[tuple[str, Header, Iterator[tuple[int, list[Any]]]]]:
-    """Its name, its header, and each of its rows with its number. `only_used` leaves out unread last columns."""
+def opened_sheet(path: Path, reading: Reading, *, only_used: bool = False) -> Iterator[Sheet]:
+    """The sheet that holds the examples. `only_used` leaves out the last columns, as far as they are not read."""
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(archive)
@@ -91,65 +108,74 @@ def opened_sheet(
                 merged = map(bytes.decode, _MERGED.findall(_content(archive, sheet._worksheet_path)))
                 # One formatted cell in the last column would otherwise make every row that wide.
                 last_column = 1 + locate(header.cells, reading).used[-1] if only_used else None
-                yield sheet.title, header, _filled(sheet.iter_rows(max_col=last_column, values_only=True), merged)
+                rows = sheet.iter_rows(max_col=last_column, values_only=True)
+                yield Sheet(sheet.title, header, _with_merged_cells(rows, merged))
     except _DAMAGE as error:
         raise InputError(f"not a readable workbook ({error})") from error
 
 
 def read(path: Path, reading: Reading) -> Iterator[Line]:
-    with opened_sheet(path, reading, only_used=True) as (sheet, header, rows):
-        below = ((f"row {number}", cells) for number, cells in rows if number > header.row + 1)
-        for line in under(header, below, reading):
-            values = {role: _value(line.place, role, value) for role, value in line.values.items()}
-            others = {name: unescape(one) if isinstance(one, str) else one for name, one in line.others.items()}
-            yield line._replace(values=values, others=others, sheet=sheet)
+    with opened_sheet(path, reading, only_used=True) as sheet:
+        below = ((f"row {number}", cells) for number, cells in sheet.rows if number > sheet.header.row + 1)
+        for line in lines_under(sheet.header, below, reading):
+            _check_no_dates(line)
+            yield line._replace(values=_unescaped(line.values), others=_unescaped(line.others), sheet=sheet.name)
 
 
-def _filled(rows: Iterable[Sequence[Any]], merged: Iterable[str]) -> Iterator[tuple[int, list[Any]]]:
-    """Each row with its number. A merged cell counts in all its rows, but only in its first column."""
-    starts = defaultdict(list)
-    for left, top, _, bottom in map(range_boundaries, merged):
-        starts[top].append((left - 1, bottom))
-    above: list[tuple[int, int, Any]] = []
+def _check_no_dates(line: Line) -> None:
+    for role, cell in line.values.items():
+        if isinstance(cell, datetime.date | datetime.time | datetime.timedelta) and role != "id":
+            advice = "Format it as text and retype it"
+            raise RowError(line.place, f"the {role} has become a date or time ({cell}). {advice}")
+
+
+def _unescaped(cells: Mapping[str, object]) -> dict[str, object]:
+    return {key: unescape(cell) if isinstance(cell, str) else cell for key, cell in cells.items()}
+
+
+def _with_merged_cells(rows: Iterable[Cells], merged_areas: Iterable[str]) -> Iterator[tuple[int, Cells]]:
+    """Each row after its number. A merged cell counts in all its rows, but only in its first column."""
+    starting_at = defaultdict(list)
+    for left, top, _, bottom in map(range_boundaries, merged_areas):
+        starting_at[top].append(_MergedCell(left - 1, bottom, value=None))
+    from_above: list[_MergedCell] = []
     for number, row in enumerate(rows, 1):
         _check_row_number(number)
-        if not above and number not in starts:
-            yield number, list(row)
+        if not from_above and number not in starting_at:
+            yield number, row
             continue
-        cells, above = dict(enumerate(row)), [span for span in above if span[1] >= number]
-        # A row with nothing of its own only makes the merged cells taller.
-        cells |= {} if is_blank(row) else {column: value for column, _, value in above}
-        above += [(column, bottom, cells.get(column)) for column, bottom in starts.pop(number, ())]
+        cells = dict(enumerate(row))
+        from_above = [merged for merged in from_above if merged.last_row >= number]
+        if not is_blank(row):  # a row with nothing of its own only makes the merged cells taller
+            cells |= {merged.column: merged.value for merged in from_above}
+        from_above += [merged._replace(value=cells.get(merged.column)) for merged in starting_at.pop(number, ())]
         yield number, [cells.get(column) for column in range(1 + max(cells, default=-1))]
 
 
-def _padded(cells: Sequence[Any], width: int) -> list[Any]:
-    empty_cells = [None] * (width - len(cells))
-    return list(cells) + empty_cells
+def _top_rows(sheet: ReadOnlyWorksheet) -> headers.Rows:
+    """Those among which the header may be, all equally wide. An empty sheet has none."""
+    sheet.reset_dimensions()  # some programs write a size that leaves rows out
+    rows = sheet.iter_rows(max_row=headers.HEADER_WITHIN, values_only=True)
+    trimmed = [list(cells[: headers.width(cells)]) for cells in rows]
+    widest = max(map(len, trimmed), default=0)
+    for cells in trimmed:
+        cells.extend(repeat(None, widest - len(cells)))
+    return trimmed if widest else []
 
 
-def _choose(sheets: dict[str, Any], reading: Reading) -> tuple[Any, Header]:
-    if reading.sheet is not None and reading.sheet not in sheets:
-        raise InputError(f"no sheet {reading.sheet!r}; its sheets are {', '.join(map(repr, sheets))}")
-    tops = {}
-    for name in [reading.sheet] if reading.sheet is not None else sheets:
-        sheets[name].reset_dimensions()  # some programs write a size that leaves rows out
-        rows = sheets[name].iter_rows(max_row=headers.HEADER_WITHIN, values_only=True)
-        top = [cells[: headers.width(cells)] for cells in rows]
-        if widest := max(map(len, top), default=0):
-            tops[name] = [_padded(cells, widest) for cells in top]
+def _choose(sheets: Mapping[str, ReadOnlyWorksheet], reading: Reading) -> tuple[ReadOnlyWorksheet, Header]:
+    if reading.sheet is not None:
+        if reading.sheet not in sheets:
+            raise InputError(f"no sheet {reading.sheet!r}; its sheets are {', '.join(map(repr, sheets))}")
+        sheets = {reading.sheet: sheets[reading.sheet]}
+    tops = {name: _top_rows(sheet) for name, sheet in sheets.items()}
+    tops = {name: rows for name, rows in tops.items() if rows}
     if not tops:
         raise InputError(f"no header in its first {headers.HEADER_WITHIN} rows")
-    fitting = [name for name, top in tops.items() if headers.best_row(top, reading)[0] == 1]
-    if not fitting and headers.are_numbers(reading):
+    fitting = [name for name, rows in tops.items() if headers.best_row(rows, reading).is_complete]
+    if not fitting and headers.gives_numbers(reading):
         fitting = list(tops)
     if len(fitting) > 1:
         raise InputError(f"the sheets {' and '.join(map(repr, fitting))} hold examples. Set {reading.option('sheet')}")
     name, header = headers.choose(tops, reading)
     return sheets[name], header
-
-
-def _value(place: str, role: str, value: Any) -> Any:
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta) and role != "id":
-        raise InputError(f"{place}: the {role} has become a date or time ({value}). Format it as text and retype it")
-    return unescape(value) if isinstance(value, str) else value

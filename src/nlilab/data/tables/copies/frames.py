@@ -4,40 +4,45 @@ import csv
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from nlilab.data.tables.cells import NamedClass
 from nlilab.data.tables.columns import locate
 from nlilab.data.tables.copies.edits import Changes, Edits, number_of
 from nlilab.data.tables.parquet import class_names
-from nlilab.data.tables.reading import Named
 from nlilab.errors import InputError
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
 """Those that pyarrow's reader and writer call by different names."""
 _ARROW_SCHEMA = b"ARROW:schema"
 
 
-def _label_column(header: Sequence[Any], changes: Changes | Edits) -> int:
+def _label_column(header: Sequence[object], changes: Changes | Edits) -> int:
     return locate(header, changes.reading).positions["label"]
 
 
 def _kept(rows: int, changes: Changes, first_number: int) -> np.ndarray:
+    """[rows]: whether each stays. `first_number` is that in the place of the first row."""
     kept = np.ones(rows, dtype=bool)
     kept[[number_of(place) - first_number for place in changes.dropped]] = False
     return kept
 
 
-def class_labels(schema: pa.Schema, edits: Edits) -> list[Named]:
+def class_labels(schema: pa.Schema, edits: Edits) -> list[NamedClass]:
     """The classes that the `datasets` library declares for the column of labels, if it does."""
-    if "label" not in edits.contents.taken["columns"]:
+    if not edits.has_label_column:
         return []
-    names = class_names(schema).get(schema.names[_label_column(schema.names, edits)], [])
-    return [Named(number, name) for number, name in enumerate(names)]
+    column = schema.names[_label_column(schema.names, edits)]
+    names = class_names(schema).get(column, [])
+    return [NamedClass(number, name) for number, name in enumerate(names)]
 
 
 def _edited(table: pa.Table, changes: Changes, kept: np.ndarray, offset: int = 0) -> pa.Table:
@@ -47,7 +52,7 @@ def _edited(table: pa.Table, changes: Changes, kept: np.ndarray, offset: int = 0
     if cells:
         column = _label_column(table.schema.names, changes)
         field = table.field(column)
-        new = pa.array([cell.number if isinstance(cell, Named) else cell for cell in cells.values()], field.type)
+        new = pa.array([cell.number if isinstance(cell, NamedClass) else cell for cell in cells.values()], field.type)
         # Taking from the old values, and not building the column anew, keeps the categories and their order.
         order = np.arange(len(table))
         order[list(cells)] = len(table) + np.arange(len(cells))
@@ -59,37 +64,49 @@ def _is_row_number(index: pd.Index) -> bool:
     return index.names == [None] and index.equals(pd.RangeIndex(len(index)))
 
 
+def _as_range(values: pd.Index, step: int) -> dict[str, int] | None:
+    """The ends and the step by which pandas would store these, if they are evenly spaced. `step` is for one value."""
+    steps = set(np.diff(values).tolist()) or {step}
+    if len(steps) > 1:
+        return None
+    step = steps.pop()
+    return {"start": int(values[0]), "stop": int(values[-1]) + step, "step": step}
+
+
 def _with_index(schema: pa.Schema, kept: np.ndarray) -> tuple[pa.Schema, dict[str, np.ndarray]]:
     """pandas stores an index such as 1000, 1001, ... as just its two ends. With gaps in it, it needs a column.
 
     Also returns those new columns, for all the rows.
     """
-    described = schema.pandas_metadata or {}
-    levels = described.get("index_columns", [])
-    new_columns = {}
-    for level, ends in enumerate(levels):
-        if not isinstance(ends, dict):
+    metadata = schema.pandas_metadata or {}
+    levels = metadata.get("index_columns", [])
+    new_columns: dict[str, np.ndarray] = {}
+    if kept.all():
+        return schema, new_columns
+    for number, level in enumerate(levels):
+        if not isinstance(level, dict):  # it is a column already
             continue
-        index = pd.RangeIndex(ends["start"], ends["stop"], ends["step"], name=ends["name"])
-        if len(index) != len(kept) or kept.all():
+        index = pd.RangeIndex(level["start"], level["stop"], level["step"], name=level["name"])
+        if len(index) != len(kept):
             continue
-        values = index[: kept.sum()] if len(levels) == 1 and _is_row_number(index) else index[kept]
-        steps = set(np.diff(values).tolist()) or {index.step}
-        if len(values) and len(steps) == 1:
-            step = steps.pop()
-            ends |= {"start": int(values[0]), "stop": int(values[-1]) + step, "step": step}
-        elif len(values):
+        only_counts_rows = len(levels) == 1 and _is_row_number(index)
+        values = index[: kept.sum()] if only_counts_rows else index[kept]
+        ends = _as_range(values, index.step) if len(values) else {}
+        if ends is not None:
+            level |= ends
+        else:
             is_free = isinstance(index.name, str) and index.name not in schema.names
-            name = levels[level] = index.name if is_free else f"__index_level_{level}__"
+            name = index.name if is_free else f"__index_level_{number}__"
+            levels[number] = name
             types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
-            described["columns"].append({"name": index.name, "field_name": name, **types})
+            metadata["columns"].append({"name": index.name, "field_name": name, **types})
             schema = schema.append(pa.field(name, pa.int64()))
             new_columns[name] = index.to_numpy()
-        schema = schema.with_metadata(schema.metadata | {b"pandas": json.dumps(described)})
+        schema = schema.with_metadata(schema.metadata | {b"pandas": json.dumps(metadata)})
     return schema, new_columns
 
 
-def _writer_options(file: parquet.ParquetFile) -> dict[str, Any]:
+def _writer_options(file: parquet.ParquetFile) -> dict[str, object]:
     """Those with which the file was written, as far as it shows them."""
     first_group = file.metadata.row_group(0)
     columns = [first_group.column(number) for number in range(first_group.num_columns)]
@@ -147,14 +164,14 @@ def _write_groups(file: parquet.ParquetFile, changes: Changes, destination: Path
             writer.add_key_value_metadata(footer)
 
 
-def edited_dataset(dataset: Any, edits: Edits) -> Any:
+def edited_dataset(dataset: "Dataset", edits: Edits) -> "Dataset":
     """It keeps the Dataset's features, description, split and format."""
     from datasets import Dataset  # slow to import
 
     table = dataset.with_format("arrow")[:]
-    cells: dict[str, Any] = {}
+    cells: dict[str, object] = {}
     classes = class_labels(table.schema, edits)
-    if edits.relabelled and "label" in edits.contents.taken["columns"]:
+    if edits.relabelled and edits.has_label_column:
         values = table[_label_column(table.schema.names, edits)].to_pylist()
         named = {label.number: label for label in classes}
         cells = {f"row {number}": named.get(value, value) for number, value in enumerate(values, 1)}
@@ -168,7 +185,7 @@ def edited_dataset(dataset: Any, edits: Edits) -> Any:
 
 def edited_frame(table: pd.DataFrame, edits: Edits) -> pd.DataFrame:
     """Its rows' places are their numbers, from 0."""
-    if not (edits.relabelled and "label" in edits.contents.taken["columns"]):
+    if not (edits.relabelled and edits.has_label_column):
         return table[_kept(len(table), edits.changes({}), first_number=0)].copy()
     column = _label_column(list(table.columns), edits)
     labels = table.iloc[:, column]
@@ -185,7 +202,7 @@ def edited_frame(table: pd.DataFrame, edits: Edits) -> pd.DataFrame:
     return edited[_kept(len(table), changes, first_number=0)].copy()
 
 
-def _in_full(cell: Any) -> Any:
+def _in_full(cell: object) -> object:
     """NumPy would print an array rounded, and a long one with its middle left out."""
     if isinstance(cell, np.ndarray):
         return _in_full(cell.tolist())

@@ -32,6 +32,8 @@ def rows_of(area: str) -> range:
 
 
 class Deletion:
+    """Of some rows of one sheet."""
+
     def __init__(self, sheet: str, rows: Iterable[int]) -> None:
         self.sheet = sheet
         self.rows = frozenset(rows)
@@ -43,9 +45,11 @@ class Deletion:
 
     def area(self, area: str) -> str:
         """Empty if all of it is gone."""
-        if not (rows := rows_of(area)):
+        rows = rows_of(area)
+        if not rows:
             return area
-        top, bottom = self.row(rows[0]), rows[-1] - bisect_right(self._ascending, rows[-1])
+        top = self.row(rows[0])
+        bottom = rows[-1] - bisect_right(self._ascending, rows[-1])
         if bottom < top:
             return ""
         moved = {rows[0]: top, rows[-1]: _LAST_ROW if rows[-1] == _LAST_ROW else bottom}
@@ -59,10 +63,13 @@ class Deletion:
         """A formula `for_each_row`, such as a conditional format's, is written for the first and holds for the next."""
 
         def moved(found: re.Match[str]) -> str:
-            sheet, area = found["sheet"] or "", found["area"]
-            if not area or not (self._is_named_by(sheet) if sheet else on_this_sheet):
+            sheet = found["sheet"] or ""
+            area = found["area"]
+            is_affected = self._is_named_by(sheet) if sheet else on_this_sheet
+            if not area or not is_affected:
                 return found[0]
-            if new_area := self.area(area):
+            new_area = self.area(area)
+            if new_area:
                 return sheet + new_area
             if for_each_row and not re.search(r"\$\d", area):
                 return sheet + _ROW.sub(lambda number: str(self.row(int(number[0]))), area)

@@ -13,10 +13,10 @@ from typing import NamedTuple, TextIO
 from nlilab.data.tables import annotations, delimited, json_rows
 from nlilab.data.tables.columns import locate
 from nlilab.data.tables.copies.edits import ANSWERS_STAY, Changes, number_of
+from nlilab.data.tables.json_rows import after_space
 from nlilab.errors import InputError
 
 _MARK = "\ufeff"
-_SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
 
 
@@ -31,7 +31,8 @@ def _codec(path: Path, encoding: str) -> str:
     codec = codecs.lookup(encoding).name.removesuffix("-sig")
     if codec in ("utf-16", "utf-32"):
         with path.open("rb") as file:
-            codec += "-be" if file.read(4).startswith(_MARK.encode(f"{codec}-be")) else "-le"
+            is_big_endian = file.read(4).startswith(_MARK.encode(f"{codec}-be"))
+        codec += "-be" if is_big_endian else "-le"
     if not codec.startswith("utf-"):
         content = path.read_bytes()
         if content.decode(codec).encode(codec) != content:
@@ -62,29 +63,33 @@ def _copy_by_lines(
         for place, length in zip(places, lengths, strict=True):
             row = "".join(islice(original, length))
             if place in changes.cells:
-                row = _patched(row, [relabelled(row, changes.cells[place])])
+                row = _patched(row, [relabelled(row, str(changes.cells[place]))])
             if place not in changes.dropped:
                 copy.write(row)
 
 
 def _patched(text: str, patches: Iterable[Patch]) -> str:
-    pieces, position = [], 0
+    pieces = []
+    position = 0
     for patch in sorted(patches):
         pieces += [text[position : patch.start], patch.text]
         position = patch.end
     return "".join([*pieces, text[position:]])
 
 
-def _field(row: str, column: int, table: delimited.Parsed) -> re.Match[str]:
+def _field(row: str, column: int, table: delimited.DelimitedFile) -> re.Match[str]:
     separator = re.escape(table.separator)
-    field = rf' *(?P<quoted>"(?:[^"]|"")*+")?[^{separator}\r\n]*' if table.quoted else rf"[^{separator}\r\n]*"
-    return next(islice(re.finditer(rf"(?:^|(?<={separator})){field}", row), column, None))
+    start = f"(?:^|(?<={separator}))"
+    quoted_part = ' *(?P<quoted>"(?:[^"]|"")*+")?' if table.quoted else ""
+    fields = re.finditer(rf"{start}{quoted_part}[^{separator}\r\n]*", row)
+    return next(islice(fields, column, None))
 
 
-def _relabelled_field(field: re.Match[str], label: str, table: delimited.Parsed) -> Patch:
+def _relabelled_field(field: re.Match[str], label: str, table: delimited.DelimitedFile) -> Patch:
     """The new label has the quotes and the padding of the old one."""
     old = field[0]
-    start, end = field.end() - len(old.lstrip(" ")), field.start() + len(old.rstrip(" "))
+    start = field.end() - len(old.lstrip(" "))
+    end = field.start() + len(old.rstrip(" "))
     label = label.strip(" ")
     if table.quoted and (field["quoted"] or set(label) & {table.separator, '"', "\n"}):
         label = '"' + label.replace('"', '""') + '"'
@@ -92,41 +97,37 @@ def _relabelled_field(field: re.Match[str], label: str, table: delimited.Parsed)
 
 
 def copy_delimited(source: Path, changes: Changes, destination: Path) -> None:
-    table = delimited.parse(source, changes.reading)
+    table = delimited.examine(source, changes.reading)
     positions = locate(table.header.cells, changes.reading).positions
 
     def relabelled(row: str, label: str) -> Patch:
         return _relabelled_field(_field(row, positions["label"], table), label, table)
 
-    _copy_by_lines(source, [place for place, _ in table.rows], changes, relabelled, destination)
+    _copy_by_lines(source, [place for place, _ in table.rows()], changes, relabelled, destination)
 
 
 class Member(NamedTuple):
     """Where in a JSON text a value is, with its key if it has one."""
 
-    key: str | None
+    key: str | int
+    """Within a list, its number."""
     start: int
     value_start: int
     end: int
 
 
-def _after_space(text: str, position: int) -> int:
-    space = _SPACE.match(text, position)
-    assert space
-    return space.end()
-
-
 def _members_from(text: str, position: int, *, keyed: bool = False) -> list[Member]:
     """Up to the next closing bracket, or the end. The text is known to be valid."""
-    members = []
-    while (start := _after_space(text, position)) < len(text) and text[start] not in "]}":
-        key, value_start = None, start
+    members: list[Member] = []
+    while (start := after_space(text, position)) < len(text) and text[start] not in "]}":
+        key: str | int = len(members)
+        value_start = start
         if keyed:
             key, key_end = _DECODER.raw_decode(text, start)
-            value_start = _after_space(text, text.index(":", key_end) + 1)
+            value_start = after_space(text, text.index(":", key_end) + 1)
         _, end = _DECODER.raw_decode(text, value_start)
         members.append(Member(key, start, value_start, end))
-        position = _after_space(text, end)
+        position = after_space(text, end)
         if text.startswith(",", position):
             position += 1
     return members
@@ -137,24 +138,25 @@ def _members(text: str, container: Member) -> list[Member]:
 
 
 def _by_key(members: Iterable[Member]) -> dict[str | int, Member]:
-    """As JSON is read: of two with one key, the last counts. Those of a list go by their number."""
-    return {number if member.key is None else member.key: member for number, member in enumerate(members)}
+    """As JSON is read: of two with one key, the last counts."""
+    return {member.key: member for member in members}
 
 
 def _cuts(members: Sequence[Member], dropped: Container[str | int]) -> Iterator[Patch]:
     """Each goes with the comma after it. Those at the end go with the comma before them."""
-    goes = [(number if member.key is None else member.key) in dropped for number, member in enumerate(members)]
-    last_kept = max((number for number in range(len(members)) if not goes[number]), default=-1)
+    last_kept = max((number for number, member in enumerate(members) if member.key not in dropped), default=-1)
     for number, member in enumerate(members):
         if number > last_kept:
             yield Patch(members[number - 1].end if number else member.start, member.end)
-        elif goes[number]:
+        elif member.key in dropped:
             yield Patch(member.start, members[number + 1].start)
 
 
 def _label_of(fields: Iterable[Member], changes: Changes) -> Member:
     by_name = _by_key(fields)
-    return list(by_name.values())[locate(list(by_name), changes.reading).positions["label"]]
+    names = list(by_name)
+    position = locate(names, changes.reading).positions["label"]
+    return by_name[names[position]]
 
 
 def _rows_and_columns(text: str) -> tuple[list[Member], list[Member]]:
@@ -166,7 +168,8 @@ def _rows_and_columns(text: str) -> tuple[list[Member], list[Member]]:
         return members, []
     if annotations.is_task(document):
         return values, []
-    if lists := json_rows.lists_of_objects(document):
+    lists = json_rows.lists_of_objects(document)
+    if lists:
         return _members(text, _by_key(members)[lists[0]]), []
     if all(isinstance(column, list | dict) for column in document.values()):
         return [], members
@@ -174,7 +177,8 @@ def _rows_and_columns(text: str) -> tuple[list[Member], list[Member]]:
 
 
 def _json_places(source: Path, changes: Changes) -> list[str]:
-    places, has_tasks = [], False
+    places = []
+    has_tasks = False
     for place, item in json_rows.file_items(source, changes.reading.encoding):
         places.append(place)
         has_tasks = has_tasks or annotations.is_task(item)
@@ -195,20 +199,34 @@ def _as_json(source: Path, changes: Changes) -> Changes:
     return replace(changes, cells=cells)
 
 
+def _patches_of_rows(text: str, rows: Sequence[Member], places: Sequence[str], changes: Changes) -> Iterator[Patch]:
+    row_at = dict(zip(places, rows, strict=True))
+    yield from _cuts(rows, {row_at[place].key for place in changes.dropped})
+    for place, label in changes.cells.items():
+        old = _label_of(_members(text, row_at[place]), changes)
+        yield Patch(old.value_start, old.end, str(label))
+
+
+def _patches_of_columns(
+    text: str, columns: Sequence[Member], places: Sequence[str], changes: Changes
+) -> Iterator[Patch]:
+    cells_by_column = [_members(text, column) for column in _by_key(columns).values()]
+    key_at = dict(zip(places, _by_key(cells_by_column[0]), strict=True))
+    dropped = {key_at[place] for place in changes.dropped}
+    for cells in cells_by_column:
+        yield from _cuts(cells, dropped)
+    if changes.cells:
+        old_labels = _by_key(_members(text, _label_of(columns, changes)))
+        for place, label in changes.cells.items():
+            old = old_labels[key_at[place]]
+            yield Patch(old.value_start, old.end, str(label))
+
+
 def _document_patches(text: str, places: Sequence[str], changes: Changes) -> Iterator[Patch]:
     rows, columns = _rows_and_columns(text)
-    cells = {name: _members(text, column) for name, column in _by_key(columns).items()}
-    row_keys = _by_key(rows or next(iter(cells.values())))
-    key_at = dict(zip(places, row_keys, strict=True))
-    dropped = {key_at[place] for place in changes.dropped}
-    for members in (rows, *cells.values()):
-        yield from _cuts(members, dropped)
-
-    label_column = _by_key(_members(text, _label_of(columns, changes))) if columns and changes.cells else {}
-    for place, label in changes.cells.items():
-        key = key_at[place]
-        old = label_column[key] if columns else _label_of(_members(text, row_keys[key]), changes)
-        yield Patch(old.value_start, old.end, label)
+    if columns:
+        return _patches_of_columns(text, columns, places, changes)
+    return _patches_of_rows(text, rows, places, changes)
 
 
 def copy_json(source: Path, changes: Changes, destination: Path) -> None:

@@ -3,6 +3,7 @@
 openpyxl can't do it: it drops charts and the results of formulas, and moves no reference when it deletes a row.
 """
 
+import itertools
 import posixpath
 import re
 import zipfile
@@ -13,15 +14,26 @@ from typing import NamedTuple
 
 from nlilab.data.tables import workbooks
 from nlilab.data.tables.columns import locate
-from nlilab.data.tables.copies.cells import SheetEditor
 from nlilab.data.tables.copies.edits import Changes, number_of
 from nlilab.data.tables.copies.markup import Element, edited, elements
 from nlilab.data.tables.copies.references import Deletion, LostReference
+from nlilab.data.tables.copies.sheet_cells import SheetEditor
 from nlilab.errors import InputError
 
 _WITH_AN_AREA = (
-    *("dimension", "mergeCell", "hyperlink", "table", "autoFilter", "sortState", "sortCondition", "comment"),
-    *("threadedComment", "conditionalFormatting", "dataValidation", "ignoredError", "protectedRange"),
+    "dimension",
+    "mergeCell",
+    "hyperlink",
+    "table",
+    "autoFilter",
+    "sortState",
+    "sortCondition",
+    "comment",
+    "threadedComment",
+    "conditionalFormatting",
+    "dataValidation",
+    "ignoredError",
+    "protectedRange",
 )
 _LISTS = {
     "mergeCells": "mergeCell",
@@ -48,6 +60,7 @@ class Package:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         self._changed: dict[str, str | None] = {}
+        """By part: its new XML, or None if it is removed."""
 
     def __getitem__(self, part: str) -> str:
         return self._changed.get(part) or self._archive.read(part).decode(errors="surrogateescape")
@@ -58,18 +71,23 @@ class Package:
     def links(self, part: str, kinds: str = ".*") -> Iterator[Link]:
         """To the other parts that one uses. The package itself is the part with no name."""
         present = set(self._archive.namelist())
-        if _links_part(part) in present:
-            for link in elements(self[_links_part(part)], "Relationship"):
-                kind = link.get("Type").rpartition("/")[2]
-                target = posixpath.normpath(posixpath.join("/", posixpath.dirname(part), link.get("Target")))[1:]
-                if re.fullmatch(kinds, kind) and target in present:
-                    yield Link(link.get("Id"), kind, target)
+        if _links_part(part) not in present:
+            return
+        for link in elements(self[_links_part(part)], "Relationship"):
+            kind = posixpath.basename(link.get("Type"))
+            path = posixpath.join("/", posixpath.dirname(part), link.get("Target"))
+            target = posixpath.normpath(path).removeprefix("/")
+            if re.fullmatch(kinds, kind) and target in present:
+                yield Link(link.get("Id"), kind, target)
 
     def remove(self, link: Link, user: str) -> None:
+        """Take out the part to which `user` has this link."""
+
         def without(attribute: str, value: str, entry: Element) -> Element | None:
             return None if entry.get(attribute) == value else entry
 
-        types, links = "[Content_Types].xml", _links_part(user)
+        types = "[Content_Types].xml"
+        links = _links_part(user)
         self[types] = edited(self[types], "Override", partial(without, "PartName", f"/{link.part}"))
         self[links] = edited(self[links], "Relationship", partial(without, "Id", link.id))
         self._changed[link.part] = None
@@ -80,7 +98,9 @@ class Package:
             for member in self._archive.infolist():
                 if member.filename not in self._changed:
                     copy.writestr(member, self._archive.read(member))
-                elif (xml := self._changed[member.filename]) is not None:
+                    continue
+                xml = self._changed[member.filename]
+                if xml is not None:
                     copy.writestr(member, xml.encode(errors="surrogateescape"))
 
 
@@ -92,12 +112,12 @@ def _links_part(part: str) -> str:
 def _sheets(package: Package, book: str) -> dict[str, str]:
     """From each sheet's name to its part."""
     parts = {link.id: link.part for link in package.links(book)}
-    return {
-        sheet.get("name"): parts[sheet.get(attribute)]
-        for sheet in elements(package[book], "sheet")
-        for attribute in sheet.attributes
-        if attribute.endswith(":id") and sheet.get(attribute) in parts
-    }
+    sheets = {}
+    for sheet in elements(package[book], "sheet"):
+        for attribute in sheet.attributes:
+            if attribute.endswith(":id") and sheet.get(attribute) in parts:  # its namespace can have any prefix
+                sheets[sheet.get("name")] = parts[sheet.get(attribute)]
+    return sheets
 
 
 def _with_formulas_moved(xml: str, names: str, deletion: Deletion, *, on_this_sheet: bool = False) -> str:
@@ -111,6 +131,11 @@ def _with_formulas_moved(xml: str, names: str, deletion: Deletion, *, on_this_sh
     return edited(xml, names, moved)
 
 
+def _moved_from_zero(row: str, deletion: Deletion) -> str:
+    """Page breaks and drawings count rows from 0."""
+    return str(deletion.row(int(row) + 1) - 1)
+
+
 def _with_areas_moved(xml: str, deletion: Deletion) -> str:
     """What applied only to dropped rows goes with them."""
 
@@ -120,7 +145,8 @@ def _with_areas_moved(xml: str, deletion: Deletion) -> str:
 
     def moved(element: Element) -> Element | None:
         for attribute in element.attributes.keys() & {"ref", "sqref"}:
-            element.set(attribute, areas := deletion.areas(element.get(attribute)))
+            areas = deletion.areas(element.get(attribute))
+            element.set(attribute, areas)
             first, _, last = areas.partition(":")
             if not areas or (element.tag.endswith("mergeCell") and first == last):
                 return None
@@ -134,7 +160,7 @@ def _with_areas_moved(xml: str, deletion: Deletion) -> str:
         return container if count else None
 
     def moved_break(page_break: Element) -> Element:
-        page_break.set("id", str(deletion.row(int(page_break.get("id") or 0) + 1) - 1))
+        page_break.set("id", _moved_from_zero(page_break.get("id") or "0", deletion))
         return page_break
 
     def moved_breaks(breaks: Element) -> Element:
@@ -149,10 +175,10 @@ def _with_areas_moved(xml: str, deletion: Deletion) -> str:
 
 
 def _with_drawings_moved(xml: str, deletion: Deletion) -> str:
-    """The box of a note, and a picture that lies within one row, go with that row. Drawings count rows from 0."""
+    """The box of a note, and a picture that lies within one row, go with that row."""
 
     def moved_row(row: Element) -> Element:
-        row.text = str(deletion.row(int(row.text) + 1) - 1)
+        row.text = _moved_from_zero(row.text, deletion)
         return row
 
     def moved(drawing: Element) -> Element | None:
@@ -170,7 +196,8 @@ def _move_around_cells(package: Package, part: str, deletion: Deletion, *, on_th
     """Move what a sheet has beside its cells: rules, links, tables, notes and drawings."""
 
     def moved_link(link: Element) -> Element:
-        if target := link.get("location"):
+        target = link.get("location")
+        if target:
             link.set("location", deletion.formula(target, on_this_sheet=on_this_sheet, for_each_row=True))
         return link
 
@@ -199,7 +226,8 @@ def _move_around_cells(package: Package, part: str, deletion: Deletion, *, on_th
 
 def _move_references(package: Package, book: str, deletion: Deletion) -> None:
     def moved_source(source: Element) -> Element:
-        if source.get("sheet") == deletion.sheet and (area := deletion.area(source.get("ref"))):
+        area = deletion.area(source.get("ref"))
+        if area and source.get("sheet") == deletion.sheet:
             source.set("ref", area)
         return source
 
@@ -215,19 +243,21 @@ def _move_references(package: Package, book: str, deletion: Deletion) -> None:
 
 def _texts_in_use(package: Package, book: str) -> set[int]:
     """Cells hold their texts as numbers in one list."""
-    cells = (cell for part in _sheets(package, book).values() for cell in elements(package[part], "c"))
-    return {int(value.text) for cell in cells if cell.get("t") == "s" for value in elements(cell.content, "v")}
+    in_use: set[int] = set()
+    for part in _sheets(package, book).values():
+        for cell in elements(package[part], "c"):
+            if cell.get("t") == "s":
+                in_use.update(int(value.text) for value in elements(cell.content, "v"))
+    return in_use
 
 
 def _forget_unused_texts(package: Package, book: str) -> None:
     """Or the text of a dropped row would still be in the file."""
     in_use = _texts_in_use(package, book)
-    number = -1
+    numbers = itertools.count()
 
     def emptied(text: Element) -> Element:
-        nonlocal number
-        number += 1
-        return text if number in in_use else text.new("si", str(text.new("t")))
+        return text if next(numbers) in in_use else text.new("si", str(text.new("t")))
 
     for link in package.links(book, "sharedStrings"):
         package[link.part] = edited(package[link.part], "si", emptied)
@@ -244,15 +274,15 @@ def _ask_for_recalculation(package: Package, book: str) -> None:
 
 
 def copy_workbook(source: Path, changes: Changes, destination: Path) -> None:
-    with workbooks.opened_sheet(source, changes.reading) as (sheet, header, _):
-        positions = locate(header.cells, changes.reading).positions
+    with workbooks.opened_sheet(source, changes.reading) as sheet:
+        positions = locate(sheet.header.cells, changes.reading).positions
     labels = {number_of(place): {positions["label"] + 1: cell} for place, cell in changes.cells.items()}
-    deletion = Deletion(sheet, map(number_of, changes.dropped))
+    deletion = Deletion(sheet.name, map(number_of, changes.dropped))
     with zipfile.ZipFile(source) as archive:
         package = Package(archive)
         book = next(package.links("", "officeDocument")).part
         for name, part in _sheets(package, book).items():
-            if name == sheet:
+            if name == sheet.name:
                 package[part] = SheetEditor(name, deletion, labels).edit(package[part])
             elif deletion.rows and any(elements(package[part], "f")):
                 package[part] = SheetEditor(name, deletion, {}).edit(package[part])

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
 
 from openpyxl.formula.translate import Translator
 from openpyxl.utils import column_index_from_string, get_column_letter, range_boundaries
@@ -12,13 +11,16 @@ from nlilab.data.tables.copies.markup import Element, edited, elements
 from nlilab.data.tables.copies.references import Deletion, LostReference, rows_of
 from nlilab.errors import InputError
 
+# In a sheet's XML, a cell is `c`, with its place in `r` and its type in `t`. It holds a value `v`, a formula `f` or an
+# inline string `is`, whose text is `t`. `si` numbers a shared formula, and `cm` and `vm` point to metadata.
 Row = dict[int, Element]
 """Its cells, by the number of their column, from 1."""
 
 
 def _cells(row: Element) -> Row:
     """A cell that does not say where it is follows the one before."""
-    cells, column = {}, 0
+    cells = {}
+    column = 0
     for cell in elements(row.content, "c"):
         letters = cell.get("r").rstrip("0123456789")
         column = column_index_from_string(letters) if letters else column + 1
@@ -26,7 +28,7 @@ def _cells(row: Element) -> Row:
     return cells
 
 
-def _write(cell: Element, value: Any) -> None:
+def _write(cell: Element, value: object) -> None:
     """The cell keeps its format."""
     cell.unset("t", "cm", "vm")
     if isinstance(value, str):
@@ -45,13 +47,18 @@ def _write(cell: Element, value: Any) -> None:
 class SheetEditor:
     """For one pass down one sheet. `labels` are the new values of some of its cells, by row and column."""
 
-    def __init__(self, name: str, deletion: Deletion, labels: Mapping[int, Mapping[int, Any]]) -> None:
-        self._name, self._deletion, self._labels = name, deletion, labels
+    def __init__(self, name: str, deletion: Deletion, labels: Mapping[int, Mapping[int, object]]) -> None:
+        self._name = name
+        self._deletion = deletion
+        self._labels = labels
         self._loses_rows = name == deletion.sheet
         self._number = 0
+        """Of the row at hand, as it was."""
         self._shared_formulas: dict[str, Translator] = {}
         self._merged_from: defaultdict[int, list[tuple[int, range]]] = defaultdict(list)
+        """By their first row: the column and the rows of each area of merged cells."""
         self._inherited: defaultdict[int, Row] = defaultdict(dict)
+        """By row: the merged cells that it takes over from a dropped one."""
 
     def edit(self, xml: str) -> str:
         if self._loses_rows:
@@ -62,12 +69,14 @@ class SheetEditor:
     def _note_merged(self, area: str) -> None:
         self._check_labels_outside(area, "are merged")
         rows = rows_of(area)
-        self._merged_from[rows[0]].append((range_boundaries(area)[0], rows))
+        left, _, _, _ = range_boundaries(area)
+        self._merged_from[rows[0]].append((left, rows))
 
     def _check_labels_outside(self, area: str, why: str) -> None:
-        left, right = range_boundaries(area)[::2]
+        left, _, right, _ = range_boundaries(area)
         rows = rows_of(area)
-        if len(rows) > 1 and any(left <= column <= right for row in rows for column in self._labels.get(row, ())):
+        relabelled_columns = (column for row in rows for column in self._labels.get(row, ()))
+        if len(rows) > 1 and any(left <= column <= right for column in relabelled_columns):
             raise InputError(f"the cells {area} {why}, so one label among them can't be changed. Part them first")
 
     def _all_rows(self, data: Element) -> Element:
@@ -113,7 +122,8 @@ class SheetEditor:
             if formula.content:
                 self._shared_formulas[formula.get("si")] = Translator("=" + formula.text, cell.get("r"))
             else:
-                formula.text = self._shared_formulas[formula.get("si")].translate_formula(cell.get("r"))[1:]
+                translator = self._shared_formulas[formula.get("si")]
+                formula.text = translator.translate_formula(cell.get("r")).removeprefix("=")
             formula.unset("t", "si", "ref")
             return formula
 
