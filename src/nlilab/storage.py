@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from nlilab import __version__
 from nlilab.placeholders import with_paths_hidden, with_paths_restored
@@ -49,17 +50,19 @@ _EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__.startswith((
 
 def stamped(record: Mapping[str, Any], packages: Iterable[str] = ()) -> Any:
     """The record with its format, and the versions of the packages that made it."""
-    versions = {"python": platform.python_version(), "nlilab": __version__, **{one: version(one) for one in packages}}
+    versions = {"python": platform.python_version(), "nlilab": __version__}
+    versions |= {package: version(package) for package in packages}
     return {"format": FORMAT, **record, "versions": {**record.get("versions", {}), **versions}}
 
 
-def write_record(path: str | Path, record: Mapping[str, Any], packages: Iterable[str] = ()) -> None:
+def write_record(path: str | Path, record: Mapping[str, object], packages: Iterable[str] = ()) -> None:
     """It may be sent to others, so it is saved with no path and no password."""
     text = json.dumps(safe_record(stamped(record, packages), {}), indent=1, ensure_ascii=False)
     Path(path).write_text(with_paths_hidden(text) + "\n", encoding="utf-8")
 
 
 def read_record(path: str | Path) -> Any:
+    """It is of whichever type in `records` was written."""
     return json.loads(with_paths_restored(Path(path).read_text(encoding="utf-8")))
 
 
@@ -126,7 +129,7 @@ def parse_table(stored: bytes, text_columns: Iterable[str] = ()) -> pd.DataFrame
     )
 
 
-def write_arrays(path: str | Path | BinaryIO, arrays: Mapping[str, Any]) -> None:
+def write_arrays(path: str | Path | BinaryIO, arrays: Mapping[str, ArrayLike]) -> None:
     """An .npz. Arrays that are mapped from files are copied from those, so that none is loaded."""
     with zipfile.ZipFile(path, "w") as archive:
         for name, array in arrays.items():

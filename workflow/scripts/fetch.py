@@ -9,13 +9,15 @@ from nlilab.storage import write_record
 def generate_corpus(job: Job) -> None:
     from nlilab.data.releases.demo.stand_in_files import generate
 
-    generate(Path(job.output[-1]).parent)
+    marker = Path(job.output[-1])
+    generate(marker.parent)
 
 
 def download(job: Job) -> None:
     from nlilab.data.releases.download import obtain
 
-    write_record(job.output.origin, obtain(job.params.release, Path(job.output.file), job.cache, job.options["mirror"]))
+    origin = obtain(job.params.release, Path(job.output.file), job.cache, job.options["mirror"])
+    write_record(job.output.origin, origin)
 
 
 def download_own(job: Job) -> None:

@@ -12,8 +12,9 @@ LINKS = ["id_link", "group_link"]
 
 def described(rows: pd.DataFrame) -> pd.Series:
     """Which rows the shortcuts are measured on: those of the training split, or all if no split has that name."""
-    training = rows["split"] == TRAIN
-    return (training if training.any() else True) & (rows["label"] != "")
+    is_labelled = rows["label"] != ""
+    is_for_training = rows["split"] == TRAIN
+    return is_for_training & is_labelled if is_for_training.any() else is_labelled
 
 
 def quotable(splits: pd.Series) -> pd.Series:

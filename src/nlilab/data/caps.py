@@ -2,26 +2,31 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from nlilab.caveats import Kind
 from nlilab.data.samples import sample
 from nlilab.errors import InputError
-from nlilab.records import DataRecord, Example
+from nlilab.examples import TaskExample
+from nlilab.records import DataRecord
 from nlilab.storage import read_examples, record_beside
+
+E = TypeVar("E", bound=TaskExample)
 
 
 @dataclass(frozen=True)
-class Portion:
-    examples: list[Example]
+class Portion(Generic[E]):
+    examples: list[E]
     """Each with its `row` in the whole file, counted from 0. Ids are not unique in every release."""
     record: DataRecord
 
 
-def read_numbered(path: str | Path) -> list[Example]:
+def read_numbered(path: str | Path) -> list[Any]:
+    """The examples of any task, each with its `row`."""
     return [{**example, "row": row} for row, example in enumerate(read_examples(path))]
 
 
-def take(examples: list[Example], source: str | Path, cap: int | None, use: str) -> Portion:
+def take(examples: list[E], source: str | Path, cap: int | None, use: str) -> Portion[E]:
     """At most `cap` of the examples read from `source`. `use` is "trained" or "scored"."""
     record = record_beside(source)
     if not examples:

@@ -4,13 +4,16 @@ import hashlib
 import heapq
 from collections.abc import Iterable
 from functools import partial
+from operator import itemgetter
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
 def _draw(salt: str, numbered: tuple[int, object]) -> bytes:
-    return hashlib.sha256(f"{salt}{numbered[0]}".encode()).digest()
+    """A row's lot, which depends only on its number."""
+    number, _ = numbered
+    return hashlib.sha256(f"{salt}{number}".encode()).digest()
 
 
 def shuffled(rows: Iterable[T]) -> list[T]:
@@ -23,4 +26,4 @@ def sample(rows: Iterable[T], size: int | None, salt: str = "") -> list[T]:
     if size is None:
         return list(rows)
     chosen = heapq.nsmallest(size, enumerate(rows), key=partial(_draw, salt))
-    return [row for _, row in sorted(chosen, key=lambda numbered: numbered[0])]
+    return [row for _, row in sorted(chosen, key=itemgetter(0))]

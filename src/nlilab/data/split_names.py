@@ -5,7 +5,9 @@ import unicodedata
 from collections.abc import Collection
 from functools import lru_cache
 
-TRAIN, VALIDATION, TEST = "train", "validation", "test"
+TRAIN = "train"
+VALIDATION = "validation"
+TEST = "test"
 HELD_OUT = (VALIDATION, TEST)
 _USUAL = {TRAIN: "train|training", VALIDATION: "val|valid|validation|dev|development", TEST: "test|testing"}
 _RARER = {TRAIN: "trn", VALIDATION: "vld", TEST: "tst|eval|evaluation|heldout|holdout|devtest|hidden|blind|unseen"}
@@ -26,8 +28,11 @@ def _words(name: str) -> list[str]:
 
 
 def _named(name: str, vocabulary: dict[str, str]) -> set[str]:
-    words = _words(name)
-    return {role for role, usual in vocabulary.items() if any(re.fullmatch(f"({usual}){_ENDING}", w) for w in words)}
+    """The roles of which the name has a word."""
+    roles = set()
+    for word in _words(name):
+        roles |= {role for role, pattern in vocabulary.items() if re.fullmatch(f"({pattern}){_ENDING}", word)}
+    return roles
 
 
 def role_of(name: str) -> str | None:

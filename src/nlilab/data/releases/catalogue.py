@@ -38,14 +38,18 @@ _ANLI_MIX = {
     **{f"anli_v1.0/R{number}/train.jsonl": "anli" for number in (1, 2, 3)},
 }
 
+
+def _protocol_splits() -> dict[str, Split]:
+    splits = {}
+    for name, title in PROTOCOLS.items():
+        reader = "contrast" if name == "contrast" else "protocol"
+        splits[f"{name}.train"] = Split(title, {f"new-protocols/{name}/train.tsv": reader})
+        splits[f"{name}.validation"] = Split(title, {f"new-protocols/{name}/val.tsv": reader})
+    return splits
+
+
 SPLITS = {
-    **{
-        f"{name}.{split}": Split(
-            title, {f"new-protocols/{name}/{stem}.tsv": "contrast" if name == "contrast" else "protocol"}
-        )
-        for name, title in PROTOCOLS.items()
-        for split, stem in [("train", "train"), ("validation", "val")]
-    },
+    **_protocol_splits(),
     "mnli.train": Split("MNLI", _MNLI_TRAIN),
     "mnli.validation": Split("MNLI", {**_MNLI_MATCHED, registry.MNLI_MISMATCHED: "mnli_with_parses"}),
     "mnli_8.5k.train": Split("MNLI 8.5k", _MNLI_TRAIN, first=SAMPLE_SIZE),

@@ -7,7 +7,6 @@ import shutil
 import tempfile
 import zipfile
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import pooch
@@ -20,9 +19,12 @@ from nlilab.download_errors import cause_of, is_full_disk
 from nlilab.errors import InputError
 from nlilab.files import sha256
 from nlilab.privacy import without_passwords
+from nlilab.records import Origin
 
 log = logging.getLogger(__name__)
 RETRIES = 3
+_UNESCAPED_PASSWORD = re.compile(r"\w+://[^/?#@]*:(?!\d*(?:[/?#]|$))[^@]*[/?#].*@")
+"""An address whose password has a character that would end its host."""
 
 
 def _cached(download: Download, cache_dir: Path) -> Path:
@@ -35,32 +37,56 @@ def _git_blob(path: Path) -> str:
 
 
 def is_cached(download: Download, cache_dir: Path) -> bool:
-    if not (path := _cached(download, cache_dir)).is_file():
+    path = _cached(download, cache_dir)
+    if not path.is_file():
         return False
-    return _git_blob(path) == download.git_blob if download.git_blob else download.sha256 in (None, sha256(path))
+    if download.git_blob:
+        return _git_blob(path) == download.git_blob
+    return download.sha256 in (None, sha256(path))
 
 
 def addresses(download: Download, mirror: str | None) -> list[str]:
     """With a `mirror`, that is the only source. Its address can hold a password or a token."""
     if not mirror:
-        return [*filter(None, [download.url, download.second_url])]
-    if re.match(r"\w+://[^/?#@]*:(?!\d*(?:[/?#]|$))[^@]*[/?#].*@", mirror):
+        return [url for url in (download.url, download.second_url) if url]
+    if _UNESCAPED_PASSWORD.match(mirror):
         raise InputError("the password in mirror has a /, a ? or a #. Write those as %2F, %3F and %23")
     folder, mark, query = mirror.partition("?")
     return [f"{folder.rstrip('/')}/{download.name}{mark}{query}"]
 
 
 def advice(release: Release, cache_dir: Path) -> str:
+    """What to do about a release that could not be downloaded."""
     path = _cached(release.download, cache_dir)
-    wrong = path.exists() and not is_cached(release.download, cache_dir)
-    return (
-        f"{path} is there, but its checksum is not that of the release. "
-        * wrong
-        + f"Try again, or get {release.download.name} another way and save it as {path}. "
-        f"To use a copy that is not the release byte for byte, put it in a folder as {release.path}, "
-        + "unpacked and with the archive's other files (see docs/data.md), " * bool(release.member)
-        + "and set data_dir to that folder and download_missing=true."
+    sentences = []
+    if path.exists() and not is_cached(release.download, cache_dir):
+        sentences.append(f"{path} is there, but its checksum is not that of the release.")
+    sentences.append(f"Try again, or get {release.download.name} another way and save it as {path}.")
+    place = release.path
+    if release.member:
+        place += ", unpacked and with the archive's other files (see docs/data.md)"
+    sentences.append(
+        f"To use a copy that is not the release byte for byte, put it in a folder as {place}, "
+        "and set data_dir to that folder and download_missing=true."
     )
+    return " ".join(sentences)
+
+
+def _downloaded(download: Download, url: str, folder: str) -> Path:
+    # pooch logs the address, so the password and the query go beside it.
+    login = get_auth_from_url(url)
+    downloader = pooch.HTTPDownloader(auth=login if any(login) else None, params=urlsplit(url).query)
+    store = pooch.create(
+        folder,
+        base_url="",
+        retry_if_failed=RETRIES,
+        registry={download.name: download.sha256},
+        urls={download.name: without_passwords(url)},
+    )
+    path = Path(store.fetch(download.name, downloader=downloader))
+    if download.git_blob and _git_blob(path) != download.git_blob:
+        raise ValueError(f"its git blob id is {_git_blob(path)}, and that of the release is {download.git_blob}")
+    return path
 
 
 def fetch(download: Download, url: str, cache_dir: Path) -> Path:
@@ -70,20 +96,13 @@ def fetch(download: Download, url: str, cache_dir: Path) -> Path:
     # Several jobs want members of one archive at once.
     with FileLock(f"{path}.lock"), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         if not is_cached(download, cache_dir):
-            # pooch logs the address, so the password and the query go beside it.
-            files = {"registry": {path.name: download.sha256}, "urls": {path.name: without_passwords(url)}}
-            login = get_auth_from_url(url)
-            downloader = pooch.HTTPDownloader(auth=login if any(login) else None, params=urlsplit(url).query)
-            store = pooch.create(scratch, base_url="", retry_if_failed=RETRIES, **files)
-            new = Path(store.fetch(path.name, downloader=downloader))
-            if download.git_blob and (found := _git_blob(new)) != download.git_blob:
-                raise ValueError(f"its git blob id is {found}, and that of the release is {download.git_blob}")
+            new = _downloaded(download, url, scratch)
             new.chmod(path.parent.stat().st_mode & 0o666)  # it was private, and a lab may share one cache
             new.replace(path)
     return path
 
 
-def obtain(release: Release, destination: Path, cache_dir: Path, mirror: str | None = None) -> dict[str, Any]:
+def obtain(release: Release, destination: Path, cache_dir: Path, mirror: str | None = None) -> Origin:
     """Write the release file to `destination`, and return where it came from."""
     problems: list[str] = []
     for url in addresses(release.download, mirror):

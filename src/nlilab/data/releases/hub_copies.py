@@ -1,10 +1,12 @@
 """The second source: rewrite a set from the Hugging Face hub in its release format, for the same readers."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from nlilab.data.releases.descriptions import Release
+from nlilab.records import Origin
 from nlilab.storage import write_examples
 
 Fields = dict[str, Any]
@@ -13,7 +15,7 @@ Rows = Iterable[Fields]
 _TRUTH = {"True": True, "False": False}
 
 
-def export(release: Release, destination: Path, cache_dir: Path) -> Fields:
+def export(release: Release, destination: Path, cache_dir: Path) -> Origin:
     """Write the hub's copy to `destination`, and return where it came from."""
     from datasets import load_dataset  # slow to import, and rarely needed
 
@@ -25,7 +27,7 @@ def export(release: Release, destination: Path, cache_dir: Path) -> Fields:
         # The order of the labels differs between sets.
         names = {-1: "-", **dict(enumerate(table.features["label"].names))}
         rows = ({**row, "label": names[row["label"]]} for row in table)
-    folder = Path(release.path).parts[1 if release.path.startswith("superglue/") else 0]
+    folder, _, _ = release.path.removeprefix("superglue/").partition("/")
     write_examples(destination, _CONVERTERS[folder](rows))
     return {"hub": copy.repository, "subset": copy.subset, "split": copy.split}
 
@@ -59,26 +61,30 @@ def _copa(rows: Rows) -> Iterator[Fields]:
 
 def _wsc(rows: Rows) -> Iterator[Fields]:
     for row in _true_or_false(rows):
-        yield {**row, "target": {key: value for key, value in row.items() if key.startswith("span")}}
+        target = {key: value for key, value in row.items() if key.startswith("span")}
+        yield {**row, "target": target}
 
 
 def _multirc(rows: Rows) -> Iterator[Fields]:
-    questions: dict[tuple[int, int], Fields] = {}
+    """The hub has a row for each answer. This writes a line for each question, with its passage."""
+    by_question = defaultdict(list)
     for row in rows:
-        index = row["idx"]
-        question = {"question": row["question"], "idx": index["question"], "answers": []}
-        passage = {"idx": index["paragraph"], "passage": {"text": row["paragraph"], "questions": [question]}}
-        passage = questions.setdefault((index["paragraph"], index["question"]), passage)
-        answer = {"text": row["answer"], "idx": index["answer"], "label": int(_TRUTH[row["label"]])}
-        passage["passage"]["questions"][0]["answers"].append(answer)
-    yield from questions.values()
+        by_question[row["idx"]["paragraph"], row["idx"]["question"]].append(row)
+    for (passage_id, question_id), answer_rows in by_question.items():
+        answers = [
+            {"text": row["answer"], "idx": row["idx"]["answer"], "label": int(_TRUTH[row["label"]])}
+            for row in answer_rows
+        ]
+        first = answer_rows[0]
+        question = {"question": first["question"], "idx": question_id, "answers": answers}
+        yield {"idx": passage_id, "passage": {"text": first["paragraph"], "questions": [question]}}
 
 
 def _record(rows: Rows) -> Iterator[Fields]:
     for row in rows:
         spans = row["entity_spans"]
         # The hub's ends are exclusive, and the release's inclusive.
-        entities = [{"start": a, "end": b - 1} for a, b in zip(spans["start"], spans["end"], strict=True)]
+        entities = [{"start": start, "end": end - 1} for start, end in zip(spans["start"], spans["end"], strict=True)]
         answers = [{"text": answer} for answer in row["answers"]]
         yield {
             "idx": row["idx"]["passage"],

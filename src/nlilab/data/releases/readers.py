@@ -1,52 +1,60 @@
 """The readers of the NLI releases. A `Split` names one of these functions for each of its files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from nlilab.data.releases.descriptions import LABELS
 from nlilab.data.releases.rows import Row, json_rows, tab_rows
-from nlilab.records import Example
+from nlilab.examples import Example, MinimalPair
 
+THREE_CLASSES = {label: label for label in LABELS}
+"""For a file that writes the labels as we do."""
 _NO_CONSENSUS = "-"
 
 
-def _sentence_pairs(rows: Iterator[Row], labels: Sequence[str] = LABELS, **extra: str) -> Iterator[Example]:
-    """The layout of SNLI, which MNLI and the sets made from them share. `extra` names more fields to keep."""
-    names = {label: label for label in labels}
-    for row in rows:
-        if row.value("gold_label") != _NO_CONSENSUS:
-            yield {
-                "id": str(row.value("pairID")),
-                "premise": row.text("sentence1"),
-                "hypothesis": row.text("sentence2"),
-                "label": row.label("gold_label", names),
-                "genre": "",
-                **{name: row.text(field) for name, field in extra.items()},
-            }
+def _with_consensus(rows: Iterator[Row]) -> Iterator[Row]:
+    return (row for row in rows if row.value("gold_label") != _NO_CONSENSUS)
+
+
+def _sentence_pair(row: Row, labels: Mapping[str, str] = THREE_CLASSES, *, has_genre: bool = True) -> Example:
+    """The layout of SNLI, which MNLI and the sets made from them share."""
+    return {
+        "id": str(row.value("pairID")),
+        "premise": row.text("sentence1"),
+        "hypothesis": row.text("sentence2"),
+        "label": row.label("gold_label", labels),
+        "genre": row.text("genre") if has_genre else "",
+    }
 
 
 def snli(path: Path) -> Iterator[Example]:
-    return _sentence_pairs(json_rows(path))
+    for row in _with_consensus(json_rows(path)):
+        yield _sentence_pair(row, has_genre=False)
 
 
 def mnli(path: Path) -> Iterator[Example]:
-    return _sentence_pairs(json_rows(path), genre="genre")
+    for row in _with_consensus(json_rows(path)):
+        yield _sentence_pair(row)
 
 
 def mnli_with_parses(path: Path) -> Iterator[Example]:
-    return _sentence_pairs(json_rows(path), genre="genre", parse="sentence1_parse")
+    for row in _with_consensus(json_rows(path)):
+        yield {**_sentence_pair(row), "parse": row.text("sentence1_parse")}
 
 
 def protocol(path: Path) -> Iterator[Example]:
-    return _sentence_pairs(tab_rows(path, quoted=True), genre="genre")
+    for row in _with_consensus(tab_rows(path, quoted=True)):
+        yield _sentence_pair(row)
 
 
 def contrast(path: Path) -> Iterator[Example]:
-    return _sentence_pairs(tab_rows(path, quoted=True), ("entailment", "contradiction"), genre="genre")
+    for row in _with_consensus(tab_rows(path, quoted=True)):
+        yield _sentence_pair(row, {"entailment": "entailment", "contradiction": "contradiction"})
 
 
-def published_pairs(path: Path) -> Iterator[Example]:
-    return _sentence_pairs(tab_rows(path, quoted=True), genre="genre", edited_premise="neg_sentence1")
+def published_pairs(path: Path) -> Iterator[MinimalPair]:
+    for row in _with_consensus(tab_rows(path, quoted=True)):
+        yield {**_sentence_pair(row), "edited_premise": row.text("neg_sentence1")}
 
 
 def anli(path: Path) -> Iterator[Example]:
@@ -67,6 +75,6 @@ def diagnostic(path: Path) -> Iterator[Example]:
             "id": str(number),
             "premise": row.text("Premise"),
             "hypothesis": row.text("Hypothesis"),
-            "label": row.label("Label", {label: label for label in LABELS}),
+            "label": row.label("Label", THREE_CLASSES),
             "genre": row.text("Domain"),
         }

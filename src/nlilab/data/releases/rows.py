@@ -15,6 +15,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Row:
     fields: Any
+    """Whatever the line holds, which should be an object."""
     path: Path
     line: int
 
@@ -55,8 +56,9 @@ class Row:
 
 
 def _lines(path: Path, encoding: str = "UTF-8") -> Iterator[str]:
+    codec = "utf-8-sig" if encoding == "UTF-8" else encoding
     try:
-        with path.open(encoding=encoding.replace("UTF-8", "utf-8-sig")) as file:
+        with path.open(encoding=codec) as file:
             yield from file
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not {encoding} text ({error.reason}); save it as {encoding}") from error

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from nlilab.caveats import Kind
 from nlilab.data.releases.descriptions import NOT_ENTAILMENT
@@ -13,16 +13,15 @@ from nlilab.data.tables.opened_table import Opened
 from nlilab.data.tables.pair_edits import unedited
 from nlilab.data.tables.worker_ids import with_pseudonyms
 from nlilab.errors import InputError
-from nlilab.examples import both_inputs
-from nlilab.records import Example, SetRecord
+from nlilab.examples import EvaluationExample, both_inputs
+from nlilab.records import SetRecord
 from nlilab.storage import read_examples, read_record, write_examples, write_record
 
 
 @dataclass(frozen=True)
 class EvaluationSet:
     record: SetRecord
-    examples: Sequence[Example]
-    """Each also has the number of `classes` that it is scored with, its `columns`, and perhaps its `group`."""
+    examples: Sequence[EvaluationExample]
 
     @classmethod
     def load(cls, examples: str | Path, record: str | Path) -> Self:
@@ -60,19 +59,21 @@ class EvaluationSet:
             )
 
 
-def without_row_numbers(examples: Sequence[Example]) -> Sequence[Example]:
+def without_row_numbers(examples: Sequence[EvaluationExample]) -> Sequence[EvaluationExample]:
     """pandas writes its index as a first column. One of names identifies the examples, but one of numbers may not."""
     cells = [example.get("columns", {}).get(PANDAS_INDEX) for example in examples]
     if None in cells or not all(str(cell).isdecimal() or not cell for cell in cells):
         return examples
-    copies = []
+    copies: list[EvaluationExample] = []
     for example in examples:
         columns = {name: cell for name, cell in example["columns"].items() if name != PANDAS_INDEX}
         copies.append({**example, "columns": columns})
     return copies
 
 
-def with_classes(name: str, examples: Sequence[Example], classes: int | None) -> tuple[list[Example], list[str]]:
+def with_classes(
+    name: str, examples: Sequence[EvaluationExample], classes: int | None
+) -> tuple[list[EvaluationExample], list[str]]:
     """Copies that have the number of classes with which they are scored, and any caveat on that.
 
     The labels are taken at their word, unless the set is declared to have two `classes`.
@@ -98,7 +99,7 @@ def with_classes(name: str, examples: Sequence[Example], classes: int | None) ->
     return copies, notes
 
 
-def _from_table(name: str, opened: Opened, examples: list[Example], notes: Sequence[str]) -> EvaluationSet:
+def _from_table(name: str, opened: Opened, examples: list[EvaluationExample], notes: Sequence[str]) -> EvaluationSet:
     caveats = list(dict.fromkeys([*opened.caveats, *notes]))
     return EvaluationSet(SetRecord(title=name, rows=len(examples), files=opened.files, caveats=caveats), examples)
 
@@ -114,8 +115,9 @@ def edit_set(name: str, opened: Opened) -> EvaluationSet:
     """Minimal pairs, each as a group of its original and then its edited example."""
     if "text" in opened.contents.taken["columns"]:
         raise InputError(f"{name} has single texts, and an NLI model needs a premise and a hypothesis")
-    examples: list[Example] = []
-    for number, pair in enumerate(opened.contents.examples):
+    examples = []
+    for number, pair in enumerate(opened.contents.pairs):
         for premise, hypothesis in both_inputs(pair):
-            examples.append({"id": pair["id"], "premise": premise, "hypothesis": hypothesis, "group": str(number)})
+            side = {"id": pair["id"], "premise": premise, "hypothesis": hypothesis, "group": str(number)}
+            examples.append(cast("EvaluationExample", side))  # it has no label
     return _from_table(name, opened, examples, unedited(opened.contents, name))

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 
-from nlilab.data.releases.descriptions import LABELS
 from nlilab.data.releases.rows import Row
-from nlilab.records import Example
+from nlilab.examples import Example
 
-THREE_CLASSES = {label: label for label in LABELS}
 TWO_CLASSES = {
     "entailment": "entailment",
     "neutral": "not_entailment",

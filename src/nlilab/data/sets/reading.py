@@ -20,7 +20,8 @@ from nlilab.data.tables.opened_table import Opened, open_file
 from nlilab.data.tables.reading import Reading
 from nlilab.data.tables.worker_ids import with_pseudonyms
 from nlilab.errors import InputError
-from nlilab.records import Example, SetRecord
+from nlilab.examples import Category, EvaluationExample
+from nlilab.records import SetRecord
 from nlilab.scripts import exit_as_an_error
 from nlilab.storage import examples_checksum, write_record
 
@@ -52,7 +53,7 @@ def _identifier(row: SetRow, key: str) -> str:
     return value if isinstance(value, str) else str(category(value))
 
 
-def _column(value: object) -> str | list[str]:
+def _column(value: object) -> Category:
     if isinstance(value, str):
         return value
     if isinstance(value, list | tuple):
@@ -60,23 +61,23 @@ def _column(value: object) -> str | list[str]:
     return category(value)
 
 
-def _checked(row: object, default_id: str, default_classes: int | None) -> Example:
+def _checked(row: object, default_id: str, default_classes: int | None) -> EvaluationExample:
     if not isinstance(row, Mapping):
         raise InputError(f"it should be a dict with a premise, a hypothesis and a label, not {row!r:.60}")
     label = row.get("label")
     if label not in (*LABELS, NOT_ENTAILMENT):
         raise InputError(f"its label is {label!r:.60}; expected one of {', '.join(LABELS)} or {NOT_ENTAILMENT}")
-    example: Example = {
+    example: EvaluationExample = {
         "id": _identifier(row, "id") or default_id,
         "premise": _text(row, "premise"),
         "hypothesis": _text(row, "hypothesis"),
-        "label": label,
+        "label": str(label),
     }
     if "classes" in row:
         allowed = (2,) if label == NOT_ENTAILMENT or default_classes == 2 else (2, 3)
         if row["classes"] not in allowed:
             raise InputError(f"its classes should be {' or '.join(map(str, allowed))}, not {row['classes']!r:.60}")
-        example["classes"] = int(row["classes"])
+        example["classes"] = 2 if row["classes"] == 2 else 3
     elif default_classes:
         example["classes"] = default_classes
     group = _identifier(row, "group")
@@ -93,14 +94,16 @@ class _FileReader:
         self._declared = declared
         self.tables: list[Opened] = []
 
-    def examples(self, name: str, path: Path) -> Iterator[Example]:
+    def examples(self, name: str, path: Path) -> Iterator[EvaluationExample]:
         # Numbers start afresh in each file, and saved predictions are matched by id.
         id_prefix = f"{name}/" if len(self._declared.files) > 1 else ""
         if self._declared.reader:
             return self._by_reader(self._declared.reader, path, id_prefix)
         return self._as_table(name, path, id_prefix)
 
-    def _by_reader(self, reader: Callable[[Path], Iterable[SetRow]], path: Path, id_prefix: str) -> Iterator[Example]:
+    def _by_reader(
+        self, reader: Callable[[Path], Iterable[SetRow]], path: Path, id_prefix: str
+    ) -> Iterator[EvaluationExample]:
         with exit_as_an_error(f"the reader of {self._declared.name}"):
             rows = reader(path)
             if not isinstance(rows, Iterable):
@@ -112,7 +115,7 @@ class _FileReader:
                     raise self._declared.error(f"row {number} that its reader gives for {path}: {error}") from None
                 yield example
 
-    def _as_table(self, name: str, path: Path, id_prefix: str) -> Iterator[Example]:
+    def _as_table(self, name: str, path: Path, id_prefix: str) -> Iterator[EvaluationExample]:
         declared = self._declared
         labels = {str(written): label for written, label in declared.labels.items()}
         reading = Reading(declared.name, columns=declared.columns, labels=labels, keeps_others=True)
@@ -123,7 +126,9 @@ class _FileReader:
             yield example if has_ids else {**example, "id": id_prefix + example["id"]}
 
 
-def _released_file(name: str, path: Path, release: Release | None, reader: _FileReader) -> ReleasedFile[Example]:
+def _released_file(
+    name: str, path: Path, release: Release | None, reader: _FileReader
+) -> ReleasedFile[EvaluationExample]:
     read = partial(reader.examples, name)
     if release is None:
         return ReleasedFile(name, path, read)
@@ -132,7 +137,7 @@ def _released_file(name: str, path: Path, release: Release | None, reader: _File
     return ReleasedFile(name, path, read, release.rows, release.contents, checksum)
 
 
-def _check_categories(declared: TestSet, examples: Sequence[Example]) -> None:
+def _check_categories(declared: TestSet, examples: Sequence[EvaluationExample]) -> None:
     columns = dict.fromkeys(["label", *(column for example in examples for column in example["columns"])])
     unknown = [column for column in (*declared.categories, *declared.meanings) if column not in columns]
     if unknown:
@@ -154,7 +159,7 @@ def read_registered(name: str, files: Mapping[str, Path], synthetic: bool) -> Ev
 
     file_records = intake.file_records()
     for table in reader.tables:
-        file_records[table.contents.file]["taken"] = table.files[table.contents.file]["taken"]
+        file_records[table.contents.file]["taken"] = table.file_record["taken"]
         notes += table.caveats
     stood_in = [file for file in files if file in stand_ins]
     if stood_in:

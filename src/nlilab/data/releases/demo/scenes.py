@@ -2,20 +2,30 @@
 
 import random
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 PEOPLE = ("teacher", "farmer", "doctor", "pilot", "baker", "lawyer", "nurse", "sailor", "singer", "student")
 THINGS = ("boat", "door", "table", "wagon", "piano", "box", "bicycle", "clock", "lamp", "chair")
 PLACES = ("harbor", "market", "school", "garden", "station", "village", "museum", "library")
 OCCASIONS = ("on Monday", "before lunch", "for money", "with a friend", "last winter", "in a hurry")
+
+
+class Verb(NamedTuple):
+    base: str
+    third_person: str
+    past: str
+    participle: str
+
+
 VERBS = (
-    ("paint", "paints", "painted", "painted"),
-    ("sell", "sells", "sold", "sold"),
-    ("hide", "hides", "hid", "hidden"),
-    ("clean", "cleans", "cleaned", "cleaned"),
-    ("take", "takes", "took", "taken"),
-    ("repair", "repairs", "repaired", "repaired"),
-    ("buy", "buys", "bought", "bought"),
-    ("break", "breaks", "broke", "broken"),
+    Verb("paint", "paints", "painted", "painted"),
+    Verb("sell", "sells", "sold", "sold"),
+    Verb("hide", "hides", "hid", "hidden"),
+    Verb("clean", "cleans", "cleaned", "cleaned"),
+    Verb("take", "takes", "took", "taken"),
+    Verb("repair", "repairs", "repaired", "repaired"),
+    Verb("buy", "buys", "bought", "bought"),
+    Verb("break", "breaks", "broke", "broken"),
 )
 TENSES = ("past", "present", "perfect", "future")
 
@@ -23,8 +33,7 @@ TENSES = ("past", "present", "perfect", "future")
 @dataclass(frozen=True)
 class Scene:
     person: str
-    verb: tuple[str, str, str, str]
-    """Base form, third person, past, participle."""
+    verb: Verb
     thing: str
     place: str
     tense: str
@@ -33,14 +42,17 @@ class Scene:
 
     def _verb_group(self) -> list[tuple[str, str]]:
         """Penn tags and words."""
-        base, third, past, participle = self.verb
         adverb = [("RB", self.negator)] if self.negator else []
         if self.tense == "perfect":
-            return [("VBZ", "has"), *adverb, ("VBN", participle)]
+            return [("VBZ", "has"), *adverb, ("VBN", self.verb.participle)]
         if self.tense == "future":
-            return [("MD", "will"), *adverb, ("VB", base)]
-        tag, support, finite = ("VBD", "did", past) if self.tense == "past" else ("VBZ", "does", third)
-        return [(tag, support), *adverb, ("VB", base)] if self.negator == "not" else [*adverb, (tag, finite)]
+            return [("MD", "will"), *adverb, ("VB", self.verb.base)]
+        is_past = self.tense == "past"
+        if self.negator == "not":
+            do_support = ("VBD", "did") if is_past else ("VBZ", "does")
+            return [do_support, *adverb, ("VB", self.verb.base)]
+        finite = ("VBD", self.verb.past) if is_past else ("VBZ", self.verb.third_person)
+        return [*adverb, finite]
 
     def sentence(self, ending: str | None = None) -> str:
         """The scene in words. `ending` stands in for the place, and may be empty."""
@@ -62,7 +74,7 @@ class Scene:
 
 
 def draw(rng: random.Random) -> Scene:
-    return Scene(*(rng.choice(options) for options in (PEOPLE, VERBS, THINGS, PLACES, TENSES)))  # type: ignore[arg-type]
+    return Scene(rng.choice(PEOPLE), rng.choice(VERBS), rng.choice(THINGS), rng.choice(PLACES), rng.choice(TENSES))
 
 
 def other(rng: random.Random, options: tuple[str, ...], taken: str) -> str:

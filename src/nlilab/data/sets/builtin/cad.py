@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from nlilab.data.releases.readers import THREE_CLASSES
 from nlilab.data.releases.rows import tab_rows
 from nlilab.data.sets.declaration import RemoteFile, SetRow, TestSet
-from nlilab.data.sets.layouts import THREE_CLASSES, sentence_pair
+from nlilab.data.sets.layouts import sentence_pair
 
 _GITHUB = (
     "https://raw.githubusercontent.com/acmi-lab/counterfactually-augmented-data/"
