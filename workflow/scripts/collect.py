@@ -76,8 +76,7 @@ def embed_sentences(job: Job) -> None:
 
 def _write_project(folder: Path, name: str, prompts: list[WritingPrompt]) -> None:
     """Write the files of one protocol's Label Studio project."""
-    from nlilab.papers.collection.writing_protocols import PROTOCOLS
-
+    from nlilab.data.writing_protocols import PROTOCOLS
     from nlilab.papers.collection import label_studio
     from nlilab.papers.collection.prompt_drawing import BATCHES
 
@@ -100,8 +99,7 @@ def _report_drawing(name: str, outcomes: Counter[str], *, fell_short: bool) -> N
 
 
 def draw_prompts(job: Job) -> None:
-    from nlilab.papers.collection.writing_protocols import PROTOCOLS
-
+    from nlilab.data.writing_protocols import PROTOCOLS
     from nlilab.papers.collection.prompt_drawing import draw
 
     options = job.params.options
