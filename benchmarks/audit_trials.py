@@ -17,10 +17,13 @@ import nlilab
 from measures import Line, timed
 from nlilab.data.releases.readers import protocol
 
-MODEL, LARGER = "cross-encoder/nli-deberta-v3-small", "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+MODEL = "cross-encoder/nli-deberta-v3-small"
+LARGER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 LABELS = ["entailment", "neutral", "contradiction"]
 SHORTCUTS = ["hypothesis", "premise", "overlap", "words", "annotators"]
-FLIPPED_ROWS, SHUFFLES, LARGE = 3000, 20, 550_000
+FLIPPED_ROWS = 3000
+SHUFFLES = 20
+LARGE = 550_000
 
 
 def _lines(*paths: Path) -> pd.DataFrame:
@@ -42,9 +45,9 @@ def varierr(root: Path) -> Iterator[Line]:
         "label_count_round_1": "votes",
     }
     table = items[list(names)].rename(columns=names)
-    wrong = pd.Series([label in errors for label, errors in zip(table["label"], items["error_labels"], strict=True)])
-    work = f"VariErr's {wrong.sum()} errors among {len(wrong)} labels"
-    yield Line(f"{work}, by votes and the model", _precision(table, wrong, MODEL), "AP", at_least=0.49)
+    wrong = pd.Series([label in refuted for label, refuted in zip(table["label"], items["error_labels"], strict=True)])
+    errors = f"VariErr's {wrong.sum()} errors among {len(wrong)} labels"
+    yield Line(f"{errors}, by votes and the model", _precision(table, wrong, MODEL), "AP", at_least=0.49)
     yield Line("By the model alone", _precision(table.drop(columns="votes"), wrong, MODEL), "AP", at_least=0.27)
     yield Line("By votes and the larger model", _precision(table, wrong, LARGER), "AP", at_least=0.49)
     yield Line("By the larger model alone", _precision(table.drop(columns="votes"), wrong, LARGER), "AP", at_least=0.27)
@@ -57,9 +60,11 @@ def _ling_in_loop(root: Path) -> pd.DataFrame:
 
 
 def flipped(root: Path) -> Iterator[Line]:
-    table, rng = _ling_in_loop(root).sample(FLIPPED_ROWS, random_state=0, ignore_index=True), np.random.default_rng(0)
+    table = _ling_in_loop(root).sample(FLIPPED_ROWS, random_state=0, ignore_index=True)
+    rng = np.random.default_rng(0)
     wrong = pd.Series(rng.permutation(len(table)) < len(table) // 10)
-    table["label"] = np.array(LABELS)[(table["label"].map(LABELS.index) + wrong * rng.integers(1, 3, len(table))) % 3]
+    shifts = np.where(wrong, rng.integers(1, 3, len(table)), 0)
+    table["label"] = np.array(LABELS)[(table["label"].map(LABELS.index) + shifts) % 3]
     yield Line(f"A tenth of {len(table):,} labels flipped", _precision(table, wrong, MODEL), "AP", at_least=0.7)
     yield Line("With no model given", _precision(table, wrong, None), "AP")
 
@@ -70,17 +75,27 @@ def protocols(root: Path) -> Iterator[Line]:
         table = nlilab.audit(root / f"new-protocols/{name}/train.tsv").tables["shortcut_baselines"]
         values[name] = table.set_index("inputs")["value"]["hypothesis"]
         yield Line(f"The hypothesis alone, on {name}", values[name], "%")
-    yield Line(
-        "BASE's lead over the higher of those", values.pop("base") - max(values.values()), "points", at_least=0.1
-    )
+    lead = values["base"] - max(values["edit_other"], values["edit_premise"])
+    yield Line("BASE's lead over the higher of those", lead, "points", at_least=0.1)
 
 
 def shuffled(root: Path) -> Iterator[Line]:
-    table, alarms = _ling_in_loop(root).head(8500), 0
+    table = _ling_in_loop(root).head(8500)
+    alarms = 0
     for seed in range(SHUFFLES):
         checks = nlilab.audit(table.assign(label=np.random.default_rng(seed).permutation(table["label"]))).checks
-        alarms += bool(checks.loc[checks["check"].isin(SHORTCUTS), "value"].any())
+        if checks.loc[checks["check"].isin(SHORTCUTS), "value"].any():
+            alarms += 1
     yield Line(f"Of {SHUFFLES} shuffles of the labels, those with a shortcut", alarms, "times", at_most=2)
+
+
+def _respelled(text: str, copy: int) -> str:
+    """The text with a prefix on every fourth word. Each copy has its own choice of words, or its own prefix."""
+    prefix = "x" * (1 + copy // 4)
+    words = text.split()
+    for index in range(copy % 4, len(words), 4):
+        words[index] = prefix + words[index]
+    return " ".join(words)
 
 
 def _many_rows(root: Path) -> Iterator[dict[str, object]]:
@@ -90,22 +105,25 @@ def _many_rows(root: Path) -> Iterator[dict[str, object]]:
     rng = np.random.default_rng(0)
     for copy in count():
         for number, row in enumerate(real.itertuples()):
-            texts = (
-                " ".join("x" * (1 + copy // 4) * (n % 4 == copy % 4) + word for n, word in enumerate(text.split()))
-                for text in (row.premise, row.hypothesis)
-            )
-            votes = [row.label] * 3 + list(rng.choice(LABELS, 2)) if number % 10 == 0 else []
-            more = {"label": row.label, "writer": f"{copy} {number // 300}", "votes": votes}
-            yield dict(zip(["premise", "hypothesis"], texts, strict=True)) | more
+            votes = []
+            if number % 10 == 0:
+                votes = [row.label, row.label, row.label, *rng.choice(LABELS, 2)]
+            yield {
+                "premise": _respelled(row.premise, copy),
+                "hypothesis": _respelled(row.hypothesis, copy),
+                "label": row.label,
+                "writer": f"{copy} {number // 300}",
+                "votes": votes,
+            }
 
 
 def large(root: Path) -> Iterator[Line]:
     with tempfile.TemporaryDirectory() as scratch:
         with Path(scratch, "large.jsonl").open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(row) + "\n" for row in islice(_many_rows(root), LARGE))
-        line = [str(Path(sys.executable).with_name("nlilab")), "audit", "large.jsonl", "--out", "audit"]
-        with subprocess.Popen(line, cwd=scratch, stdout=subprocess.DEVNULL) as command:
-            (_, status, usage), seconds = timed(lambda: os.wait4(command.pid, 0))
+        command = [str(Path(sys.executable).with_name("nlilab")), "audit", "large.jsonl", "--out", "audit"]
+        with subprocess.Popen(command, cwd=scratch, stdout=subprocess.DEVNULL) as process:
+            (_, status, usage), seconds = timed(lambda: os.wait4(process.pid, 0))
     if status:
         raise RuntimeError("the audit failed")
     yield Line(f"nlilab audit on {LARGE:,} rows, with its report", seconds, "s", at_most=600)

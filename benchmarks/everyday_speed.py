@@ -6,18 +6,19 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from measures import Line, timed
+from measures import Line, seconds_of
 from nlilab.bundle import ROOT
 from same_numbers import costly_outputs, differing_outputs, differing_tables
 
-FIRST_RELEASE, LATEST_RELEASE = "6205447", "2a4c72f"
+FIRST_RELEASE = "6205447"
+LATEST_RELEASE = "2a4c72f"
 _LARGEST_GAP = 1e-5
-"""Between two tables' numbers, on one processor."""
+"""The difference that is allowed between two tables' numbers, on one processor."""
 _BIN = Path(sys.executable).parent
 
 
-def _seconds(line: list[str | Path], folder: Path) -> float:
-    return timed(lambda: subprocess.run(line, cwd=folder, check=True, capture_output=True))[1]
+def _seconds(command: list[str | Path], folder: Path) -> float:
+    return seconds_of(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))
 
 
 def audit(table: Path) -> Iterator[Line]:
@@ -30,14 +31,22 @@ def audit(table: Path) -> Iterator[Line]:
 
 def _demo_at(commit: str, scratch: Path) -> tuple[Path, float]:
     """`make demo` in a new clone, with this environment: its results folder, and its seconds."""
-    subprocess.run(["git", "clone", "--quiet", ROOT, clone := scratch / commit], check=True)
+    clone = scratch / commit
+    subprocess.run(["git", "clone", "--quiet", ROOT, clone], check=True)
     subprocess.run(["git", "-c", "advice.detachedHead=false", "checkout", "--quiet", commit], cwd=clone, check=True)
-    line: list[str | Path] = ["env", f"PYTHONPATH={clone / 'src'}", "make", "demo", "--assume-old=env", f"BIN={_BIN}"]
-    return clone / "results/demo", _seconds(line, clone)
+    command: list[str | Path] = [
+        "env",
+        f"PYTHONPATH={clone / 'src'}",
+        "make",
+        "demo",
+        "--assume-old=env",
+        f"BIN={_BIN}",
+    ]
+    return clone / "results/demo", _seconds(command, clone)
 
 
 def differences(commit: str, then: Path, now: Path) -> Iterator[Line]:
-    """Between the demo's results at that commit and at present. Each difference is printed."""
+    """Count the differences between the demo's results at that commit and at present. Each is printed."""
     outputs = [name for names in costly_outputs(then).values() for name in names]
     compared = {
         "tidy tables": differing_tables(then, now, atol=_LARGEST_GAP),
@@ -51,7 +60,8 @@ def differences(commit: str, then: Path, now: Path) -> Iterator[Line]:
 
 def demo() -> Iterator[Line]:
     with tempfile.TemporaryDirectory() as scratch:
-        seconds, results = {}, {}
+        seconds = {}
+        results = {}
         for commit in (FIRST_RELEASE, LATEST_RELEASE, "HEAD"):
             results[commit], seconds[commit] = _demo_at(commit, Path(scratch))
             yield Line(f"make demo at {commit}", seconds[commit], "s")

@@ -1,22 +1,20 @@
 """Patching against nnsight, the search for directions against pyvene, and the whole of `nlilab explain`."""
 
-import multiprocessing
-import resource
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import torch
 
 import nlilab
-from measures import Line, timed
+from measures import Cost, Line, in_new_process, peak_bytes, seconds_of, timed
 from nlilab.explanation.mediation.alignment import Aligned
 from nlilab.explanation.mediation.directions import agreement, lessons, search
 from nlilab.explanation.mediation.hooks import Hooked, Run
@@ -25,91 +23,134 @@ from nlilab.explanation.mediation.patching import TokensAndHeads
 from nlilab.explanation.mediation.sites import EDIT, RESIDUAL, TOKENS, Site
 from nlilab.models.loading import Pretrained, load_checkpoint
 from nlilab.models.snapshots import folder_of, resolve
+from nlilab.records import TidyRow
 from screen_quality import Rows, aligned
 
-DEBERTA, MINILM = "cross-encoder/nli-deberta-v3-small", "cross-encoder/nli-MiniLM2-L6-H768"
-PATCHED_PAIRS, TAUGHT_PAIRS, STEPS, FEW_PAIRS = 8, 48, 30, 50
+if TYPE_CHECKING:
+    from nnsight import NNsight
+
+DEBERTA = "cross-encoder/nli-deberta-v3-small"
+MINILM = "cross-encoder/nli-MiniLM2-L6-H768"
+PATCHED_PAIRS = 8
+TAUGHT_PAIRS = 48
+STEPS = 30
+FEW_PAIRS = 50
+States = dict[Site, torch.Tensor]
+"""One input's values [positions, width] at each site."""
 
 
 def _loaded(name: str) -> Pretrained:
     return load_checkpoint(name, folder_of(resolve(name)), None)
 
 
-@torch.no_grad()
-def _by_nnsight(traced: Any, hooked: Hooked, rows: Sequence[Any], size: int, pair: Aligned) -> np.ndarray:
-    """The same patches, `size` in each forward pass."""
-    inputs, sites = (
-        [hooked.inputs([pair], side, [0])[0] for side in (0, 1)],
-        [Site(r["site"], r["block"]) for r in rows],
-    )
-    layers, used = traced.deberta.encoder.layer, [site for site in hooked.sites if site in sites]
+class _ByNnsight:
+    """The patches that `TokensAndHeads` makes in a DeBERTa, made with nnsight. Each of `patches` is a row of its."""
 
-    def at(site: Site) -> Any:
-        block = layers[site.block - 1]
+    def __init__(self, traced: "NNsight", hooked: Hooked, patches: Sequence[TidyRow]) -> None:
+        self._traced = traced
+        self._hooked = hooked
+        self._patches = patches
+        self._site_of = [Site(patch["site"], patch["block"]) for patch in patches]
+        self._sites = [site for site in hooked.sites if site in self._site_of]  # nnsight needs them in the run's order
+
+    def _values_at(self, site: Site) -> torch.Tensor:
+        block = self._traced.deberta.encoder.layer[site.block - 1]
         return block.input if site.kind == RESIDUAL else block.attention.self.output[0]
 
-    states: list[dict[Site, torch.Tensor]] = [{}, {}]
-    scores, effects = [], np.empty(len(rows))
-    for side in (0, 1):
-        with traced.trace(**inputs[side]):
-            for site in used:
-                states[side][site] = at(site)[0].clone().save()
-            scores.append(traced.output.logits.save())
-    for side, (own, other) in enumerate((pair.kinds, pair.kinds[::-1])):
-        donors = {site: values.clone() for site, values in states[side].items()}
-        for site, values in donors.items():
-            values[own != EDIT] = states[1 - side][site][other != EDIT]
-        numbers = [number for number, row in enumerate(rows) if (row["tokens"] == "edit") == side]
-        for some in (numbers[start : start + size] for start in range(0, len(numbers), size)):
-            masks = {
-                site: torch.zeros(len(some), *donors[site].shape, dtype=torch.bool)
-                for site in used
-                if site in [sites[n] for n in some]
-            }
-            for place, number in enumerate(some):
-                part, unit, mask = rows[number]["tokens"], rows[number].get("unit"), masks[sites[number]][place]
-                tokens = own != EDIT if part in ("shared", "edit") else own == TOKENS.index(part)
-                mask.unflatten(1, (hooked.heads(sites[number]), -1))[tokens, slice(None) if unit is None else unit] = (
-                    True
-                )
-            with traced.trace(**{name: value.expand(len(some), -1) for name, value in inputs[side].items()}):
-                for site, mask in masks.items():
-                    values = at(site)
-                    values[:] = torch.where(mask, donors[site], values)
-                logits = traced.output.logits.save()
-            effects[some] = (hooked.probability(logits) - hooked.probability(scores[0])).numpy()
-    return effects
+    def _plain_run(self, inputs: dict[str, torch.Tensor]) -> tuple[States, torch.Tensor]:
+        states = {}
+        with self._traced.trace(**inputs):
+            for site in self._sites:
+                states[site] = self._values_at(site)[0].clone().save()
+            logits = self._traced.output.logits.save()
+        return states, logits
+
+    def _masks(self, numbers: Sequence[int], kinds: np.ndarray, donors: States) -> dict[Site, torch.Tensor]:
+        """By site, [patches, positions, width]: the values that each of these patches takes from the donor."""
+        used = {self._site_of[number] for number in numbers}
+        masks = {
+            site: torch.zeros(len(numbers), *donors[site].shape, dtype=torch.bool)
+            for site in self._sites
+            if site in used
+        }
+        for place, number in enumerate(numbers):
+            site = self._site_of[number]
+            part = self._patches[number]["tokens"]
+            head = self._patches[number].get("unit")
+            tokens = kinds != EDIT if part in ("shared", "edit") else kinds == TOKENS.index(part)
+            by_head = masks[site][place].unflatten(1, (self._hooked.heads(site), -1))
+            by_head[tokens, slice(None) if head is None else head] = True
+        return masks
+
+    def _patched_logits(
+        self, inputs: dict[str, torch.Tensor], masks: dict[Site, torch.Tensor], donors: States, count: int
+    ) -> torch.Tensor:
+        with self._traced.trace(**{name: tensor.expand(count, -1) for name, tensor in inputs.items()}):
+            for site, mask in masks.items():
+                values = self._values_at(site)
+                values[:] = torch.where(mask, donors[site], values)
+            logits = self._traced.output.logits.save()
+        return logits
+
+    @torch.no_grad()
+    def effects(self, pair: Aligned, size: int) -> np.ndarray:
+        """[patches], with `size` of them in each forward pass."""
+        inputs = [self._hooked.inputs([pair], side, [0])[0] for side in (0, 1)]
+        original_states, original_logits = self._plain_run(inputs[0])
+        edited_states, _ = self._plain_run(inputs[1])
+        states = [original_states, edited_states]
+        effects = np.empty(len(self._patches))
+        for side in (0, 1):
+            kinds = pair.kinds[side]
+            other_kinds = pair.kinds[1 - side]
+            donors = {site: values.clone() for site, values in states[side].items()}
+            for site, values in donors.items():
+                values[kinds != EDIT] = states[1 - side][site][other_kinds != EDIT]
+            numbers = [number for number, patch in enumerate(self._patches) if _side_of(patch) == side]
+            for start in range(0, len(numbers), size):
+                batch = numbers[start : start + size]
+                logits = self._patched_logits(inputs[side], self._masks(batch, kinds, donors), donors, len(batch))
+                effects[batch] = (self._hooked.probability(logits) - self._hooked.probability(original_logits)).numpy()
+        return effects
+
+
+def _side_of(patch: TidyRow) -> int:
+    """The edit's own tokens are patched by running the edited input, with the original's states everywhere else."""
+    return 1 if patch["tokens"] == "edit" else 0
 
 
 def patching(rows: Rows) -> Iterator[Line]:
     from nnsight import NNsight
 
     hooked, _, pairs = aligned(_loaded(DEBERTA), rows[:PATCHED_PAIRS])
-    experiment, traced = TokensAndHeads(hooked), NNsight(deepcopy(hooked.model))
-    found, ours = timed(lambda: [one["exact"] for one in measured(experiment, pairs)])
+    experiment = TokensAndHeads(hooked)
+    rival = _ByNnsight(NNsight(deepcopy(hooked.model)), hooked, experiment.rows)
+    found, ours = timed(lambda: [effects["exact"] for effects in measured(experiment, pairs)])
 
-    def rival(size: int) -> list[np.ndarray]:
-        return [_by_nnsight(traced, hooked, experiment.rows, size, pair) for pair in pairs]
+    def by_rival(size: int) -> list[np.ndarray]:
+        return [rival.effects(pair, size) for pair in pairs]
 
-    expected, theirs = min((timed(partial(rival, size)) for size in (16, 64)), key=lambda run: run[1])
+    rival_runs = [timed(partial(by_rival, size)) for size in (16, 64)]
+    expected, theirs = min(rival_runs, key=lambda run: run[1])
+    gap = float(np.abs(np.subtract(found, expected)).max())
     yield Line(f"Patching {len(experiment.rows)} heads and kinds of token of DeBERTa", ours / len(pairs), "s a pair")
     yield Line("Against nnsight, batched", theirs / ours, "times", at_least=2)
-    yield Line(
-        "The largest difference", 1e6 * float(np.abs(np.subtract(found, expected)).max()), "millionths", at_most=10
-    )
+    yield Line("The largest difference", 1e6 * gap, "millionths", at_most=10)
 
 
-def _by_pyvene(hooked: Hooked, site: Site) -> Any:
-    """In place of `directions.shifts`, so that both take the very same steps."""
+def _by_pyvene(hooked: Hooked, site: Site) -> Callable[..., torch.Tensor]:
+    """A stand-in for `directions.shifts`, so that both searches take the very same steps."""
     import pyvene
 
+    current: dict[str, torch.Tensor] = {}  # what the intervention needs, and pyvene has no way to pass to it
+
     class Subspace(pyvene.DistributedRepresentationIntervention, pyvene.TrainableIntervention):
-        def forward(self, base: torch.Tensor, source: torch.Tensor, subspaces: Any = None) -> torch.Tensor:
-            basis, shared = current
+        def forward(self, base: torch.Tensor, source: torch.Tensor, subspaces: object = None) -> torch.Tensor:
+            basis = current["basis"]
+            shared = current["shared"]
             change = (source - base).view(*shared.shape, -1) * shared[..., None]
             return base + (change @ basis @ basis.mT).view_as(base)
 
-    current: list[torch.Tensor] = []
     place = {
         "component": f"roberta.encoder.layer[{site.block - 1}].input",
         "intervention": Subspace(embed_dim=hooked.widths[site]),
@@ -117,13 +158,12 @@ def _by_pyvene(hooked: Hooked, site: Site) -> Any:
     model = pyvene.IntervenableModel(place, model=deepcopy(hooked.model))
 
     def shifts(_: Hooked, run: Run, donor: Run, site: Site, bases: Sequence[torch.Tensor]) -> torch.Tensor:
-        current[:] = bases[0], run.shared(site)
+        current.update(basis=bases[0], shared=run.shared(site))
         sources = run.partners[site.block].tolist()
-        places = {"sources->base": ([sources], [[list(range(len(row))) for row in sources]])}
-        return (
-            hooked.subject.log_odds(model(run.inputs, [donor.inputs], places)[1].logits)
-            - hooked.subject.log_odds(run.scores)
-        )[None]
+        targets = [list(range(len(row))) for row in sources]
+        _, patched = model(run.inputs, [donor.inputs], {"sources->base": ([sources], [targets])})
+        shift = hooked.subject.log_odds(patched.logits) - hooked.subject.log_odds(run.scores)
+        return shift[None]
 
     return shifts
 
@@ -131,36 +171,42 @@ def _by_pyvene(hooked: Hooked, site: Site) -> Any:
 def learning(rows: Rows) -> Iterator[Line]:
     hooked, _, pairs = aligned(_loaded(MINILM), rows[:TAUGHT_PAIRS])
     taught, ours = timed(lambda: lessons(hooked, pairs, batches_of(pairs)))
-    theirs, alike = 0.0, []
-    for site in (site for site in hooked.sites if site.kind == RESIDUAL):
-        work = partial(search, hooked, taught, site, STEPS, 1)
-        (found, own), (expected, other) = timed(work), timed(partial(work, _by_pyvene(hooked, site)))
-        ours, theirs = ours + own, theirs + other
-        alike.append(agreement(found[:, :1], expected[:, :1]))
+    theirs = 0.0
+    agreements = []
+    for site in hooked.sites:
+        if site.kind != RESIDUAL:
+            continue
+        search_here = partial(search, hooked, taught, site, STEPS, 1)
+        found, our_seconds = timed(search_here)
+        expected, their_seconds = timed(partial(search_here, _by_pyvene(hooked, site)))
+        ours += our_seconds
+        theirs += their_seconds
+        agreements.append(agreement(found[:, :1], expected[:, :1]))
     yield Line(f"Learning a subspace at each block of MiniLM, in {STEPS} steps", ours, "s")
     yield Line("Against pyvene", theirs / ours, "times", at_least=3)
-    yield Line("The least agreement of their first directions", min(alike), "of 1", at_least=0.99)
+    yield Line("The least agreement of their first directions", min(agreements), "of 1", at_least=0.99)
 
 
 def command() -> Iterator[Line]:
-    resolve(MINILM)
+    resolve(MINILM)  # so that no download is timed
     with tempfile.TemporaryDirectory() as out:
-        line = [str(Path(sys.executable).with_name("nlilab")), "explain", MINILM, "--out", out]
-        yield Line("nlilab explain", timed(lambda: subprocess.check_output(line))[1], "s", at_most=180)
+        arguments = [str(Path(sys.executable).with_name("nlilab")), "explain", MINILM, "--out", out]
+        yield Line("nlilab explain", seconds_of(lambda: subprocess.check_output(arguments)), "s", at_most=180)
 
 
-def _explained(rows: Rows) -> tuple[float, int]:
-    explain, table = nlilab.explain, pd.DataFrame(rows)
-    seconds = timed(lambda: explain(MINILM, table, max_pairs=len(rows)))[1]
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def _explanation(rows: Rows) -> Cost:
+    explain = nlilab.explain  # this imports it, which must not be timed
+    table = pd.DataFrame(rows)
+    seconds = seconds_of(lambda: explain(MINILM, table, max_pairs=len(rows)))
+    return Cost(seconds, peak_bytes())
 
 
 def scaling(rows: Rows) -> Iterator[Line]:
     """`rows` are ten times `FEW_PAIRS`."""
-    costs = []
-    for some in (rows[::10], rows):
-        with multiprocessing.get_context("forkserver").Pool(1) as pool:
-            costs.append(pool.apply(_explained, (some,)))
-        yield Line(f"explain on {len(some):,} pairs", costs[-1][0], "s")
-    yield Line("explain on ten times the pairs: time", costs[1][0] / costs[0][0], "times", at_most=11)
-    yield Line("explain on ten times the pairs: memory", costs[1][1] / costs[0][1], "times", at_most=1.5)
+    tenth = rows[::10]
+    small = in_new_process(_explanation, tenth)
+    yield Line(f"explain on {len(tenth):,} pairs", small.seconds, "s")
+    large = in_new_process(_explanation, rows)
+    yield Line(f"explain on {len(rows):,} pairs", large.seconds, "s")
+    yield Line("explain on ten times the pairs: time", large.seconds / small.seconds, "times", at_most=11)
+    yield Line("explain on ten times the pairs: memory", large.memory / small.memory, "times", at_most=1.5)

@@ -17,6 +17,7 @@ import screen_quality
 import sweep_speed
 import training_speed
 from measures import HEADER, Line
+from nlilab.examples import MinimalPair
 from nlilab.models.loading import new_classifier
 from nlilab.runtime.devices import claim_device, describe, device_type
 from nlilab.tasks.nli import TASK
@@ -27,17 +28,24 @@ _RNG = np.random.default_rng(0)
 
 
 def sentence(words: list[str], median: int, spread: float) -> str:
-    return " ".join(
-        words[index] for index in _RNG.integers(len(words), size=1 + int(median * _RNG.lognormal(0, spread)))
-    )
+    """Random words, whose number is log-normal."""
+    length = 1 + int(median * _RNG.lognormal(0, spread))
+    return " ".join(words[index] for index in _RNG.integers(len(words), size=length))
+
+
+def _random_pair(index: int) -> MinimalPair:
+    premise = sentence(WORDS, 22, 0.65)
+    return {
+        "id": str(index),
+        "premise": premise,
+        "edited_premise": f"not {premise}",
+        "hypothesis": sentence(WORDS, 11, 0.4),
+        "label": TASK.labels[index % 3],
+    }
 
 
 def with_bert_base(folder: Path) -> Iterator[Line]:
-    rows = [
-        {"premise": sentence(WORDS, 22, 0.65), "hypothesis": sentence(WORDS, 11, 0.4), "label": TASK.labels[index % 3]}
-        for index in range(EXAMPLES)
-    ]
-    rows = [{**row, "edited_premise": f"not {row['premise']}"} for row in rows]
+    rows = [_random_pair(index) for index in range(EXAMPLES)]
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
     BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(folder)
     torch.manual_seed(0)
@@ -61,12 +69,14 @@ def main() -> None:
     parser.add_argument("--only", choices=["runs", "base"], help="RoBERTa-large's runs an hour, or all on BERT-base")
     parser.add_argument("--earlier", type=Path, help=f"workflow/scripts at {runs_an_hour.EARLIER}, if git lacks it")
     options = parser.parse_args()
-    if (kind := device_type()) == "cpu":
+    kind = device_type()
+    if kind == "cpu":
         print("Skipped: the GPU benchmarks need a CUDA or MPS device.")
         return
     print(f"On {describe(torch.device(kind))}, torch {torch.__version__}\n\n{HEADER}")
     parts = {"runs": lambda folder: with_roberta_large(folder, options.earlier), "base": with_bert_base}
-    for name in [options.only] if options.only else parts:
+    names = [options.only] if options.only else list(parts)
+    for name in names:
         with tempfile.TemporaryDirectory() as scratch:
             for line in parts[name](Path(scratch)):
                 print(line, flush=True)

@@ -10,55 +10,86 @@ import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
-RATE, BATCH, EPOCHS, LIMIT, EVERY = 3e-6, 4, 4, 128, 500
+LEARNING_RATE = 3e-6
+BATCH_SIZE = 4
+EPOCHS = 4
+MAX_LENGTH = 128
+"""Of each segment."""
+VALIDATE_EVERY = 500
 Examples = list[dict[str, str]]
 
 
 def by_nlilab(folder: Path, train: Examples, validation: Examples, *, earlier: bool, jobs: int) -> np.ndarray:
-    from nlilab.models.heads import TaskModel
-    from nlilab.runtime.devices import claim_device
+    """With `earlier`, the package on the path is that of 6205447, whose modules have other names."""
     from nlilab.tasks.rte import TASK
     from nlilab.training.run import run
     from nlilab.training.settings import Settings
 
-    settings = Settings(RATE, BATCH, EPOCHS, LIMIT, "segment", selection="best", validate_every=EVERY)
-    pretrained = import_module(f"nlilab.{'encoders' if earlier else 'models'}.loading").load_encoder(folder)
-    model = TaskModel(pretrained, TASK.head, TASK.labels)
-    with claim_device("auto") if earlier else claim_device("auto", jobs) as device:
-        return run(model.to(device), pretrained, TASK, train, {"self": validation}, settings, 1).logits["final"]["self"]
+    if earlier:
+        loading = import_module("nlilab.encoders.loading")
+        heads = import_module("nlilab.training.heads")
+        claim = import_module("nlilab.training.devices").claim_device("auto")
+    else:
+        loading = import_module("nlilab.models.loading")
+        heads = import_module("nlilab.models.heads")
+        claim = import_module("nlilab.runtime.devices").claim_device("auto", jobs)
+    settings = Settings(
+        LEARNING_RATE, BATCH_SIZE, EPOCHS, MAX_LENGTH, "segment", selection="best", validate_every=VALIDATE_EVERY
+    )
+    pretrained = loading.load_encoder(folder)
+    model = heads.TaskModel(pretrained, TASK.head, TASK.labels)
+    with claim as device:
+        outcome = run(model.to(device), pretrained, TASK, train, {"self": validation}, settings, seed=1)
+    return outcome.logits["final"]["self"]
 
 
 def by_trainer(folder: Path, train: Examples, validation: Examples) -> np.ndarray:
     """In bf16, with each batch padded to its longest input. It is spared keeping the best weights."""
-    import transformers as tf
+    import transformers
 
-    tokenizer = tf.AutoTokenizer.from_pretrained(folder)
-    model = tf.AutoModelForSequenceClassification.from_pretrained(folder, num_labels=2)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(folder, num_labels=2)
 
-    def rows(examples: Examples) -> list[dict[str, Any]]:
-        pieces = (tokenizer(e["premise"], e["hypothesis"], truncation=True, max_length=2 * LIMIT) for e in examples)
-        return [{**one, "label": int(e["label"] != "entailment")} for one, e in zip(pieces, examples, strict=True)]
+    def encoded(examples: Examples) -> list[dict[str, object]]:
+        rows = []
+        for example in examples:
+            pieces = tokenizer(example["premise"], example["hypothesis"], truncation=True, max_length=2 * MAX_LENGTH)
+            rows.append({**pieces, "label": 0 if example["label"] == "entailment" else 1})
+        return rows
 
     with tempfile.TemporaryDirectory() as scratch:
-        sizes = {"per_device_train_batch_size": BATCH, "per_device_eval_batch_size": 32, "num_train_epochs": EPOCHS}
-        checks = {"eval_strategy": "steps", "eval_steps": EVERY, "save_strategy": "no", "disable_tqdm": True}
-        arguments = tf.TrainingArguments(scratch, learning_rate=RATE, warmup_steps=0.1, bf16=True, **sizes, **checks)
-        trainer = tf.Trainer(model, arguments, tf.DataCollatorWithPadding(tokenizer), rows(train), rows(validation))
+        arguments = transformers.TrainingArguments(
+            scratch,
+            learning_rate=LEARNING_RATE,
+            warmup_steps=0.1,
+            bf16=True,
+            per_device_train_batch_size=BATCH_SIZE,
+            per_device_eval_batch_size=32,
+            num_train_epochs=EPOCHS,
+            eval_strategy="steps",
+            eval_steps=VALIDATE_EVERY,
+            save_strategy="no",
+            disable_tqdm=True,
+        )
+        collator = transformers.DataCollatorWithPadding(tokenizer)
+        trainer = transformers.Trainer(model, arguments, collator, encoded(train), encoded(validation))
         trainer.train()
-        return trainer.predict(rows(validation)).predictions
+        return trainer.predict(encoded(validation)).predictions
+
+
+def main(folder: Path, trainer: str, jobs: int) -> None:
+    train, validation = json.loads((folder / "examples.json").read_bytes())
+    torch.manual_seed(1)
+    if trainer == "Trainer":
+        logits = by_trainer(folder, train, validation)
+    else:
+        logits = by_nlilab(folder, train, validation, earlier=trainer != "nlilab", jobs=jobs)
+    print(hashlib.sha256(logits.tobytes()).hexdigest())
 
 
 if __name__ == "__main__":
-    place, name = Path(sys.argv[1]), sys.argv[2]
-    sets = json.loads((place / "examples.json").read_bytes())
-    torch.manual_seed(1)
-    if name == "Trainer":
-        logits = by_trainer(place, *sets)
-    else:
-        logits = by_nlilab(place, *sets, earlier=name != "nlilab", jobs=int(sys.argv[3]))
-    print(hashlib.sha256(logits.tobytes()).hexdigest())
+    main(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))

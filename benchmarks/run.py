@@ -20,6 +20,7 @@ import training_speed
 import workflow_speed
 from measures import HEADER, Line
 from nlilab.data.samples import sample
+from nlilab.examples import Example, MinimalPair
 from nlilab.files import slug
 from nlilab.models.loading import Pretrained, load_classifier, new_classifier
 from nlilab.models.snapshots import folder_of
@@ -37,7 +38,8 @@ DEVICE = torch.device("cpu")
 def main() -> None:
     workflow = workflow_speed.Workflow(Path("results/bench"), os.environ.get("NLILAB_DATA"))
     releases = Path(workflow.data_dir or workflow.results / "releases")
-    pairs, examples = workflow.results / "pairs/negation.all.tsv", workflow.results / "data/mnli.train.jsonl"
+    pairs = workflow.results / "pairs/negation.all.tsv"
+    examples = workflow.results / "data/mnli.train.jsonl"
     record = workflow.results / f"encoders/data_study/{slug(BERT)}.json"
 
     def bert() -> Pretrained:
@@ -46,16 +48,19 @@ def main() -> None:
         pretrained.tokenizer.model_max_length = 70
         return pretrained
 
-    def some_pairs(count: int) -> list[dict[str, str]]:
+    def sampled_pairs(count: int) -> list[MinimalPair]:
         return sample(read_pairs(pairs), count)
+
+    def sampled_examples(count: int) -> list[Example]:
+        return sample(read_examples(examples), count)
 
     def agreement() -> Iterator[Line]:
         model = workflow.results / "models" / slug(CHECKPOINT)
         workflow.run([model], neuron_study={"models": [CHECKPOINT], "training": {"max_validation_rows": 32}})
-        return screen_quality.accuracy(load_classifier(model), some_pairs(screen_quality.SWEPT_PAIRS))
+        return screen_quality.accuracy(load_classifier(model), sampled_pairs(screen_quality.SWEPT_PAIRS))
 
     def training() -> Iterator[Line]:
-        rows = sample(read_examples(examples), EXAMPLES)
+        rows = sampled_examples(EXAMPLES)
         return training_speed.compare(Path(read_record(record)["folder"]), rows, DEVICE)
 
     parts: dict[str, Callable[[], Iterator[Line]]] = {
@@ -63,21 +68,21 @@ def main() -> None:
         "audit": lambda: everyday_speed.audit(releases / "new-protocols/base/train.tsv"),
         "large": lambda: audit_trials.large(releases),
         "trials": lambda: audit_trials.quality(releases),
-        "sweep": lambda: sweep_speed.compare(bert(), some_pairs(sweep_speed.PAIRS), [16, 64]),
+        "sweep": lambda: sweep_speed.compare(bert(), sampled_pairs(sweep_speed.PAIRS), [16, 64]),
         "training": training,
         "scoring": lambda: scoring_speed.against_the_pipeline(
-            scoring_speed.MODEL, sample(read_examples(examples), scoring_speed.PAIRS), DEVICE, [1, 4, 8, 16, 32]
+            scoring_speed.MODEL, sampled_examples(scoring_speed.PAIRS), DEVICE, [1, 4, 8, 16, 32]
         ),
-        "rows": lambda: scoring_speed.scaling(sample(read_examples(examples), 10 * scoring_speed.ROWS)),
+        "rows": lambda: scoring_speed.scaling(sampled_examples(10 * scoring_speed.ROWS)),
         "scaling": lambda: sweep_scaling.compare(workflow),
         "tables": lambda: workflow_speed.tables(workflow, releases),
         "figures": lambda: workflow_speed.figures(workflow, BERT),
-        "screen": lambda: screen_quality.cost(bert(), some_pairs(screen_quality.TIMED_PAIRS)),
+        "screen": lambda: screen_quality.cost(bert(), sampled_pairs(screen_quality.TIMED_PAIRS)),
         "agreement": agreement,
-        "patching": lambda: explain_speed.patching(some_pairs(explain_speed.PATCHED_PAIRS)),
-        "directions": lambda: explain_speed.learning(some_pairs(explain_speed.TAUGHT_PAIRS)),
+        "patching": lambda: explain_speed.patching(sampled_pairs(explain_speed.PATCHED_PAIRS)),
+        "directions": lambda: explain_speed.learning(sampled_pairs(explain_speed.TAUGHT_PAIRS)),
         "explain": explain_speed.command,
-        "pairs": lambda: explain_speed.scaling(some_pairs(10 * explain_speed.FEW_PAIRS)),
+        "pairs": lambda: explain_speed.scaling(sampled_pairs(10 * explain_speed.FEW_PAIRS)),
         "prompts": lambda: prompt_scaling.compare(workflow),
     }
     parser = argparse.ArgumentParser(description=__doc__)

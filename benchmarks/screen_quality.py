@@ -1,13 +1,14 @@
 """What the screen costs, and whether it finds the neurons that an exhaustive exact sweep finds."""
 
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from measures import Line, timed
+from measures import Line, seconds_of
+from nlilab.examples import MinimalPair
 from nlilab.explanation.mediation.alignment import Aligned, align
 from nlilab.explanation.mediation.checks import checked
 from nlilab.explanation.mediation.hooks import Hooked
@@ -19,14 +20,19 @@ from nlilab.models.loading import Pretrained
 from nlilab.models.subjects import Subject
 from nlilab.runtime.resume import Resume
 
-Rows = Sequence[Mapping[str, str]]
-TIMED_PAIRS, SWEPT_PAIRS = 200, 32
+Rows = Sequence[MinimalPair]
+TIMED_PAIRS = 200
+SWEPT_PAIRS = 32
 
 
 def aligned(pretrained: Pretrained, rows: Rows) -> tuple[Hooked, Rows, list[Aligned]]:
     """Only pairs that fit whole, so that every method reads the same tokens."""
     subject = Subject("the model", pretrained)
-    kept = [(row, pair) for row in rows if (pair := align(row, subject)) and not pair.shortened]
+    kept = []
+    for row in rows:
+        pair = align(row, subject)
+        if pair and not pair.shortened:
+            kept.append((row, pair))
     pairs = [pair for _, pair in kept]
     return checked(subject, pairs), [row for row, _ in kept], pairs
 
@@ -47,22 +53,26 @@ def cost(pretrained: Pretrained, rows: Rows) -> Iterator[Line]:
     hooked, rows, pairs = aligned(pretrained, rows[:TIMED_PAIRS])
     batches = []
     for indices in batches_of(pairs):
-        texts = [(rows[n][side], rows[n]["hypothesis"]) for n in indices for side in ("premise", "edited_premise")]
+        texts = []
+        for index in indices:
+            row = rows[index]
+            texts += [(row["premise"], row["hypothesis"]), (row["edited_premise"], row["hypothesis"])]
         batches.append(pretrained.tokenizer(texts, padding=True, return_tensors="pt").to(hooked.model.device))
 
-    screened(hooked, pairs[:8])
+    screened(hooked, pairs[:8])  # to warm up
     with torch.inference_mode():
-        plain = timed(lambda: [hooked.model(**inputs).logits.cpu() for inputs in batches])[1]
-    own = timed(lambda: screened(hooked, pairs))[1]
+        plain = seconds_of(lambda: [hooked.model(**inputs).logits.cpu() for inputs in batches])
+    screening = seconds_of(lambda: screened(hooked, pairs))
     yield Line("Plain forward passes", plain / len(pairs), "s a pair")
-    yield Line("Screen of every site", own / len(pairs), "s a pair")
-    yield Line("Screen, against the plain passes", own / plain, "times", at_most=5)
+    yield Line("Screen of every site", screening / len(pairs), "s a pair")
+    yield Line("Screen, against the plain passes", screening / plain, "times", at_most=5)
 
 
 def accuracy(pretrained: Pretrained, rows: Rows) -> Iterator[Line]:
     """Needs a trained model. The first block's shared tokens have not yet seen the edit, so the second is early."""
     hooked, _, pairs = aligned(pretrained, rows[:SWEPT_PAIRS])
-    estimates, last = screened(hooked, pairs), len(hooked.blocks)
+    estimates = screened(hooked, pairs)
+    last = len(hooked.blocks)
     for block in (2, last // 2 + 1, last):
         site = Site(RESIDUAL, block)
         neurons = [
@@ -71,10 +81,9 @@ def accuracy(pretrained: Pretrained, rows: Rows) -> Iterator[Line]:
         sweep = Singles(hooked, neurons, {})
         exact = np.mean([effects["exact"] for pair in pairs for effects in measured(sweep, [pair])], axis=0)
         both = np.stack([exact, estimates[site.key(INDIRECT)]])
-        for ranking, scores in {
-            "toward the total effect": both * np.sign(estimates["total"]),
-            "by size": abs(both),
-        }.items():
+        rankings = {"toward the total effect": both * np.sign(estimates["total"]), "by size": abs(both)}
+        for ranking, scores in rankings.items():
             best, guessed = np.argsort(-scores)
-            work = f"Block {block} of {last}, {len(pairs)} pairs, ranked {ranking}: exact top 20 in the screen's top 40"
-            yield Line(work, len(set(best[:20]) & set(guessed[:40])), "neurons", at_least=18)
+            found = len(set(best[:20]) & set(guessed[:40]))
+            setting = f"Block {block} of {last}, {len(pairs)} pairs, ranked {ranking}"
+            yield Line(f"{setting}: exact top 20 in the screen's top 40", found, "neurons", at_least=18)

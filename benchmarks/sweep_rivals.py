@@ -18,14 +18,15 @@ class Patch:
 
     inputs: dict[str, torch.Tensor]
     """The model's arguments, each [1, positions]."""
-    own: torch.Tensor
+    recipient: torch.Tensor
     donor: torch.Tensor
     """The last block's inputs in the two runs: [positions, width]."""
     neurons: torch.Tensor
 
     def chosen(self) -> torch.Tensor:
         """[neurons, 1, width]: true at the neuron of that row."""
-        return (self.neurons[:, None] == torch.arange(self.own.shape[1], device=self.own.device))[:, None]
+        all_neurons = torch.arange(self.recipient.shape[1], device=self.recipient.device)
+        return (self.neurons[:, None] == all_neurons)[:, None]
 
 
 class Tail(torch.nn.Module):
@@ -33,8 +34,11 @@ class Tail(torch.nn.Module):
 
     def __init__(self, pretrained: Pretrained) -> None:
         super().__init__()
-        self.pretrained, model = pretrained, pretrained.model
-        self.block, self.pooler, self.linear = model.bert.encoder.layer[-1], model.bert.pooler, model.classifier
+        self.pretrained = pretrained
+        model = pretrained.model
+        self.block = model.bert.encoder.layer[-1]
+        self.pooler = model.bert.pooler
+        self.linear = model.classifier
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
         return entailment_probability(self.linear(self.pooler(self.block(states))), self.pretrained)
@@ -44,22 +48,23 @@ Rival = Callable[[Patch], torch.Tensor]
 
 
 def batched(tail: Tail, size: int, patch: Patch) -> torch.Tensor:
-    return torch.cat([tail(torch.where(rows, patch.donor, patch.own)) for rows in patch.chosen().split(size)])
+    return torch.cat([tail(torch.where(rows, patch.donor, patch.recipient)) for rows in patch.chosen().split(size)])
 
 
 def captum(tail: Tail, size: int, patch: Patch) -> torch.Tensor:
     from captum.attr import FeatureAblation
 
-    own, donor = patch.own[None], patch.donor[None]
+    recipient = patch.recipient[None]
+    donor = patch.donor[None]
 
     def forward(columns: torch.Tensor) -> torch.Tensor:
-        return tail(own.expand(len(columns), -1, -1).index_copy(2, patch.neurons, columns))
+        return tail(recipient.expand(len(columns), -1, -1).index_copy(2, patch.neurons, columns))
 
-    features = torch.arange(len(patch.neurons), device=own.device)[None, None]
+    features = torch.arange(len(patch.neurons), device=recipient.device)[None, None]
     drops = FeatureAblation(forward).attribute(
-        own[..., patch.neurons], donor[..., patch.neurons], feature_mask=features, perturbations_per_eval=size
+        recipient[..., patch.neurons], donor[..., patch.neurons], feature_mask=features, perturbations_per_eval=size
     )
-    return tail(own) - drops[0, 0]
+    return tail(recipient) - drops[0, 0]
 
 
 def nnsight(tail: Tail, size: int) -> Rival:
@@ -69,7 +74,7 @@ def nnsight(tail: Tail, size: int) -> Rival:
     traced = NNsight(deepcopy(tail))
 
     def one_batch(patch: Patch, rows: torch.Tensor) -> torch.Tensor:
-        with traced.trace(patch.own.expand(len(rows), -1, -1)):
+        with traced.trace(patch.recipient.expand(len(rows), -1, -1)):
             traced.block.input = torch.where(rows, patch.donor, traced.block.input)
             probabilities = traced.output.save()
         return probabilities
@@ -79,11 +84,15 @@ def nnsight(tail: Tail, size: int) -> Rival:
 
 def one_at_a_time(pretrained: Pretrained, patch: Patch) -> torch.Tensor:
     """The paper's method: a forward pass of the whole model for each neuron."""
+
+    def put_in(chosen: torch.Tensor, _block: torch.nn.Module, inputs: tuple) -> tuple:
+        states, *others = inputs
+        return torch.where(chosen, patch.donor, states), *others
+
+    last_block = pretrained.model.bert.encoder.layer[-1]
     probabilities = []
     for row in patch.chosen():
-        with pretrained.model.bert.encoder.layer[-1].register_forward_pre_hook(
-            lambda _, inputs, row=row: (torch.where(row, patch.donor, inputs[0]), *inputs[1:])
-        ):
+        with last_block.register_forward_pre_hook(partial(put_in, row)):
             probabilities.append(entailment_probability(pretrained.model(**patch.inputs).logits, pretrained))
     return torch.cat(probabilities)
 

@@ -3,7 +3,7 @@
 import contextlib
 import io
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -12,8 +12,9 @@ from pathlib import Path
 import torch
 from transformers import DataCollatorWithPadding, Trainer, TrainingArguments
 
-from measures import Line, timed
-from nlilab.models.encoding import encode
+from measures import Line, seconds_of
+from nlilab.examples import Example
+from nlilab.models.encoding import encode_examples
 from nlilab.models.heads import StockModel
 from nlilab.models.loading import Pretrained, new_classifier
 from nlilab.runtime.devices import uses_bf16
@@ -21,19 +22,22 @@ from nlilab.tasks.nli import TASK
 from nlilab.training.loop import train
 from nlilab.training.settings import Settings
 
-Examples = Sequence[Mapping[str, str]]
+Examples = Sequence[Example]
 SETTINGS = Settings(learning_rate=5e-5, batch_size=32, epochs=1, max_length=128, precision="fp32")
 
 
 def ours(settings: Settings, pretrained: Pretrained, examples: Examples) -> None:
-    items = (item for example in examples for item in TASK.items(dict(example)))
-    train(StockModel(pretrained), pretrained, encode(items, pretrained, settings.max_length, "total"), settings, 1)
+    items = encode_examples(examples, TASK, pretrained, settings.max_length)
+    train(StockModel(pretrained), pretrained, items, settings, seed=1)
 
 
 def trainer(pretrained: Pretrained, examples: Examples) -> None:
-    """Its defaults, but for the batch size, one epoch, and no checkpoint at the end."""
+    """With Trainer's defaults, but for the batch size, one epoch, and no checkpoint at the end."""
     tokenize = partial(pretrained.tokenizer, truncation=True, max_length=SETTINGS.max_length)
-    rows = [{**tokenize(e["premise"], e["hypothesis"]), "label": TASK.labels.index(e["label"])} for e in examples]
+    rows = [
+        {**tokenize(example["premise"], example["hypothesis"]), "label": TASK.labels.index(example["label"])}
+        for example in examples
+    ]
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         arguments = TrainingArguments(
             folder,
@@ -56,9 +60,9 @@ def compare(folder: Path, examples: Examples, device: torch.device) -> Iterator[
         torch.manual_seed(0)
         pretrained = new_classifier(folder, TASK.labels)
         pretrained.model.to(device)
-        loop(pretrained, examples[: SETTINGS.batch_size])
-        rates[name] = len(examples) / timed(partial(loop, pretrained, examples))[1]
+        loop(pretrained, examples[: SETTINGS.batch_size])  # to warm up
+        rates[name] = len(examples) / seconds_of(partial(loop, pretrained, examples))
         yield Line(f"Training: {name}", rates[name], "examples a second")
     for name, target in {"nlilab, fp32": 1.4, "nlilab, bf16": 2.5}.items():
-        if {name, "Trainer"} <= rates.keys():
+        if name in rates and "Trainer" in rates:
             yield Line(f"{name}, against Trainer", rates[name] / rates["Trainer"], "times", at_least=target)

@@ -5,16 +5,15 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Any
 
 import psutil
 
-from measures import Line
+from measures import Cost, Line
 from nlilab.storage import read_table
 
 MNLI = "multinli_1.0/multinli_1.0_train.jsonl"
@@ -27,26 +26,29 @@ class Workflow:
     results: Path
     data_dir: str | None
 
-    def run(self, targets: list[Any], **config: Any) -> tuple[float, float]:
+    def run(self, targets: Sequence[str | Path], **config: object) -> Cost:
         """The seconds, and the peak of the summed memory of Snakemake and its jobs in GB, on the laptop preset."""
         self.results.mkdir(parents=True, exist_ok=True)
-        file, log = self.results / "bench.json", self.results / "bench.log"
+        file = self.results / "bench.json"
+        log = self.results / "bench.log"
         base = {"preset": "laptop", "results_dir": str(self.results), "data_dir": self.data_dir}
         file.write_text(json.dumps(base | config))
-        line = [sys.executable, "-m", "snakemake", *map(str, targets), "--cores", "all", "--configfile", str(file)]
-        start, peak = time.perf_counter(), 0
+        command = [sys.executable, "-m", "snakemake", *map(str, targets), "--cores", "all", "--configfile", str(file)]
+        start = time.perf_counter()
+        peak = 0
         with log.open("w") as output:
-            process = psutil.Popen(line, stdout=output, stderr=subprocess.STDOUT)
+            process = psutil.Popen(command, stdout=output, stderr=subprocess.STDOUT)
             while process.poll() is None:
                 with suppress(psutil.Error):
-                    peak = max(peak, sum(one.memory_info().rss for one in [process, *process.children(recursive=True)]))
+                    family = [process, *process.children(recursive=True)]
+                    peak = max(peak, sum(member.memory_info().rss for member in family))
                 time.sleep(0.2)
         if process.returncode:
             sys.exit(f"The workflow failed: see {log}")
-        return time.perf_counter() - start, peak / _GB
+        return Cost(time.perf_counter() - start, peak / _GB)
 
 
-def untrained(**values: Any) -> dict[str, Any]:
+def untrained(**values: object) -> dict[str, object]:
     """Speed does not depend on the weights, so one step of training will do."""
     return {"training": {"max_steps": 1, "max_train_rows": 32, "max_validation_rows": 32}, **values}
 
@@ -67,9 +69,10 @@ def tables(workflow: Workflow, releases: Path) -> Iterator[Line]:
 
 def figures(workflow: Workflow, encoder: str) -> Iterator[Line]:
     """The whole command after a change of font size, with as many neurons as the paper has."""
-    own, names = Workflow(workflow.results / "redrawn", workflow.data_dir), ["neuron_effects", "activations_binary"]
+    redrawn = Workflow(workflow.results / "redrawn", workflow.data_dir)
+    names = ["neuron_effects", "activations_binary"]
     study = untrained(encoder=encoder, max_pairs=16)
-    own.run(names, neuron_study=study)
+    redrawn.run(names, neuron_study=study)
     for name in names:
-        seconds, _ = own.run([name], neuron_study=study, figures={"font_size": 9})
+        seconds, _ = redrawn.run([name], neuron_study=study, figures={"font_size": 9})
         yield Line(f"Redrawing {name}", seconds, "s", at_most=15)

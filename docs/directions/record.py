@@ -15,7 +15,9 @@ from nlilab.pairs.files import pairs_table, read_pairs
 from nlilab.storage import read_table, write_table
 
 FOLDER = Path(__file__).parent
-PAIRS, MOST_WORDS, SEARCH = 300, 25, {"steps": 60, "seeds": 3, "checked": 2}
+PAIRS = 300
+MOST_WORDS = 25
+SEARCH = {"steps": 60, "seeds": 3, "checked": 2}
 
 
 def written_by_people(data_dir: str | None) -> dict[str, pd.DataFrame]:
@@ -24,29 +26,36 @@ def written_by_people(data_dir: str | None) -> dict[str, pd.DataFrame]:
         lambda premise, hypothesis: "neutral", "xnli_negation", only="predictions", data_dir=data_dir
     )
     rows = listed.tables["predictions"]
-    rows = rows.assign(example=rows["id"].str.rpartition("_")[0])[
-        ["example", "version", "premise", "hypothesis", "label"]
-    ]
+    rows = rows.assign(example=rows["id"].str.rpartition("_")[0])
+    rows = rows[["example", "version", "premise", "hypothesis", "label"]]
     negated = rows.query("version == 'Orig' and label != 'entailment'").set_index("example").add_prefix("edited_")
     pairs = rows.query("version != 'Orig' and label == 'entailment'").join(negated, "example", how="inner")
-    return {
-        role: pairs_table(sample(pairs[pairs["version"] == version].to_dict("records"), PAIRS // 2)).drop(columns="id")
-        for role, version in {"premise": "Mod1", "hypothesis": "Mod2"}.items()
-    }
+    tables = {}
+    for role, version in {"premise": "Mod1", "hypothesis": "Mod2"}.items():
+        candidates = pairs[pairs["version"] == version].to_dict("records")
+        tables[role] = pairs_table(sample(candidates, PAIRS // 2)).drop(columns="id")
+    return tables
 
 
 def keep(name: str, table: pd.DataFrame) -> None:
-    """In place of that model's earlier rows."""
-    earlier = [read_table(path)] if (path := FOLDER / f"{name}.tsv").exists() else []
-    others = [part[part["model"] != table["model"].iloc[0]] for part in earlier]
-    write_table(path, pd.concat([*others, table.drop(columns=["encoder", "caveats"]).round(4)]))
+    """Add one model's rows to a recorded table, in place of its earlier ones."""
+    path = FOLDER / f"{name}.tsv"
+    rows = table.drop(columns=["encoder", "caveats"]).round(4)
+    if path.exists():
+        earlier = read_table(path)
+        of_other_models = earlier[earlier["model"] != table["model"].iloc[0]]
+        rows = pd.concat([of_other_models, rows])
+    write_table(path, rows)
 
 
 def main(model: str, negated: str, data_dir: str | None = None) -> None:
     entailed = [pair for pair in read_pairs(negated) if pair["label"] == "entailment"]
     short = [pair for pair in entailed if len(pair["premise"].split()) <= MOST_WORDS]
-    pairs, control = pairs_table(sample(short, PAIRS)), pairs_table(controls_for(short)[0])
-    people, only = written_by_people(data_dir), ["mediation_directions", "direction_tokens"]
+    pairs = pairs_table(sample(short, PAIRS))
+    control_pairs, _ = controls_for(short)
+    control = pairs_table(control_pairs)
+    people = written_by_people(data_dir)
+    only = ["mediation_directions", "direction_tokens"]
     result = nlilab.explain(
         model, pairs, control=control, phenomenon="negation", only=only, max_pairs=PAIRS, whole_model=SEARCH
     )
@@ -54,9 +63,9 @@ def main(model: str, negated: str, data_dir: str | None = None) -> None:
     result.save(Path("results/directions", Path(model).name))
     table = result.tables["mediation_directions"]
     carried = [
-        nlilab.Direction.load(result, block).carries(model, some).assign(pairs=role)
+        nlilab.Direction.load(result, block).carries(model, xnli_pairs).assign(pairs=role)
         for block in table.loc[table["half_agreement"].notna(), "block"].unique()
-        for role, some in people.items()
+        for role, xnli_pairs in people.items()
     ]
     keep("shares", table)
     keep("xnli", pd.concat(carried))

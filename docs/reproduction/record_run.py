@@ -19,10 +19,11 @@ PACKAGES = ("torch", "transformers")
 def job_minutes(results: Path) -> dict[str, float]:
     """By stage. Of a job that was resumed, Snakemake times only the last attempt."""
     stages = sorted(folder for folder in results.glob("timings/*") if folder.is_dir())
-    seconds = {
-        stage.name: [pd.read_csv(path, sep="\t")["s"].sum() for path in stage.rglob("*.tsv")] for stage in stages
-    }
-    return {name: round(float(sum(times)) / 60, 1) for name, times in seconds.items()}
+    minutes = {}
+    for stage in stages:
+        seconds = sum(pd.read_csv(path, sep="\t")["s"].sum() for path in stage.rglob("*.tsv"))
+        minutes[stage.name] = round(float(seconds) / 60, 1)
+    return minutes
 
 
 def describe(results: Path, tables: list[str]) -> dict[str, object]:
@@ -46,14 +47,16 @@ def main() -> None:
     parser.add_argument("--table", nargs="+", default=[], help="other tables that the page quotes")
     given = parser.parse_args()
 
-    folder, tables = given.config.parent, [*TABLES, *given.table]
+    folder = given.config.parent
+    tables = [*TABLES, *given.table]
     about = {"options": given.options, "machine": given.machine, "minutes": given.minutes}
     about |= describe(given.results, tables)
     (folder / "run.json").write_text(json.dumps(about, indent=1) + "\n", encoding="utf-8")
     for name in tables:
         shutil.copy(given.results / f"tables/{name}.tsv", folder)
     for name in FIGURES:
-        if (figure := given.results / f"figures/{name}.png").exists():
+        figure = given.results / f"figures/{name}.png"
+        if figure.exists():
             shutil.copy(figure, folder)
 
 

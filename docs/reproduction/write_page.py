@@ -34,7 +34,9 @@ class Run:
     def _compared(self, name: str, dataset: str, item: str, metric: str, model: str = "") -> TidyRow:
         rows = self.comparison
         rows = rows[(rows[["name", "dataset", "item", "metric"]] == [name, dataset, item, metric]).all(axis=1)]
-        return (rows[rows["model"] == model] if model else rows).to_dict("records")[0]
+        if model:
+            rows = rows[rows["model"] == model]
+        return rows.to_dict("records")[0]
 
     def cell(self, name: str, dataset: str, item: str, metric: str, model: str = "") -> TidyRow:
         """A row of `comparison` that was run. Without a `model`, that of the printed table's first."""
@@ -53,7 +55,8 @@ class Run:
     def verdicts(self, claims: range) -> list[TidyRow]:
         """Each claim, once for each model and pair set, with the `tests` that were run and the number `not_run`."""
         lines = []
-        for (_, _, model, pairs), tests in self.claims[self.claims["claim"].isin(claims)].groupby(SETTING, sort=False):
+        wanted = self.claims[self.claims["claim"].isin(claims)]
+        for (_, _, model, pairs), tests in wanted.groupby(SETTING, sort=False):
             ran = tests[tests["reason"] != NOT_RUN].to_dict("records")
             subject = display.subject(model, pairs)
             lines.append({**tests.iloc[0], "subject": subject, "tests": ran, "not_run": len(tests) - len(ran)})
@@ -61,8 +64,9 @@ class Run:
 
 
 def read_run(folder: Path) -> Run:
-    comparison, claims = (read_table(folder / f"{name}.tsv") for name in ("comparison", "claims"))
-    return Run(folder, read_record(folder / "run.json"), comparison.fillna({"item": ""}), claims)
+    comparison = read_table(folder / "comparison.tsv").fillna({"item": ""})
+    claims = read_table(folder / "claims.tsv")
+    return Run(folder, read_record(folder / "run.json"), comparison, claims)
 
 
 def verdict_counts(comparisons: list[pd.DataFrame]) -> pd.DataFrame:
@@ -77,7 +81,8 @@ def verdict_counts(comparisons: list[pd.DataFrame]) -> pd.DataFrame:
 
 def beside(cell: TidyRow) -> str:
     """Ours, its interval and the paper's value."""
-    interval, expected = display.interval(cell, cell["digits"]), number(cell["expected"], cell["digits"])
+    interval = display.interval(cell, cell["digits"])
+    expected = number(cell["expected"], cell["digits"])
     return f"{display.ours(cell)} {interval} / {expected}"
 
 
