@@ -1,5 +1,6 @@
 """Run the real workflow in a scratch folder."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -52,6 +53,13 @@ def jobs(output, encodings=False):
     counts = {rule: int(count) for rule, count in map(str.split, table.strip().splitlines()[2:])}
     hidden = not encodings and any(rule.startswith("train_") for rule in counts)
     return {rule: count for rule, count in counts.items() if not (hidden and rule.startswith("encode_"))}
+
+
+def jobs_by_table(output):
+    """The same, for a dry run. A few rules compute all the tables, so each of their jobs goes by tables/NAME."""
+    others = {rule: count for rule, count in jobs(output).items() if not rule.startswith("compute_table")}
+    names = re.findall(r"^ +log: .*/logs/tidy/(.+)\.log$", output, re.MULTILINE)
+    return others | {f"tables/{name}": 1 for name in names if name != "verdicts"}
 
 
 def check_out(folder):

@@ -13,6 +13,7 @@ import architectures
 import nlilab
 import null_sets
 from crowds import crowd, reviews
+from evidence import check_folder
 from nlilab import InputError
 from nlilab.storage import parse_table, read_table
 from nlilab.wiring import targets
@@ -66,6 +67,10 @@ def test_it_gives_the_numbers_of_the_function(project):
         ours.tables["suspect_labels"]["hypothesis"]
     )
     assert "- In mine, the label can be told from the hypothesis alone" in project.output
+
+
+def test_every_finding_agrees_with_its_evidence(project):
+    assert {"data_map", "filtered_accuracy", "filtered_shortcuts"} <= check_folder(project.results)
 
 
 def test_writers_are_named_only_in_the_private_folder(project):

@@ -22,14 +22,17 @@ from nlilab.data.releases.readers import protocol
 from nlilab.models.prompts import Prompt, prompt_of
 from nlilab.wiring.needs import NEEDS
 from planning import in_this_process
-from running import ROOT, check_out, jobs, snakemake, succeed
+from running import ROOT, check_out, jobs, jobs_by_table, snakemake, succeed
 
 EXPECTED = {
     "auditing.md": [{"audit_dataset", "train_mapped", "write_report"}],
     "cleaning.md": [{"filter_dataset", "train_nli", "evaluate_model", "write_report"}],
-    "collecting.md": [{"split_corpus", "embed_sentences", "draw_prompts"}, {"tidy_effort", "tidy_survey"}],
+    "collecting.md": [
+        {"split_corpus", "embed_sentences", "draw_prompts"},
+        {"tables/annotation_cost", "tables/text_statistics"},
+    ],
     "evaluating.md": [{"evaluate_model", "read_test_set", "read_own_test_set", "write_report"}],
-    "own-data.md": [{"read_own_dataset", "tidy_z_tests"}],
+    "own-data.md": [{"read_own_dataset", "tables/word_label_z"}],
     "own-model.md": [{"adopt_checkpoint", "screen_neurons"}, {"score_checkpoint", "train_transfer"}],
     "own-phenomenon.md": [{"edit_premises", "parse_premises", "read_own_pairs", "given_pairs"}],
 }
@@ -46,13 +49,22 @@ def test_a_pages_examples_plan_what_it_says(page, tmp_path):
             (tmp_path / name).touch()
         status, output = in_this_process(tmp_path, snakemake_arguments([*shlex.split(command), "--dry-run"]))
         assert status == 0, output
-        planned = jobs(output)
+        planned = jobs_by_table(output)
         assert rules <= set(planned)
         assert "train_nli" in rules or "train_nli" not in planned
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def example_under(heading):
+    section = (ROOT / "docs/extending.md").read_text(encoding="utf-8").split(f"## {heading}\n")[1]
+    return section.split("```python\n")[1].split("```")[0]
+
+
+def built_in_result():
+    return example_under("A table or a figure").removesuffix("nlilab.register(ANALYSIS)\n")
 
 
 def run_commands(page):
@@ -104,11 +116,12 @@ def test_the_examples_of_evaluate_run_as_they_stand(corpus, tmp_path, monkeypatc
 @pytest.mark.full
 def test_a_table_and_a_family_are_one_file_each_and_make_nothing_out_of_date(run, tmp_path):
     shutil.copytree(run.folder, tmp_path, ignore=shutil.ignore_patterns(".snakemake"), dirs_exist_ok=True)
-    table, family = blocks("extending.md", "python")
+    table = built_in_result()
+    family = example_under("A model family")
     (check_out(tmp_path) / "src/nlilab/auditing/results/label_counts.py").write_text(table)
     (tmp_path / "src/nlilab/models/families/electra.py").write_text(family)
     output = succeed(tmp_path, run.config)
-    assert jobs(output) == {"tidy_label_counts": 1, "render_table": 1, "write_report": 1, "all": 1}
+    assert jobs(output) == {"compute_table": 1, "render_table": 1, "write_report": 1, "all": 1}
     examples = pd.read_json(tmp_path / "out/data/base.train.jsonl", lines=True)
     label, count = next(iter(examples["label"].value_counts().items()))
     assert f"| {label} | {count} |" in (tmp_path / "out/tables/label_counts.md").read_text()
@@ -128,10 +141,11 @@ def test_a_table_and_a_family_are_one_file_each_and_make_nothing_out_of_date(run
 
 
 def test_a_declaration_that_cannot_be_read_says_what_it_must_be(tmp_path):
-    (table, _), file = blocks("extending.md", "python"), check_out(tmp_path) / "src/nlilab/auditing/results/mine.py"
+    table = built_in_result()
+    file = check_out(tmp_path) / "src/nlilab/auditing/results/mine.py"
     for old, new, message in [
         ('"Label counts"', "TITLE", "written out"),
-        ("training_sets", "training", "training_sets"),
+        ('"training_sets"', '"training"', "training_sets"),
     ]:
         file.write_text(table.replace(old, new))
         status, output = snakemake(tmp_path, {}, "--dry-run")

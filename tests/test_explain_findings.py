@@ -194,7 +194,8 @@ def test_the_mean_lengths_of_hypotheses():
         for label, texts in hypotheses.items()
         for number, text in enumerate([*texts, "One two three four five six seven"])
     ]
-    text = text_statistics.finding(nlilab.audit(pd.DataFrame(rows)).tables["text_statistics"])
+    (finding,) = text_statistics.findings(nlilab.audit(pd.DataFrame(rows)).tables["text_statistics"])
+    text = finding.text
     assert "Over the 8 examples" in text
     assert f"{13 / 3:.1f} for entailment" in text
     assert f"{19 / 5:.1f} for contradiction" in text

@@ -15,26 +15,38 @@ from matplotlib.image import imread
 from safetensors import safe_open
 
 from planning import plan
-from running import append, check_out, command, jobs, launch, module, snakemake, succeed
+from running import append, check_out, command, jobs, jobs_by_table, launch, module, snakemake, succeed
 
 LIBRARY = "src/nlilab"
 STUDIES = ("data_study", "neuron_study")
-TABLE_6 = {"tidy_transfer": 1, "render_table": 1}
+
+
+def tables(*names):
+    return {f"tables/{name}": 1 for name in names}
+
+
+ACTIVATIONS = tables("activations_full_binary", "activations_binary")
+AUDIT_TABLES = tables("data_overview", "shortcut_baselines", "shortcut_phrases", "suspect_labels")
+WHOLE_MODEL_TABLES = {
+    **tables("mediation_layers", "mediation_positions", "mediation_groups", "neuron_screen", "screen_agreement"),
+    **tables("negation_probes", "not_neurons", "direction_tokens"),
+}
+TABLE_6 = {"tables/transfer": 1, "render_table": 1}
 NEURON_RESULTS = {
-    **{"tidy_negation_switches": 1, "tidy_pair_examples": 1, "tidy_neuron_effects": 1},
-    **{"tidy_activations": 2, "render_figure": 3},
+    **{"tables/negation_switches": 1, "tables/pair_examples": 1, "tables/neuron_effects": 1},
+    **{**ACTIVATIONS, "render_figure": 3},
 }
 DATA_STUDY = {"train_nli": 4, "train_hypothesis_only": 4, "train_transfer": 16}
 DATA_STUDY_TABLES = {
-    **{"tidy_nli_accuracy": 1, "tidy_hypothesis_only": 1, "tidy_transfer": 1},
-    **{"export_subsets": 2, "tidy_easy_hard": 1, "tidy_usable_information": 1, "render_table": 5},
+    **{"tables/nli_accuracy": 1, "tables/hypothesis_only": 1, "tables/transfer": 1},
+    **{"export_subsets": 2, "tables/easy_hard": 1, "tables/usable_information": 1, "render_table": 5},
 }
 NEURON_STUDY = {
     **{"train_classifier": 2, "trace_pairs": 4, "sweep_pairs": 4, **NEURON_RESULTS},
-    **{"screen_neurons": 1, "patch_tokens": 1, "patch_neurons": 1, "probe_neurons": 1, "tidy_whole_model": 8},
-    **{"learn_directions": 1, "tidy_mediation_directions": 1, "render_figure": 9, "render_table": 5},
+    **{"screen_neurons": 1, "patch_tokens": 1, "patch_neurons": 1, "probe_neurons": 1, **WHOLE_MODEL_TABLES},
+    **{"learn_directions": 1, "tables/mediation_directions": 1, "render_figure": 9, "render_table": 5},
 }
-PROBES = {"probe_neurons": 1, "tidy_whole_model": 2, "render_figure": 1, "render_table": 1}
+PROBES = {"probe_neurons": 1, **tables("negation_probes", "not_neurons"), "render_figure": 1, "render_table": 1}
 
 
 def check_out_with_results(run, folder):
@@ -66,7 +78,7 @@ def appended(path, text="\nEDITED = True\n"):
 
 def planned(folder, config, *arguments):
     """By default for both studies, without the verdicts and the report, which follow from nearly any change."""
-    found = jobs(plan(folder, config, *(arguments or STUDIES)))
+    found = jobs_by_table(plan(folder, config, *(arguments or STUDIES)))
     return {rule: count for rule, count in found.items() if rule not in ("all", *STUDIES)}
 
 
@@ -88,20 +100,20 @@ def test_a_fresh_checkout_comments_and_formatting_rerun_nothing(run, checkout):
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
-        ("explanation/results/neuron_effects.py", {"tidy_neuron_effects": 1, "render_figure": 1}),
-        ("reporting/latex.py", {"render_table": 18, "export_subsets": 2, "tidy_easy_hard": 1}),
+        ("explanation/results/neuron_effects.py", {"tables/neuron_effects": 1, "render_figure": 1}),
+        ("reporting/latex.py", {"render_table": 18, "export_subsets": 2, "tables/easy_hard": 1}),
         ("tasks/wic.py", {"read_task": 1, "train_transfer": 2, **TABLE_6}),
         ("training/loop.py", {**DATA_STUDY, **DATA_STUDY_TABLES, **NEURON_STUDY, "render_table": 10}),
         ("models/families/xlnet.py", {}),
         ("models/families/bert.py", {"fetch_encoder": 1, **NEURON_STUDY}),
-        ("explanation/mediation/sweep.py", {"sweep_pairs": 4, "tidy_neuron_effects": 1, "render_figure": 1}),
+        ("explanation/mediation/sweep.py", {"sweep_pairs": 4, "tables/neuron_effects": 1, "render_figure": 1}),
         ("explanation/probes.py", PROBES),
         ("pairs/phenomena/quantifier_swap.py", {}),
         ("caveats.py", {}),
         (
             "data/tables/delimited.py",
-            {"audit_dataset": 2, "tidy_audit": 4, "tidy_repeated_rows": 1, "render_table": 5}
-            | {"tidy_z_tests": 1, "render_figure": 1},
+            {"audit_dataset": 2, **AUDIT_TABLES, "tables/repeated_rows": 1, "render_table": 5}
+            | {"tables/word_label_z": 1, "render_figure": 1},
         ),
         ("wiring/requests.py", {}),
     ],
@@ -142,9 +154,9 @@ def test_an_edit_to_a_file_that_is_not_code(run, shared_checkout, file, expected
 def test_an_edit_to_the_scoring_or_the_catalogue_runs_no_model(run, shared_checkout, file, text):
     with appended(shared_checkout / LIBRARY / file, f"\n{text}\n"):
         # A new data set in the catalogue takes effect only if the edited copy is executed.
-        rules = jobs(succeed(shared_checkout, run.config, *STUDIES, "--dry-run")).keys() - set(STUDIES)
-    assert "tidy_usable_information" in rules
-    assert [rule for rule in rules if not rule.startswith(("tidy_", "render_", "export_subsets"))] == []
+        rules = jobs_by_table(succeed(shared_checkout, run.config, *STUDIES, "--dry-run")).keys() - set(STUDIES)
+    assert "tables/usable_information" in rules
+    assert [rule for rule in rules if not rule.startswith(("tables/", "render_", "export_subsets"))] == []
 
 
 @pytest.mark.parametrize(
@@ -161,15 +173,20 @@ def test_an_edit_to_the_scoring_or_the_catalogue_runs_no_model(run, shared_check
         (
             {"data_study": {"datasets": ["none", "base", "contrast", "edit_other"]}},
             {"read_split": 2, "survey": 1, "train_nli": 2, "train_hypothesis_only": 2, "train_transfer": 16}
-            | {"tidy_examples": 1, "tidy_survey": 2, "tidy_z_tests": 1, "render_figure": 1}
-            | {"audit_dataset": 1, "tidy_audit": 4, "tidy_repeated_rows": 1}
+            | {
+                "tables/examples": 1,
+                **tables("text_statistics", "word_label_pmi"),
+                "tables/word_label_z": 1,
+                "render_figure": 1,
+            }
+            | {"audit_dataset": 1, **AUDIT_TABLES, "tables/repeated_rows": 1}
             | {**DATA_STUDY_TABLES, "export_subsets": 1, "render_table": 13},
         ),
-        ({"neuron_study": {"grouping": "swapped"}}, {"tidy_activations": 2, "render_figure": 2}),
+        ({"neuron_study": {"grouping": "swapped"}}, {**ACTIVATIONS, "render_figure": 2}),
         ({"neuron_study": {"whole_model": {"largest_probe": 2}}}, PROBES),
         (
             {"neuron_study": {"whole_model": {"min_share": 0.2}}},
-            {"tidy_whole_model": 1, "tidy_mediation_directions": 1, "render_table": 1, "render_figure": 1},
+            {"tables/not_neurons": 1, "tables/mediation_directions": 1, "render_table": 1, "render_figure": 1},
         ),
     ],
 )
@@ -224,7 +241,7 @@ def test_a_harmless_edit_can_be_accepted(run, checkout):
     assert "train_nli: code changed (nlilab/training/extra.py, nlilab/training/loop.py)" in plan(checkout, run.config)
 
     module(checkout, "reruns.accept", checkout / "out", "workflow/scripts/nlilab/training/loop.py")
-    assert planned(checkout, run.config) == {"tidy_protocols": 1, "render_figure": 1}
+    assert planned(checkout, run.config) == {"tables/protocols": 1, "render_figure": 1}
     receipt = json.loads((checkout / "out/receipts/models/binary.json").read_text())
     assert list(receipt["ran_with"]) == ["nlilab/training/loop.py"]
     append(checkout / LIBRARY / "training/extra.py")

@@ -13,7 +13,18 @@ from running import append, check_out, count_as_released, jobs, module, snakemak
 from same_numbers import differing_outputs, differing_tables
 from secrets_in import files_holding
 
-CHEAP = ("tidy_", "render_", "write_", "survey", "audit_", "export_", "read_annotations", "judge", "all", "recheck_")
+CHEAP = (
+    "compute_table",
+    "render_",
+    "write_",
+    "survey",
+    "audit_",
+    "export_",
+    "read_annotations",
+    "judge",
+    "all",
+    "recheck_",
+)
 TRAININGS = {"train_nli": 4, "train_hypothesis_only": 3, "train_transfer": 24, "train_classifier": 2}
 OF_THE_WHOLE_MODEL = ("mediation_", "negation_probes", "not_neurons", "screen_agreement")
 RUN_BY_THE_UPGRADE = {

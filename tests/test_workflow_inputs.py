@@ -135,7 +135,7 @@ def test_data_is_followed_by_its_content_and_not_its_time_or_place(tmp_path, dat
     (data / BASE).write_text("".join((data / BASE).read_text().splitlines(keepends=True)[:101]))
     os.utime(data / BASE, (0, 0))
     planned = jobs(succeed(tmp_path, config, "text_statistics"))
-    assert planned == {"read_split": 1, "survey": 1, "tidy_survey": 1, "render_table": 1, "text_statistics": 1}
+    assert planned == {"read_split": 1, "survey": 1, "compute_table": 1, "render_table": 1, "text_statistics": 1}
     assert pd.read_csv(tmp_path / "out/tables/text_statistics.tsv", sep="\t")["examples"][0] == 100
 
 

@@ -1,4 +1,4 @@
-"""One module for each table or figure. docs/extending.md shows how to add one."""
+"""Find the results: nlilab's own, which are one module each, and those that users have registered."""
 
 import ast
 from functools import cache
@@ -6,43 +6,70 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from nlilab.bundle import PACKAGE
-from nlilab.declaration import GROUPS, Analysis
+from nlilab import plugins
+from nlilab.declaration import GROUPS, Analysis, built_in_files
 from nlilab.errors import InputError
+from nlilab.scripts import with_helpers
 
-_FUNCTIONS = ("compute", "findings", "finding", "overview", "checks", "text_columns", "layout", "draw")
+_ASSIGNMENT = "\nANALYSIS = "
+_FUNCTIONS = ("compute", "findings", "finding", "text_columns", "layout", "draw")
+_NOT_FOR_PLANNING = ("lacks",)
 
 
 def _not_loaded(*arguments: object) -> None:
     raise RuntimeError("this declaration was only read; `load` gives one whose functions can be called")
 
 
+def _written_values(source: str) -> dict[str, Any]:
+    """The arguments of the call that is assigned to ANALYSIS. Only the end of the file is parsed, which is quicker."""
+    _, _, ending = source.partition(_ASSIGNMENT)
+    match ast.parse(ending).body:
+        case [ast.Expr(value=ast.Call(keywords=keywords)), *_]:
+            arguments = {str(keyword.arg): keyword.value for keyword in keywords}
+        case _:
+            raise ValueError("it assigns no call to ANALYSIS")
+    return {
+        field: _not_loaded if field in _FUNCTIONS else ast.literal_eval(value)
+        for field, value in arguments.items()
+        if field not in _NOT_FOR_PLANNING
+    }
+
+
 def _read(path: Path) -> Analysis:
     try:
-        assigned = (line for line in ast.parse(path.read_bytes()).body if isinstance(line, ast.Assign))
-        (call,) = (line.value for line in assigned if ast.unparse(line.targets[0]) == "ANALYSIS")
-        assert isinstance(call, ast.Call), "ANALYSIS is not a call"
-        values: dict[Any, Any] = {
-            one.arg: _not_loaded if one.arg in _FUNCTIONS else ast.literal_eval(one.value) for one in call.keywords
-        }
-        return Analysis(**values)
-    except (AssertionError, SyntaxError, TypeError, ValueError) as error:
+        return Analysis(**_written_values(path.read_text(encoding="utf-8")))
+    except (InputError, SyntaxError, TypeError, ValueError) as error:
         advice = "It must assign ANALYSIS = Analysis(...) once, with every value but the functions written out"
         raise InputError(f"{path} declares no analysis ({error}). {advice}") from error
 
 
 @cache
-def _files() -> dict[str, Path]:
-    paths = sorted(PACKAGE.glob("*/results/[a-z]*.py"), key=lambda path: path.stem)
-    return {path.stem: path for path in paths}
+def _built_in() -> dict[str, Analysis]:
+    """No module is imported, since the workflow is planned without pandas."""
+    return {name: _read(path) for name, path in built_in_files().items()}
 
 
-@cache
+def registered() -> dict[str, Analysis]:
+    """Users' results. One that was registered again replaces its earlier self."""
+    return {analysis.name: analysis for analysis in plugins.registered_instances(Analysis)}
+
+
 def declared() -> dict[str, Analysis]:
-    """In the order of the report. No module is imported, since the workflow is planned without pandas."""
-    analyses = {name: _read(path) for name, path in _files().items()}
-    return dict(sorted(analyses.items(), key=lambda item: (list(GROUPS).index(item[1].group), item[1].place)))
+    """All results, in the order of the report. To call the functions of one, `load` it."""
+    groups = list(GROUPS)
+    analyses = _built_in() | registered()
+    names = sorted(analyses, key=lambda name: (groups.index(analyses[name].group), analyses[name].place))
+    return {name: analyses[name] for name in names}
 
 
-def load(module: str) -> Analysis:
-    return import_module(f"nlilab.{_files()[module].parts[-3]}.results.{module}").ANALYSIS
+def load(name: str) -> Analysis:
+    if name not in built_in_files():
+        return registered()[name]
+    package = built_in_files()[name].parents[1].name
+    return import_module(f"nlilab.{package}.results.{name}").ANALYSIS
+
+
+def plugin_files(analysis: Analysis) -> list[Path]:
+    """The code of a user's result. It is an input of the result's jobs, so that an edit makes them run again."""
+    file = plugins.file_of(analysis)
+    return with_helpers(file) if file else []

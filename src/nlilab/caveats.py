@@ -77,9 +77,10 @@ def join(*groups: Iterable[str]) -> str:
 
 def split(values: Iterable[str]) -> list[str]:
     """The distinct caveats in some values of a `caveats` column."""
-    caveats = (
-        caveat for value in dict.fromkeys(values) if value not in (_NONE, DITTO) for caveat in value.split(_SEPARATOR)
-    )
+    caveats = []
+    for value in dict.fromkeys(values):
+        if value not in (_NONE, DITTO):
+            caveats += value.split(_SEPARATOR)
     return list(dict.fromkeys(caveats))
 
 

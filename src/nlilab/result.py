@@ -6,11 +6,11 @@ from dataclasses import asdict
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from nlilab import analyses, caveats
+from nlilab import analyses
 from nlilab.data.tables.splits import Opened
 from nlilab.data.tables.worker_ids import pseudonym_key
 from nlilab.declaration import GROUPS, Analysis
@@ -22,7 +22,7 @@ from nlilab.privacy import PRIVATE
 from nlilab.progress import progress
 from nlilab.records import Plan
 from nlilab.reporting import figure, page, rows_page
-from nlilab.reporting.answer import Answer
+from nlilab.reporting.answer import Answer, Recorded, limits_of
 from nlilab.reporting.figure import Style
 from nlilab.reporting.table_files import save_table
 from nlilab.storage import write_table
@@ -32,31 +32,37 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 REMARKS = "remarks.tsv"
-Outputs = Mapping[str, object] | Callable[[str], object]
+Outputs = Mapping[str, Any] | Callable[[str], Any]
 """By the name of a need, its one item or a list of its items."""
 
 
-def choose_results(supplied: Iterable[str], only: str | Sequence[str] | None = None) -> dict[str, Analysis]:
-    """By name, the results whose needs are all `supplied`. `only` names some of them, or their groups."""
+def choose_results(
+    supplied: Iterable[str], only: str | Sequence[str] | None = None, default: Sequence[str] = ("all",)
+) -> dict[str, Analysis]:
+    """By name, the results whose needs are all `supplied`.
+
+    `only` names some of them, or their groups. Without it they are the `default` ones, and all that users have added.
+    """
     supplied = set(supplied)
     selectors = {
         name: [name, "all", analysis.group, *GROUPS[analysis.group].within]
         for name, analysis in analyses.declared().items()
         if analysis.needs and supplied.issuperset(analysis.needs)
     }
+    asked = [only] if isinstance(only, str) else list(only or ())
     known = list(chain.from_iterable(selectors.values()))
-    wanted = [only] if isinstance(only, str) else only or known
-    unknown = [name for name in wanted if name not in known]
+    unknown = [name for name in asked if name not in known]
     if unknown:
         raise InputError(f"only: unknown result {unknown[0]!r}; {suggest(unknown[0], known)}")
-    return {name: analyses.load(name) for name in selectors if set(selectors[name]) & set(wanted)}
+    wanted = set(asked or [*default, *analyses.registered()])
+    return {name: analyses.load(name) for name in selectors if wanted.intersection(selectors[name])}
 
 
 def needs_of(chosen: Mapping[str, Analysis]) -> set[str]:
     return {need for analysis in chosen.values() for need in analysis.needs}
 
 
-def _items(outputs: Outputs, need: str) -> list[object]:
+def _items(outputs: Outputs, need: str) -> list[Recorded]:
     items = outputs[need] if isinstance(outputs, Mapping) else outputs(need)
     return items if isinstance(items, list) else [items]
 
@@ -102,7 +108,9 @@ class Result:
     _contents: Contents = "a report"
 
     def __init__(self, about: page.About, answers: Sequence[Answer], *opened: Opened) -> None:
-        self._about, self._answers, self._style = about, answers, Style()
+        self._about = about
+        self._answers = answers
+        self._style = Style()
         self._inputs = [table.path for table in opened if table.path]
         self.findings: list[str] = page.opening(answers, about)
         """A few plain sentences, each with its number."""
@@ -110,11 +118,8 @@ class Result:
         """Every finding as data, with its number, its severity and its evidence, in the order of the report."""
         self.failed: dict[str, str] = {model: failure.reason for model, failure in about.failed.items()}
         """The models that failed while others ran, each with the reason."""
-        limits = dict.fromkeys(caveats.sentence(limit) for answer in answers for limit in answer.limits())
-        self.caveats: list[str] = [
-            *limits,
-            *(f"Not made: {name}, since {why}." for name, why in about.not_made.items()),
-        ]
+        not_made = [f"Not made: {name}, since {why}." for name, why in about.not_made.items()]
+        self.caveats: list[str] = [*limits_of(answers), *not_made]
         """All that limits what the numbers mean."""
         self.tables: dict[str, pd.DataFrame] = {
             name: table.copy()
@@ -125,7 +130,7 @@ class Result:
         remarks = [asdict(remark) for table in opened for remark in table.remarks]
         self.remarks = pd.DataFrame(remarks, columns=["file", "place", "finding"])
         """Where each dropped, repeated or unedited row of the input is."""
-        self.how_read = "\n".join(one.how_read for one in opened)
+        self.how_read = "\n".join(table.how_read for table in opened)
         """Which columns and labels were taken from the input."""
         self.annotators = _pseudonyms_of_test_sets(opened)
         """Who is behind each pseudonym."""
@@ -179,10 +184,11 @@ class Result:
             write_table(folder / PRIVATE / "annotators.tsv", self.annotators)
 
     def __repr__(self) -> str:
-        findings = (f"- {finding}" for finding in self.findings)
-        return "\n".join(
-            [self._about.heading, *self.how_read.splitlines(), "", *findings, *["", *self.caveats] * bool(self.caveats)]
-        )
+        lines = [self._about.heading, *self.how_read.splitlines(), ""]
+        lines += [f"- {finding}" for finding in self.findings]
+        if self.caveats:
+            lines += ["", *self.caveats]
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         return page.render(self._answers, self._images("png"), self._about, page="notebook")

@@ -1,4 +1,4 @@
-# From examples and the outputs of models to tidy tables. Each analysis's rule follows from its declaration.
+# From examples and the outputs of models to tidy tables. The results' rules follow from their declarations.
 
 
 include: "rechecks.smk"
@@ -71,20 +71,19 @@ rule read_annotations:
 
 
 for rule_name, names in targets.by_rule(grid).items():
-    # A rule of one result has no wildcard, so that it is a target too.
-    stem, analysis = "{name}" if len(names) > 1 else names[0], targets.target(grid, names[0]).analysis
 
     rule:
         name:
             rule_name
         input:
-            lambda wildcards, only=names[0]: targets.gathered(grid, wildcards.get("name", only)).files,
+            lambda wildcards: targets.gathered(grid, wildcards.name).files,
+            lambda wildcards: targets.plugin_files(grid, wildcards.name),
             lambda wildcards: rechecks.outcomes(),
         output:
-            [RESULTS / f"tables/{table}.tsv" for table in analysis.table_names(stem)],
-            record=RESULTS / f"tables/{stem}.json",
+            [RESULTS / f"tables/{table}.tsv" for table in targets.target(grid, names[0]).analysis.table_names("{name}")],
+            record=RESULTS / "tables/{name}.json",
         log:
-            LOGS / f"tidy/{stem}.log",
+            LOGS / "tidy/{name}.log",
         wildcard_constraints:
             name=one_of(names),
         conda:
@@ -93,7 +92,7 @@ for rule_name, names in targets.by_rule(grid).items():
             **needs(minutes=60, mem_mb=4000),
         params:
             step="tidy",
-            request=lambda wildcards, only=names[0]: targets.request(grid, wildcards.get("name", only)),
+            request=lambda wildcards: targets.request(grid, wildcards.name),
         script:
             "../scripts/analyse.py"
 

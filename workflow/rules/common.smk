@@ -280,5 +280,7 @@ def listed_as(wildcards):
 
 
 def tidy_files(name):
+    """All that it takes to show a result: its record, its tables, and its code if that is a user's."""
     tables = targets.target(grid, name).analysis.table_names(name)
-    return [RESULTS / f"tables/{name}.json", *(RESULTS / f"tables/{table}.tsv" for table in tables)]
+    stored = [RESULTS / f"tables/{name}.json", *(RESULTS / f"tables/{table}.tsv" for table in tables)]
+    return [*stored, *targets.plugin_files(grid, name)]

@@ -32,7 +32,7 @@ rule render_table:
     params:
         step="render_table",
         caption=lambda wildcards: declared(wildcards).analysis.caption,
-        module=lambda wildcards: declared(wildcards).module,
+        declared_name=lambda wildcards: declared(wildcards).declared_name,
     script:
         "../scripts/render.py"
 
@@ -54,7 +54,7 @@ rule render_figure:
     params:
         step="render_figure",
         caption=lambda wildcards: declared(wildcards).analysis.caption,
-        module=lambda wildcards: declared(wildcards).module,
+        declared_name=lambda wildcards: declared(wildcards).declared_name,
         style=grid.config.figures.model_dump(),
     script:
         "../scripts/render.py"
@@ -84,7 +84,7 @@ rule write_report:
     params:
         step="write_report",
         caption="The findings and their evidence, on one page.",
-        modules={name: targets.target(grid, name).module for name in SHOWN},
+        declared_names={name: targets.target(grid, name).declared_name for name in SHOWN},
         about=coverage.about(grid),
     script:
         "../scripts/render.py"

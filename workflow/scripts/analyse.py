@@ -1,6 +1,6 @@
 """From examples and the outputs of models to tidy tables. None of these runs a model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from functools import cache
 from itertools import takewhile
@@ -11,6 +11,7 @@ import pandas as pd
 
 from job import Job, run
 from nlilab import analyses
+from nlilab.examples import Example
 from nlilab.reruns.summaries import remade_by_upgrades
 from nlilab.storage import (
     read_arrays,
@@ -25,15 +26,17 @@ from nlilab.storage import (
 
 
 @cache
-def _all_examples(path: Path) -> list[Any]:
+def _all_examples(path: Path) -> list[Example]:
     return list(read_examples(path))
 
 
 def _contents(role: str, path: Path) -> Any:
     if path.is_dir():  # a model's
         return read_table(path / "logits.tsv")
-    examples = _all_examples if role == "validation" else read_examples
-    readers: dict[str, Any] = {".json": read_record, ".tsv": read_table, ".npz": read_arrays, ".jsonl": examples}
+    if path.suffix == ".jsonl":
+        # Many runs share one validation set. Other examples are streamed, since there can be a million.
+        return _all_examples(path) if role == "validation" else read_examples(path)
+    readers: dict[str, Callable[[Path], object]] = {".json": read_record, ".tsv": read_table, ".npz": read_arrays}
     return readers[path.suffix](path)
 
 
@@ -52,22 +55,25 @@ def _read(job: Job, kind: str, items: list[dict[str, str]]) -> Iterator[Any]:
 def tidy(job: Job) -> None:
     from nlilab.reporting.answer import Answer
 
-    asked, name = job.params.request, Path(job.output.record).stem
-    needs = [_read(job, *need) for need in asked["needs"].values()]
-    Answer.computed(name, analyses.load(asked["module"]), needs, asked["settings"], asked["plan"]).save(job.results)
+    request = job.params.request
+    analysis = analyses.load(request["declared_name"])
+    needs = [_read(job, kind, items) for kind, items in request["needs"].values()]
+    Answer.computed(job.wildcards.name, analysis, needs, request["settings"], request["plan"]).save(job.results)
 
 
 @remade_by_upgrades
 def judge(job: Job) -> None:
     from nlilab.papers.verdicts.evidence import measures
-    from nlilab.reporting.answer import Answer, Sources
+    from nlilab.reporting.answer import Answer, MadeFrom
 
-    sources = Sources()
-    numbers = measures(**{name: sources.noted(_read(job, *need)) for name, need in job.params.needs.items()})
-    for name in (Path(record).stem for record in job.output.records):
+    made_from = MadeFrom()
+    needs = {need: made_from.noting(_read(job, kind, items)) for need, (kind, items) in job.params.needs.items()}
+    numbers = measures(**needs)
+    for record in job.output.records:
+        name = Path(record).stem
         analysis = analyses.load(name)
         table = analysis.compute(numbers, job.params.absent)
-        Answer.of(name, analysis, [table], {"not_available": []}, sources).save(job.results)
+        Answer.of(name, analysis, table, {"not_available": []}, made_from).save(job.results)
 
 
 @remade_by_upgrades
@@ -87,7 +93,8 @@ def export_subsets(job: Job) -> None:
     from nlilab.papers.hypothesis_alone import SUBSETS, easy_and_hard
     from nlilab.reporting.table_files import write_workbook
 
-    runs, predictions = list(map(read_record, job.input.records)), list(map(read_table, job.input.logits))
+    runs = list(map(read_record, job.input.records))
+    predictions = list(map(read_table, job.input.logits))
     table, record = easy_and_hard(runs, predictions, list(read_examples(job.input.examples)))
     sheets = {subset: table[table["subset"] == subset] for subset in SUBSETS}
     for subset, part in sheets.items():
@@ -102,7 +109,9 @@ def read_annotations(job: Job) -> None:
     from nlilab.data.tables.json_rows import file_items
     from nlilab.data.tables.reading import unpacked
 
-    exports, key, absent = [], [], []
+    exports = []
+    key = []
+    absent = []
     records = list(map(read_record, job.input.records))
     for (name, encoding), path, record in zip(job.params.exports, job.input.exports, records, strict=True):
         if any(outcome["refused"] and outcome["files"].keys() & record["files"] for outcome in job.rechecked):
@@ -115,9 +124,8 @@ def read_annotations(job: Job) -> None:
             continue
         turns = annotations.turns(items)
         aliases = annotations.pseudonyms(turn.annotator for turn in turns)
-        exports.append(
-            {"dataset": name, "turns": [asdict(replace(turn, annotator=aliases[turn.annotator])) for turn in turns]}
-        )
+        anonymous = [asdict(replace(turn, annotator=aliases[turn.annotator])) for turn in turns]
+        exports.append({"dataset": name, "turns": anonymous})
         key += [(name, alias, who) for who, alias in aliases.items()]
     write_examples(job.output.turns, exports)
     write_record(job.output.record, {"not_available": absent, "made_from": records})

@@ -8,11 +8,15 @@ from nlilab.reporting.answer import Answer
 from nlilab.reruns.summaries import remade_by_upgrades
 
 
+def _answer(job: Job, name: str, declared_name: str) -> Answer:
+    return Answer.read(name, analyses.load(declared_name), job.results)
+
+
 @remade_by_upgrades
 def render_table(job: Job) -> None:
     from nlilab.reporting.table_files import save_table
 
-    save_table(Answer.read(job.wildcards.name, analyses.load(job.params.module), job.results), job.results)
+    save_table(_answer(job, job.wildcards.name, job.params.declared_name), job.results)
 
 
 @remade_by_upgrades
@@ -20,7 +24,7 @@ def render_figure(job: Job) -> None:
     from nlilab.reporting.figure import Style, draw, encoded
 
     style = Style(**job.params.style)
-    figure = draw(Answer.read(job.wildcards.name, analyses.load(job.params.module), job.results), style)
+    figure = draw(_answer(job, job.wildcards.name, job.params.declared_name), style)
     for path in map(Path, job.output):
         path.write_bytes(encoded(figure, style, path.suffix[1:]))
 
@@ -48,7 +52,7 @@ def write_report(job: Job) -> None:
     from nlilab.reporting import rows_page
     from nlilab.reporting.page import About, render
 
-    answers = [Answer.read(name, analyses.load(module), job.results) for name, module in job.params.modules.items()]
+    answers = [_answer(job, name, declared_name) for name, declared_name in job.params.declared_names.items()]
     verdicts = {answer.name: answer for answer in answers if answer.analysis.group == "verdicts"}
     answers = [answer for answer in answers if answer.name not in verdicts]
     images = {path.stem: path.read_bytes() for path in map(Path, job.input.figures)}

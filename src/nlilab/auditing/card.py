@@ -1,14 +1,13 @@
 """An audit's summary in Markdown, to paste into a data card."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from nlilab import __version__, caveats
+from nlilab import __version__
 from nlilab.reporting import markdown
-from nlilab.reporting.answer import Answer
+from nlilab.reporting.answer import Answer, limits_of
 from nlilab.reporting.headline import worst_first
-from nlilab.reporting.table_files import lay_out
 
 TABLES = ("data_overview", "shortcut_baselines", "annotator_agreement")
 
@@ -20,17 +19,19 @@ def checks_table(answers: Sequence[Answer]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["dataset", "check", "value", "finding", "advice"])
 
 
+def _section(heading: str, lines: Iterable[str]) -> list[str]:
+    """Its paragraphs. It has none if there are no lines."""
+    bullets = "\n".join(f"- {markdown.escape(line)}" for line in lines)
+    return [f"### {heading}", bullets] if bullets else []
+
+
 def render(answers: Sequence[Answer]) -> str:
-    parts, checks = [f"## Audit\n\nMade with nlilab {__version__}."], checks_table(answers)
-    for heading, some in [
-        ("Known faults", checks[checks["value"] > 0]),
-        ("Looked for, and not found", checks[checks["value"] == 0]),
-    ]:
-        parts += [f"### {heading}", "\n".join(f"- {markdown.escape(text)}" for text in some["finding"])] * bool(
-            len(some)
-        )
-    for answer in (answer for answer in answers if answer.name in TABLES and len(answer.tidy)):
-        parts += [f"### {answer.title}", markdown.render(lay_out(answer)).strip()]
-    limits = dict.fromkeys(caveats.sentence(limit) for answer in answers for limit in answer.limits())
-    parts += ["### Limits", "\n".join(f"- {markdown.escape(limit)}" for limit in limits)] * bool(limits)
-    return "\n\n".join(parts) + "\n"
+    checks = checks_table(answers)
+    paragraphs = ["## Audit", f"Made with nlilab {__version__}."]
+    paragraphs += _section("Known faults", checks.loc[checks["value"] > 0, "finding"])
+    paragraphs += _section("Looked for, and not found", checks.loc[checks["value"] == 0, "finding"])
+    for answer in answers:
+        if answer.name in TABLES and len(answer.tidy):
+            paragraphs += [f"### {answer.title}", markdown.render(answer.laid_out).strip()]
+    paragraphs += _section("Limits", limits_of(answers))
+    return "\n\n".join(paragraphs) + "\n"

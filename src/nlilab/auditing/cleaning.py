@@ -20,12 +20,12 @@ from nlilab.data.tables.how_read import readings
 from nlilab.errors import InputError
 from nlilab.options.table_options import checked
 from nlilab.output_folder import OutputFolder
-from nlilab.reporting.names import counted
 from nlilab.reporting.page import About
 from nlilab.result import Result, choose_results, compute_results
 from nlilab.storage import write_table
 from nlilab.wiring.config import load_config
 from nlilab.wiring.schema import Auditing, Filtering
+from nlilab.wording import counted
 
 _CHANGES = "changes.tsv"
 _SHOWN = ["id", "split", "premise", "hypothesis", "label"]

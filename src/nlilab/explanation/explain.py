@@ -28,8 +28,9 @@ from nlilab.storage import MODEL_PACKAGES, stamped
 @verb(ExplainSpec)
 @torch.inference_mode(False)  # the screen takes gradients, whatever the caller's mode
 def explain(spec: ExplainSpec) -> Result:
+    asked_for = spec.only
     spec = spec.completed()
-    chosen = choose_results(supplies.SUPPLIES, spec.only)
+    chosen = choose_results(supplies.SUPPLIES, asked_for, default=spec.only)
     device = device_for(spec.model, spec.device)
     check_folder(spec.out, "a report", _files_among([spec.pairs, spec.control]))
 

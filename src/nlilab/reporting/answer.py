@@ -1,25 +1,51 @@
 """What one analysis gave: its tidy tables and their record, and the findings in them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self, TypeVar
 
 import pandas as pd
 
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
+from nlilab.errors import InputError
 from nlilab.findings import Finding
 from nlilab.privacy import paths_named_in, safe_message, safe_record, shortened
 from nlilab.records import Plan, TableRecord
 from nlilab.reporting.names import model_title
 from nlilab.reporting.subjects import SubjectRows, by_subject, findings_on
+from nlilab.reporting.table import Table, annotate
 from nlilab.storage import parse_table, read_record, stamped, table_bytes, write_record
 
 _SENTENCES = ("note", "reason", "setting", "source", "test", "title")
 """The columns of tidy tables that hold nlilab's own words, beside the caveats."""
+_PACKAGES = ("pandas", "numpy", "scipy", "scikit-learn")
+
+
+class Recorded(Protocol):
+    """Any of the classes in `outputs`."""
+
+    @property
+    def record(self) -> Mapping[str, Any]: ...
+
+
+R = TypeVar("R", bound=Recorded)
+
+
+@dataclass
+class MadeFrom:
+    """The records of all the outputs that have passed through `noting`, each once."""
+
+    records: list[Mapping[str, Any]] = field(default_factory=list)
+
+    def noting(self, outputs: Iterable[R]) -> Iterator[R]:
+        for output in outputs:
+            if output.record not in self.records:
+                self.records.append(output.record)
+            yield output
 
 
 def _without_paths(table: pd.DataFrame, paths: Mapping[str, str]) -> pd.DataFrame:
@@ -36,14 +62,15 @@ def _without_paths(table: pd.DataFrame, paths: Mapping[str, str]) -> pd.DataFram
     return table
 
 
-class Sources(list[Any]):
-    """The records of all the outputs that have passed through `noted`, each once."""
-
-    def noted(self, outputs: Iterable[Any]) -> Iterator[Any]:
-        for output in outputs:
-            if output.record not in self:
-                self.append(output.record)
-            yield output
+def _checked_tables(name: str, analysis: Analysis, computed: object) -> list[pd.DataFrame]:
+    """`computed` is what the analysis's `compute` returned."""
+    tables: list[Any] = list(computed) if isinstance(computed, tuple | list) else [computed]
+    if len(tables) != 1 + len(analysis.extra) or not all(isinstance(table, pd.DataFrame) for table in tables):
+        raise InputError(f"the compute of {name} must return a DataFrame, and one more for each of its extra tables")
+    if "caveats" not in tables[0]:
+        advice = "Fill one with caveats.join, from the caveats in the records of its inputs"
+        raise InputError(f"the table of {name} has no caveats column. {advice}")
+    return tables
 
 
 @dataclass(frozen=True)
@@ -56,33 +83,39 @@ class Answer:
 
     @classmethod
     def computed(
-        cls, name: str, analysis: Analysis, needs: Sequence[Iterable[Any]], settings: Mapping[str, Any], plan: Plan
+        cls,
+        name: str,
+        analysis: Analysis,
+        needs: Sequence[Iterable[Recorded]],
+        settings: Mapping[str, object],
+        plan: Plan,
     ) -> Self:
-        sources = Sources()
-        tables = analysis.compute(*map(sources.noted, needs), **settings)
+        made_from = MadeFrom()
+        computed = analysis.compute(*map(made_from.noting, needs), **settings)
         # Some inputs can't be seen to be unusable until they are read.
-        absent = [*plan["not_available"], *(line for source in sources for line in source.get("not_available", ()))]
-        return cls.of(name, analysis, tables if analysis.extra else [tables], plan | {"not_available": absent}, sources)
+        unusable = [line for record in made_from.records for line in record.get("not_available", ())]
+        plan = plan | {"not_available": [*plan["not_available"], *unusable]}
+        return cls.of(name, analysis, computed, plan, made_from)
 
     @classmethod
-    def of(cls, name: str, analysis: Analysis, tables: Iterable[pd.DataFrame], plan: Plan, sources: list[Any]) -> Self:
-        whole_record = {"plan": plan, "made_from": sources}
+    def of(cls, name: str, analysis: Analysis, computed: object, plan: Plan, made_from: MadeFrom) -> Self:
+        """From what the analysis's `compute` returned. It may be sent to others, so it keeps no path."""
+        whole_record = {"plan": plan, "made_from": made_from.records}
         paths = paths_named_in(whole_record)
         record = safe_record(whole_record, paths)
         record["plan"]["not_available"] = list(map(safe_message, record["plan"]["not_available"]))
-        record = stamped(record, ["pandas", "numpy", "scipy", "scikit-learn"])
-        tables = [_without_paths(table, paths) for table in tables]
-        record |= {"text_columns": list(analysis.text_columns(tables[0]))} if analysis.text_columns else {}
+        record = stamped(record, _PACKAGES)
+        tables = [_without_paths(table, paths) for table in _checked_tables(name, analysis, computed)]
+        if analysis.text_columns:
+            record["text_columns"] = list(analysis.text_columns(tables[0]))
         answer = cls(name, analysis, list(map(table_bytes, tables)), record)
-        if "caveats" not in answer.tidy:
-            raise ValueError(f"the table of {name} has no caveats column")
         answer.record["findings"] = [finding.to_record() for finding in answer.findings]
         return answer
 
     @classmethod
     def read(cls, name: str, analysis: Analysis, results: Path) -> Self:
-        tables = [(results / f"tables/{one}.tsv").read_bytes() for one in analysis.table_names(name)]
-        return cls(name, analysis, tables, read_record(results / f"tables/{name}.json"))
+        stored = [(results / f"tables/{table}.tsv").read_bytes() for table in analysis.table_names(name)]
+        return cls(name, analysis, stored, read_record(results / f"tables/{name}.json"))
 
     def save(self, results: Path) -> None:
         for name, table in zip(self.analysis.table_names(self.name), self.stored, strict=True):
@@ -99,24 +132,23 @@ class Answer:
 
     @property
     def title(self) -> str:
-        model = (
-            f": {model_title(self.tidy['model'].iloc[0])}" if self.analysis.for_each_model and len(self.tidy) else ""
-        )
-        return self.analysis.title + model
+        if self.analysis.for_each_model and len(self.tidy):
+            return f"{self.analysis.title}: {model_title(self.tidy['model'].iloc[0])}"
+        return self.analysis.title
 
-    @property
-    def searchable(self) -> pd.DataFrame:
-        """The declared columns, from the last of its tables that has them all. An empty column is left out."""
-        columns = list(self.analysis.searched)
-        table = next(table for table in reversed(self.tables) if set(columns) <= set(table))
-        table = table[["dataset"] * (table["dataset"].nunique() > 1) + columns]
-        filled = table.notna() & table.ne("")
-        return table.loc[filled[columns].any(axis=1), filled.any()]
+    @cached_property
+    def laid_out(self) -> Table:
+        """A result that is a table, as a reader sees it, with its caveats in their places."""
+        assert self.analysis.layout
+        plan = self.record["plan"]
+        return annotate(self.analysis.layout(self.tidy, plan), plan["not_available"])
 
+    @cached_property
     def limits(self) -> list[str]:
         """All its caveats, and what it lacks."""
-        lacking = (Kind.NOT_AVAILABLE.says(f"{line}.") for line in self.record["plan"]["not_available"])
-        return [*lacking, *caveats.split(self.tidy.filter(like="caveats").drop_duplicates().to_numpy().ravel())]
+        lacking = [Kind.NOT_AVAILABLE.says(f"{line}.") for line in self.record["plan"]["not_available"]]
+        cells = self.tidy.filter(like="caveats").drop_duplicates().to_numpy().ravel()
+        return [*lacking, *caveats.split(cells)]
 
     @cached_property
     def _subjects(self) -> list[SubjectRows]:
@@ -132,3 +164,8 @@ class Answer:
     def findings(self) -> list[Finding]:
         """They are read from the tidy table and not from the record, so a stored table gets today's wording."""
         return [finding for subject in self._subjects for finding in findings_on(subject, self.analysis, self.name)]
+
+
+def limits_of(answers: Iterable[Answer]) -> list[str]:
+    """Each once, as a sentence."""
+    return list(dict.fromkeys(caveats.sentence(limit) for answer in answers for limit in answer.limits))

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
@@ -19,14 +18,17 @@ from matplotlib.text import Text
 from nlilab import caveats
 from nlilab.data.releases.catalogue import title
 from nlilab.errors import InputError
-from nlilab.explanation.mediation.sites import NO_TOP_LAYERS
 from nlilab.reporting import fonts
 from nlilab.reporting.answer import Answer
 from nlilab.reporting.names import model_title, pairs_title
 
+Colour = tuple[float, float, float]
+
 log = logging.getLogger(__name__)
 _COLOURS = 4
-_DESIGN_WIDTH, _DESIGN_POINTS = 7.0, 8.0
+_DESIGN_WIDTH = 7.0
+_DESIGN_POINTS = 8.0
+_BANNER = "#d55e00"
 
 
 def wrapped(text: str, inches: float, points: float) -> str:
@@ -45,9 +47,10 @@ class Style:
     palette: str | Sequence[str] = ("#0173b2", "#de8f05", "#029e73", "#cc78bc")
 
     @property
-    def colours(self) -> Sequence[Any]:
+    def colours(self) -> Sequence[Colour]:
+        palette = self.palette if isinstance(self.palette, str) else list(self.palette)
         try:
-            return sns.color_palette(self.palette if isinstance(self.palette, str) else list(self.palette), _COLOURS)
+            return sns.color_palette(palette, _COLOURS)
         except ValueError as error:
             raise InputError(f"figures.palette {self.palette!r} is not a seaborn palette or colours: {error}") from None
 
@@ -80,9 +83,6 @@ class Style:
             yield
 
 
-_BANNER = "#d55e00"
-
-
 def _banner(tidy: pd.DataFrame) -> str:
     """Where a user's own data is drawn too, it says which parts are synthetic."""
     synthetic = tidy["caveats"].str.contains(caveats.SYNTHETIC, regex=False)
@@ -98,15 +98,21 @@ def _banner(tidy: pd.DataFrame) -> str:
 def draw(answer: Answer, style: Style) -> Figure:
     assert answer.analysis.draw
     absent = [f"Not available: {line}." for line in answer.record["plan"]["not_available"]]
-    families, lacking = fonts.families(style.font, "".join([*(table.decode() for table in answer.stored), *absent]))
+    texts = [table.decode() for table in answer.stored]
+    families, lacking = fonts.families(style.font, "".join([*texts, *absent]))
     with style.applied(families):
-        if answer.tidy.empty:  # only the paper's top layers can be
-            (figure := style.figure(0.5)).text(0.01, 0.5, style.wrapped(f"Not available: {NO_TOP_LAYERS}."))
+        if answer.tidy.empty:
+            figure = style.figure(0.5)
+            reason = answer.analysis.lacks or "its table has no rows"
+            figure.text(0.01, 0.5, style.wrapped(f"Not available: {reason}."))
             return figure
         figure = answer.analysis.draw(*answer.tables, style)
-        if boxes := lacking.intersection("".join(text.get_text() for text in figure.findobj(Text))):
-            log.warning("Warning, for the figure %s: %s", answer.name, fonts.advice(boxes))
-        _finish(figure, answer.name, answer.tidy, [*absent, *([fonts.advice(boxes)] if boxes else [])])
+        notes = list(absent)
+        unprintable = lacking.intersection("".join(text.get_text() for text in figure.findobj(Text)))
+        if unprintable:
+            notes.append(fonts.advice(unprintable))
+            log.warning("Warning, for the figure %s: %s", answer.name, notes[-1])
+        _finish(figure, answer.name, answer.tidy, notes)
     return figure
 
 
@@ -127,7 +133,8 @@ def _finish(figure: Figure, name: str, tidy: pd.DataFrame, more_notes: Sequence[
     lay_out(figure, name)  # first, as saving widens the page to hold the notes, and would move a legend onto them
     for legend in figure.legends:
         legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
-    limits, size = caveats.split(tidy["caveats"]), mpl.rcParams["font.size"]
+    limits = caveats.split(tidy["caveats"])
+    size = mpl.rcParams["font.size"]
     if caveats.SYNTHETIC in limits:
         banner = wrapped(_banner(tidy), figure.get_figwidth(), size)
         figure.text(0.5, 1.005, banner, ha="center", va="bottom", weight="bold", color=_BANNER)
@@ -142,6 +149,7 @@ def _finish(figure: Figure, name: str, tidy: pd.DataFrame, more_notes: Sequence[
 def encoded(figure: Figure, style: Style, ending: str) -> bytes:
     """As a png or a pdf."""
     metadata = {"CreationDate": None} if ending == "pdf" else None
+    file = io.BytesIO()
     with style.applied():
-        figure.savefig(file := io.BytesIO(), format=ending, bbox_inches="tight", metadata=metadata)
+        figure.savefig(file, format=ending, bbox_inches="tight", metadata=metadata)
     return file.getvalue()

@@ -12,25 +12,31 @@ from nlilab.errors import InputError
 @cache
 def _characters(file: str) -> frozenset[str]:
     with suppress(OSError, RuntimeError):  # a damaged font, or one of bitmaps, as for coloured emoji
-        if (font := get_font(file)).scalable:
+        font = get_font(file)
+        if font.scalable:
             return frozenset(map(chr, font.get_charmap()))
     return frozenset()
 
 
 def _preference(file: str) -> tuple[bool, bool, str]:
+    """Regular fonts come first, and among them those without serifs."""
     name = Path(file).stem.lower()
-    return any(look in name for look in ("bold", "italic", "oblique", "light", "thin")), "sans" not in name, name
+    is_styled = any(look in name for look in ("bold", "italic", "oblique", "light", "thin"))
+    return is_styled, "sans" not in name, name
 
 
 def families(font: str, text: str) -> tuple[list[str], set[str]]:
     """The font and then others that `text` needs, and the characters that no installed font has."""
     try:
-        own = findfont(FontProperties(family=[font]), fallback_to_default=False)
+        font_file = findfont(FontProperties(family=[font]), fallback_to_default=False)
     except ValueError:
         raise InputError(f"figures.font: matplotlib finds no font named {font!r} on this machine") from None
-    chosen, lacking = [font], set(filter(str.isprintable, set(text))) - _characters(own)
+    chosen = [font]
+    lacking = set(filter(str.isprintable, set(text))) - _characters(font_file)
+    if not lacking:
+        return chosen, lacking
     # Matplotlib's own list leaves out the fonts that were installed after it first ran.
-    for file in sorted(findSystemFonts(), key=_preference) if lacking else ():
+    for file in sorted(findSystemFonts(), key=_preference):
         if lacking and not lacking.isdisjoint(_characters(file)):
             fontManager.addfont(file)
             chosen.append(get_font(file).family_name)

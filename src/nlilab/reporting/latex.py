@@ -34,13 +34,16 @@ _OPENING = r"""% Compile this file alone, or \input it in a paper that has
 _COLUMNS = {"l": "l", "r": "r", "p": r">{\raggedright\arraybackslash}p{0.34\linewidth}"}
 
 
+def _escaped_character(char: str) -> str:
+    if char in _COMMANDS:
+        return _COMMANDS[char]
+    return char if _PRINTABLE.fullmatch(char) else f"{{[}}U+{ord(char):04X}{{]}}"
+
+
 def escape(text: str) -> str:
     """A character that pdfLaTeX can't print is shown by its code point, such as [U+4E2D]."""
-
-    def one(char: str) -> str:
-        return _COMMANDS.get(char) or (char if _PRINTABLE.fullmatch(char) else f"{{[}}U+{ord(char):04X}{{]}}")
-
-    escaped = "".join(map(one, unicodedata.normalize("NFC", " ".join(text.split()))))
+    normalised = unicodedata.normalize("NFC", " ".join(text.split()))
+    escaped = "".join(map(_escaped_character, normalised))
     # The fonts would join these into dashes and quotation marks.
     return re.sub(r"([-<>,'])(?=\1)", r"\1{}", escaped)
 
@@ -61,13 +64,15 @@ def _heading(cell: Cell, align: str) -> str:
 
 def _row(cells: list[Cell], table: Table) -> str:
     texts = [_cell(cell, align) for cell, align in zip(cells, table.align, strict=False)]
-    if extra := len(table.header) - len(cells):
-        texts[-1] = rf"\multicolumn{{{extra + 1}}}{{c}}{{{texts[-1]}}}"
+    unfilled = len(table.header) - len(cells)
+    if unfilled:
+        texts[-1] = rf"\multicolumn{{{unfilled + 1}}}{{c}}{{{texts[-1]}}}"
     return " & ".join(texts) + r" \\"
 
 
 def _body(table: Table) -> list[str]:
-    body, span = [], r"p{0.95\linewidth}" if table.long else "c"
+    span = r"p{0.95\linewidth}" if table.long else "c"
+    body = []
     for section in table.sections:
         body.append(r"\midrule")
         if section.title:
@@ -76,42 +81,63 @@ def _body(table: Table) -> list[str]:
     return [*body, r"\bottomrule"]
 
 
-def render(table: Table, name: str) -> str:
-    head = [r"\toprule", " & ".join(map(_heading, table.header, table.align)) + r" \\"]
-    columns = "".join(_COLUMNS[align] for align in table.align)
-    caption = rf"\caption{{{escape(table.caption)}}}\label{{tab:{name}}}"
-    banner = [rf"\textbf{{{table.banner}}}\par\medskip"] if table.banner else []
+def _head(table: Table) -> list[str]:
+    return [r"\toprule", " & ".join(map(_heading, table.header, table.align)) + r" \\"]
+
+
+def _columns(table: Table) -> str:
+    return "".join(_COLUMNS[align] for align in table.align)
+
+
+def _banner(table: Table) -> list[str]:
+    return [rf"\textbf{{{table.banner}}}\par\medskip"] if table.banner else []
+
+
+def _notes(table: Table) -> list[str]:
     notes = [escape(note) for note in table.notes]
     notes += [rf"\textsuperscript{{{mark}}}\,{escape(note)}" for mark, note in table.footnotes.items()]
-    notes = [r"\smallskip\footnotesize\raggedright", "\\par\n".join(notes)] if notes else []
-    if table.long:
-        lines = [
-            r"\begingroup\footnotesize\setlength\tabcolsep{4pt}",
-            *banner,
-            rf"\begin{{longtable}}{{{columns}}}",
-            caption + r" \\",
-            *[*head, r"\endfirsthead", *head, r"\midrule\endhead"],
-            *_body(table),
-            r"\end{longtable}",
-            *notes,
-            r"\par\endgroup",
-        ]
-    else:
-        lines = [
-            r"\begin{table}[tp]",
-            r"\centering\small",
-            *banner,
-            rf"\sbox0{{\begin{{tabular}}{{{columns}}}",
-            *head,
-            *_body(table),
-            r"\end{tabular}}%",
-            "% Shrink a table that is too wide, or too tall, for the page.",
-            r"\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi",
-            r"\ifdim\dimexpr\ht0+\dp0>0.75\textheight\sbox0{\resizebox*{!}{0.75\textheight}{\usebox0}}\fi",
-            r"\usebox0",
-            caption,
-            *notes,
-            r"\end{table}",
-        ]
-    opening = _OPENING.replace("PACKAGES", f"array,booktabs,{'longtable' if table.long else 'graphicx'}")
-    return "\n".join([opening, *lines, r"\nlilabend"]) + "\n"
+    return [r"\smallskip\footnotesize\raggedright", "\\par\n".join(notes)] if notes else []
+
+
+def _over_pages(table: Table, caption: str) -> list[str]:
+    return [
+        _OPENING.replace("PACKAGES", "array,booktabs,longtable"),
+        r"\begingroup\footnotesize\setlength\tabcolsep{4pt}",
+        *_banner(table),
+        rf"\begin{{longtable}}{{{_columns(table)}}}",
+        caption + r" \\",
+        *_head(table),
+        r"\endfirsthead",
+        *_head(table),
+        r"\midrule\endhead",
+        *_body(table),
+        r"\end{longtable}",
+        *_notes(table),
+        r"\par\endgroup",
+    ]
+
+
+def _floating(table: Table, caption: str) -> list[str]:
+    return [
+        _OPENING.replace("PACKAGES", "array,booktabs,graphicx"),
+        r"\begin{table}[tp]",
+        r"\centering\small",
+        *_banner(table),
+        rf"\sbox0{{\begin{{tabular}}{{{_columns(table)}}}",
+        *_head(table),
+        *_body(table),
+        r"\end{tabular}}%",
+        "% Shrink a table that is too wide, or too tall, for the page.",
+        r"\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi",
+        r"\ifdim\dimexpr\ht0+\dp0>0.75\textheight\sbox0{\resizebox*{!}{0.75\textheight}{\usebox0}}\fi",
+        r"\usebox0",
+        caption,
+        *_notes(table),
+        r"\end{table}",
+    ]
+
+
+def render(table: Table, name: str) -> str:
+    caption = rf"\caption{{{escape(table.caption)}}}\label{{tab:{name}}}"
+    lines = _over_pages(table, caption) if table.long else _floating(table, caption)
+    return "\n".join([*lines, r"\nlilabend"]) + "\n"

@@ -16,11 +16,12 @@ def _cell(cell: Cell, wrap: str = "") -> str:
 
 def render(table: Table) -> str:
     def line(cells: list[str]) -> str:
-        return "| " + " | ".join(cells + [""] * (len(table.header) - len(cells))) + " |"
+        padding = ["" for _ in table.header[len(cells) :]]
+        return f"| {' | '.join(cells + padding)} |"
 
     lines = [
         line([_cell(cell) for cell in table.header]),
-        line(["--:" if a == "r" else ":--" for a in table.align]),
+        line(["--:" if align == "r" else ":--" for align in table.align]),
     ]
     for section in table.sections:
         if section.title:

@@ -38,11 +38,8 @@ class Texts(NamedTuple):
 def texts_of(rows: pd.DataFrame) -> Texts:
     """By the `kind` of some tidy rows. Those of several kinds go by NLI's words."""
     kinds = set(rows["kind"].fillna("nli")) if "kind" in rows else set()
-    return Texts(*_TEXTS[kinds.pop() if len(kinds) == 1 else "nli"])
-
-
-def counted(count: float, noun: str, plural: str = "") -> str:
-    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+    kind = kinds.pop() if len(kinds) == 1 else "nli"
+    return Texts(*_TEXTS[kind])
 
 
 def pairs_title(name: str, *, capital: bool = True) -> str:
@@ -66,17 +63,20 @@ def model_title(name: str) -> str:
 def on_pairs(rows: pd.DataFrame) -> str:
     """How a finding names the one model and pair set that these tidy rows are of."""
     model, pairs = rows[["model", "pairs"]].iloc[0]
-    return f"{f'the {MODELS[model]} model' if model in MODELS else model}, on the {pairs_title(pairs, capital=False)}"
+    if model in MODELS:
+        model = f"the {MODELS[model]} model"
+    return f"{model}, on the {pairs_title(pairs, capital=False)}"
 
 
 def target(rows: pd.DataFrame) -> str:
     """The label whose probability these tidy rows are about."""
-    return " or ".join(dict.fromkeys(one or "entailment" for one in rows.get("target", [""])))
+    return " or ".join(dict.fromkeys(label or "entailment" for label in rows.get("target", [""])))
 
 
 def pair_texts(pair: Mapping[str, str]) -> list[str]:
     """Its premise and any hypothesis, each with its edit if it has one."""
-    versions = (
-        dict.fromkeys(filter(None, (pair[role], pair.get(f"edited_{role}")))) for role in ("premise", "hypothesis")
-    )
-    return [" / ".join(texts) for texts in versions]
+    texts = []
+    for role in ("premise", "hypothesis"):
+        versions = [text for text in (pair[role], pair.get(f"edited_{role}")) if text]
+        texts.append(" / ".join(dict.fromkeys(versions)))
+    return texts

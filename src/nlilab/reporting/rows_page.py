@@ -5,12 +5,15 @@ import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import pandas as pd
+
+from nlilab.errors import InputError
 from nlilab.privacy import PRIVATE
 from nlilab.reporting.answer import Answer
-from nlilab.reporting.audit_tables import cut, first_rows
 from nlilab.reporting.page import TEMPLATES
+from nlilab.reporting.shortening import cut, first_rows
 
 PATH = f"{PRIVATE}/rows.html"
 _SCRIPT = Path(__file__).with_name("templates") / "rows.js"
@@ -21,12 +24,25 @@ class RowList(NamedTuple):
     answer: Answer
     total: int
     """Of all its rows, which may be more than the page holds."""
-    rows: dict[str, Any]
+    rows: dict[str, list[object]]
     """Their `columns` and `data`."""
 
 
+def _searchable(answer: Answer) -> pd.DataFrame:
+    """The declared columns, from the last of its tables that has them all. An empty column is left out."""
+    searched = list(answer.analysis.searched)
+    holders = [table for table in answer.tables if set(searched) <= set(table)]
+    if not holders:
+        raise InputError(f"no table of {answer.name} has all its searched columns: {', '.join(searched)}")
+    table = holders[-1]
+    has_several_sets = "dataset" in table and table["dataset"].nunique() > 1
+    table = table[["dataset", *searched] if has_several_sets else searched]
+    filled = table.notna() & table.ne("")
+    return table.loc[filled[searched].any(axis=1), filled.any()]
+
+
 def _row_list(answer: Answer) -> RowList:
-    table = answer.searchable
+    table = _searchable(answer)
     shown = first_rows(table).map(lambda cell: cut(cell, _LONGEST_CELL) if isinstance(cell, str) else cell)
     return RowList(answer, len(table), json.loads(shown.to_json(orient="split", index=False, double_precision=3)))
 

@@ -9,6 +9,7 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, title
 from nlilab.declaration import GROUPS, Analysis
+from nlilab.errors import InputError
 from nlilab.findings import Finding, Subject
 from nlilab.reporting.names import MODELS, on_pairs
 
@@ -45,6 +46,8 @@ def by_subject(analysis: Analysis, tidy: pd.DataFrame) -> Iterator[SubjectRows]:
     keys = ["encoder", "dataset", "model"] if "dataset" in tidy else ["model", "pairs"]
     keys = [column for column in keys if column in tidy]
     if not keys:
+        if len(tidy):
+            yield SubjectRows(tidy, has_own_work=bool(analysis.name), has_papers_work=False)
         return
     for _, rows in tidy.groupby(keys, sort=False):
         first = rows.iloc[0]
@@ -66,15 +69,17 @@ def _mention(kinds: set[Kind | None], grave: Sequence[Kind]) -> str:
     return mention
 
 
-def _declared(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Finding]:
+def _declared(analysis: Analysis, rows: pd.DataFrame, table: str) -> Iterator[Finding]:
     if analysis.finding and (text := analysis.finding(rows)):
         yield Finding.from_rows(text, rows)
-    for text in filter(None, analysis.overview(rows) if analysis.overview else ()):  # TEMPORARY
-        yield Finding.from_rows(text, rows)
-    for name, value, text, advice in analysis.checks(rows) if analysis.checks else ():  # TEMPORARY
-        yield Finding.from_rows(text, rows).as_check(name, value, advice)
-    if analysis.findings:
-        yield from analysis.findings(rows)
+    if not analysis.findings:
+        return
+    for finding in analysis.findings(rows):
+        if not isinstance(finding, Finding):
+            raise InputError(f"the findings of {table} must yield what Finding.from_rows makes, and not {finding!r}")
+        if (rows.index.get_indexer(list(finding.evidence.rows)) < 0).any():
+            raise InputError(f"a finding of {table} cites rows that it was not given. Keep their index as it was")
+        yield finding
 
 
 def findings_on(subject: SubjectRows, analysis: Analysis, table: str) -> Iterator[Finding]:
@@ -84,9 +89,7 @@ def findings_on(subject: SubjectRows, analysis: Analysis, table: str) -> Iterato
     if Kind.FILTERED in kinds and GROUPS[analysis.group].describes_data and not analysis.is_comparison:
         return  # the comparison with its source speaks for it
 
-    for finding in _declared(analysis, rows):
-        if not isinstance(finding, Finding):
-            raise TypeError(f"the findings of {table} must be made by Finding.from_rows, and one is {finding!r}")
+    for finding in _declared(analysis, rows, table):
         if finding.check:
             grave: Sequence[Kind] = _GRAVE_IN_A_CHECK
             finding = replace(finding, check=replace(finding.check, dataset=title(rows["dataset"].iloc[0])))
@@ -94,7 +97,8 @@ def findings_on(subject: SubjectRows, analysis: Analysis, table: str) -> Iterato
             grave = _GRAVE_IN_A_COMPARISON
         else:
             grave = _GRAVE
-            finding = replace(finding, about=on_pairs(rows) if "pairs" in rows else "")
+            if "model" in rows and "pairs" in rows:
+                finding = replace(finding, about=on_pairs(rows))
         yield replace(
             finding,
             text=finding.text + _mention(kinds, grave),

@@ -1,9 +1,9 @@
 """A table as laid out for a reader, whatever it is then written in, and the placing of its footnotes."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count, product
+from itertools import accumulate, chain, count, product, repeat
 from string import ascii_lowercase
 
 import pandas as pd
@@ -16,6 +16,8 @@ from nlilab.records import TidyRow
 NOT_AVAILABLE = "not available"
 NO_VALUE = "\N{EN DASH}"
 MEAN_AND_SD = "\N{GREEK SMALL LETTER MU} (\N{GREEK SMALL LETTER SIGMA})"
+_ON_EVERY_NUMBER = (Kind.COLLAPSED, Kind.MAY_BE_WRONG)
+"""These caveats must not be missed."""
 
 
 @dataclass(eq=False)
@@ -61,7 +63,9 @@ def number(value: float, digits: int) -> str:
 
 
 def with_interval(value: float, low: float, high: float, digits: int) -> str:
-    return number(value, digits) + ("" if math.isnan(low) else f" [{number(low, digits)}, {number(high, digits)}]")
+    if math.isnan(low):
+        return number(value, digits)
+    return f"{number(value, digits)} [{number(low, digits)}, {number(high, digits)}]"
 
 
 def headings(*texts: str) -> list[Cell]:
@@ -75,54 +79,85 @@ def result(text: str, row: TidyRow) -> Cell:
 
 def by_dataset(tidy: pd.DataFrame, datasets: Iterable[str], cells: Callable[[TidyRow], list[Cell]]) -> list[Section]:
     """A section for each data set that was asked for, available or not, with a row for each of its tidy rows."""
-    return [
-        Section(
-            Cell(title(name)),
-            [cells(row) for row in tidy[tidy["dataset"] == name].to_dict("records")] or [[Cell(NOT_AVAILABLE)]],
-        )
-        for name in datasets
-    ]
+    sections = []
+    for name in datasets:
+        rows = [cells(row) for row in tidy[tidy["dataset"] == name].to_dict("records")]
+        sections.append(Section(Cell(title(name)), rows or [[Cell(NOT_AVAILABLE)]]))
+    return sections
 
 
-def _results(cells: Sequence[Cell]) -> list[Cell]:
+def _results(cells: Iterable[Cell]) -> list[Cell]:
     return [cell for cell in cells if cell.caveats is not None and not cell.summary]
+
+
+def _with_caveat(cells: Iterable[Cell], caveat: str) -> list[Cell]:
+    return [cell for cell in cells if caveat in (cell.caveats or ())]
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A column, a section or a row."""
+
+    heading: Cell
+    results: set[Cell]
+
+
+def _parts(table: Table) -> Iterator[_Part]:
+    """The widest first."""
+    rows = table.rows
+    for column, heading in enumerate(table.header):
+        yield _Part(heading, set(_results(row[column] for row in rows if column < len(row))))
+    for section in table.sections:
+        if section.title:
+            yield _Part(section.title, set(_results(chain.from_iterable(section.rows))))
+    for row in rows:
+        yield _Part(row[0], set(_results(row)))
+
+
+def _fewest_places(affected: set[Cell], parts: Iterable[_Part]) -> list[Cell]:
+    """The headings of the parts that are wholly affected, and then the cells that none of those covers."""
+    places = []
+    uncovered = set(affected)
+    for part in parts:
+        if len(part.results) > 1 and part.results <= affected and part.results & uncovered:
+            places.append(part.heading)
+            uncovered -= part.results
+    return [*places, *uncovered]
+
+
+def _letters() -> Iterator[str]:
+    """From a to z, and then aa, ab and so on."""
+    for size in count(1):
+        yield from map("".join, product(ascii_lowercase, repeat=size))
+
+
+def _mark(table: Table, mark: str, caveat: str, places: Iterable[Cell]) -> None:
+    table.footnotes[mark] = caveats.sentence(caveat)
+    for place in places:
+        place.marks.append(mark)
 
 
 def annotate(table: Table, not_available: Sequence[str]) -> Table:
     """Show every caveat once, marked on the widest part of the table that it wholly applies to."""
-    rows = table.rows
-    results = _results([cell for row in rows for cell in row])
-    parts = [(head, _results([row[n] for row in rows if n < len(row)])) for n, head in enumerate(table.header)]
-    parts += [(s.title, _results([cell for row in s.rows for cell in row])) for s in table.sections if s.title]
-    parts += [(row[0], _results(row)) for row in rows]
-    letters = ("".join(mark) for size in count(1) for mark in product(ascii_lowercase, repeat=size))
+    cells = list(chain.from_iterable(table.rows))
+    results = _results(cells)
+    parts = list(_parts(table))
+    letters = _letters()
+    daggers = accumulate(repeat("\N{DAGGER}"))
 
     for caveat in dict.fromkeys(caveat for cell in results for caveat in cell.caveats or ()):
-        affected = [cell for cell in results if caveat in (cell.caveats or ())]
-        if caveat == caveats.SYNTHETIC and len(affected) == len(results):
+        affected = _with_caveat(results, caveat)
+        affects_all = len(affected) == len(results)
+        if caveat == caveats.SYNTHETIC and affects_all:
             table.banner = caveat
-        elif caveats.kind_of(caveat) in (
-            Kind.COLLAPSED,
-            Kind.MAY_BE_WRONG,
-        ):  # on every number, to be seen
-            mark = "\N{DAGGER}" * (1 + sum(mark.startswith("\N{DAGGER}") for mark in table.footnotes))
-            _mark(table, mark, caveat, [cell for row in rows for cell in row if caveat in (cell.caveats or ())])
-        elif len(affected) == len(results):
+        elif caveats.kind_of(caveat) in _ON_EVERY_NUMBER:
+            _mark(table, next(daggers), caveat, _with_caveat(cells, caveat))
+        elif affects_all:
             table.notes.append(caveats.sentence(caveat))
         else:
-            places, left, every = [], set(affected), set(affected)
-            for place, cells in parts:
-                if len(cells) > 1 and set(cells) <= every and left & set(cells):
-                    places.append(place)
-                    left -= set(cells)
-            _mark(table, mark := next(letters), caveat, [*places, *left])
+            mark = next(letters)
+            _mark(table, mark, caveat, _fewest_places(set(affected), parts))
             if caveat == caveats.SYNTHETIC:  # the rest is from a user's own data
                 table.banner = f"The numbers marked {mark} come from synthetic data."
     table.notes += [f"Not available: {line}." for line in not_available]
     return table
-
-
-def _mark(table: Table, mark: str, caveat: str, places: Sequence[Cell]) -> None:
-    table.footnotes[mark] = caveats.sentence(caveat)
-    for place in places:
-        place.marks.append(mark)

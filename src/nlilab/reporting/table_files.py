@@ -1,4 +1,4 @@
-"""Lay a result out as a table, and save it in each format."""
+"""Save a result that is a table in each format."""
 
 import datetime
 import io
@@ -6,37 +6,41 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from xlsxwriter import Workbook
+from xlsxwriter.format import Format
+from xlsxwriter.worksheet import Worksheet
 
 from nlilab.reporting import latex, markdown
 from nlilab.reporting.answer import Answer
-from nlilab.reporting.audit_tables import MOST_LISTED, first_rows
-from nlilab.reporting.table import Table, annotate
+from nlilab.reporting.shortening import MOST_LISTED, first_rows
 
-_MOST_ROWS, _MOST_CHARACTERS = 2**20 - 1, 32_767
+_MOST_ROWS = 2**20 - 1
+_MOST_CHARACTERS = 32_767
+_LONGEST_SHEET_NAME = 31
 _CUT = " [cut: the .tsv has the rest]"
 
 
 def _fitting(sheets: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, pd.DataFrame]]:
     """A table that is too long for one sheet goes on in further ones."""
     for name, table in sheets.items():
-        for number, start in enumerate(range(0, max(len(table), 1), _MOST_ROWS), 1):
-            yield f"{name[:27]} {number}" if start else name, table.iloc[start : start + _MOST_ROWS]
+        yield name, table.iloc[:_MOST_ROWS]
+        for number, start in enumerate(range(_MOST_ROWS, len(table), _MOST_ROWS), 2):
+            yield f"{name[: _LONGEST_SHEET_NAME - 4]} {number}", table.iloc[start : start + _MOST_ROWS]
 
 
-def write_rows(sheet: Any, table: pd.DataFrame, as_text: Any) -> None:
+def _fitting_a_cell(text: str) -> str:
+    return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - len(_CUT)] + _CUT
+
+
+def write_rows(sheet: Worksheet, table: pd.DataFrame, as_text: Format) -> None:
     """Under a header that stays in view. `as_text` is the format of the cells that hold text."""
     sheet.freeze_panes(1, 0)
     for row, values in enumerate(chain([table.columns], table.itertuples(index=False))):
         for column, value in enumerate(values):
             if isinstance(value, str):
-                fits = len(value) <= _MOST_CHARACTERS
-                sheet.write_string(
-                    row, column, value if fits else value[: _MOST_CHARACTERS - len(_CUT)] + _CUT, as_text
-                )
+                sheet.write_string(row, column, _fitting_a_cell(value), as_text)
             elif pd.notna(value):
                 sheet.write(row, column, value)
 
@@ -59,17 +63,12 @@ def write_workbook(path: str | Path, sheets: Mapping[str, pd.DataFrame]) -> None
             write_rows(book.add_worksheet(name), table, as_text)
 
 
-def lay_out(answer: Answer) -> Table:
-    assert answer.analysis.layout
-    plan = answer.record["plan"]
-    return annotate(answer.analysis.layout(answer.tidy, plan), plan["not_available"])
-
-
 def save_table(answer: Answer, results: Path) -> None:
-    table, stem = lay_out(answer), results / "tables" / answer.name
-    sheets = {answer.name[:31]: answer.tidy}  # the longest name that a sheet can have
+    stem = results / "tables" / answer.name
     if answer.analysis.searched and len(answer.tidy) > MOST_LISTED:
         sheets = {f"The first {MOST_LISTED:,} rows": first_rows(answer.tidy)}
+    else:
+        sheets = {answer.name[:_LONGEST_SHEET_NAME]: answer.tidy}
     write_workbook(f"{stem}.xlsx", sheets)
-    Path(f"{stem}.md").write_text(markdown.render(table), encoding="utf-8")
-    Path(f"{stem}.tex").write_text(latex.render(table, answer.name), encoding="utf-8")
+    Path(f"{stem}.md").write_text(markdown.render(answer.laid_out), encoding="utf-8")
+    Path(f"{stem}.tex").write_text(latex.render(answer.laid_out, answer.name), encoding="utf-8")

@@ -1,25 +1,22 @@
 """The targets, which follow from the analyses' declarations: which of them a grid can make, and their files."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
-from nlilab.analyses import declared
+from nlilab import analyses
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
+from nlilab.records import Plan
 from nlilab.wiring import needs
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.schema import TRAINED
 from nlilab.wording import suggest
 
-REPORT, HANDOUTS = "report", "audit_files"
-_OPTIONAL = {
-    "own": "the config has none of your own datasets to audit",
-    **{key: f"{key} lists no data set" for key in ("audit.data_map", "audit.filter")},
-}
-"""Kinds of input that most configs do without."""
+REPORT = "report"
+HANDOUTS = "audit_files"
 OTHERS = {
     "all": "Every table and figure, the verdicts and the report. This is the default.",
     REPORT: "One page with the findings and the evidence for them. report_on chooses what it covers.",
@@ -31,26 +28,37 @@ OTHERS = {
     "estimate": "How long will this config take, and how much disk space?",
 }
 """The targets that are neither a result nor a group of results."""
+_OPTIONAL = {
+    "own": "the config has none of your own datasets to audit",
+    "audit.data_map": "audit.data_map lists no data set",
+    "audit.filter": "audit.filter lists no data set",
+}
+"""Kinds of input that most configs do without."""
+_FILES_NAMED = 4
 
 
 class Target(NamedTuple):
     """A table or a figure."""
 
-    module: str
+    declared_name: str
+    """Its own name, less that of its model."""
     analysis: Analysis
     model: str | None = None
 
 
 @cache
 def _targets(grid: Grid) -> dict[str, Target]:
-    models, targets = [*TRAINED, *map(grid.key_of, grid.config.neuron_study.checkpoints)], dict[str, Target]()
-    for module, analysis in declared().items():
-        for need in set(analysis.needs) - needs.NEEDS.keys():
-            raise InputError(f"the analysis {module} has the unknown need {need!r}; {suggest(need, needs.NEEDS)}")
+    models = [*TRAINED, *map(grid.key_of, grid.config.neuron_study.checkpoints)]
+    targets: dict[str, Target] = {}
+    for name, analysis in analyses.declared().items():
         if analysis.for_each_model:
-            targets |= {f"{module}_{model}": Target(module, analysis, model) for model in models}
+            added = {f"{name}_{model}": Target(name, analysis, model) for model in models}
         else:
-            targets[module] = Target(module, analysis)
+            added = {name: Target(name, analysis)}
+        taken = [new for new in added if new in targets or new in OTHERS]
+        if taken:
+            raise InputError(f"the workflow already has a target {taken[0]}. Give your result another name")
+        targets |= added
     return targets
 
 
@@ -58,67 +66,103 @@ def target(grid: Grid, name: str) -> Target:
     return _targets(grid)[name]
 
 
+def _group_of(grid: Grid, name: str) -> str:
+    return target(grid, name).analysis.group
+
+
 def results(grid: Grid) -> list[str]:
     """The tables and figures, in the order of the report."""
-    return [name for name, one in _targets(grid).items() if one.analysis.group != "verdicts"]
+    return [name for name in _targets(grid) if _group_of(grid, name) != "verdicts"]
 
 
 def verdicts(grid: Grid) -> list[str]:
     """Tables too, but about the others."""
-    return [name for name, one in _targets(grid).items() if one.analysis.group == "verdicts"]
+    return [name for name in _targets(grid) if _group_of(grid, name) == "verdicts"]
 
 
 def figures(grid: Grid) -> list[str]:
-    return [name for name, one in _targets(grid).items() if one.analysis.draw]
+    return [name for name in _targets(grid) if target(grid, name).analysis.draw]
 
 
 def groups(grid: Grid) -> dict[str, list[str]]:
     """Targets that stand for several."""
-    own = {name: target(grid, name).analysis.group for name in results(grid)}
-    members = {group: [name for name in own if group in (own[name], *GROUPS[own[name]].within)] for group in GROUPS}
-    return {"all": [*own, *verdicts(grid), REPORT]} | {group: names for group, names in members.items() if names}
+    members: dict[str, list[str]] = {group: [] for group in GROUPS}
+    for name in results(grid):
+        group = _group_of(grid, name)
+        for holder in (group, *GROUPS[group].within):
+            members[holder].append(name)
+    everything = [*results(grid), *verdicts(grid), REPORT]
+    return {"all": everything} | {group: names for group, names in members.items() if names}
 
 
 def questions(grid: Grid) -> dict[str, str]:
     """Every target, with what it answers. A group comes just before its results."""
+    group_targets = groups(grid)
     lines: dict[str, str] = {}
     for name, (_, analysis, model) in _targets(grid).items():
-        lines |= {analysis.group: GROUPS[analysis.group].question} if analysis.group in groups(grid) else {}
-        lines[name] = analysis.question + f" For the model {model}." * bool(model)
+        if analysis.group in group_targets:
+            lines[analysis.group] = GROUPS[analysis.group].question
+        lines[name] = f"{analysis.question} For the model {model}." if model else analysis.question
     return lines | OTHERS
 
 
 def by_rule(grid: Grid) -> dict[str, list[str]]:
-    """The results that each rule computes."""
+    """The results that each rule computes. A rule's outputs are fixed, so each set of `extra` tables needs its own."""
     rules: dict[str, list[str]] = {}
     for name in results(grid):
-        module, analysis, _ = target(grid, name)
-        rules.setdefault(analysis.rule or f"tidy_{module}", []).append(name)
+        rule = "_and_".join(["compute_table", *target(grid, name).analysis.extra])
+        rules.setdefault(rule, []).append(name)
     return rules
 
 
+def plugin_files(grid: Grid, name: str) -> list[Path]:
+    return analyses.plugin_files(target(grid, name).analysis)
+
+
 def _scope(grid: Grid, name: str) -> needs.Scope:
-    model = target(grid, name).model
-    return replace(needs.whole(grid), models=[one for one in grid.models if model in (None, one)], about=model)
+    about = target(grid, name).model
+    models = [model for model in grid.models if about in (None, model)]
+    return replace(needs.whole(grid), models=models, about=about)
 
 
 def _span(grid: Grid, name: str) -> needs.Span:
-    spans = [needs.NEEDS[need].span(grid, _scope(grid, name)) for need in target(grid, name).analysis.needs]
-    return needs.Span(*({kind: names for span in spans for kind, names in span[part].items()} for part in (0, 1)))
+    """Of all that the result needs."""
+    scope = _scope(grid, name)
+    whole = needs.Span(asked={}, required={})
+    for need in target(grid, name).analysis.needs:
+        span = needs.NEEDS[need].span(grid, scope)
+        whole.asked.update(span.asked)
+        whole.required.update(span.required)
+    return whole
 
 
 def gathered(grid: Grid, name: str) -> needs.Gathered:
     return needs.gather(grid, dict.fromkeys(target(grid, name).analysis.needs, _scope(grid, name)))
 
 
-def request(grid: Grid, name: str) -> dict[str, Any]:
+class TableRequest(TypedDict):
     """All that the job that computes a result has to know."""
-    (module, analysis, _), asked = target(grid, name), _span(grid, name).asked
-    if grid.without_releases:  # the user asked for none of the papers' data, so it is not missing
-        kept = {kind: [one for one in names if one not in grid.lacking.get(kind, ())] for kind, names in asked.items()}
-        asked = {kind: names for kind, names in kept.items() if names or kind != "accuracy"}
+
+    declared_name: str
+    needs: dict[str, tuple[str, list[dict[str, str]]]]
+    """As `needs.Gathered` describes them."""
+    settings: Mapping[str, object]
+    plan: Plan
+
+
+def _without_releases(grid: Grid, asked: Plan) -> Plan:
+    """The user asked for none of the papers' data, so it is not missing."""
+    kept = {kind: [name for name in names if name not in grid.lacking.get(kind, ())] for kind, names in asked.items()}
+    return {kind: names for kind, names in kept.items() if names or kind != "accuracy"}
+
+
+def request(grid: Grid, name: str) -> TableRequest:
+    declared_name, analysis, _ = target(grid, name)
+    asked = _span(grid, name).asked
+    if grid.without_releases:
+        asked = _without_releases(grid, asked)
     return {
-        "module": module,
+        "declared_name": declared_name,
         "needs": gathered(grid, name).items,
         "settings": analysis.settings_in(getattr(grid.config, GROUPS[analysis.group].section)),
         "plan": {**asked, "not_available": grid.not_available(asked)},
@@ -128,10 +172,12 @@ def request(grid: Grid, name: str) -> dict[str, Any]:
 def reported(grid: Grid) -> list[str]:
     """The tables and figures that `report_on` names, by themselves or by their groups."""
     choices = groups(grid) | {name: [name] for name in results(grid)}
-    for name in grid.config.report_on:
-        if name not in choices:
-            raise InputError(f"report_on: unknown value {name!r}; {suggest(name, choices)}")
-    return [name for name in results(grid) if any(name in choices[one] for one in grid.config.report_on)]
+    chosen: set[str] = set()
+    for choice in grid.config.report_on:
+        if choice not in choices:
+            raise InputError(f"report_on: unknown value {choice!r}; {suggest(choice, choices)}")
+        chosen.update(choices[choice])
+    return [name for name in results(grid) if name in chosen]
 
 
 def covered(grid: Grid) -> list[str]:
@@ -139,41 +185,63 @@ def covered(grid: Grid) -> list[str]:
     return [name for name in reported(grid) if not obstacle(grid, name)]
 
 
-def _lack(grid: Grid, required: dict[str, list[str]], whole_model: bool = False) -> str | None:
-    for kind in (kind for kind, chosen in required.items() if not chosen):
-        if kind in _OPTIONAL:
-            return _OPTIONAL[kind]
-        if kind == "exports":
-            return "no entry of datasets is a .json file, as a Label Studio export is"
-        if kind == "evaluated" or (kind == "test_sets" and not grid.test_plans):
-            return f"the config lists no evaluation.{'models' if kind == 'evaluated' else 'sets'}"
-        if kind == "test_sets" and grid.generated:
-            return "the demo corpus has no challenge sets. Set preset: laptop to download them, or set data_dir"
-        if files := dict.fromkeys(file for lacking in grid.lacking[kind].values() for file in lacking):
-            named = ", ".join(list(files)[:4]) + f" or {len(files) - 4} more files" * (len(files) > 4)
-            return f"{grid.root if grid.config.data_dir else 'corpus is none, so it'} has no {named}"
-        if whole_model and (skipped := grid.config.neuron_study.whole_model.skip):
-            return f"neuron_study.whole_model.skip is {skipped}, which leaves no {kind}"
-        key = f" (see neuron_study.{kind})" * (kind in ("models", "pairs"))
-        return f"the config's {kind} include none that it needs{key}"
-    return None
+def _lacking_files(grid: Grid, kind: str) -> str | None:
+    files = list(dict.fromkeys(file for lacking in grid.lacking[kind].values() for file in lacking))
+    if not files:
+        return None
+    named = ", ".join(files[:_FILES_NAMED])
+    if len(files) > _FILES_NAMED:
+        named += f" or {len(files) - _FILES_NAMED} more files"
+    if grid.config.data_dir:
+        return f"{grid.root} has no {named}"
+    return f"corpus is none, so it has no {named}"
+
+
+def _why_none(grid: Grid, kind: str, for_whole_model: bool = False) -> str:
+    """Why the grid has no input of this kind."""
+    if kind in _OPTIONAL:
+        return _OPTIONAL[kind]
+    if kind == "exports":
+        return "no entry of datasets is a .json file, as a Label Studio export is"
+    if kind == "evaluated":
+        return "the config lists no evaluation.models"
+    if kind == "test_sets" and not grid.test_plans:
+        return "the config lists no evaluation.sets"
+    if kind == "test_sets" and grid.generated:
+        return "the demo corpus has no challenge sets. Set preset: laptop to download them, or set data_dir"
+    if reason := _lacking_files(grid, kind):
+        return reason
+    skipped = grid.config.neuron_study.whole_model.skip
+    if for_whole_model and skipped:
+        return f"neuron_study.whole_model.skip is {skipped}, which leaves no {kind}"
+    reason = f"the config's {kind} include none that it needs"
+    if kind in ("models", "pairs"):
+        reason += f" (see neuron_study.{kind})"
+    return reason
 
 
 def is_wanted(grid: Grid, name: str) -> bool:
     """Some results are only for a config that has their kind of input. Other users need not hear that they lack it."""
-    section = grid.config.evaluation
-    inputs = {"annotation": grid.exports, "evaluation": section.models or section.trained or section.sets}
-    optional = (chosen for kind, chosen in _span(grid, name).required.items() if kind in _OPTIONAL)
-    return bool(inputs.get(target(grid, name).analysis.group, True)) and all(optional)
+    group = _group_of(grid, name)
+    evaluation = grid.config.evaluation
+    if group == "annotation" and not grid.exports:
+        return False
+    if group == "evaluation" and not (evaluation.models or evaluation.trained or evaluation.sets):
+        return False
+    return all(chosen for kind, chosen in _span(grid, name).required.items() if kind in _OPTIONAL)
+
+
+def _obstacle_to_redrawing(grid: Grid, name: str) -> str | None:
+    if name == REPORT:
+        return None if covered(grid) else f"redraw is set, and {grid.results} has none of the tables that it covers"
+    table = grid.results / f"tables/{name}.tsv"
+    return None if table.is_file() else f"redraw is set, and there is no {table}"
 
 
 def obstacle(grid: Grid, name: str) -> str | None:
     """Why a target can't be made, if it can't."""
-    if name == REPORT and grid.config.redraw:
-        return None if covered(grid) else f"redraw is set, and {grid.results} has none of the tables that it covers"
     if grid.config.redraw:
-        table = grid.results / f"tables/{name}.tsv"
-        return None if table.is_file() else f"redraw is set, and there is no {table}"
+        return _obstacle_to_redrawing(grid, name)
     if name in (REPORT, *verdicts(grid)):
         return None if covered(grid) else "none of the tables and figures that it covers can be made"
     if name == "prompts":
@@ -181,22 +249,28 @@ def obstacle(grid: Grid, name: str) -> str | None:
     if name == HANDOUTS:
         return obstacle(grid, "suspect_labels")
     if name == "pairs":
-        return _lack(grid, {"pairs": grid.pairs})
-    return _lack(grid, _span(grid, name).required, target(grid, name).analysis.group == "whole_model")
+        return None if grid.pairs else _why_none(grid, "pairs")
+    absent = [kind for kind, chosen in _span(grid, name).required.items() if not chosen]
+    if absent:
+        return _why_none(grid, absent[0], for_whole_model=_group_of(grid, name) == "whole_model")
+    return None
 
 
 def _files(grid: Grid, name: str) -> list[Path]:
     if name == REPORT:
-        return [grid.results / "report.html"]
-    if name == HANDOUTS:
-        filtered = [name for name in grid.config.audit.filter if name in grid.config.datasets]
-        return [grid.results / "data_card.md", *(grid.results / f"filtered/{name}/data" for name in filtered)]
-    if name == "prompts":
-        return [grid.results / "prompts/prompts.tsv"]
-    if name == "pairs":
-        return [grid.results / f"pairs/{pairs}.all.tsv" for pairs in grid.pairs]
-    folder, suffixes = ("figures", ("png", "pdf")) if name in figures(grid) else ("tables", ("md", "tex"))
-    return [grid.results / f"tables/{name}.tsv", *(grid.results / f"{folder}/{name}.{s}" for s in suffixes)]
+        files = ["report.html"]
+    elif name == HANDOUTS:
+        filtered = [dataset for dataset in grid.config.audit.filter if dataset in grid.config.datasets]
+        files = ["data_card.md", *(f"filtered/{dataset}/data" for dataset in filtered)]
+    elif name == "prompts":
+        files = ["prompts/prompts.tsv"]
+    elif name == "pairs":
+        files = [f"pairs/{pairs}.all.tsv" for pairs in grid.pairs]
+    elif name in figures(grid):
+        files = [f"tables/{name}.tsv", f"figures/{name}.png", f"figures/{name}.pdf"]
+    else:
+        files = [f"tables/{name}.tsv", f"tables/{name}.md", f"tables/{name}.tex"]
+    return [grid.results / file for file in files]
 
 
 def outputs(grid: Grid, name: str) -> list[Path]:
@@ -207,26 +281,33 @@ def outputs(grid: Grid, name: str) -> list[Path]:
 
 def left_over(grid: Grid, used: Collection[Path]) -> dict[str, list[Path]]:
     """By target, the files of earlier runs that are not among those that this one `used`."""
-    names = [REPORT, *results(grid), *verdicts(grid), *([] if grid.config.redraw else ["pairs", "prompts"])]
-    files = {name: [file for file in _files(grid, name) if file not in used and file.exists()] for name in names}
-    return {name: some for name, some in files.items() if some}
+    names = [REPORT, *results(grid), *verdicts(grid)]
+    if not grid.config.redraw:
+        names += ["pairs", "prompts"]
+    unused = {name: [file for file in _files(grid, name) if file not in used and file.exists()] for name in names}
+    return {name: files for name, files in unused.items() if files}
+
+
+def _nothing_can_be_made(grid: Grid, obstacles: Mapping[str, str | None]) -> InputError:
+    if grid.config.redraw:
+        return InputError(f"redraw is set, and {grid.results} holds no such tables")
+    names = [name for name in obstacles if is_wanted(grid, name)] or list(obstacles)
+    lines = ["no table or figure can be made:", *dict.fromkeys(str(obstacles[name]) for name in names)]
+    if grid.config.data_dir and not grid.downloads and grid.not_available():
+        lines.append("Set download_missing=true to download what data_dir lacks.")
+    return InputError("\n  ".join(lines))
 
 
 def group_outputs(grid: Grid, group: str) -> list[Path]:
     """Of those of its members that can be made."""
-    obstacles = {name: obstacle(grid, name) for name in groups(grid)[group] + [HANDOUTS] * (group == "audit")}
-    analyses = {name: target(grid, name).analysis for name in results(grid) if name in obstacles}
-    # A result that needs no data is no sign that the config has any.
-    telling = {name: analysis for name, analysis in analyses.items() if analysis.needs or grid.config.redraw}
-    if all(obstacles[name] for name in telling):
-        if grid.config.redraw:
-            raise InputError(f"redraw is set, and {grid.results} holds no such tables")
-        reasons = (
-            str(obstacles[name])
-            for name in telling
-            if is_wanted(grid, name) or not any(is_wanted(grid, one) for one in telling)
-        )
-        could_download = grid.config.data_dir and not grid.downloads and grid.not_available()
-        advice = ["Set download_missing=true to download what data_dir lacks."] if could_download else []
-        raise InputError("\n  ".join(["no table or figure can be made:", *dict.fromkeys(reasons), *advice]))
-    return [path for name, reason in obstacles.items() if not reason for path in outputs(grid, name)]
+    members = groups(grid)[group]
+    if group == "audit":
+        members.append(HANDOUTS)
+    obstacles = {name: obstacle(grid, name) for name in members}
+
+    shown = [name for name in results(grid) if name in members]
+    if not grid.config.redraw:  # a result that needs no data is no sign that the config has any
+        shown = [name for name in shown if target(grid, name).analysis.needs]
+    if all(obstacles[name] for name in shown):
+        raise _nothing_can_be_made(grid, {name: obstacles[name] for name in shown})
+    return [path for name, reason in obstacles.items() if not reason for path in _files(grid, name)]

@@ -4,15 +4,17 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from nlilab.auditing.result_parts import estimate, name_in, sections
 from nlilab.auditing.writers import writers
 from nlilab.caveats import Kind
-from nlilab.declaration import Analysis, Check
+from nlilab.declaration import Analysis
+from nlilab.findings import Finding
 from nlilab.outputs import Audit
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.audit_tables import estimate, name_in, sections
-from nlilab.reporting.names import counted, texts_of
+from nlilab.reporting.names import texts_of
 from nlilab.reporting.table import NO_VALUE, Cell, Table, headings, number
 from nlilab.stats.intervals import FEWEST
+from nlilab.wording import counted
 
 _FEW = Kind.TOO_FEW.says(f"a writer with under {FEWEST} distinct premises gets no interval, and no test.")
 _SHOWN = 25
@@ -20,53 +22,73 @@ _SHOWN = 25
 
 def _table(audit: Audit) -> pd.DataFrame:
     table = writers(audit.measured, audit.habits, audit.kind == "nli")
-    return audit.described(table, *[_FEW] * bool(table["low"].isna().any()))
+    if table["low"].isna().any():
+        return audit.described(table, _FEW)
+    return audit.described(table)
 
 
 def compute(audits: Iterable[Audit]) -> pd.DataFrame:
     return pd.concat(map(_table, audits))
 
 
-def checks(rows: pd.DataFrame) -> Iterator[Check]:
-    if (tested := rows.dropna(subset="low")).empty:
+def _excess(rows: pd.DataFrame) -> float:
+    """The percentage of all rows that is guessed right only since some writers are more predictable than the set."""
+    outliers = rows[rows["stands_out"]]
+    extra_lead = outliers["value"] - outliers["majority"] - outliers["overall"].clip(lower=0)
+    return (extra_lead * outliers["examples"]).sum() / rows["examples"].sum()
+
+
+def findings(rows: pd.DataFrame) -> Iterator[Finding]:
+    tested = rows.dropna(subset="low")
+    if tested.empty:
         return
-    odd, negated = rows[rows["stands_out"]], tested["negated"].dropna()
-    top = (odd if len(odd) else tested).iloc[0]
-    excess = ((odd["value"] - odd["majority"] - odd["overall"].clip(lower=0)) * odd["examples"]).sum()
+    outliers = rows[rows["stands_out"]]
+    top = tested.iloc[0] if outliers.empty else outliers.iloc[0]
     among = counted(len(tested), "writer")
     if len(tested) < len(rows):
         among = f"the {among} with enough rows for a test"
     text = (
-        f"In {name_in(rows)}, {len(odd) or 'none'} of {among} {'are' if len(odd) > 1 else 'is'} "
+        f"In {name_in(rows)}, {len(outliers) or 'none'} of {among} {'are' if len(outliers) > 1 else 'is'} "
         f"shown to be more predictable than the set as a whole. A model that sees the {texts_of(rows).hypothesis} and "
         f"its writer gets {top['value']:.1f}% of {top['annotator']}'s {top['examples']:,} labels, against "
         f"{top['majority']:.1f}% for their commonest."
     )
+    negated = tested["negated"].dropna()
     if len(negated) > 1:
-        least, most = negated.min(), negated.max()
-        text += f" Negation is in {least:.0f}% of one writer's contradictions, and {most:.0f}% of another's."
+        text += (
+            f" Negation is in {negated.min():.0f}% of one writer's contradictions, "
+            f"and {negated.max():.0f}% of another's."
+        )
+    measure = "accuracy on the most predictable writer's rows (%)"
+    finding = Finding.from_rows(text, top, measure=measure, column="value", interval=("low", "high"))
     advice = "Show those writers their own words, and limit each writer's share of the rows."
-    yield Check("annotators", excess / rows["examples"].sum(), text, advice)
+    yield finding.as_check("annotators", _excess(rows), advice)
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    negation = bool(tidy["negated"].notna().any())
+    has_negation = bool(tidy["negated"].notna().any())
 
     def cells(row: TidyRow) -> list[Cell]:
-        who = row["annotator"] + " *" * row["stands_out"]
-        rest = [number(row["majority"], 1), *[number(row["negated"], 0)] * negation, row["words"] or NO_VALUE]
-        return [*headings(who, f"{row['examples']:,}"), estimate(row), *headings(*rest)]
+        writer = f"{row['annotator']} *" if row["stands_out"] else row["annotator"]
+        made = [Cell(writer), Cell(f"{row['examples']:,}"), estimate(row), Cell(number(row["majority"], 1))]
+        if has_negation:
+            made.append(Cell(number(row["negated"], 0)))
+        return [*made, Cell(row["words"] or NO_VALUE)]
 
+    header = ["Writer", "Rows", "Accuracy", "Majority"]
+    notes = [
+        "* marks a writer whose lead over their commonest label is larger than the set's, at 1% with "
+        "Bonferroni's correction."
+    ]
+    if has_negation:
+        header.append("Negation")
+        notes.append("Negation is the percentage of their contradictions that hold an English word of negation.")
     return Table(
         f"Accuracy (%) on each writer's rows, from the {texts_of(tidy).hypothesis} alone, with 95% intervals.",
-        headings("Writer", "Rows", "Accuracy", "Majority", *["Negation"] * negation, "Words (label, with it / in all)"),
-        "lrrr" + "r" * negation + "p",
+        headings(*header, "Words (label, with it / in all)"),
+        "lrrrrp" if has_negation else "lrrrp",
         sections(tidy, plan, cells, _SHOWN, "It names no writers."),
-        [
-            "* marks a writer whose lead over their commonest label is larger than the set's, at 1% with "
-            "Bonferroni's correction.",
-            *["Negation is the percentage of their contradictions that hold an English word of negation."] * negation,
-        ],
+        notes,
         long=len(tidy) > 20,
     )
 
@@ -79,10 +101,9 @@ ANALYSIS = Analysis(
     place=5,
     needs=("own_audits",),
     compute=compute,
-    checks=checks,
+    findings=findings,
     searched=("annotator", "examples", "value", "majority", "negated", "words"),
     lacks="no column names the writers",
     text_columns=lambda _: ["words"],
     layout=layout,
-    rule="tidy_audit",
 )

@@ -15,10 +15,10 @@ from nlilab.reporting.table import NOT_AVAILABLE, Cell, Section, Table, headings
 
 def compute(sets: Iterable[Examples]) -> pd.DataFrame:
     rows = []
-    for one in sets:
-        (example,) = sample(one.examples, 1, salt=one.name)
+    for dataset in sets:
+        (example,) = sample(dataset.examples, 1, salt=dataset.name)
         shown = {key: example[key] for key in ("id", "premise", "hypothesis", "label")}
-        rows.append({"dataset": one.name, **shown, "caveats": caveats.join(one.record["caveats"])})
+        rows.append({"dataset": dataset.name, **shown, "caveats": caveats.join(dataset.record["caveats"])})
     return pd.DataFrame(rows)
 
 

@@ -1,18 +1,19 @@
 """Whether a model that is trained on the filtered set beats one that is trained on a random sample of its size."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
+from nlilab.auditing.result_parts import estimate
 from nlilab.caveats import Kind, join, split
 from nlilab.data.releases.catalogue import title
 from nlilab.declaration import Analysis
 from nlilab.evaluation.boards import Board, boards
+from nlilab.findings import Finding, Severity
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.audit_tables import estimate
 from nlilab.reporting.table import Cell, Section, Table, headings, number
 from nlilab.stats import resampled_metrics
 from nlilab.stats.intervals import TAILS, Interval, as_difference, multi_bootstrap
@@ -37,23 +38,36 @@ def verdict(lead: Interval, test_sets: int) -> str:
     return "worse" if exceeds(Interval(-lead.value, -lead.high, -lead.low), 0, level) else ""
 
 
+def _by_training(board: Board) -> dict[tuple[str, str], dict[str, list[Scoring]]]:
+    """By encoder and source set, and then by role, the scorings of the restarts."""
+    scorings: dict[tuple[str, str], dict[str, list[Scoring]]] = {}
+    for scoring in board.scorings:
+        run = scoring.record["trained"]
+        origin = run["data"]["train"].get("filtered") or {"source": run["dataset"], "role": "whole"}
+        by_role = scorings.setdefault((run["encoder"]["name"], origin["source"]), {role: [] for role in ROLES})
+        by_role[origin["role"]].append(scoring)
+    return scorings
+
+
 def _rows(board: Board) -> Iterator[TidyRow]:
-    runs: defaultdict[tuple[str, str], defaultdict[str, list[Scoring]]] = defaultdict(lambda: defaultdict(list))
-    for one in board.scorings:
-        run = one.record["trained"]
-        made = run["data"]["train"].get("filtered") or {"source": run["dataset"], "role": "whole"}
-        runs[run["encoder"]["name"], made["source"]][made["role"]].append(one)
-    for (encoder, source), by_role in runs.items():
-        rights = {role: np.column_stack([board.right(one) for one in by_role[role]]).astype(int) for role in ROLES}
-        gaps = (rights["filtered"] - rights["random"]).T
-        lead = mean_gap(gaps, board.clusters)
-        caveats = board.caveats(*(one for role in ROLES for one in by_role[role]), rows=board.all_rows)
+    for (encoder, source), by_role in _by_training(board).items():
+        # Each is [examples, restarts].
+        right = {role: np.column_stack(list(map(board.right, by_role[role]))).astype(int) for role in ROLES}
+        gaps = (right["filtered"] - right["random"]).T
+        caveats = split([board.caveats(*chain.from_iterable(by_role.values()), rows=board.all_rows)])
+        if len(gaps) == 1:
+            caveats.append(_ONE)
         yield {
-            **{"encoder": encoder, "source": source, "dataset": board.name, "title": board.title},
-            **{"examples": len(board.examples), "restarts": len(gaps), **lead._asdict()},
-            **{role: 100 * right.mean() for role, right in rights.items()},
+            "encoder": encoder,
+            "source": source,
+            "dataset": board.name,
+            "title": board.title,
+            "examples": len(board.examples),
+            "restarts": len(gaps),
+            **mean_gap(gaps, board.clusters)._asdict(),
+            **{role: 100 * right[role].mean() for role in ROLES},
             "majority": 100 * board.constants(by_role["whole"][0]).mean(axis=1).max(),
-            "caveats": join(split([caveats]), [_ONE] * (len(gaps) == 1)),
+            "caveats": join(caveats),
         }
 
 
@@ -61,26 +75,47 @@ def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
     return pd.DataFrame(row for board in boards(scorings) for row in _rows(board))
 
 
-def overview(tidy: pd.DataFrame) -> Iterator[str]:
-    for (encoder, source), rows in tidy.groupby(["encoder", "source"], sort=False):
-        verdicts = np.array([verdict(Interval(row.value, row.low, row.high), len(rows)) for row in rows.itertuples()])
-        sides = {side: rows[verdicts == side] for side in ("better", "worse")}
-        parts = [
-            f"{side} on {listed(f'{one.title} ({one.value:+.1f} points)' for one in some.itertuples())}"
-            for side, some in sides.items()
-            if len(some)
-        ]
-        if unclear := len(rows) - sum(map(len, sides.values())):
-            parts.append(f"not clearly better or worse on {unclear} of {len(rows)} test sets")
-        yield (
-            f"Trained on the filtered {title(source)} in place of a random sample of its size, {encoder} is "
-            f"{'; '.join(parts)}.{' That is from one training each.' * int(rows['restarts'].iloc[0] == 1)}"
-        )
+def _finding(rows: pd.DataFrame) -> Finding:
+    """From the rows of one encoder and one filtered set, each for a test set."""
+    verdicts = np.array([verdict(Interval(row.value, row.low, row.high), len(rows)) for row in rows.itertuples()])
+    parts = []
+    for side in ("better", "worse"):
+        gaps = [f"{row.title} ({row.value:+.1f} points)" for row in rows[verdicts == side].itertuples()]
+        if gaps:
+            parts.append(f"{side} on {listed(gaps)}")
+    unclear = rows[verdicts == ""]
+    if len(unclear):
+        parts.append(f"not clearly better or worse on {len(unclear)} of {len(rows)} test sets")
+    first = rows.iloc[0]
+    text = (
+        f"Trained on the filtered {title(first['source'])} in place of a random sample of its size, "
+        f"{first['encoder']} is {'; '.join(parts)}."
+    )
+    if first["restarts"] == 1:
+        text += " That is from one training each."
+
+    if len(unclear) == len(rows):
+        return Finding.from_rows(text, rows, measure="test sets with no clear difference", statistic="count")
+    return Finding.from_rows(
+        text,
+        pd.concat([rows[verdicts == "better"], rows[verdicts == "worse"], unclear]),
+        measure="accuracy after training on the filtered set, less that after a random sample (points)",
+        column="value",
+        statistic="first",
+        interval=("low", "high"),
+        severity=Severity.FAULT if "worse" in verdicts else Severity.NOTE,
+    )
+
+
+def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
+    for _, rows in tidy.groupby(["encoder", "source"], sort=False):
+        yield _finding(rows)
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     def cells(row: TidyRow) -> list[Cell]:
-        return [*headings(row["title"], *(number(row[one], 1) for one in ("majority", *ROLES))), estimate(row)]
+        accuracies = [number(row[column], 1) for column in ("majority", *ROLES)]
+        return [*headings(row["title"], *accuracies), estimate(row)]
 
     return Table(
         "Accuracy (%) after training on the whole set, on the filtered one and on a random sample of its size: means "
@@ -103,7 +138,8 @@ ANALYSIS = Analysis(
     place=2,
     needs=("filter_scorings",),
     compute=compute,
-    overview=overview,
+    findings=findings,
+    compares=True,
     text_columns=lambda _: ["source", "title"],
     layout=layout,
 )

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from nlilab.auditing.result_parts import estimate
 from nlilab.auditing.shares import baselines
 from nlilab.auditing.study import RIGHT
 from nlilab.data.releases.catalogue import title
 from nlilab.declaration import Analysis
+from nlilab.findings import Finding, Severity
 from nlilab.outputs import Audit
 from nlilab.records import Plan
-from nlilab.reporting.audit_tables import estimate
 from nlilab.reporting.names import texts_of
 from nlilab.reporting.table import Cell, Section, Table, headings
 from nlilab.wording import listed
@@ -21,69 +22,97 @@ _HEADINGS = {"majority": "commonest label", "overlap": "overlap and length"}
 
 
 def _measured(audit: Audit) -> pd.DataFrame:
-    made = audit.record["data"].get("filtered") or {"source": audit.record["dataset"], "role": "whole"}
-    table, others = baselines(audit.measured), audit.labelled.drop(audit.measured.index)
-    if len(others) and audit.kind != "text":
-        held_out = baselines(others[["label", "group", RIGHT + "hypothesis"]])
+    origin = audit.record["data"].get("filtered") or {"source": audit.record["dataset"], "role": "whole"}
+    table = baselines(audit.measured)
+    other_splits = audit.labelled.drop(audit.measured.index)
+    if len(other_splits) and audit.kind != "text":
+        held_out = baselines(other_splits[["label", "group", RIGHT + "hypothesis"]])
         table = pd.concat([table, held_out.assign(inputs=HELD_OUT + held_out["inputs"])])
-    table = table.assign(
-        phrases=audit.phrases.query("significant")["phrase"].nunique(), source=made["source"], role=made["role"]
-    )
-    return audit.described(table)
+    phrases = audit.phrases.query("significant")["phrase"].nunique()
+    return audit.described(table.assign(phrases=phrases, source=origin["source"], role=origin["role"]))
 
 
 def compute(audits: Iterable[Audit]) -> pd.DataFrame:
     return pd.concat(map(_measured, audits))
 
 
-def overview(tidy: pd.DataFrame) -> Iterator[str]:
-    for source, rows in tidy.groupby("source", sort=False):
-        whole, filtered, random = (rows[rows["role"] == role].set_index("inputs") for role in ROLES)
-        (size, words), (kept, words_left) = (one[["examples", "phrases"]].iloc[0] for one in (whole, filtered))
-        yield (
-            f"Filtering keeps {kept:,} of the {size:,} training rows of {title(source)} ({kept / size:.0%}). "
-            f"Words and phrases that go with a label: {words:,} before, {words_left:,} after, and "
-            f"{random['phrases'].iloc[0]:,} in a random sample of the same size."
-        )
-        for prefix, where in [(HELD_OUT, "the other splits, which are not filtered,"), ("", "the training rows")]:
-            if (inputs := prefix + "hypothesis") in whole.index:
-                before, after, sampled = (one["value"][inputs] for one in (whole, filtered, random))
-                yield (
-                    f"On {where} a model that learns from the {texts_of(rows).hypothesis} alone gets {before:.1f}% "
-                    f"right before {title(source)} is filtered, {after:.1f}% after, and {sampled:.1f}% with the random "
-                    f"sample. The commonest label gets {_majority(whole, filtered, prefix)}."
-                )
-        if left := [_seen(one, rows) for one in filtered.index[filtered["significant"]] if HELD_OUT not in one]:
-            yield f"In the filtered {title(source)}, the label still follows beyond chance from: {listed(left)}."
-
-
-def _majority(whole: pd.DataFrame, filtered: pd.DataFrame, prefix: str) -> str:
-    before, after = (f"{table['value'][prefix + 'majority']:.1f}%" for table in (whole, filtered))
-    return before if before == after else f"{before} before and {after} after"
+def _by_role(rows: pd.DataFrame, inputs: str) -> pd.DataFrame:
+    """One baseline's rows, in the order of ROLES."""
+    return pd.concat(rows[(rows["inputs"] == inputs) & (rows["role"] == role)] for role in ROLES)
 
 
 def _seen(inputs: str, rows: pd.DataFrame) -> str:
-    own = inputs.removeprefix(HELD_OUT)
-    seen = _HEADINGS.get(own) or f"{getattr(texts_of(rows), own, own)} alone"
-    return seen + ", on the other splits" * (own != inputs)
+    """What a baseline sees, in words."""
+    part = inputs.removeprefix(HELD_OUT)
+    seen = _HEADINGS.get(part) or f"{getattr(texts_of(rows), part, part)} alone"
+    return f"{seen}, on the other splits" if inputs.startswith(HELD_OUT) else seen
+
+
+def _rows_kept(rows: pd.DataFrame, name: str) -> Finding:
+    sets = _by_role(rows, "majority")
+    size, kept, _ = sets["examples"]
+    words_before, words_after, words_in_sample = sets["phrases"]
+    text = (
+        f"Filtering keeps {kept:,} of the {size:,} training rows of {name} ({kept / size:.0%}). "
+        f"Words and phrases that go with a label: {words_before:,} before, {words_after:,} after, and "
+        f"{words_in_sample:,} in a random sample of the same size."
+    )
+    filtered = sets[sets["role"] == "filtered"]
+    return Finding.from_rows(text, filtered, measure="training rows that are kept", column="examples")
+
+
+def _hypothesis_alone(rows: pd.DataFrame, name: str, prefix: str) -> Finding:
+    """`prefix` is HELD_OUT for the other splits, and empty for the training rows."""
+    sets = _by_role(rows, prefix + "hypothesis")
+    before, after, sampled = sets["value"]
+    majority_before, majority_after, _ = (f"{value:.1f}%" for value in _by_role(rows, prefix + "majority")["value"])
+    majority = majority_before
+    if majority_after != majority_before:
+        majority += f" before and {majority_after} after"
+    where = "the other splits, which are not filtered," if prefix else "the training rows"
+    text = (
+        f"On {where} a model that learns from the {texts_of(rows).hypothesis} alone gets {before:.1f}% "
+        f"right before {name} is filtered, {after:.1f}% after, and {sampled:.1f}% with the random "
+        f"sample. The commonest label gets {majority}."
+    )
+    filtered = sets[sets["role"] == "filtered"]
+    measure = "accuracy from the hypothesis alone, after filtering (%)"
+    return Finding.from_rows(text, filtered, measure=measure, column="value", interval=("low", "high"))
+
+
+def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
+    for source, rows in tidy.groupby("source", sort=False):
+        name = title(source)
+        yield _rows_kept(rows, name)
+        for prefix in (HELD_OUT, ""):
+            if prefix + "hypothesis" in set(rows.loc[rows["role"] == "whole", "inputs"]):
+                yield _hypothesis_alone(rows, name, prefix)
+
+        on_training_rows = rows[(rows["role"] == "filtered") & ~rows["inputs"].str.startswith(HELD_OUT)]
+        remaining = on_training_rows[on_training_rows["significant"]]
+        if len(remaining):
+            shortcuts = listed(_seen(inputs, rows) for inputs in remaining["inputs"])
+            text = f"In the filtered {name}, the label still follows beyond chance from: {shortcuts}."
+            advice = "Report those baselines beside any score on the filtered set."
+            yield Finding.from_rows(text, remaining, severity=Severity.FAULT, advice=advice)
+
+
+def _laid_out_rows(rows: pd.DataFrame) -> Iterator[list[Cell]]:
+    sets = _by_role(rows, "majority")
+    yield headings("Training rows", *(f"{count:,}" for count in sets["examples"]))
+    yield headings("Significant words and phrases", *(f"{count:,}" for count in sets["phrases"]))
+    for inputs in rows.loc[rows["role"] == "whole", "inputs"]:
+        estimates = map(estimate, _by_role(rows, inputs).to_dict("records"))
+        yield [Cell(f"{_seen(inputs, rows).capitalize()} (%)"), *estimates]
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    def rows_of(own: pd.DataFrame) -> Iterator[list[Cell]]:
-        sets = [own[own["role"] == role].set_index("inputs") for role in ROLES]
-        for heading, column in [("Training rows", "examples"), ("Significant words and phrases", "phrases")]:
-            yield headings(heading, *(f"{one[column].iloc[0]:,}" for one in sets))
-        for inputs in sets[0].index:
-            yield [
-                Cell(f"{_seen(inputs, own).capitalize()} (%)"),
-                *(estimate(one.loc[inputs].to_dict()) for one in sets),
-            ]
-
+    sources = tidy.groupby("source", sort=False)
     return Table(
         "Shortcuts before and after z-filtering (Wu et al. 2022). Accuracies have 95% intervals.",
         headings("", *ROLES.values()),
         "lrrr",
-        [Section(Cell(title(source)), list(rows_of(own))) for source, own in tidy.groupby("source", sort=False)],
+        [Section(Cell(title(source)), list(_laid_out_rows(rows))) for source, rows in sources],
     )
 
 
@@ -97,8 +126,8 @@ ANALYSIS = Analysis(
     place=-4,
     needs=("filter_audits",),
     compute=compute,
-    overview=overview,
+    findings=findings,
+    compares=True,
     text_columns=lambda _: ["source"],
     layout=layout,
-    rule="tidy_audit",
 )

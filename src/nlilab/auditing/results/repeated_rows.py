@@ -7,16 +7,25 @@ import pandas as pd
 
 from nlilab.auditing.groups import first_of_text
 from nlilab.auditing.leakage import in_earlier_split, leaked_from, near_without_label
-from nlilab.declaration import Analysis, Check
+from nlilab.auditing.result_parts import name_in, percentage, sections, stacked
+from nlilab.declaration import Analysis
+from nlilab.findings import Finding
 from nlilab.outputs import Audit
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.audit_tables import name_in, percentage, sections
-from nlilab.reporting.names import counted, texts_of
+from nlilab.reporting.names import texts_of
 from nlilab.reporting.table import Cell, Table, headings, result
+from nlilab.wording import counted
 
 COLUMNS = [
-    *["measure", "count", "examples", "value"],
-    *["same_text", "unlabelled", "worst_split", "worst_count", "worst_examples"],
+    "measure",
+    "count",
+    "examples",
+    "value",
+    "same_text",
+    "unlabelled",
+    "worst_split",
+    "worst_count",
+    "worst_examples",
 ]
 MEASURES = {
     "duplicate": "An earlier row of its split has the same text and label",
@@ -34,7 +43,8 @@ _SHOWN = ["id", "split", "premise", "hypothesis", "label"]
 def _within_splits(rows: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     """For each measure and labelled row, the place of the other row that makes it so, or -1."""
     labelled = rows[rows["label"] != ""]
-    places, labels = labelled.index.to_series(), labelled["label"]
+    places = labelled.index.to_series()
+    labels = labelled["label"]
     texts = first_of_text(labelled)
 
     original = places.groupby([texts, labelled["split"], labels]).transform("first")
@@ -52,11 +62,13 @@ def _within_splits(rows: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
 
 def _between_splits(audit: Audit) -> Iterator[tuple[str, pd.Series]]:
     """Likewise, for the rows without a label too."""
-    if (rows := audit.rows)["split"].nunique() < 2:
+    rows = audit.rows
+    if rows["split"].nunique() < 2:
         return
     leaked = leaked_from(rows)
     yield "leaked", leaked
-    same, near = in_earlier_split(rows, rows["same_as"]), in_earlier_split(rows, rows["near_to"])
+    same = in_earlier_split(rows, rows["same_as"])
+    near = in_earlier_split(rows, rows["near_to"])
     yield "minimal pair", same.where(same >= 0, near).where(leaked < 0, -1)
     if audit.kind != "text":
         yield "shared premise", in_earlier_split(rows, rows["premise_of"])
@@ -71,101 +83,136 @@ def _worst_split(found: pd.Series, splits: pd.Series) -> TidyRow:
     return {"worst_split": worst, "worst_count": counts["sum"][worst], "worst_examples": counts["size"][worst]}
 
 
+def _side_by_side(rows: pd.DataFrame, others: pd.Series) -> pd.DataFrame:
+    """Each row that `others` has in its index, beside the row that it has as its value."""
+    other_rows = rows.loc[others, _SHOWN].add_prefix("other_").set_axis(others.index)
+    return rows.loc[others.index, _SHOWN].join(other_rows)
+
+
 def _tables(audit: Audit) -> tuple[pd.DataFrame, pd.DataFrame]:
-    counts, listed, rows = [], [], audit.rows
-    later = int((rows["split"] != rows["split"].iloc[0]).sum())
+    rows = audit.rows
+    in_later_splits = int((rows["split"] != rows["split"].iloc[0]).sum())
     texts = first_of_text(rows).to_numpy()
-    unlabelled = (rows["label"] == "").to_numpy()
+    is_unlabelled = (rows["label"] == "").to_numpy()
+    counts = []
+    listed = []
     for measure, others in chain(_within_splits(rows), _between_splits(audit)):
-        found, is_between = others[others >= 0], measure in _BETWEEN_SPLITS
-        among = later if is_between else len(audit.labelled)
+        found = others[others >= 0]
+        among = in_later_splits if measure in _BETWEEN_SPLITS else len(audit.labelled)
         count = {"measure": measure, "count": len(found), "examples": among, "value": 100 * len(found) / among}
-        if is_between:
+        if measure in _BETWEEN_SPLITS:
             count["same_text"] = (texts[found] == texts[found.index]).sum()
-            count["unlabelled"] = (unlabelled[found] | unlabelled[found.index]).sum()
+            count["unlabelled"] = (is_unlabelled[found] | is_unlabelled[found.index]).sum()
             count |= _worst_split(others >= 0, rows["split"])
         counts.append(count)
-        theirs = rows.loc[found, _SHOWN].add_prefix("other_").set_axis(found.index)
-        listed.append(rows.loc[found.index, _SHOWN].join(theirs).assign(measure=measure))
+        listed.append(_side_by_side(rows, found).assign(measure=measure))
     return audit.described(pd.DataFrame(counts, columns=COLUMNS)), audit.described(pd.concat(listed))
 
 
-def compute(audits: Iterable[Audit]) -> tuple[pd.DataFrame, ...]:
-    return tuple(map(pd.concat, zip(*map(_tables, audits), strict=True)))
+def compute(audits: Iterable[Audit]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return stacked(map(_tables, audits))
 
 
-def _opening(rows: pd.DataFrame, *measures: str) -> tuple[float, str]:
-    """The percentage that has any of these measures, and the start of a sentence about those rows."""
-    counts = rows[rows["measure"].isin(measures)]
-    count, value = counts[["count", "value"]].sum()
+def _of(rows: pd.DataFrame, *measures: str) -> pd.DataFrame:
+    return rows[rows["measure"].isin(measures)]
+
+
+def _opening(counts: pd.DataFrame) -> str:
+    """The start of a sentence about the rows that have any of these measures."""
+    count, share = counts[["count", "value"]].sum()
     among = f"{counts['examples'].iloc[0]:,} rows"
-    if measures[0] in _BETWEEN_SPLITS:
+    if counts["measure"].iloc[0] in _BETWEEN_SPLITS:
         among += " outside the first split"
-    subject = f"{count:,.0f} of the {among} ({percentage(value)})" if count else f"none of the {among}"
-    return value, f"In {name_in(rows)}, {subject} {'have' if count > 1 else 'has'}"
+    subject = f"{count:,.0f} of the {among} ({percentage(share)})" if count else f"none of the {among}"
+    return f"In {name_in(counts)}, {subject} {'have' if count > 1 else 'has'}"
+
+
+def _check(name: str, counts: pd.DataFrame, text: str, measure: str, advice: str) -> Finding:
+    finding = Finding.from_rows(text, counts, measure=measure, column="count", statistic="sum")
+    return finding.as_check(name, counts["value"].sum(), advice)
 
 
 def _in_worst_split(row: pd.Series) -> str:
     if pd.isna(row.get("worst_count")):
         return ""
-    count, among = row["worst_count"], row["worst_examples"]
+    count, among = row[["worst_count", "worst_examples"]]
     return f" In {row['worst_split']} it is {count:,.0f} of {among:,.0f} ({percentage(100 * count / among)})."
 
 
-def _duplicates(rows: pd.DataFrame) -> Check:
-    counts = rows.set_index("measure")["count"]
-    value, opening = _opening(rows, "duplicate", "near-duplicate")
-    text = f"{opening} the label and the text, or nearly, of an earlier row of the same split."
+def _duplicates(rows: pd.DataFrame) -> Finding:
+    counts = _of(rows, "duplicate", "near-duplicate")
+    by_measure = counts.set_index("measure")["count"]
+    text = f"{_opening(counts)} the label and the text, or nearly, of an earlier row of the same split."
+    if by_measure.any():
+        text += f" For {by_measure['duplicate']:,} of them the text is the same."
     advice = "Keep one of each, so that no example counts twice"
-    if value:
-        text += f" For {counts['duplicate']:,} of them the text is the same."
-    if counts["near-duplicate"]:
+    if by_measure["near-duplicate"]:
         advice += ", but first read the near ones: a small edit can be intended"
-    return Check("duplicates", value, text, advice + ".")
+    return _check("duplicates", counts, text, "rows that repeat an earlier row of their split", f"{advice}.")
 
 
-def _leakage(rows: pd.DataFrame) -> Check:
-    by_measure = rows.set_index("measure")
-    leaked, pairs = by_measure.loc["leaked"], by_measure["count"].get("minimal pair", 0)
-    value, opening = _opening(rows, "leaked")
-    text = f"{opening} the label and the text, or nearly, of a row of an earlier split."
+def _conflicts(rows: pd.DataFrame) -> Finding:
+    counts = _of(rows, "conflict")
+    text = f"{_opening(counts)} the same text as a row with another label."
+    advice = "Decide on one label for each text, or keep the labels as votes."
+    return _check("conflicts", counts, text, "rows whose text also has another label", advice)
+
+
+def _on_minimal_pairs(rows: pd.DataFrame) -> str:
+    counts = _of(rows, "minimal pair")
+    if not counts["count"].any():
+        return ""
+    pairs = counts.iloc[0]
+    text = (
+        f" {counted(pairs['count'], 'row has', 'rows have')} such a text but not its label: a minimal pair is no leak."
+    )
+    if pairs.get("same_text"):
+        text += f" For {pairs['same_text']:,.0f} of those the text is the very same, and they count under conflicts."
+    return text
+
+
+def _leakage(rows: pd.DataFrame) -> Finding:
+    counts = _of(rows, "leaked")
+    leaked = counts.iloc[0]
     if leaked.get("unlabelled"):
-        text = f"{opening} the text, or nearly, of a row of an earlier split, and its label where both have one."
+        text = (
+            f"{_opening(counts)} the text, or nearly, of a row of an earlier split, and its label where both have one."
+        )
+    else:
+        text = f"{_opening(counts)} the label and the text, or nearly, of a row of an earlier split."
     text += _in_worst_split(leaked)
     advice = "Remove each leaked row from one of its splits, since a model can score on it from memory."
-    if (same := leaked.get("same_text", leaked["count"])) < leaked["count"]:
-        text += f" For {same:,.0f} of the {leaked['count']:,} the text is the same."
+    same_text = leaked.get("same_text", leaked["count"])
+    if same_text < leaked["count"]:
+        text += f" For {same_text:,.0f} of the {leaked['count']:,} the text is the same."
         advice += " First read the near ones: a small edit can be intended."
-    if pairs:
-        text += f" {counted(pairs, 'row has', 'rows have')} such a text but not its label: a minimal pair is no leak."
-        if copied := by_measure.loc["minimal pair"].get("same_text"):
-            text += f" For {copied:,.0f} of those the text is the very same, and they count under conflicts."
-    return Check("leakage", value, text, advice)
+    text += _on_minimal_pairs(rows)
+    return _check("leakage", counts, text, "rows that an earlier split has too", advice)
 
 
-def checks(rows: pd.DataFrame) -> Iterator[Check]:
-    by_measure, premise = rows.set_index("measure"), texts_of(rows).premise
+def _shared_premises(rows: pd.DataFrame) -> Finding:
+    counts = _of(rows, "shared premise")
+    premise = texts_of(rows).premise
+    text = f"{_opening(counts)} a {premise} that an earlier split has too.{_in_worst_split(counts.iloc[0])}"
+    advice = f"Split by {premise}, if the scores should hold for new ones."
+    return _check("shared_premises", counts, text, f"rows whose {premise} an earlier split has too", advice)
+
+
+def findings(rows: pd.DataFrame) -> Iterator[Finding]:
+    measures = set(rows["measure"])
     yield _duplicates(rows)
-    value, opening = _opening(rows, "conflict")
-    advice = "Decide on one label for each text, or keep the labels as votes."
-    yield Check("conflicts", value, f"{opening} the same text as a row with another label.", advice)
-    if "leaked" in by_measure.index:
+    yield _conflicts(rows)
+    if "leaked" in measures:
         yield _leakage(rows)
-    if "shared premise" in by_measure.index:
-        value, opening = _opening(rows, "shared premise")
-        text = (
-            f"{opening} a {premise} that an earlier split has too.{_in_worst_split(by_measure.loc['shared premise'])}"
-        )
-        yield Check("shared_premises", value, text, f"Split by {premise}, if the scores should hold for new ones.")
+    if "shared premise" in measures:
+        yield _shared_premises(rows)
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     def cells(row: TidyRow) -> list[Cell]:
+        names = headings(row["measure"].capitalize(), MEASURES[row["measure"]])
         numbers = (f"{row['count']:,}", f"{row['examples']:,}", f"{row['value']:.1f}")
-        return [
-            *headings(row["measure"].capitalize(), MEASURES[row["measure"]]),
-            *(result(one, row) for one in numbers),
-        ]
+        return [*names, *(result(text, row) for text in numbers)]
 
     return Table(
         "Rows that repeat another. Letter case and spacing are ignored.",
@@ -186,7 +233,7 @@ ANALYSIS = Analysis(
     needs=("audits",),
     compute=compute,
     extra=("rows",),
-    checks=checks,
+    findings=findings,
     searched=(
         "measure",
         "id",

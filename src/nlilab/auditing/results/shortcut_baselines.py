@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from nlilab.auditing.result_parts import estimate, name_in, sections
 from nlilab.auditing.shares import baselines
 from nlilab.caveats import Kind
-from nlilab.declaration import Analysis, Check
+from nlilab.declaration import Analysis
+from nlilab.findings import Finding
 from nlilab.outputs import Audit
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.audit_tables import estimate, name_in, sections
 from nlilab.reporting.names import texts_of
 from nlilab.reporting.table import Cell, Table, headings, number
 from nlilab.stats.intervals import FEWEST
@@ -24,8 +25,10 @@ _ADVICE = {
 
 
 def _baselines(audit: Audit) -> pd.DataFrame:
-    table, sizes = baselines(audit.measured), audit.measured["group"].value_counts()
-    title, tied = audit.record["data"]["title"], "Rows form a group if they share a text, an id or a named group."
+    table = baselines(audit.measured)
+    sizes = audit.measured["group"].value_counts()
+    title = audit.record["data"]["title"]
+    tied = "Rows form a group if they share a text, an id or a named group."
     if len(sizes) < FEWEST:
         wording = f"{title} has only {len(sizes)} of the {FEWEST} groups that an interval or a verdict needs. {tied}"
         return audit.described(table, Kind.TOO_FEW.says(wording))
@@ -47,24 +50,28 @@ def _seen(inputs: str, rows: pd.DataFrame) -> str:
     return named.get(inputs) or f"the {getattr(texts, inputs)}"
 
 
-def checks(rows: pd.DataFrame) -> Iterator[Check]:
+def findings(rows: pd.DataFrame) -> Iterator[Finding]:
     majority = rows["value"].iloc[0]
-    for row in rows.iloc[1:].dropna(subset="low").itertuples():
-        verdict = "can be told" if row.significant else "is not shown to follow"
+    tested = rows.iloc[1:].dropna(subset="low")
+    for _, row in tested.iterrows():
+        seen = _seen(row["inputs"], rows)
+        verdict = "can be told" if row["significant"] else "is not shown to follow"
         text = (
-            f"In {name_in(rows)}, the label {verdict} from {_seen(row.inputs, rows)} alone: a linear model gets "
-            f"{row.value:.1f}% of {row.examples:,} rows right, against {majority:.1f}% for the commonest label."
+            f"In {name_in(rows)}, the label {verdict} from {seen} alone: a linear model gets "
+            f"{row['value']:.1f}% of {row['examples']:,} rows right, against {majority:.1f}% for the commonest label."
         )
-        yield Check(
-            row.inputs, row.lead if row.significant else 0, text, _ADVICE[row.inputs].format(**texts_of(rows)._asdict())
-        )
+        measure = f"accuracy from {seen} alone (%)"
+        finding = Finding.from_rows(text, row, measure=measure, column="value", interval=("low", "high"))
+        advice = _ADVICE[row["inputs"]].format(premise=texts_of(rows).premise)
+        yield finding.as_check(row["inputs"], row["lead"] if row["significant"] else 0, advice)
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     def cells(row: TidyRow) -> list[Cell]:
         if row["inputs"] == "majority":
             return [Cell("Nothing: it gives the commonest label"), estimate(row), *headings("", "")]
-        seen, verdict = _seen(row["inputs"], pd.DataFrame([row])), "yes" if row["significant"] else "no"
+        seen = _seen(row["inputs"], pd.DataFrame([row]))
+        verdict = "yes" if row["significant"] else "no"
         if pd.isna(row["low"]):
             verdict = "not tested"
         return [Cell(seen.capitalize()), estimate(row), *headings(number(row["lead"], 1), verdict)]
@@ -91,7 +98,6 @@ ANALYSIS = Analysis(
     place=-1,
     needs=("audits",),
     compute=compute,
-    checks=checks,
+    findings=findings,
     layout=layout,
-    rule="tidy_audit",
 )

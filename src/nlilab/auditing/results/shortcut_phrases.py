@@ -5,16 +5,20 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from nlilab import caveats
+from nlilab.auditing.result_parts import name_in, sections
 from nlilab.caveats import Kind
-from nlilab.declaration import Analysis, Check
+from nlilab.declaration import Analysis
+from nlilab.findings import Finding
 from nlilab.outputs import Audit
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.audit_tables import cut, name_in, sections
-from nlilab.reporting.names import counted, texts_of
+from nlilab.reporting.names import texts_of
+from nlilab.reporting.shortening import cut
 from nlilab.reporting.table import Cell, Table, headings, result
-from nlilab.wording import listed
+from nlilab.wording import counted, listed
 
 _OF_A_LABEL = 6
+_LEAST_GAIN = 1e-6
+"""A check whose value is 0 has passed, and this one has not if any word is significant."""
 _ADVICE = {
     "text": "Read them: a word that has nothing to do with the task is a shortcut.",
     "other": "Show writers these words, and ask for rows that use them under the other labels.",
@@ -37,25 +41,39 @@ def compute(audits: Iterable[Audit]) -> pd.DataFrame:
     return pd.concat(map(_marked, audits)).astype({"count": "Int64", "total": "Int64"})
 
 
-def checks(rows: pd.DataFrame) -> Iterator[Check]:
-    name, texts, marked = name_in(rows), texts_of(rows), rows.dropna(subset="z")
+def _kinds_of(phrases: pd.Series) -> str:
+    """As in "3 words and 1 two-word phrase"."""
+    two_words = phrases.str.contains(" ").sum()
+    counts = {"word": len(phrases) - two_words, "two-word phrase": two_words}
+    return listed(counted(count, noun) for noun, count in counts.items() if count)
+
+
+def findings(rows: pd.DataFrame) -> Iterator[Finding]:
     if Kind.TOO_FEW.among(caveats.split(rows["caveats"])):
         return
+    name = name_in(rows)
+    hypotheses = texts_of(rows).hypotheses
+    marked = rows.dropna(subset="z")
     if marked.empty:
-        yield Check("words", 0, f"In {name}, no word or phrase of the {texts.hypotheses} is shown to go with a label.")
+        text = f"In {name}, no word or phrase of the {hypotheses} is shown to go with a label."
+        yield Finding.from_rows(text, rows).as_check("words", 0)
         return
     distinct = marked.drop_duplicates("phrase")
-    phrases, gain = distinct["phrase"].str.contains(" ").sum(), max(marked["gain"].sum(), 1e-6)
+    gain = max(marked["gain"].sum(), _LEAST_GAIN)
     clearest = listed(
         f'"{row.phrase}" ({row.share:.0%} {row.label}, against {row.chance:.0%})' for row in distinct[:3].itertuples()
     )
-    counts = {"word": len(distinct) - phrases, "two-word phrase": phrases}
     text = (
-        f"In the {texts.hypotheses} of {name}, {listed(counted(n, noun) for noun, n in counts.items() if n)} "
+        f"In the {hypotheses} of {name}, {_kinds_of(distinct['phrase'])} "
         f"{'go' if len(distinct) > 1 else 'goes'} with a label more often than chance allows, above all {clearest}. "
         f"Over all rows, guesses from them are right {gain:.1f} points more often than the same guesses are by chance."
     )
-    yield Check("words", gain, text, _ADVICE.get(rows["kind"].iloc[0], _ADVICE["other"]))
+    measure = "gain over chance of guesses from these words (points)"
+    if gain > _LEAST_GAIN:
+        finding = Finding.from_rows(text, marked, measure=measure, column="gain", statistic="sum")
+    else:
+        finding = Finding.from_rows(text, marked)
+    yield finding.as_check("words", gain, _ADVICE.get(rows["kind"].iloc[0], _ADVICE["other"]))
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
@@ -63,7 +81,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         numbers = (f"{row['count']:,.0f}/{row['total']:,.0f}", f"{100 * row['share']:.0f}", f"{row['z']:.1f}")
         return [
             *headings(row["label"], row["phrase"]),
-            *(result(one, row) for one in numbers),
+            *(result(text, row) for text in numbers),
             Cell(cut(row["examples"])),
         ]
 
@@ -90,9 +108,8 @@ ANALYSIS = Analysis(
     place=0,
     needs=("audits",),
     compute=compute,
-    checks=checks,
+    findings=findings,
     searched=("phrase", "label", "count", "total", "share", "z", "examples"),
     text_columns=lambda _: ["examples"],
     layout=layout,
-    rule="tidy_audit",
 )

@@ -1,40 +1,44 @@
 """Sentence lengths, and how much a hypothesis adds to its premise (Bowman et al., Table 2)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from nlilab.data.releases.catalogue import title
+from nlilab.auditing.result_parts import name_in
 from nlilab.declaration import Analysis
+from nlilab.findings import Finding
 from nlilab.outputs import Survey
 from nlilab.records import Plan, TidyRow
-from nlilab.reporting.table import MEAN_AND_SD, NO_VALUE, Cell, Table, by_dataset, headings, result
+from nlilab.reporting.table import MEAN_AND_SD, NO_VALUE, Cell, Table, by_dataset, headings, number, result
 
 
 def compute(surveys: Iterable[Survey]) -> pd.DataFrame:
-    return pd.concat(one.described(one.statistics) for one in surveys)
+    return pd.concat(survey.described(survey.statistics) for survey in surveys)
 
 
-def finding(rows: pd.DataFrame) -> str:
+def findings(rows: pd.DataFrame) -> Iterator[Finding]:
     by_label = rows[rows["field"] == "hypothesis"]
     lengths = ", ".join(f"{row.length_mean:.1f} for {row.label}" for row in by_label.itertuples())
-    return (
-        f"Over the {by_label['examples'].sum():,} examples of {title(rows['dataset'].iloc[0])}, "
+    text = (
+        f"Over the {by_label['examples'].sum():,} examples of {name_in(rows)}, "
         f"a hypothesis's mean length in tokens is {lengths}."
     )
+    measure = f"mean length of the {by_label['label'].iloc[0]} hypotheses (tokens)"
+    yield Finding.from_rows(text, by_label, measure=measure, column="length_mean", statistic="first")
+
+
+def _mean_and_sd(row: TidyRow, name: str) -> str:
+    mean = row[f"{name}_mean"]
+    return NO_VALUE if pd.isna(mean) else f"{number(mean, 1)} ({number(row[f'{name}_sd'], 1)})"
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
-    def moments(row: TidyRow, name: str) -> str:
-        mean, sd = row[f"{name}_mean"], row[f"{name}_sd"]
-        return NO_VALUE if pd.isna(mean) else f"{mean:.1f} ({NO_VALUE if pd.isna(sd) else f'{sd:.1f}'})"
-
     def cells(row: TidyRow) -> list[Cell]:
         label = "all labels" if row["label"] == "all" else row["label"]
         return [
             Cell(row["field"]),
             Cell(label),
-            *(result(moments(row, name), row) for name in ("length", "unique")),
+            *(result(_mean_and_sd(row, name), row) for name in ("length", "unique")),
         ]
 
     return Table(
@@ -55,7 +59,6 @@ ANALYSIS = Analysis(
     place=3,
     needs=("surveys",),
     compute=compute,
-    finding=finding,
+    findings=findings,
     layout=layout,
-    rule="tidy_survey",
 )

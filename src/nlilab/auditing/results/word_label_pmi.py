@@ -1,12 +1,13 @@
 """The hypothesis words that are most bound to a label (Bowman et al., Table 3)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 from nlilab.auditing.word_counts import merge_neutral, word_label_pmi
 from nlilab.data.releases.catalogue import title
 from nlilab.declaration import Analysis
+from nlilab.findings import Finding
 from nlilab.outputs import Survey
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Table, by_dataset, headings, result
@@ -27,19 +28,20 @@ def strongest_associations(dataset: str, counts: pd.DataFrame) -> dict[str, pd.D
 
 def compute(surveys: Iterable[Survey]) -> pd.DataFrame:
     return pd.concat(
-        one.described(table, name)
-        for one in surveys
-        for name, table in strongest_associations(one.record["dataset"], one.words).items()
+        survey.described(table, name)
+        for survey in surveys
+        for name, table in strongest_associations(survey.record["dataset"], survey.words).items()
     )
 
 
-def finding(rows: pd.DataFrame) -> str:
+def findings(rows: pd.DataFrame) -> Iterator[Finding]:
     top = rows.iloc[0]
-    return (
+    text = (
         f'In {title(top["dataset"])}, the word that is most bound to a label is "{top["word"]}": '
         f"{top['count']:,} of its {top['total']:,} uses are in {top['label']} hypotheses (PMI {top['pmi']:.2f}). "
         "That is a ranking, and no test against chance."
     )
+    yield Finding.from_rows(text, top, measure="the highest PMI of a word and a label", column="pmi")
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
@@ -67,7 +69,6 @@ ANALYSIS = Analysis(
     place=2,
     needs=("surveys",),
     compute=compute,
-    finding=finding,
+    findings=findings,
     layout=layout,
-    rule="tidy_survey",
 )

@@ -18,6 +18,7 @@ from scipy.stats import wasserstein_distance
 
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
+from nlilab.explanation.mediation.sites import NO_TOP_LAYERS
 from nlilab.outputs import Layers, Trace
 from nlilab.reporting.figure import Style
 from nlilab.reporting.names import model_title, pairs_title, target
@@ -208,6 +209,7 @@ ANALYSIS = Analysis(
     settings=("grouping",),
     compute=compute,
     extra=("histograms",),
+    lacks=NO_TOP_LAYERS,
     draw=draw,
     for_each_model=True,
 )

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import ColorType
 
 from nlilab.declaration import Analysis
+from nlilab.explanation.mediation.sites import NO_TOP_LAYERS
 from nlilab.findings import Finding
 from nlilab.outputs import Layers
 from nlilab.reporting.figure import Style
@@ -107,5 +108,6 @@ ANALYSIS = Analysis(
     needs=("effects",),
     compute=compute,
     findings=findings,
+    lacks=NO_TOP_LAYERS,
     draw=draw,
 )

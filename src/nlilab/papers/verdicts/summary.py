@@ -17,7 +17,6 @@ from nlilab.papers.verdicts.printed_numbers import VERDICTS, compare, read_print
 from nlilab.records import TidyRow
 from nlilab.reporting.answer import Answer
 from nlilab.reporting.table import Table
-from nlilab.reporting.table_files import lay_out
 
 
 @dataclass(frozen=True)
@@ -165,4 +164,4 @@ def papers_part(answers: Sequence[Answer], verdicts: Mapping[str, Answer], devia
         return Papers({}, [], None, counts, grids, _deviations(deviations))
     tested = _tested_claims(claims.tidy)
     untested = sorted(set(claims.tidy["claim"]) - {number for number, _ in tested})
-    return Papers(tested, untested, lay_out(claims), counts, grids, _deviations(deviations))
+    return Papers(tested, untested, claims.laid_out, counts, grids, _deviations(deviations))
