@@ -9,7 +9,22 @@ from nlilab import Finding
 from nlilab.data.releases.catalogue import title
 from nlilab.storage import parse_table, read_record
 
+
+def count_in_first(rows):
+    return round(rows["value"].iloc[0] * rows["count"].iloc[0] / 100)
+
+
+def superglue_score(rows):
+    """A task's metrics weigh as one task, and the restarts are averaged."""
+    return rows.groupby(["seed", "task"])["value"].mean().groupby("seed").mean().mean()
+
+
 DERIVED = {
+    "challenge_metrics": count_in_first,
+    "model_switches": count_in_first,
+    "easy_hard": lambda rows: rows.loc[rows["subset"] == "easy", "value"].median(),
+    "nli_accuracy": lambda rows: rows.loc[rows["evaluation"] == rows["evaluation"].iloc[0], "value"].median(),
+    "transfer": superglue_score,
     "data_map": lambda rows: list(rows["region"]).count("hard") / len(rows),
 }
 """By table, how to get a number that is no plain statistic of its rows."""

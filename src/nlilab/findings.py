@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from enum import StrEnum
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Self
 
 from nlilab.caveats import sentence
-from nlilab.records import EvidenceRecord, FindingRecord
+from nlilab.records import EvidenceRecord, FindingRecord, Statistic
 
 if TYPE_CHECKING:  # the workflow reads findings, and is planned without pandas
     import pandas as pd
@@ -42,17 +42,15 @@ class Subject:
 
     @classmethod
     def of(cls, rows: "pd.DataFrame") -> Self:
-        columns = [column for column in asdict(cls()) if column in rows]
-        values = {column: rows[column].unique() for column in columns}
-        return cls(**{column: names[0] for column, names in values.items() if len(names) == 1 and names[0]})
+        shared = {}
+        for field in fields(cls):
+            names = rows[field.name].unique() if field.name in rows else []
+            if len(names) == 1 and names[0]:
+                shared[field.name] = names[0]
+        return cls(**shared)
 
     def columns(self) -> dict[str, str]:
         return {column: name for column, name in asdict(self).items() if name is not None}
-
-
-Statistic = Literal["first", "mean", "median", "sum", "count", "distinct", "derived"]
-"""How a number follows from its rows: a column's cell in the first of them, its mean, median or sum, the count of the
-rows, the count of a column's distinct values, or in some other way. The mean of a single row is its cell."""
 
 
 @dataclass(frozen=True)
@@ -198,7 +196,9 @@ class Finding:
         if math.isnan(number):
             return finding
         ends = _interval_in(rows, interval, statistic) if interval else None
-        evidence = Evidence(rows=places, column=column, statistic=statistic, interval_columns=ends and interval)
+        evidence = Evidence(
+            rows=places, column=column, statistic=statistic, interval_columns=interval if ends else None
+        )
         return replace(finding, number=float(number), measure=measure, interval=ends, evidence=evidence)
 
     def as_check(self, name: str, value: float, advice: str = "") -> Self:
@@ -229,8 +229,8 @@ class Finding:
     def from_record(cls, record: FindingRecord) -> Self:
         finding = cls(text=record["text"], about=record["about"], is_own=record["own"], advice=record.get("advice", ""))
         if "check" in record:
-            finding = finding.as_check(record["check"], record["value"], finding.advice)
-            finding = replace(finding, check=Check(record["check"], record["value"], record["dataset"]))
+            check = Check(record["check"], record["value"], record["dataset"])
+            finding = replace(finding.as_check(check.name, check.value, finding.advice), check=check)
         if "evidence" not in record:  # up to version 0.3, a finding had no more than that
             return finding
         ends = record["interval"]

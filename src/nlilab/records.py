@@ -206,12 +206,17 @@ Plan = dict[str, list[str]]
 """The data sets, models and so on that a table was asked for, by kind, and a line on each that is `not_available`."""
 
 
+Statistic = Literal["first", "mean", "median", "sum", "count", "distinct", "derived"]
+"""How a finding's number follows from its rows: a column's cell in the first of them, its mean, median or sum, the
+count of the rows, the count of a column's distinct values, or in some other way. The mean of one row is its cell."""
+
+
 class EvidenceRecord(TypedDict):
     table: str
     rows: str
     """Ranges of places from 0, with both their ends, as in "0-17 22-22"."""
     column: str | None
-    statistic: Literal["mean", "sum", "count", "distinct", "derived"] | None
+    statistic: Statistic | None
     interval_columns: list[str]
 
 
