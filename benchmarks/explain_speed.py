@@ -16,8 +16,8 @@ import torch
 import nlilab
 from measures import Cost, Line, in_new_process, peak_bytes, seconds_of, timed
 from nlilab.explanation.mediation.alignment import Aligned
-from nlilab.explanation.mediation.directions import agreement, lessons, search
-from nlilab.explanation.mediation.hooks import Hooked, Run
+from nlilab.explanation.mediation.directions import agreement, search, training_batches
+from nlilab.explanation.mediation.hooks import Hooked, RecordedRun
 from nlilab.explanation.mediation.passes import batches_of, measured
 from nlilab.explanation.mediation.patching import TokensAndHeads
 from nlilab.explanation.mediation.sites import EDIT, RESIDUAL, TOKENS, Site
@@ -157,7 +157,9 @@ def _by_pyvene(hooked: Hooked, site: Site) -> Callable[..., torch.Tensor]:
     }
     model = pyvene.IntervenableModel(place, model=deepcopy(hooked.model))
 
-    def shifts(_: Hooked, run: Run, donor: Run, site: Site, bases: Sequence[torch.Tensor]) -> torch.Tensor:
+    def shifts(
+        _: Hooked, run: RecordedRun, donor: RecordedRun, site: Site, bases: Sequence[torch.Tensor]
+    ) -> torch.Tensor:
         current.update(basis=bases[0], shared=run.shared(site))
         sources = run.partners[site.block].tolist()
         targets = [list(range(len(row))) for row in sources]
@@ -170,7 +172,7 @@ def _by_pyvene(hooked: Hooked, site: Site) -> Callable[..., torch.Tensor]:
 
 def learning(rows: Rows) -> Iterator[Line]:
     hooked, _, pairs = aligned(_loaded(MINILM), rows[:TAUGHT_PAIRS])
-    taught, ours = timed(lambda: lessons(hooked, pairs, batches_of(pairs)))
+    taught, ours = timed(lambda: training_batches(hooked, pairs, batches_of(pairs)))
     theirs = 0.0
     agreements = []
     for site in hooked.sites:

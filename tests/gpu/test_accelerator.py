@@ -20,7 +20,7 @@ import architectures
 import long_jobs
 import tiny
 from nlilab.doctor.trial_step import try_steps
-from nlilab.explanation.mediation.directions import lessons, search
+from nlilab.explanation.mediation.directions import search, training_batches
 from nlilab.explanation.mediation.passes import measured
 from nlilab.explanation.mediation.patching import Groups, Singles, TokensAndHeads
 from nlilab.explanation.mediation.screening import mean_activations
@@ -75,7 +75,9 @@ class OnTheDevice(unittest.TestCase):
             singles = Singles(hooked, neurons, mean_activations(hooked, pairs))
             experiments = TokensAndHeads(hooked), singles, Groups(hooked, neurons, 1)
             exact = [pair["exact"] for experiment in experiments for pair in measured(experiment, pairs)]
-            exact.append(search(hooked, lessons(hooked, pairs, [range(4)]), Site("residual", 2), 1, 1)[:, 0].cpu())
+            exact.append(
+                search(hooked, training_batches(hooked, pairs, [range(4)]), Site("residual", 2), 1, 1)[:, 0].cpu()
+            )
             return [*exact, *long_jobs.screen(folder, None, device).values()]
 
         for family in ("bert", "roberta"):

@@ -14,8 +14,8 @@ from nlilab.estimating.costs import Cost, seconds
 from nlilab.examples import both_inputs
 from nlilab.explanation.mediation.alignment import align
 from nlilab.explanation.mediation.checks import checked
-from nlilab.explanation.mediation.directions import lessons, search
-from nlilab.explanation.mediation.passes import PAIRS_A_BATCH, Measure, Pair, measured
+from nlilab.explanation.mediation.directions import search, training_batches
+from nlilab.explanation.mediation.passes import PAIRS_A_BATCH, Measure, SizedPair, measured
 from nlilab.explanation.mediation.patching import Groups, Singles, TokensAndHeads
 from nlilab.explanation.mediation.probe_features import feature_shapes, features
 from nlilab.explanation.mediation.screening import estimate, mean_activations, screen
@@ -31,14 +31,14 @@ _SAMPLE = 400
 _BYTES = np.float32().nbytes
 
 
-def _typical(pairs: Sequence[Pair], count: int = PAIRS_A_BATCH) -> list[Pair]:
+def _typical(pairs: Sequence[SizedPair], count: int = PAIRS_A_BATCH) -> list[SizedPair]:
     ordered = sorted(pairs, key=len)
     lengths = np.array([len(pair) for pair in ordered])
     start = max(0, int(np.searchsorted(lengths, lengths.mean())) - count // 2)
     return ordered[start : start + count]
 
 
-def _a_pair(measure: Measure[Pair], pairs: Sequence[Pair]) -> float:
+def _a_pair(measure: Measure[SizedPair], pairs: Sequence[SizedPair]) -> float:
     return seconds(lambda: list(measured(measure, pairs))) / len(pairs)
 
 
@@ -84,7 +84,7 @@ def whole_model_costs(pairs: Path, subject: Subject, settings: Mapping[str, Any]
 
     # A search costs two patches of a block a step, and each block has 23 patches on half of the pairs.
     inputs = [site for site in hooked.sites if site.kind == RESIDUAL]
-    taught = lessons(hooked, batch, [np.arange(len(batch))])
+    taught = training_batches(hooked, batch, [np.arange(len(batch))])
     steps = seconds(lambda: [search(hooked, taught, site, 1, 1).cpu() for site in inputs])
     further = (settings["seeds"] + 2) * min(1, (settings["checked"] or len(inputs)) / len(inputs))
     searches = steps * (settings["steps"] * (1 + further) + count / len(batch) * (23 + 3 * further) / 4)

@@ -18,11 +18,11 @@ from nlilab.explanation.direction_search import measure_subspace
 from nlilab.explanation.effect_tables import described
 from nlilab.explanation.given_model import device_for, model_and_tokenizer, origin_of, take_in_model
 from nlilab.explanation.given_pairs import given_pairs
+from nlilab.explanation.in_process import runner_for
 from nlilab.explanation.mediation.aligned_set import align_set
 from nlilab.explanation.mediation.fingerprints import Fingerprint, fingerprint, other_weights
 from nlilab.explanation.mediation.hooks import on_input
 from nlilab.explanation.options import ExplainSpec
-from nlilab.explanation.runs import runner_for
 from nlilab.explanation.subspaces import measured_shares
 from nlilab.options.table_options import checked
 from nlilab.reruns.migrations.directions import RecordedModel, recorded_model

@@ -12,11 +12,11 @@ from nlilab.errors import InputError
 from nlilab.explanation import artifacts, supplies
 from nlilab.explanation.given_model import device_for, take_in_model
 from nlilab.explanation.given_pairs import given_control, given_pairs
+from nlilab.explanation.in_process import WILDCARDS, runner_for
 from nlilab.explanation.mediation.aligned_set import TooFewPremises
 from nlilab.explanation.mediation.sites import NO_TOP_LAYERS
 from nlilab.explanation.mediation.traces import has_top_layers
 from nlilab.explanation.options import ExplainSpec
-from nlilab.explanation.runs import WILDCARDS, runner_for
 from nlilab.options.specs import verb
 from nlilab.pipeline.declarations import Artifact
 from nlilab.pipeline.runner import Runner

@@ -13,8 +13,8 @@ from nlilab.examples import both_inputs
 from nlilab.explanation import artifacts
 from nlilab.explanation.artifacts import Checkpoint, Pairs, StudiedModel
 from nlilab.explanation.faithful_copy import check_copy, copy_of
+from nlilab.explanation.in_process import WILDCARDS
 from nlilab.explanation.options import ExplainSpec
-from nlilab.explanation.runs import WILDCARDS
 from nlilab.explanation.study import Study, study_of
 from nlilab.models.digests import weights_digest
 from nlilab.models.loading import Pretrained, load_for_patching

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import asdict
 
 from nlilab.data.tables.given_table import Data, name_of, open_table
+from nlilab.data.tables.opened_table import Opened
+from nlilab.data.tables.pair_edits import unedited
 from nlilab.data.tables.reading import Reading
-from nlilab.data.tables.splits import Opened, unedited
 from nlilab.explanation.artifacts import Pairs
 from nlilab.explanation.options import ExplainSpec
 from nlilab.options.table_options import reading_for
@@ -31,9 +32,9 @@ def open_pairs(table: Data, name: str, options: Mapping[str, object]) -> Opened:
 
 
 def _chosen(opened: Opened, name: str, phenomenon: str, cap: int | None) -> Pairs:
-    check_sides(name, opened.contents.examples, phenomenon)
+    check_sides(name, opened.contents.pairs, phenomenon)
     source = {"data": {"files": opened.files, "caveats": opened.caveats}, "phenomenon": phenomenon}
-    rows, record = choose(name, opened.contents.examples, source, cap)
+    rows, record = choose(name, opened.contents.pairs, source, cap)
     return Pairs(rows, record)
 
 

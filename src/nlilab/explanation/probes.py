@@ -7,9 +7,9 @@ But it favours one that only follows the content: an easy entailment that is not
 negated. Equal weights fail that neuron, since it is the same on both inputs of a pair.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,70 +18,114 @@ from sklearn.linear_model import LogisticRegression
 
 from nlilab.explanation.ranking import split_half
 
-_MOST_BANDS, _INPUTS_A_BAND = 5, 40
-Scored = tuple[dict[str, Any], np.ndarray, np.ndarray]
-"""What was probed, and for each input whether the probe was right and its weight."""
+_MOST_BANDS = 5
+_INPUTS_A_BAND = 40
+_ROUNDING = 1e-5
+
+
+class ScoredProbe(NamedTuple):
+    about: Mapping[str, object]
+    """What was probed."""
+    right: np.ndarray
+    """[inputs]: whether the probe is right on each."""
+    weights: np.ndarray
+    """[inputs]"""
 
 
 @dataclass(frozen=True)
 class Problem:
+    """What a probe is to learn. Each array is [inputs]."""
+
     edited: np.ndarray
+    """The class of each input."""
     weights: np.ndarray
     held_out: np.ndarray
 
     @property
     def solvable(self) -> bool:
-        return all(self.weights[half].any() for half in (self.held_out, ~self.held_out))
+        """Whether the balancing has left inputs in both halves."""
+        return bool(self.weights[self.held_out].any() and self.weights[~self.held_out].any())
+
+
+def _balancing_groups(logits: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+    """[inputs]: a number that is the same for inputs of one half, one predicted label and one band of confidence."""
+    inputs = pd.DataFrame({"half": held_out, "label": logits.argmax(axis=1)})
+    inputs["confidence"] = softmax(logits.astype(np.float64), axis=1).max(axis=1)
+    confidence = inputs.groupby(["half", "label"])["confidence"]
+    band_counts = (confidence.transform("size") // _INPUTS_A_BAND).clip(1, _MOST_BANDS)
+    inputs["band"] = np.ceil(confidence.rank(pct=True) * band_counts)
+    return inputs.groupby(["half", "label", "band"]).ngroup().to_numpy()
+
+
+def _shuffled_within(groups: np.ndarray) -> np.ndarray:
+    """[inputs]: for each input, the index of a random one of its group."""
+    by_group = np.argsort(groups, kind="stable")
+    by_group_at_random = np.lexsort((np.random.default_rng(0).random(len(groups)), groups))
+    shuffled = np.empty(len(groups), dtype=int)
+    shuffled[by_group] = by_group_at_random
+    return shuffled
 
 
 def problems(logits: np.ndarray, held_out: np.ndarray) -> tuple[Problem, Problem]:
-    """The real problem, and its control with shuffled labels.
+    """The real problem, and its control with shuffled labels. `logits` is [inputs, labels].
 
     Inputs are grouped by half, predicted label and band of confidence, and in each group the two classes are given the
     same weight. So a neuron that only follows the prediction scores a half.
     """
-    inputs = pd.DataFrame({"half": held_out, "label": logits.argmax(axis=1), "edited": np.arange(len(logits)) % 2 == 1})
-    confidence = pd.Series(softmax(logits.astype(np.float64), axis=1).max(axis=1)).groupby(
-        [inputs["half"], inputs["label"]]
-    )
-    bands = (confidence.transform("size") // _INPUTS_A_BAND).clip(1, _MOST_BANDS)
-    groups = inputs.groupby(["half", "label", np.ceil(confidence.rank(pct=True) * bands)]).ngroup().to_numpy()
-    edited = inputs["edited"].to_numpy()
-    counts = pd.crosstab(groups, edited).to_numpy()
-    weights = counts.min(axis=1)[groups] / counts[groups, edited.astype(int)]
-
-    source = np.empty(len(groups), dtype=int)
-    source[np.argsort(groups, kind="stable")] = np.lexsort((np.random.default_rng(0).random(len(groups)), groups))
-    return Problem(edited, weights, held_out), Problem(edited[source], weights[source], held_out)
+    edited = np.arange(len(logits)) % 2 == 1
+    groups = _balancing_groups(logits, held_out)
+    class_sizes = pd.crosstab(groups, edited).to_numpy()
+    weights = class_sizes.min(axis=1)[groups] / class_sizes[groups, edited.astype(int)]
+    shuffled = _shuffled_within(groups)
+    return Problem(edited, weights, held_out), Problem(edited[shuffled], weights[shuffled], held_out)
 
 
-def _standardised(features: np.ndarray, problem: Problem, fit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The features, scaled by the inputs in `fit`, and there each one's difference between the classes' means.
+def _standardised(features: np.ndarray, problem: Problem, fitted_on: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The features [inputs, neurons], scaled by the inputs that are `fitted_on`, and there each one's gap [neurons].
 
-    That is the smaller of the differences under the two weightings, and zero if they disagree in sign.
+    The gap is the difference between the classes' means. It is the smaller of those under the two weightings, and zero
+    if they disagree in sign.
     """
-    weights = problem.weights * fit / problem.weights[fit].sum()
-    centred = features - weights @ features
-    spread = np.sqrt(weights @ centred**2)
+    balanced = problem.weights * fitted_on / problem.weights[fitted_on].sum()
+    means = balanced @ features
+    centred = features - means
+    spread = np.sqrt(balanced @ centred**2)
     # A neuron that is constant but for rounding must not be blown up into a signal.
-    scaled = centred / np.where(spread > 1e-5 * (1 + np.abs(weights @ features)), spread, np.inf)
-    gaps = 2 * (np.stack([weights, fit / fit.sum()]) * np.where(problem.edited, 1, -1)) @ scaled
-    return scaled, np.clip(0, gaps.min(axis=0), gaps.max(axis=0))
+    varies = spread > _ROUNDING * (1 + np.abs(means))
+    scaled = centred / np.where(varies, spread, np.inf)
+
+    weightings = np.stack([balanced, fitted_on / fitted_on.sum()])
+    signs = np.where(problem.edited, 1, -1)
+    gaps = 2 * (weightings * signs) @ scaled
+    nearest_to_zero = np.clip(0, gaps.min(axis=0), gaps.max(axis=0))
+    return scaled, nearest_to_zero
 
 
-def sparse_probes(features: np.ndarray, problem: Problem, sizes: Sequence[int]) -> Iterator[Scored]:
-    """For each size: take the neurons whose class means differ most, and fit a logistic regression. Both ways round."""
-    right, gaps = np.zeros((len(sizes), len(features)), dtype=bool), []
-    for fit in (~problem.held_out, problem.held_out) if problem.solvable else ():
-        scaled, gap = _standardised(features, problem, fit)
-        gaps.append(np.abs(gap))
-        for answers, size in zip(right, sizes, strict=True):
-            chosen = scaled[:, np.argsort(-gaps[-1], kind="stable")[:size]]
-            probe = LogisticRegression(max_iter=1000).fit(chosen[fit], problem.edited[fit], problem.weights[fit])
-            answers[~fit] = probe.predict(chosen[~fit]) == problem.edited[~fit]
-    about = {"best_unit": int(gaps[0].argmax()), **split_half(*gaps)} if gaps else {"stable": False}
-    for answers, size in zip(right, sizes, strict=True):
-        yield {"size": size, **about}, answers, problem.weights * problem.solvable
+def sparse_probes(features: np.ndarray, problem: Problem, sizes: Sequence[int]) -> Iterator[ScoredProbe]:
+    """For each size: take the neurons whose class means differ most, and fit a logistic regression.
+
+    `features` is [inputs, neurons]. Each half is scored by the probe that was fitted on the other.
+    """
+    right = {size: np.zeros(len(features), dtype=bool) for size in sizes}
+    if not problem.solvable:
+        for size in sizes:
+            yield ScoredProbe({"size": size, "stable": False}, right[size], np.zeros(len(features)))
+        return
+
+    gaps_by_half = []
+    for fitted_on in (~problem.held_out, problem.held_out):
+        scaled, gaps = _standardised(features, problem, fitted_on)
+        gaps_by_half.append(np.abs(gaps))
+        best_first = np.argsort(-np.abs(gaps), kind="stable")
+        for size in sizes:
+            chosen = scaled[:, best_first[:size]]
+            probe = LogisticRegression(max_iter=1000)
+            probe.fit(chosen[fitted_on], problem.edited[fitted_on], problem.weights[fitted_on])
+            right[size][~fitted_on] = probe.predict(chosen[~fitted_on]) == problem.edited[~fitted_on]
+
+    about = {"best_unit": int(gaps_by_half[0].argmax()), **split_half(*gaps_by_half)}
+    for size in sizes:
+        yield ScoredProbe({"size": size, **about}, right[size], problem.weights)
 
 
 def threshold_probes(features: np.ndarray, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
@@ -91,5 +135,6 @@ def threshold_probes(features: np.ndarray, problem: Problem) -> tuple[np.ndarray
     """
     if not problem.solvable:
         return np.zeros(features.shape, dtype=bool), np.zeros(len(features))
-    scaled, gap = _standardised(features, problem, ~problem.held_out)
-    return (scaled * gap > 0) == problem.edited[:, None], problem.weights
+    scaled, gaps = _standardised(features, problem, ~problem.held_out)
+    says_edited = scaled * gaps > 0
+    return says_edited == problem.edited[:, None], problem.weights

@@ -1,28 +1,48 @@
 """Tell which tokens of a pair's two inputs are the same ones, and what kind each token is."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import pairwise, takewhile
+from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from nlilab.examples import both_inputs
-from nlilab.explanation.mediation.sites import AFTER, BEFORE, EDIT, HYPOTHESIS, SEPARATOR, SUMMARY, TOKENS
+from nlilab.examples import MinimalPair, both_inputs
+from nlilab.explanation.mediation.sites import (
+    AFTER,
+    BEFORE,
+    EDIT,
+    EDITED,
+    HYPOTHESIS,
+    ORIGINAL,
+    SEPARATOR,
+    SUMMARY,
+    TOKENS,
+)
 from nlilab.models.encoding import share_room
 from nlilab.models.subjects import Piece, Subject
 
-Both = Sequence[np.ndarray]
-"""[positions] for the original input, and then for the edited one."""
+BothSides = Sequence[np.ndarray]
+"""An array [positions] for the original input, and then one for the edited input."""
+
+# The values of a piece's `segment`.
+_PREMISE = 0
+_HYPOTHESIS = 1
+_NEITHER = -1
+
+_identity = attrgetter("id", "type", "segment", "text")
 
 
 @dataclass(frozen=True, slots=True)
 class Aligned:
-    """The nth token of one input that is not of the kind EDIT is the nth such token of the other."""
+    """A minimal pair as tokens. The nth token of one input that is not of the kind EDIT is the nth of the other."""
 
-    ids: Both
-    types: Both
-    kinds: Both
+    ids: BothSides
+    types: BothSides
+    kinds: BothSides
     """Indices into TOKENS."""
     shortened: bool = False
 
@@ -32,72 +52,132 @@ class Aligned:
     @property
     def unchanged(self) -> int:
         """How many tokens come before any difference. The last one is never among them."""
-        rows = zip(*(side[:-1] for side in (*self.ids, *self.kinds)), strict=False)
-        return len(list(takewhile(lambda row: row[0] == row[1] and row[2] == row[3] != EDIT, rows)))
+        length = min(map(len, self.ids)) - 1
+        ids, edited_ids = (side[:length] for side in self.ids)
+        kinds, edited_kinds = (side[:length] for side in self.kinds)
+        differs = (ids != edited_ids) | (kinds != edited_kinds) | (kinds == EDIT)
+        return int(differs.argmax()) if differs.any() else length
 
 
-def _common(first: Sequence[Piece], second: Sequence[Piece]) -> int:
-    return len(list(takewhile(lambda both: both[0][:-1] == both[1][:-1], zip(first, second, strict=False))))
+class _Input(NamedTuple):
+    """One of a pair's two inputs, before any cut. Each array is [positions]."""
+
+    ids: np.ndarray
+    types: np.ndarray
+    segments: np.ndarray
+    is_edited: np.ndarray
 
 
-def _edited(first: list[Piece], second: list[Piece]) -> list[np.ndarray]:
-    """The two share their common start, their common end, and whole words between those."""
-    before = _common(first, second)
-    after = _common(first[before:][::-1], second[before:][::-1])
-    edited, words, starts = [], [], []
-    for pieces in (first, second):
-        middle = range(before, len(pieces) - after)
-        edited.append(np.isin(range(len(pieces)), middle))
-        starts.append(bounds := [*(n for n in middle if pieces[n].opens or n == before), middle.stop])
-        words.append([tuple(pieces[start:end]) for start, end in pairwise(bounds)])
-    for *places, size in SequenceMatcher(None, words[0], words[1], autojunk=False).get_matching_blocks():
-        for marks, bounds, place in zip(edited, starts, places, strict=True):
-            marks[bounds[place] : bounds[place + size]] = False
-    return edited
+class _Middle:
+    """The part of one input that lies between the two inputs' common start and their common end."""
+
+    def __init__(self, pieces: Sequence[Piece], common_start: int, common_end: int) -> None:
+        positions = range(common_start, len(pieces) - common_end)
+        word_starts = [position for position in positions if pieces[position].opens or position == common_start]
+        self._bounds = [*word_starts, positions.stop]
+        self.words = [tuple(pieces[start:end]) for start, end in pairwise(self._bounds)]
+        self.is_edited = np.isin(range(len(pieces)), positions)
+        """[positions of the whole input]"""
+
+    def mark_as_shared(self, first_word: int, count: int) -> None:
+        self.is_edited[self._bounds[first_word] : self._bounds[first_word + count]] = False
 
 
-def with_summary(kinds: Both, place: int) -> list[np.ndarray]:
-    """The first or the last tokens are read as the summary. So they stand for each other, even if they differ."""
-    marked = [side.copy() for side in kinds]
-    for own, other in zip(marked, kinds[::-1], strict=True):
-        if own[place] == EDIT != other[place]:
-            own[np.flatnonzero(own != EDIT)[place]] = EDIT
-        own[place] = SUMMARY
+def _common_start(first: Sequence[Piece], second: Sequence[Piece]) -> int:
+    length = min(len(first), len(second))
+    return next((n for n in range(length) if _identity(first[n]) != _identity(second[n])), length)
+
+
+def _edited_positions(original: list[Piece], edited: list[Piece]) -> BothSides:
+    """The two inputs share their common start, their common end, and whole words between those. All else is edited."""
+    start = _common_start(original, edited)
+    end = _common_start(original[start:][::-1], edited[start:][::-1])
+    first = _Middle(original, start, end)
+    second = _Middle(edited, start, end)
+    for match in SequenceMatcher(None, first.words, second.words, autojunk=False).get_matching_blocks():
+        first.mark_as_shared(match.a, match.size)
+        second.mark_as_shared(match.b, match.size)
+    return first.is_edited, second.is_edited
+
+
+def _inputs(pair: MinimalPair | Mapping[str, str], subject: Subject) -> list[_Input]:
+    both_pieces = [subject.pieces(texts) for texts in both_inputs(pair)]
+    inputs = []
+    for pieces, is_edited in zip(both_pieces, _edited_positions(*both_pieces), strict=True):
+        ids, types, segments = np.array([(piece.id, piece.type, piece.segment) for piece in pieces]).T
+        inputs.append(_Input(ids, types, segments, is_edited))
+    return inputs
+
+
+def _premise_edit_start(tokens: _Input) -> float:
+    """The position of the first edited token, if that is in the premise. Otherwise it is infinite."""
+    first = int(tokens.is_edited.argmax())
+    return first if tokens.is_edited.any() and tokens.segments[first] == _PREMISE else math.inf
+
+
+def _kinds(tokens: _Input, premise_edit_start: float) -> np.ndarray:
+    is_after = (~tokens.is_edited).cumsum() > premise_edit_start
+    conditions = {
+        EDIT: tokens.is_edited,
+        SEPARATOR: tokens.segments == _NEITHER,
+        HYPOTHESIS: tokens.segments == _HYPOTHESIS,
+        AFTER: is_after,
+    }
+    return np.select(list(conditions.values()), list(conditions), default=BEFORE)
+
+
+def _excess(tokens: _Input, limit: int) -> np.ndarray:
+    """[2]: how many tokens the premise and the hypothesis must lose for the input to fit."""
+    lengths = [int((tokens.segments == segment).sum()) for segment in (_PREMISE, _HYPOTHESIS)]
+    room = limit - int((tokens.segments == _NEITHER).sum())
+    return np.subtract(lengths, share_room(lengths, [0, 0], room))
+
+
+def _last_positions(tokens: _Input, segment: int, count: int) -> np.ndarray:
+    return np.flatnonzero(tokens.segments == segment)[::-1][:count]
+
+
+def with_summary(kinds: BothSides, place: int) -> list[np.ndarray]:
+    """Mark the first tokens (`place` 0) or the last (-1) as the summary. They are partners, even if they differ."""
+    marked = []
+    for side, other_side in zip(kinds, kinds[::-1], strict=True):
+        side = side.copy()
+        if side[place] == EDIT and other_side[place] != EDIT:
+            # The other input's summary was the partner of this one's outermost shared token, which now has none.
+            side[np.flatnonzero(side != EDIT)[place]] = EDIT
+        side[place] = SUMMARY
+        marked.append(side)
     return marked
 
 
-def align(pair: Mapping[str, str], subject: Subject) -> Aligned | None:
+def align(pair: MinimalPair | Mapping[str, str], subject: Subject) -> Aligned | None:
     """None if the length limit cuts into the edit. If it cuts elsewhere, both inputs lose the same pieces."""
-    pieces = [subject.pieces(texts) for texts in both_inputs(pair)]
-    edited, columns = _edited(*pieces), [np.array([piece[:3] for piece in side]).T for side in pieces]
-    # Tokens of the premise are "after" the edit from its first place there.
-    firsts = [
-        (~marks)[: marks.argmax()].sum()
-        for marks, (_, _, segments) in zip(edited, columns, strict=True)
-        if marks.any() and segments[marks.argmax()] == 0
-    ]
-    lengths = [[int((segments == part).sum()) for part in (0, 1, -1)] for _, _, segments in columns]
-    lost = np.max([np.subtract(n[:2], share_room(n[:2], [0, 0], subject.scorer.limit - n[2])) for n in lengths], axis=0)
-    sides = []
-    for marks, (ids, types, segments) in zip(edited, columns, strict=True):
-        later = (~marks).cumsum() > min(firsts, default=len(ids))
-        kinds = np.select([marks, segments < 0, segments == 1, later], [EDIT, SEPARATOR, HYPOTHESIS, AFTER], BEFORE)
-        cut = np.concatenate([np.flatnonzero(segments == part)[::-1][:count] for part, count in enumerate(lost)])
-        if marks[cut].any() or len(cut) < lost.sum():
+    inputs = _inputs(pair, subject)
+    premise_edit_start = min(_premise_edit_start(tokens) for tokens in inputs)
+    lost = np.max([_excess(tokens, subject.scorer.limit) for tokens in inputs], axis=0)
+
+    ids = []
+    types = []
+    kinds = []
+    for tokens in inputs:
+        cut = np.concatenate([_last_positions(tokens, segment, lost[segment]) for segment in (_PREMISE, _HYPOTHESIS)])
+        if tokens.is_edited[cut].any() or len(cut) < lost.sum():
             return None
-        sides.append(np.delete([ids, types, kinds], cut, axis=1))
-    rows = list(zip(*sides, strict=True))
-    both = Aligned(rows[0], rows[1], rows[2], shortened=bool(lost.any()))
-    if subject.model.config.is_encoder_decoder:
-        return both
-    return replace(both, kinds=with_summary(both.kinds, -1 if subject.causal else 0))
+        ids.append(np.delete(tokens.ids, cut))
+        types.append(np.delete(tokens.types, cut))
+        kinds.append(np.delete(_kinds(tokens, premise_edit_start), cut))
+
+    if not subject.model.config.is_encoder_decoder:  # whose summary token is in its decoder
+        kinds = with_summary(kinds, -1 if subject.causal else 0)
+    return Aligned(ids, types, kinds, shortened=bool(lost.any()))
 
 
 def mismatched(pair: Aligned, other: Aligned) -> Aligned:
     """The two original inputs, as though one were an edit of the other. Each kind of token is matched in order."""
-    kinds = [pair.kinds[0].copy(), other.kinds[0].copy()]
+    kinds = [pair.kinds[ORIGINAL].copy(), other.kinds[ORIGINAL].copy()]
     for kind in range(len(TOKENS)):
-        places = [np.flatnonzero(side == kind) for side in kinds]
-        for side, own in zip(kinds, places, strict=True):
-            side[own[min(map(len, places)) :]] = EDIT
-    return Aligned((pair.ids[0], other.ids[0]), (pair.types[0], other.types[0]), kinds)
+        positions = [np.flatnonzero(side == kind) for side in kinds]
+        matched = min(map(len, positions))
+        for side in (ORIGINAL, EDITED):
+            kinds[side][positions[side][matched:]] = EDIT
+    return Aligned((pair.ids[ORIGINAL], other.ids[ORIGINAL]), (pair.types[ORIGINAL], other.types[ORIGINAL]), kinds)

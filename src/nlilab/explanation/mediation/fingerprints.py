@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 import torch
+from transformers import PreTrainedModel
 
 from nlilab.runtime.devices import true_fp32
 
@@ -19,7 +20,7 @@ _VALUES_TRIED = 4096
 
 
 class Sketch(TypedDict):
-    """Of one parameter."""
+    """What a fingerprint keeps of one parameter."""
 
     norm: float
     rounding: float
@@ -32,8 +33,9 @@ Fingerprint = dict[str, Sketch]
 
 
 def _rounding(values: torch.Tensor) -> float:
-    """Judged by the values and not their type, since weights that were once in half precision stay rounded."""
-    tried = values.flatten()[:: max(1, values.numel() // _VALUES_TRIED)].cpu().float()
+    """It is judged by the values and not their type, since weights that were once in half precision stay rounded."""
+    stride = max(1, values.numel() // _VALUES_TRIED)
+    tried = values.flatten()[::stride].cpu().float()
     for dtype in (torch.bfloat16, torch.float16):
         if tried.to(dtype).float().equal(tried):
             return torch.finfo(dtype).eps
@@ -41,8 +43,9 @@ def _rounding(values: torch.Tensor) -> float:
 
 
 def _signs(count: int, seed: int) -> torch.Tensor:
-    """[count, projections]. NumPy promises that this generator's numbers never change."""
-    return torch.tensor(np.random.RandomState(seed).randint(2, size=(count, _PROJECTIONS)) * 2 - 1, dtype=torch.float32)
+    """[count, projections] of 1 and -1. NumPy promises that this generator's numbers never change."""
+    bits = np.random.RandomState(seed).randint(2, size=(count, _PROJECTIONS))
+    return torch.tensor(bits * 2 - 1, dtype=torch.float32)
 
 
 def _sketch(values: torch.Tensor) -> Sketch:
@@ -53,17 +56,21 @@ def _sketch(values: torch.Tensor) -> Sketch:
     return Sketch(norm=float(matrix.norm()), rounding=_rounding(values.detach()), projections=projections.tolist())
 
 
-def fingerprint(model: Any) -> Fingerprint:
-    """Of a plain model."""
+def fingerprint(model: PreTrainedModel) -> Fingerprint:
+    """The model must have no adapter."""
     with true_fp32(model.device):
         return {name: _sketch(values) for name, values in model.named_parameters()}
 
 
-def _as_it_runs(part: Any) -> Any:
-    """A layer that peft has wrapped, as the plain layer that it amounts to. Anything else is returned as it is."""
-    if not hasattr(part, "unload_and_optionally_merge_module") and not hasattr(part, "get_base_layer"):
+def _as_it_runs(part: Any) -> object:
+    """A layer that peft has wrapped, as the plain layer that it amounts to. Anything else is returned as it is.
+
+    peft need not be installed, so its wrappers are known by their methods.
+    """
+    is_wrapped = hasattr(part, "unload_and_optionally_merge_module") or hasattr(part, "get_base_layer")
+    if not is_wrapped:
         return part
-    if hasattr(part, "original_module"):
+    if hasattr(part, "original_module"):  # a layer that was trained whole, as a classifier's head is
         if part.disable_adapters:
             return part.original_module
         return deepcopy(part).unload_and_optionally_merge_module(merge=True, safe_merge=False, adapter_names=None)
@@ -75,20 +82,21 @@ def _as_it_runs(part: Any) -> Any:
     return layer.get_base_layer()
 
 
-def _parameter(model: Any, name: str) -> torch.Tensor | None:
-    part = model
-    for step in name.split("."):
-        part = _as_it_runs(getattr(part, step, None))
+def _parameter(model: PreTrainedModel, name: str) -> torch.Tensor | None:
+    part: object = model
+    for attribute in name.split("."):
+        part = _as_it_runs(getattr(part, attribute, None))
     return part if isinstance(part, torch.Tensor) else None
 
 
 def _alike(first: Sketch, second: Sketch) -> bool:
-    distance = np.sqrt(np.mean(np.square(np.subtract(first["projections"], second["projections"]))))
+    differences = np.subtract(first["projections"], second["projections"])
+    distance = np.sqrt(np.mean(np.square(differences)))
     return bool(distance <= max(first["rounding"], second["rounding"]) * first["norm"])
 
 
 @torch.no_grad()
-def other_weights(model: Any, expected: Fingerprint) -> list[str]:
+def other_weights(model: PreTrainedModel, expected: Fingerprint) -> list[str]:
     """The names of the parameters that the model lacks, or in which it differs by more than rounding."""
     differing = []
     with true_fp32(model.device):

@@ -4,21 +4,35 @@ A patched run starts from the states of a plain one: the blocks before its first
 In a causal model, the tokens before the edit are run once, and are no part of any run's states.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils._pytree import tree_map_only
+from torch.utils.hooks import RemovableHandle
+from transformers import Cache
 
-from nlilab.explanation.mediation.alignment import Aligned, Both, with_summary
-from nlilab.explanation.mediation.sites import CROSS_HEAD, EDIT, FEED_FORWARD, KINDS, SEPARATOR, SUMMARY, Site
+from nlilab.explanation.mediation.alignment import Aligned, BothSides, with_summary
+from nlilab.explanation.mediation.sites import (
+    EDIT,
+    FEED_FORWARD,
+    HEAD,
+    ORIGINAL,
+    PADDING,
+    RESIDUAL,
+    SEPARATOR,
+    SIDES,
+    SITE_KINDS,
+    SUMMARY,
+    Site,
+)
 from nlilab.models.layouts import find_modules
 from nlilab.models.prompted import cache_argument
 from nlilab.models.subjects import Subject
@@ -26,195 +40,317 @@ from nlilab.runtime.onednn import fast_linear
 
 Edit = Callable[[torch.Tensor], torch.Tensor]
 """From the values at a site, [inputs, positions, width], to those that take their place."""
-POSITIONS_AT_ONCE = {"cpu": 2048, "mps": 8192, "cuda": 32768}
+ModelInputs = dict[str, Any]
+"""The arguments of a model's forward pass: tensors, switches, and any stored keys and values."""
+BlockOutput = torch.Tensor | tuple[torch.Tensor, ...]
+
+_POSITIONS_AT_ONCE = {"cpu": 2048, "mps": 8192, "cuda": 32768}
+_WITHOUT_CROSS_HEADS = (RESIDUAL, HEAD, FEED_FORWARD)
 
 
 @dataclass(frozen=True)
-class Run:
-    """The plain run of one side of some pairs."""
+class RecordedRun:
+    """The plain run of some pairs' original inputs, or of their edited ones."""
 
-    inputs: dict[str, Any]
+    inputs: ModelInputs
     padding: int
+    """The id that the inputs are padded with."""
     summary: torch.Tensor
     """[pairs]: the position that the prediction is read from."""
     kinds: dict[int, torch.Tensor]
-    """By block, [pairs, positions]: indices into TOKENS, and -1 for padding."""
+    """By block, [pairs, positions]: indices into TOKENS, or PADDING."""
     partners: dict[int, torch.Tensor]
-    """Likewise: where the pair's other input has each shared token."""
+    """By block, [pairs, positions]: where the pair's other input has each shared token."""
     states: dict[Site, torch.Tensor]
     """[pairs, positions, width]"""
-    outputs: dict[int, Any]
+    outputs: dict[int, BlockOutput]
     """What each block returned."""
     scores: torch.Tensor
     """[pairs, labels]"""
 
-    def shared(self, site: Site) -> torch.Tensor:
-        """[pairs, positions]"""
-        return (self.kinds[site.block] >= 0) & (self.kinds[site.block] != EDIT)
+    @property
+    def patches_at_once(self) -> int:
+        """How many patched copies of one of its inputs go in a batch."""
+        positions = self.inputs["input_ids"].shape[1]
+        return max(1, _POSITIONS_AT_ONCE[self.scores.device.type] // positions)
 
-    def taken_from(self, other: "Run", site: Site) -> torch.Tensor:
-        """Its states, with those of the pairs' other inputs on the shared tokens."""
+    def real(self, site: Site) -> torch.Tensor:
+        """[pairs, positions]: whether each token is more than padding."""
+        return self.kinds[site.block] != PADDING
+
+    def shared(self, site: Site) -> torch.Tensor:
+        """[pairs, positions]: whether the pair's other input has each token too."""
+        return self.real(site) & (self.kinds[site.block] != EDIT)
+
+    def taken_from(self, other: "RecordedRun", site: Site) -> torch.Tensor:
+        """[pairs, positions, width]: its states, with those of the pairs' other inputs on the shared tokens."""
         theirs = other.states[site].detach().take_along_dim(self.partners[site.block][..., None], dim=1)
         return torch.where(self.shared(site)[..., None], theirs, self.states[site].detach())
 
 
-def on_input(module: torch.nn.Module, edit: Edit) -> Any:
-    """A hook that edits its first argument. Use it in a `with`."""
+class _Prefix(NamedTuple):
+    """In a causal model, the run of the tokens that come before each pair's edit."""
 
-    def hook(_: Any, given: tuple, named: dict[str, Any]) -> tuple[tuple, dict[str, Any]]:
-        if given:
-            return (edit(given[0]), *given[1:]), named
-        return given, named | {"hidden_states": edit(named["hidden_states"])}
+    cache: Cache
+    mask: torch.Tensor
+    """[pairs, positions]. The padding is on the left."""
+
+
+def on_input(module: torch.nn.Module, edit: Edit) -> RemovableHandle:
+    """A hook that edits the module's first argument. Use it in a `with`."""
+
+    def hook(_: torch.nn.Module, positional: tuple, named: ModelInputs) -> tuple[tuple, ModelInputs]:
+        if positional:
+            return (edit(positional[0]), *positional[1:]), named
+        return positional, named | {"hidden_states": edit(named["hidden_states"])}
 
     return module.register_forward_pre_hook(hook, with_kwargs=True)
 
 
+def _replace_with(values: torch.Tensor) -> Edit:
+    return lambda _: values
+
+
+@contextmanager
+def _skipped(block: torch.nn.Module, output: BlockOutput) -> Iterator[None]:
+    """Inside it, the block computes nothing, and returns that output."""
+    vars(block)["forward"] = lambda *_, **__: output
+    try:
+        yield
+    finally:
+        del vars(block)["forward"]
+
+
+def _partners(kinds: BothSides, side: int) -> np.ndarray:
+    """[positions of that side]: where the other side has each shared token, and 0 for an edited one."""
+    positions = np.zeros_like(kinds[side])
+    positions[kinds[side] != EDIT] = np.flatnonzero(kinds[1 - side] != EDIT)
+    return positions
+
+
 class Hooked:
-    """It leaves its model unfit to train. `checks.checked` makes one that is known to work."""
+    """A model whose sites can be read and patched. `checks.checked` makes one that is known to work.
+
+    It leaves the model unfit to train.
+    """
 
     def __init__(self, subject: Subject) -> None:
-        self.subject, self.model = subject, subject.model.requires_grad_(False)
-        stacks = find_modules(subject.name, self.model, subject.options.get("sites"))
-        numbers = count(1)
-        self.stacks = [[next(numbers) for _ in stack] for stack in stacks]
-        """The numbers of each one's blocks."""
-        self.modules: dict[Site, torch.nn.Module] = {
-            Site(kind, number): module
-            for number, block in enumerate((block for stack in stacks for block in stack), 1)
-            for kind, module in zip((k for k in KINDS if k != CROSS_HEAD or len(block) == 4), block, strict=True)
-        }
-        self.sites, self.blocks = list(self.modules), [block[0] for stack in stacks for block in stack]
-        self._cache = cache_argument(self.model.base_model)
+        self.subject = subject
+        self.model = subject.model.requires_grad_(False)
+        self.blocks: list[torch.nn.Module] = []
+        self.stacks: list[list[int]] = []
+        """The numbers of the blocks in each stack. An encoder-decoder has two."""
+        self.modules: dict[Site, torch.nn.Module] = {}
+        """The module whose input each site is."""
+        for stack in find_modules(subject.name, self.model, subject.options.get("sites")):
+            self.stacks.append([self._add_block(modules) for modules in stack])
+        self.sites = list(self.modules)
         self.widths: dict[Site, int] = {}
-        """Known after the first run."""
+        """They are known after the first run."""
         self.narrowed: list[torch.nn.Module] = []
         """Layers of the last block that a patched run gives the summary token alone, if no other is read."""
+        self._cache_argument = cache_argument(self.model.base_model)
+
+    def _add_block(self, modules: Sequence[torch.nn.Module]) -> int:
+        """`modules` are the block itself and then its layers, in the order of SITE_KINDS. Returns its number."""
+        self.blocks.append(modules[0])
+        number = len(self.blocks)
+        kinds = SITE_KINDS if len(modules) == len(SITE_KINDS) else _WITHOUT_CROSS_HEADS
+        for kind, module in zip(kinds, modules, strict=True):
+            self.modules[Site(kind, number)] = module
+        return number
+
+    @property
+    def has_decoder(self) -> bool:
+        return len(self.stacks) > 1
+
+    @property
+    def block_inputs(self) -> list[Site]:
+        return [site for site in self.sites if site.kind == RESIDUAL]
+
+    def is_in_decoder(self, site: Site) -> bool:
+        return site.block not in self.stacks[0]
 
     def heads(self, site: Site) -> int:
-        decoder = site.block not in self.stacks[0] and getattr(self.model.config, "decoder_attention_heads", None)
-        return decoder or self.model.config.get_text_config().num_attention_heads
+        """How many attention heads that site's block has."""
+        decoder_heads = getattr(self.model.config, "decoder_attention_heads", None)
+        if decoder_heads and self.is_in_decoder(site):
+            return decoder_heads
+        return self.model.config.get_text_config().num_attention_heads
 
     def has_other_tokens(self, site: Site) -> bool:
-        """Whether any but the summary token counts there."""
-        return site != self.sites[-1] and not (self.subject.decoder_start and site.block in self.stacks[-1])
+        """Whether any token but the summary bears on the prediction there."""
+        is_in_prompted_decoder = bool(self.subject.decoder_start) and site.block in self.stacks[-1]
+        return site != self.sites[-1] and not is_in_prompted_decoder
 
     def probability(self, scores: torch.Tensor) -> torch.Tensor:
+        """From scores [..., labels] to the probability [...] of the label that is traced."""
         return self.subject.log_odds(scores).sigmoid()
 
-    def _padded(self, rows: Sequence[np.ndarray], fill: int, side: str = "right") -> torch.Tensor:
-        return pad_sequence(list(map(torch.as_tensor, rows)), True, fill, side).to(self.model.device)
-
-    def _kinds(self, pair: Aligned, start: int) -> list[Both]:
-        """By stack. A classifier's decoder reads the input again, one place later."""
-        if len(self.stacks) == 1:
-            return [[side[start:] for side in pair.kinds]]
-        given = len(self.subject.decoder_start)
-        later = [np.full(given, SEPARATOR) if given else np.r_[SEPARATOR, side[:-1]] for side in pair.kinds]
-        return [pair.kinds, with_summary(later, -1)]
-
-    def plain(
-        self, pairs: Sequence[Aligned], kept: Collection[str] = KINDS, sides: Sequence[int] = (0, 1)
-    ) -> list[Run]:
-        """The original inputs, and the edited. Where gradients are enabled, each state of a `kept` kind has one."""
-        starts, before = [pair.unchanged * self.subject.causal for pair in pairs], {}
-        if any(starts):
-            ids = self._padded([pair.ids[0][:start] for pair, start in zip(pairs, starts, strict=True)], -1, "left")
-            places = {"attention_mask": (ids >= 0).long(), "position_ids": ((ids >= 0).cumsum(1) - 1).clamp(min=0)}
-            with torch.no_grad(), fast_linear(self.model.device):
-                output = self.model.base_model(input_ids=ids.clamp(min=0), use_cache=True, **places)
-            before = {self._cache: output[self._cache], "attention_mask": places["attention_mask"]}
-        return [self._side(pairs, side, starts, before, kept) for side in sides]
-
-    def inputs(self, pairs: Sequence[Aligned], side: int, starts: Sequence[int]) -> tuple[dict[str, Any], int]:
-        """For the tokens from `starts` on. Also the id that they are padded with."""
+    def inputs(self, pairs: Sequence[Aligned], side: int, starts: Sequence[int]) -> tuple[ModelInputs, int]:
+        """The model's arguments for each pair's tokens from its start on, and the id that those are padded with."""
         ids = [pair.ids[side][start:] for pair, start in zip(pairs, starts, strict=True)]
-        padding = getattr(self.model.config.get_text_config(), "pad_token_id", None)
-        padding = next(n for n in count() if all(row[-1] != n for row in ids)) if padding is None else padding
-        inputs: dict[str, Any] = {"input_ids": self._padded(ids, padding)}
-        inputs["attention_mask"] = self._padded(list(map(np.ones_like, ids)), 0)
+        padding = self._padding_id(ids)
+        inputs: ModelInputs = {
+            "input_ids": self._padded(ids, padding),
+            "attention_mask": self._padded([np.ones_like(row) for row in ids], 0),
+        }
         if self.subject.takes_types:
             types = [pair.types[side][start:] for pair, start in zip(pairs, starts, strict=True)]
             inputs["token_type_ids"] = self._padded(types, 0)
-        if given := self.subject.decoder_start:
-            inputs["decoder_input_ids"] = self._padded([np.array(given)] * len(pairs), 0)
-        return inputs | ({"use_cache": False} if self.subject.causal or len(self.stacks) > 1 else {}), padding
+        if self.subject.decoder_start:
+            inputs["decoder_input_ids"] = self._padded([np.array(self.subject.decoder_start)] * len(pairs), 0)
+        if self.subject.causal or self.has_decoder:
+            inputs["use_cache"] = False
+        return inputs, padding
 
-    def _side(
-        self, pairs: Sequence[Aligned], side: int, starts: list[int], before: dict[str, Any], kept: Collection[str]
-    ) -> Run:
+    def plain(
+        self, pairs: Sequence[Aligned], kept: Collection[str] = SITE_KINDS, sides: Sequence[int] = SIDES
+    ) -> list[RecordedRun]:
+        """A run for each side, with the states of the `kept` kinds of site. Gradients can be taken at those states."""
+        starts = [pair.unchanged if self.subject.causal else 0 for pair in pairs]
+        prefix = self._run_prefix(pairs, starts) if any(starts) else None
+        return [self._record(pairs, side, starts, prefix, kept) for side in sides]
+
+    def patched(self, run: RecordedRun, rows: torch.Tensor, edits: Mapping[Site, Edit]) -> torch.Tensor:
+        """The scores [rows, labels] of those inputs of the run, which can repeat, with its sites edited."""
+
+        def of_the_rows(values: torch.Tensor) -> torch.Tensor:
+            # A block can also return what is the same for all its inputs, as T5's does its position bias.
+            has_a_row_each = len(values) == len(run.scores)
+            return values.detach()[rows] if has_a_row_each else values.detach()
+
+        first_edited = min(site.block for site in edits)
+        edits_last_site = Site(FEED_FORWARD, len(self.blocks)) in edits
+        narrowed = [] if edits_last_site else self.narrowed
+        with ExitStack() as skipping:
+            for stack in self.stacks:
+                earlier = [number for number in stack if number < first_edited]
+                if not earlier:
+                    continue
+                output = tree_map_only(torch.Tensor, of_the_rows, run.outputs[earlier[-1]])
+                for number in earlier:
+                    skipping.enter_context(_skipped(self.blocks[number - 1], output))
+            return self._forward(self._rows(run.inputs, rows), run.padding, run.summary[rows], edits, narrowed)
+
+    def replaced(self, run: RecordedRun, site: Site, versions: torch.Tensor) -> torch.Tensor:
+        """From versions of the run's states, [versions, pairs, positions, width], to log-odds [versions, pairs]."""
+        version_count, pair_count = versions.shape[:2]
+        all_rows = torch.arange(pair_count, device=versions.device).repeat(version_count)
+        all_states = versions.flatten(0, 1)
+        scores = [
+            self.patched(run, rows, {site: _replace_with(states)})
+            for rows, states in zip(
+                all_rows.split(run.patches_at_once), all_states.split(run.patches_at_once), strict=True
+            )
+        ]
+        return self.subject.log_odds(torch.cat(scores)).view(version_count, pair_count)
+
+    def _padding_id(self, ids: Sequence[np.ndarray]) -> int:
+        """A model with none of its own finds its last token by the padding, so no input may end with that."""
+        declared = getattr(self.model.config.get_text_config(), "pad_token_id", None)
+        if declared is not None:
+            return declared
+        last_ids = {int(row[-1]) for row in ids}
+        return next(number for number in count() if number not in last_ids)
+
+    def _padded(self, rows: Sequence[np.ndarray], fill: int, side: str = "right") -> torch.Tensor:
+        """[rows, the longest's length], on the model's device."""
+        tensors = [torch.as_tensor(row) for row in rows]
+        return pad_sequence(tensors, batch_first=True, padding_value=fill, padding_side=side).to(self.model.device)
+
+    def _run_prefix(self, pairs: Sequence[Aligned], starts: Sequence[int]) -> _Prefix:
+        rows = [pair.ids[ORIGINAL][:start] for pair, start in zip(pairs, starts, strict=True)]
+        ids = self._padded(rows, PADDING, "left")
+        mask = (ids != PADDING).long()
+        positions = (mask.cumsum(dim=1) - 1).clamp(min=0)
+        with torch.no_grad(), fast_linear(self.model.device):
+            output = self.model.base_model(
+                input_ids=ids.clamp(min=0), attention_mask=mask, position_ids=positions, use_cache=True
+            )
+        return _Prefix(output[self._cache_argument], mask)
+
+    def _after_prefix(self, inputs: ModelInputs, prefix: _Prefix) -> ModelInputs:
+        mask = torch.cat([prefix.mask, inputs["attention_mask"]], dim=1)
+        positions = (mask.cumsum(dim=1) - 1)[:, prefix.mask.shape[1] :]
+        changed = {"attention_mask": mask, "position_ids": positions, "use_cache": True}
+        return {**inputs, self._cache_argument: prefix.cache, **changed}
+
+    def _decoder_kinds(self, pair: Aligned) -> BothSides:
+        if self.subject.decoder_start:
+            kinds = [np.full(len(self.subject.decoder_start), SEPARATOR) for _ in SIDES]
+        else:  # a classifier's decoder reads the input again, one place later
+            kinds = [np.r_[SEPARATOR, side[:-1]] for side in pair.kinds]
+        return with_summary(kinds, -1)
+
+    def _kinds_by_stack(self, pairs: Sequence[Aligned], starts: Sequence[int]) -> list[list[BothSides]]:
+        """For each stack and each pair, the kinds of the tokens that are run."""
+        if self.has_decoder:
+            return [[pair.kinds for pair in pairs], [self._decoder_kinds(pair) for pair in pairs]]
+        from_start = []
+        for pair, start in zip(pairs, starts, strict=True):
+            from_start.append([side[start:] for side in pair.kinds])
+        return [from_start]
+
+    def _record(
+        self, pairs: Sequence[Aligned], side: int, starts: Sequence[int], prefix: _Prefix | None, kept: Collection[str]
+    ) -> RecordedRun:
         inputs, padding = self.inputs(pairs, side, starts)
-        if before:
-            mask = torch.cat([before["attention_mask"], inputs["attention_mask"]], dim=1)
-            places = (mask.cumsum(dim=1) - 1)[:, before["attention_mask"].shape[1] :]
-            inputs |= before | {"attention_mask": mask, "position_ids": places, "use_cache": True}
-        kinds, partners = dict[int, torch.Tensor](), dict[int, torch.Tensor]()
-        for blocks, both in zip(self.stacks, zip(*map(self._kinds, pairs, starts), strict=True), strict=True):
-            others = [np.zeros_like(one[side]) for one in both]
-            for row, one in zip(others, both, strict=True):
-                row[one[side] != EDIT] = np.flatnonzero(one[1 - side] != EDIT)
-            kinds |= dict.fromkeys(blocks, self._padded([one[side] for one in both], -1))
-            partners |= dict.fromkeys(blocks, self._padded(others, 0))
-        states, outputs, summary = {}, {}, (kinds[len(self.blocks)] == SUMMARY).int().argmax(dim=1)
+        if prefix:
+            inputs = self._after_prefix(inputs, prefix)
 
-        def keep(site: Site, value: torch.Tensor) -> torch.Tensor:
-            self.widths[site] = value.shape[-1]
+        kinds: dict[int, torch.Tensor] = {}
+        partners: dict[int, torch.Tensor] = {}
+        for blocks, by_pair in zip(self.stacks, self._kinds_by_stack(pairs, starts), strict=True):
+            kinds |= dict.fromkeys(blocks, self._padded([both[side] for both in by_pair], PADDING))
+            partners |= dict.fromkeys(blocks, self._padded([_partners(both, side) for both in by_pair], 0))
+        summary = (kinds[len(self.blocks)] == SUMMARY).int().argmax(dim=1)
+
+        states: dict[Site, torch.Tensor] = {}
+        outputs: dict[int, BlockOutput] = {}
+
+        def keep_state(site: Site, values: torch.Tensor) -> torch.Tensor:
+            self.widths[site] = values.shape[-1]
             if site.kind in kept:
-                states[site] = value.requires_grad_() if torch.is_grad_enabled() else value
-            return value
+                states[site] = values.requires_grad_() if torch.is_grad_enabled() else values
+            return values
+
+        def keep_output(number: int, _block: torch.nn.Module, _inputs: tuple, output: BlockOutput) -> None:
+            outputs[number] = output
 
         with ExitStack() as hooks:
             for number, block in enumerate(self.blocks, 1):
-                hooks.enter_context(block.register_forward_hook(lambda *seen, n=number: outputs.update({n: seen[2]})))
-            edits = {site: partial(keep, site) for site in self.sites}
-            scores = self._forward(self._rows(inputs, torch.arange(len(pairs)).to(summary)), padding, summary, edits)
-        return Run(inputs, padding, summary, kinds, partners, states, outputs, scores)
+                hooks.enter_context(block.register_forward_hook(partial(keep_output, number)))
+            every_row = torch.arange(len(pairs)).to(summary)
+            readers = {site: partial(keep_state, site) for site in self.sites}
+            scores = self._forward(self._rows(inputs, every_row), padding, summary, readers)
+        return RecordedRun(inputs, padding, summary, kinds, partners, states, outputs, scores)
 
-    def _rows(self, inputs: dict[str, Any], rows: torch.Tensor) -> dict[str, Any]:
-        """With a copy of any stored keys and values, which a model adds to."""
+    def _rows(self, inputs: ModelInputs, rows: torch.Tensor) -> ModelInputs:
+        """Those rows of the inputs. Any stored keys and values are copied, since a model adds to them."""
         chosen = {name: value[rows] if torch.is_tensor(value) else deepcopy(value) for name, value in inputs.items()}
-        if self._cache in chosen:
-            chosen[self._cache].reorder_cache(rows)
+        if self._cache_argument in chosen:
+            chosen[self._cache_argument].reorder_cache(rows)
         return chosen
 
     def _forward(
         self,
-        inputs: dict[str, Any],
+        inputs: ModelInputs,
         padding: int,
         summary: torch.Tensor,
         edits: Mapping[Site, Edit],
         narrowed: Sequence[torch.nn.Module] = (),
     ) -> torch.Tensor:
-        def narrow(value: torch.Tensor) -> torch.Tensor:
-            return value if value.shape[1] == 1 else value.take_along_dim(summary[:, None, None], dim=1)
+        """The scores [inputs, labels]. The `narrowed` layers are given only the `summary` position of each input."""
 
+        def narrow(values: torch.Tensor) -> torch.Tensor:
+            return values if values.shape[1] == 1 else values.take_along_dim(summary[:, None, None], dim=1)
+
+        if self.subject.prompted:  # no other position's logits over the vocabulary are read
+            narrowed = [*narrowed, self.model.get_output_embeddings()]
         with ExitStack() as hooks, fast_linear(self.model.device):
             for site, edit in edits.items():
                 hooks.enter_context(on_input(self.modules[site], edit))
-            for module in (*narrowed, *[self.model.get_output_embeddings()] * self.subject.prompted):
+            for module in narrowed:
                 hooks.enter_context(on_input(module, narrow))
             return self.subject.scores(inputs, padding)
-
-    def patched(self, run: Run, rows: torch.Tensor, edits: Mapping[Site, Edit]) -> torch.Tensor:
-        """The scores [rows, labels] of those inputs of the run, which can repeat, with its sites edited."""
-        first, size = min(site.block for site in edits), len(run.scores)
-        narrowed = self.narrowed * (Site(FEED_FORWARD, len(self.blocks)) not in edits)
-
-        def chosen(value: torch.Tensor) -> torch.Tensor:
-            return value.detach()[rows] if len(value) == size else value.detach()
-
-        with ExitStack() as undo:
-            for stack in self.stacks:
-                if skipped := [number for number in stack if number < first]:
-                    output = tree_map_only(torch.Tensor, chosen, run.outputs[skipped[-1]])
-                for block in (self.blocks[number - 1] for number in skipped):
-                    vars(block)["forward"] = lambda *_, output=output, **__: output
-                    undo.callback(vars(block).pop, "forward")
-            return self._forward(self._rows(run.inputs, rows), run.padding, run.summary[rows], edits, narrowed)
-
-    def replaced(self, run: Run, site: Site, values: torch.Tensor) -> torch.Tensor:
-        """From versions of the run's states at a site, [versions, pairs, positions, width], to their log-odds."""
-        rows = torch.arange(values.shape[1], device=values.device).repeat(len(values))
-        size = max(1, POSITIONS_AT_ONCE[values.device.type] // run.inputs["input_ids"].shape[1])
-        parts = zip(rows.split(size), values.flatten(0, 1).split(size), strict=True)
-        scores = torch.cat([self.patched(run, some, {site: lambda _, new=new: new}) for some, new in parts])
-        return self.subject.log_odds(scores).view(values.shape[:2])

@@ -1,11 +1,11 @@
-"""One pass over a set of pairs. In a job its measurements go straight to disk, so it resumes, in flat memory."""
+"""One pass over a set of pairs. If it can resume, its measurements go straight to disk, so memory stays flat."""
 
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -18,74 +18,101 @@ from nlilab.runtime.resume import Resume, State
 
 log = logging.getLogger(__name__)
 PAIRS_A_BATCH = 8
-Pair = TypeVar("Pair", bound=Sized)
-Value = TypeVar("Value")
-Measure = Callable[[Sequence[Pair]], Iterable[Mapping[str, torch.Tensor]]]
+SizedPair = TypeVar("SizedPair", bound=Sized)
+"""A minimal pair as tokens. Its length is that of its longer input."""
+T = TypeVar("T")
+Measure = Callable[[Sequence[SizedPair]], Iterable[Mapping[str, torch.Tensor]]]
 """From a few pairs to each one's arrays, by name."""
+Arrays = dict[str, np.ndarray]
+Shapes = Mapping[str, tuple[int, ...]]
+"""By name, the shape of each array that is measured on one pair."""
+
+
+def resume_of(part: str, resume: Resume | None) -> Resume | None:
+    """For a step that makes several passes, each of which saves its state apart."""
+    return resume and replace(resume, folder=resume.folder / part.replace(" ", "_"))
+
+
+def saving(resume: Resume | None, state: Callable[[], State]) -> AbstractContextManager[Callable[[], None]]:
+    """`Resume.saving`, which does nothing if there is nowhere to save."""
+    return resume.saving(state) if resume else nullcontext(lambda: None)
+
+
+def log_resumption(batches_done: int, pair_count: int) -> None:
+    log.info("Resuming after %d of %d pairs.", min(batches_done * PAIRS_A_BATCH, pair_count), pair_count)
 
 
 def batches_of(pairs: Sequence[Sized]) -> list[np.ndarray]:
+    """The indices of the pairs in each batch. Pairs of like length go together."""
     return in_length_order(np.array([len(pair) for pair in pairs]), PAIRS_A_BATCH)
 
 
 def in_parts(
-    work: Callable[[Sequence[Pair]], Iterable[Value]], batch: Sequence[Pair], size: int
-) -> tuple[list[Value], int]:
-    """All that `work` gives, from `size` pairs at a time or as many as fit in memory. Also returns that number."""
+    function: Callable[[Sequence[SizedPair]], Iterable[T]], batch: Sequence[SizedPair], size: int
+) -> tuple[list[T], int]:
+    """All that `function` gives, from `size` pairs at a time or as many as fit in memory. Also returns that number."""
 
-    def whole(size: int) -> list[Value]:
-        return [value for start in range(0, len(batch), size) for value in work(batch[start : start + size])]
+    def attempt(size: int) -> list[T]:
+        values: list[T] = []
+        for start in range(0, len(batch), size):
+            values.extend(function(batch[start : start + size]))
+        return values
 
-    return within_memory(whole, size)
+    return within_memory(attempt, size)
 
 
-def measured(measure: Measure[Pair], pairs: Sequence[Pair]) -> Iterator[dict[str, np.ndarray]]:
+def measured(measure: Measure[SizedPair], pairs: Sequence[SizedPair]) -> Iterator[Arrays]:
+    """Each pair's arrays, as NumPy's."""
     for arrays in measure(pairs):
         yield {name: values.float().cpu().numpy() for name, values in arrays.items()}
 
 
 def _by_batch(
-    pairs: Sequence[Pair], measure: Measure[Pair], what: str, done: int = 0
-) -> Iterator[Iterable[tuple[int, dict[str, np.ndarray]]]]:
-    """For each batch after the first `done`: its pairs' indices, each with its arrays."""
-    batches, size = batches_of(pairs), PAIRS_A_BATCH
-    for indices in progress(batches[done:], len(batches), what, done):
+    pairs: Sequence[SizedPair], measure: Measure[SizedPair], description: str, done: int = 0
+) -> Iterator[dict[int, Arrays]]:
+    """For each batch after the first `done`: its pairs' arrays, by their indices."""
+    batches = batches_of(pairs)
+    size = PAIRS_A_BATCH
+    for indices in progress(batches[done:], len(batches), description, done):
         arrays, size = in_parts(partial(measured, measure), [pairs[index] for index in indices], size)
-        yield zip(indices.tolist(), arrays, strict=True)
+        yield dict(zip(indices.tolist(), arrays, strict=True))
 
 
 def measure_pairs(
-    pairs: Sequence[Pair],
-    measure: Measure[Pair],
-    shapes: Mapping[str, tuple[int, ...]],
-    what: str,
-    resume: Resume | None,
-) -> dict[str, np.ndarray]:
+    pairs: Sequence[SizedPair], measure: Measure[SizedPair], shapes: Shapes, description: str, resume: Resume | None
+) -> Arrays:
     """By name, an array [pairs, *shape]. With `resume`, they are mapped from files in its folder."""
     if resume:
-        return _on_disk(pairs, measure, shapes, what, resume)
+        return _measure_to_disk(pairs, measure, shapes, description, resume)
     whole = {name: np.empty((len(pairs), *shape), np.float32) for name, shape in shapes.items()}
-    for index, arrays in chain.from_iterable(_by_batch(pairs, measure, what)):
-        for name, values in whole.items():
-            values[index] = arrays[name]
+    for batch in _by_batch(pairs, measure, description):
+        for index, arrays in batch.items():
+            for name, values in whole.items():
+                values[index] = arrays[name]
     return whole
 
 
-def _on_disk(
-    pairs: Sequence[Pair], measure: Measure[Pair], shapes: Mapping[str, tuple[int, ...]], what: str, resume: Resume
-) -> dict[str, np.ndarray]:
+def _start_or_resume(pair_count: int, shapes: Shapes, resume: Resume) -> int:
+    """Make an empty file for each array, unless an earlier attempt has begun them. Returns how many batches it did."""
     paths = {name: resume.path(f"{name}.npy") for name in shapes}
     saved = resume.load()
     if saved and all(path.exists() for path in paths.values()):
-        done = saved["batches"]
-        log.info("Resuming after %d of %d pairs.", min(done * PAIRS_A_BATCH, len(pairs)), len(pairs))
-    else:
-        done = 0
-        resume.path().unlink(missing_ok=True)
-        resume.folder.mkdir(parents=True, exist_ok=True)
-        for name, path in paths.items():
-            np.lib.format.open_memmap(path, "w+", np.float32, (len(pairs), *shapes[name]))
-    starts = {name: np.load(path, mmap_mode="r").offset for name, path in paths.items()}
+        log_resumption(saved["batches"], pair_count)
+        return saved["batches"]
+    resume.path().unlink(missing_ok=True)
+    resume.folder.mkdir(parents=True, exist_ok=True)
+    for name, path in paths.items():
+        np.lib.format.open_memmap(path, "w+", np.float32, (pair_count, *shapes[name]))
+    return 0
+
+
+def _measure_to_disk(
+    pairs: Sequence[SizedPair], measure: Measure[SizedPair], shapes: Shapes, description: str, resume: Resume
+) -> Arrays:
+    done_before = _start_or_resume(len(pairs), shapes, resume)
+    done = done_before
+    paths = {name: resume.path(f"{name}.npy") for name in shapes}
+    header_sizes = {name: np.load(path, mmap_mode="r").offset for name, path in paths.items()}
 
     with ExitStack() as stack:
         # Not through the memory maps, which would grow with the pairs, and crash on a full disk.
@@ -98,11 +125,13 @@ def _on_disk(
             return {"batches": done}
 
         between_batches = stack.enter_context(resume.saving(state))
-        for batch in _by_batch(pairs, measure, what, done):
-            for index, arrays in batch:
+        for batch in _by_batch(pairs, measure, description, done):
+            for index, arrays in batch.items():
                 for name, file in files.items():
-                    file.seek(starts[name] + index * arrays[name].nbytes)
+                    file.seek(header_sizes[name] + index * arrays[name].nbytes)
                     file.write(arrays[name].tobytes())
             done += 1
             between_batches()
+        if done > done_before:  # however short this pass was, since a step can be many short ones
+            resume.save(state())
     return {name: np.load(path, mmap_mode="r") for name, path in paths.items()}

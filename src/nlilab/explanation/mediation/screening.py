@@ -1,8 +1,6 @@
 """Estimates of every unit's effect from one gradient: gradient times difference, on the label's log-odds."""
 
-import logging
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -10,76 +8,106 @@ import torch
 
 from nlilab.data.samples import sample
 from nlilab.explanation.mediation.alignment import Aligned
-from nlilab.explanation.mediation.hooks import Hooked, Run
-from nlilab.explanation.mediation.passes import PAIRS_A_BATCH, batches_of, in_parts
-from nlilab.explanation.mediation.sites import ABLATION, EDIT, HEADS, INDIRECT, Site
+from nlilab.explanation.mediation.hooks import Hooked, RecordedRun
+from nlilab.explanation.mediation.passes import PAIRS_A_BATCH, batches_of, in_parts, log_resumption, saving
+from nlilab.explanation.mediation.sites import ABLATION, EDIT, HEADS, INDIRECT, ORIGINAL, Site
 from nlilab.progress import progress
 from nlilab.runtime.resume import Resume, State
 
-log = logging.getLogger(__name__)
 MEAN = "mean"
 _PAIRS_FOR_MEANS = 256
 
 
-def total_effects(hooked: Hooked, original: Run, edited: Run) -> torch.Tensor:
-    """[pairs]"""
+def total_effects(hooked: Hooked, original: RecordedRun, edited: RecordedRun) -> torch.Tensor:
+    """[pairs]: how the edit changes the label's probability."""
     return (hooked.probability(edited.scores) - hooked.probability(original.scores)).detach()
+
+
+def _activation_sums(hooked: Hooked, sites: Sequence[Site], pairs: Sequence[Aligned]) -> list[torch.Tensor]:
+    """One tensor [2, neurons of all the sites]: each neuron's sum over the original inputs' tokens, and their count."""
+    (run,) = hooked.plain(pairs, sides=[ORIGINAL])
+    by_site = []
+    for site in sites:
+        is_real = run.real(site)[..., None]
+        sums = (run.states[site] * is_real).sum(dim=(0, 1))
+        by_site.append(torch.stack([sums, is_real.sum().expand(len(sums))]))
+    return [torch.cat(by_site, dim=1)]
 
 
 @torch.no_grad()
 def mean_activations(hooked: Hooked, pairs: Sequence[Aligned]) -> dict[Site, torch.Tensor]:
     """[width] for each site of neurons that the edited span has: the mean over the tokens of original inputs."""
     sites = [site for site in hooked.sites if site.kind not in HEADS and hooked.has_other_tokens(site)]
-    pairs, size = sample(pairs, _PAIRS_FOR_MEANS), PAIRS_A_BATCH
-
-    def summed(part: Sequence[Aligned]) -> list[torch.Tensor]:
-        """The sums, and beneath them their numbers of tokens."""
-        (run,) = hooked.plain(part, sides=[0])
-        real = [(run.states[site], run.kinds[site.block][..., None] >= 0) for site in sites]
-        return [torch.cat([torch.stack([(v * m).sum((0, 1)), m.sum().expand(v.shape[2])]) for v, m in real], dim=1)]
-
-    sums = []
+    pairs = sample(pairs, _PAIRS_FOR_MEANS)
+    size = PAIRS_A_BATCH
+    all_parts = []
     for indices in batches_of(pairs):
-        parts, size = in_parts(summed, [pairs[index] for index in indices], size)
-        sums += parts
-    means = torch.div(*torch.stack(sums).sum(dim=0))
-    return dict(zip(sites, means.split([hooked.widths[site] for site in sites]), strict=True))
+        parts, size = in_parts(partial(_activation_sums, hooked, sites), [pairs[index] for index in indices], size)
+        all_parts += parts
+    sums, token_counts = torch.stack(all_parts).sum(dim=0)
+    means = (sums / token_counts).split([hooked.widths[site] for site in sites])
+    return dict(zip(sites, means, strict=True))
 
 
-def _effects(hooked: Hooked, run: Run, changes: Mapping[Site, torch.Tensor]) -> dict[Site, torch.Tensor]:
-    """From changes of the states to the estimated change in probability for each unit alone, [pairs, units]."""
+def _estimated_effects(
+    hooked: Hooked, run: RecordedRun, changes: Mapping[Site, torch.Tensor]
+) -> dict[Site, torch.Tensor]:
+    """From changes of the states [pairs, positions, width] to each unit's effect on the probability [pairs, units]."""
     if not changes:
         return {}
     with torch.enable_grad():
-        odds = hooked.subject.log_odds(run.scores)
-        gradients = torch.autograd.grad(odds.sum(), [run.states[site] for site in changes])
-    start, effects = odds.detach()[:, None], {}
+        log_odds = hooked.subject.log_odds(run.scores)
+        gradients = torch.autograd.grad(log_odds.sum(), [run.states[site] for site in changes])
+    start = log_odds.detach()[:, None]
+    effects = {}
     for (site, change), gradient in zip(changes.items(), gradients, strict=True):
         units = hooked.heads(site) if site.kind in HEADS else hooked.widths[site]
-        shifts = (gradient * change).sum(dim=1).unflatten(1, (units, -1)).sum(dim=2)
-        effects[site] = (start + shifts).sigmoid() - start.sigmoid()
+        by_dimension = (gradient * change).sum(dim=1)
+        by_unit = by_dimension.unflatten(1, (units, -1)).sum(dim=2)
+        effects[site] = (start + by_unit).sigmoid() - start.sigmoid()
     return effects
 
 
 @torch.no_grad()
 def estimate(hooked: Hooked, pairs: Sequence[Aligned], means: Mapping[Site, torch.Tensor]) -> dict[str, torch.Tensor]:
-    """The `total` effects [pairs], and by key of site and effect the estimates [pairs, units]."""
+    """The `total` effects [pairs], and by key of site and effect the estimates [pairs, units].
+
+    Only the sites that have `means` are ablated.
+    """
     with torch.enable_grad():
         original, edited = hooked.plain(pairs)
     patches = {site: original.taken_from(edited, site) - original.states[site] for site in hooked.sites}
-    ablations = {
-        site: (mean - edited.states[site]) * (edited.kinds[site.block] == EDIT)[..., None]
-        for site, mean in means.items()
-    }
-    effects = {INDIRECT: _effects(hooked, original, patches), ABLATION: _effects(hooked, edited, ablations)}
-    by_key = {site.key(name): some[site] for site in hooked.sites for name, some in effects.items() if site in some}
-    return {"total": total_effects(hooked, original, edited), **by_key}
+    ablations = {}
+    for site, mean in means.items():
+        is_in_span = edited.kinds[site.block] == EDIT
+        ablations[site] = (mean - edited.states[site]) * is_in_span[..., None]
+    indirect_effects = _estimated_effects(hooked, original, patches)
+    ablation_effects = _estimated_effects(hooked, edited, ablations)
+
+    estimates = {"total": total_effects(hooked, original, edited)}
+    for site in hooked.sites:
+        estimates[site.key(INDIRECT)] = indirect_effects[site]
+        if site in ablation_effects:
+            estimates[site.key(ABLATION)] = ablation_effects[site]
+    return estimates
 
 
-def _estimates(
+def _estimates_on_cpu(
     hooked: Hooked, means: Mapping[Site, torch.Tensor], pairs: Sequence[Aligned]
 ) -> list[dict[str, torch.Tensor]]:
     return [{name: values.cpu() for name, values in estimate(hooked, pairs, means).items()}]
+
+
+def _add_by_half(
+    sums: dict[str, torch.Tensor], parts: Sequence[Mapping[str, torch.Tensor]], held_out: np.ndarray
+) -> None:
+    """Add a batch's estimates to the `sums` [2, ...] of the two halves. `held_out` is [pairs of the batch]."""
+    halves = torch.tensor(held_out, dtype=torch.long)
+    for name in parts[0]:
+        values = torch.cat([part[name] for part in parts]).double()
+        if name not in sums:
+            sums[name] = values.new_zeros(2, *values.shape[1:])
+        sums[name].index_add_(0, halves, values)
 
 
 def screen(
@@ -87,22 +115,24 @@ def screen(
 ) -> dict[str, np.ndarray]:
     """Mean effects on the pairs that choose and on those `held_out`: `total` [2], and [2, units] for each site.
 
-    Also the mean activations, and `pairs` [2], the sizes of the halves. Only sums are kept, so memory stays flat.
+    It also gives the mean activations, and `pairs` [2], the sizes of the halves. Keeping only sums keeps memory flat.
     """
     means = mean_activations(hooked, pairs)
-    if state := resume and resume.load():
-        log.info("Resuming after %d of %d pairs.", min(state["batches"] * PAIRS_A_BATCH, len(pairs)), len(pairs))
-    tally: State = state or {"batches": 0, "sums": {}}
-    batches, size, sums = batches_of(pairs), PAIRS_A_BATCH, tally["sums"]
-    with resume.saving(lambda: tally) if resume else nullcontext(lambda: None) as between_batches:
-        for indices in progress(batches[tally["batches"] :], len(batches), "screening every neuron", tally["batches"]):
-            parts, size = in_parts(partial(_estimates, hooked, means), [pairs[index] for index in indices], size)
-            halves = torch.tensor(held_out[indices], dtype=torch.long)
-            for name in parts[0]:
-                values = torch.cat([part[name] for part in parts]).double()
-                sums.setdefault(name, values.new_zeros(2, *values.shape[1:])).index_add_(0, halves, values)
-            tally["batches"] += 1
+    state: State = (resume and resume.load()) or {"batches": 0, "sums": {}}
+    done = state["batches"]
+    if done:
+        log_resumption(done, len(pairs))
+
+    batches = batches_of(pairs)
+    size = PAIRS_A_BATCH
+    with saving(resume, lambda: state) as between_batches:
+        for indices in progress(batches[done:], len(batches), "screening every neuron", done):
+            parts, size = in_parts(partial(_estimates_on_cpu, hooked, means), [pairs[index] for index in indices], size)
+            _add_by_half(state["sums"], parts, held_out[indices])
+            state["batches"] += 1
             between_batches()
+
     counts = np.bincount(held_out, minlength=2)
-    by_half = {name: (values.numpy().T / counts).T for name, values in sums.items()}
-    return {"pairs": counts, **by_half, **{site.key(MEAN): values.cpu().numpy() for site, values in means.items()}}
+    mean_effects = {name: (sums.numpy().T / counts).T for name, sums in state["sums"].items()}
+    activations = {site.key(MEAN): values.cpu().numpy() for site, values in means.items()}
+    return {"pairs": counts, **mean_effects, **activations}
