@@ -294,5 +294,5 @@ def test_a_function_or_saved_predictions_cannot_be_explained(tmp_path):
     saved = PAIRS.assign(predicted="entailment")
     saved.to_csv(tmp_path / "saved.csv")
     for model in (lambda premise, hypothesis: "neutral", f"{tmp_path}/mine.py:judge", saved, tmp_path / "saved.csv"):
-        with pytest.raises(InputError, match="has no states to patch"):
+        with pytest.raises(InputError, match="can't be explained, since there are no states to patch"):
             nlilab.explain(model, PAIRS)

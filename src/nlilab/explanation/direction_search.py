@@ -25,7 +25,7 @@ from nlilab.explanation.mediation.directions import (
     with_random_weights,
 )
 from nlilab.explanation.mediation.hooks import Hooked
-from nlilab.explanation.mediation.passes import batches_of, resume_of, saving
+from nlilab.explanation.mediation.passes import batches_of, resume_of
 from nlilab.explanation.mediation.sites import INDIRECT, RESIDUAL, Site
 from nlilab.explanation.ranking import scores
 from nlilab.explanation.subspace_patches import (
@@ -41,7 +41,7 @@ from nlilab.explanation.subspace_patches import (
 )
 from nlilab.measurements import Measurements
 from nlilab.progress import progress
-from nlilab.runtime.resume import Resume
+from nlilab.runtime.resume import Resume, optionally_saving
 
 _MOST_TRAINING_PAIRS = 240
 """Their states are all held in memory."""
@@ -114,7 +114,7 @@ class _Searcher:
         if resume:
             resume = replace(resume, every=0)  # a search is long, and its basis small
         found = (resume and resume.load()) or {}
-        with saving(resume, lambda: found) as between_searches:
+        with optionally_saving(resume, lambda: found) as between_searches:
             for block in progress(blocks[len(found) :], len(blocks), description, len(found)):
                 found[str(block)] = search(hooked, batches, Site(RESIDUAL, block), self._steps, seed)
                 between_searches()

@@ -16,6 +16,8 @@ from nlilab.explanation.faithful_copy import check_copy, copy_of
 from nlilab.explanation.in_process import WILDCARDS
 from nlilab.explanation.options import ExplainSpec
 from nlilab.explanation.study import Study, study_of
+from nlilab.models.backend import Backend
+from nlilab.models.backend_choice import all_backends, backend_for
 from nlilab.models.digests import weights_digest
 from nlilab.models.loading import Pretrained, load_for_patching
 from nlilab.models.output_names import ENTAILMENT, NotNliOutputs, are_nli
@@ -62,8 +64,28 @@ def _without_paths(record: ModelRecord) -> ModelRecord:
     return shown
 
 
+def _backend_of(model: object) -> type[Backend] | None:
+    """The back end that `evaluate` would give it to. A bare torch module has none."""
+    if isinstance(model, str | os.PathLike):
+        return backend_for(str(model), {})
+    if isinstance(model, torch.nn.Module):
+        return None
+    return next((backend for backend in all_backends() if backend.claims_object(model) is not None), None)
+
+
+def _check_can_be_patched(model: object) -> None:
+    backend = _backend_of(model)
+    if backend and not backend.can_be_patched:
+        raise InputError(
+            f"{backend.description} can't be explained, since there are no states to patch. Give a classifier or a "
+            "language model of transformers: a hub id, a folder or a loaded model. To see only how the edit changes "
+            "the predictions, give the pairs to evaluate"
+        )
+
+
 def _open_checkpoint(spec: ExplainSpec) -> Checkpoint:
     model, tokenizer = model_and_tokenizer(spec)
+    _check_can_be_patched(model)
     if isinstance(model, str | os.PathLike):
         if tokenizer is not None:
             raise InputError("tokenizer is only for a loaded model; a folder or a hub id brings its own")

@@ -93,6 +93,8 @@ class Backend(ABC):
     """If so, each file that it opens counts among those that it is made of."""
     takes_any_task: ClassVar[bool] = False
     """Whether it can predict other labels than NLI's."""
+    can_be_patched: ClassVar[bool] = False
+    """Whether it is a model of transformers whose states nlilab can read and change, as `explain` does."""
 
     def __init_subclass__(cls) -> None:
         cls.kind = vars(cls).get("kind", cls.__name__)

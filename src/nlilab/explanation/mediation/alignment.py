@@ -1,7 +1,7 @@
 """Tell which tokens of a pair's two inputs are the same ones, and what kind each token is."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
@@ -100,7 +100,7 @@ def _edited_positions(original: list[Piece], edited: list[Piece]) -> BothSides:
     return first.is_edited, second.is_edited
 
 
-def _inputs(pair: MinimalPair | Mapping[str, str], subject: Subject) -> list[_Input]:
+def _inputs(pair: MinimalPair, subject: Subject) -> list[_Input]:
     both_pieces = [subject.pieces(texts) for texts in both_inputs(pair)]
     inputs = []
     for pieces, is_edited in zip(both_pieces, _edited_positions(*both_pieces), strict=True):
@@ -150,7 +150,7 @@ def with_summary(kinds: BothSides, place: int) -> list[np.ndarray]:
     return marked
 
 
-def align(pair: MinimalPair | Mapping[str, str], subject: Subject) -> Aligned | None:
+def align(pair: MinimalPair, subject: Subject) -> Aligned | None:
     """None if the length limit cuts into the edit. If it cuts elsewhere, both inputs lose the same pieces."""
     inputs = _inputs(pair, subject)
     premise_edit_start = min(_premise_edit_start(tokens) for tokens in inputs)

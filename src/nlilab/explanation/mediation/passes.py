@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -31,11 +31,6 @@ Shapes = Mapping[str, tuple[int, ...]]
 def resume_of(part: str, resume: Resume | None) -> Resume | None:
     """For a step that makes several passes, each of which saves its state apart."""
     return resume and replace(resume, folder=resume.folder / part.replace(" ", "_"))
-
-
-def saving(resume: Resume | None, state: Callable[[], State]) -> AbstractContextManager[Callable[[], None]]:
-    """`Resume.saving`, which does nothing if there is nowhere to save."""
-    return resume.saving(state) if resume else nullcontext(lambda: None)
 
 
 def log_resumption(batches_done: int, pair_count: int) -> None:

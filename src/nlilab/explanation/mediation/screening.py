@@ -9,10 +9,10 @@ import torch
 from nlilab.data.samples import sample
 from nlilab.explanation.mediation.alignment import Aligned
 from nlilab.explanation.mediation.hooks import Hooked, RecordedRun
-from nlilab.explanation.mediation.passes import PAIRS_A_BATCH, batches_of, in_parts, log_resumption, saving
+from nlilab.explanation.mediation.passes import PAIRS_A_BATCH, batches_of, in_parts, log_resumption
 from nlilab.explanation.mediation.sites import ABLATION, EDIT, HEADS, INDIRECT, ORIGINAL, Site
 from nlilab.progress import progress
-from nlilab.runtime.resume import Resume, State
+from nlilab.runtime.resume import Resume, State, optionally_saving
 
 MEAN = "mean"
 _PAIRS_FOR_MEANS = 256
@@ -125,7 +125,7 @@ def screen(
 
     batches = batches_of(pairs)
     size = PAIRS_A_BATCH
-    with saving(resume, lambda: state) as between_batches:
+    with optionally_saving(resume, lambda: state) as between_batches:
         for indices in progress(batches[done:], len(batches), "screening every neuron", done):
             parts, size = in_parts(partial(_estimates_on_cpu, hooked, means), [pairs[index] for index in indices], size)
             _add_by_half(state["sums"], parts, held_out[indices])

@@ -1,6 +1,6 @@
 """Plain runs of a classifier on minimal pairs, keeping the states that the neuron study reads."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -63,14 +63,14 @@ def entailment_probability(logits: torch.Tensor, pretrained: Pretrained) -> torc
     return logits.softmax(dim=-1)[..., _entailment_index(pretrained)]
 
 
-def _item(pair: MinimalPair | Mapping[str, str]) -> Item:
+def _item(pair: MinimalPair) -> Item:
     inputs = []
     for texts in both_inputs(pair):
         inputs.append([Segment(text) for text in texts if text])
     return Item(inputs, "")
 
 
-def encode_pairs(pairs: Sequence[MinimalPair | Mapping[str, str]], pretrained: Pretrained) -> list[Encoded]:
+def encode_pairs(pairs: Sequence[MinimalPair], pretrained: Pretrained) -> list[Encoded]:
     """Each pair as an item of two inputs, the original and the edited, cut to the model's own limit."""
     return encode(map(_item, pairs), pretrained, pretrained.tokenizer.model_max_length, "total")
 

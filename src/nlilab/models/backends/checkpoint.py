@@ -32,6 +32,7 @@ class CheckpointBackend(BulkBackend):
     is_fetched = True
     runs_users_code = False
     takes_any_task = True
+    can_be_patched = True
 
     @classmethod
     def claims(cls, source: str, options: Options) -> bool:

@@ -12,6 +12,7 @@ from nlilab.records import RunRecord, ScoringRecord
 class TrainedBackend(TorchBackend):
     kind = "trained"
     description = "a training"
+    can_be_patched = True
 
     @classmethod
     def claims(cls, source: str, options: Options) -> bool:
