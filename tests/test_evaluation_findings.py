@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import nlilab
-from guessing import LABELS
+from guessing import LABELS, made_up_scorings
+from nlilab.evaluation.results import challenge_accuracy, model_comparison
 
 
 def labelled(size, labels=LABELS, **columns):
@@ -79,6 +80,31 @@ def test_scones_authors_count_contradiction_as_wrong(real_data):
     expected = dict.fromkeys(gold["condition"], 100) | {"two_scoped": 100 - lost / 2, "all": 100 - lost / 12}
     assert dict(zip(strict["category"], strict["value"], strict=True)) == pytest.approx(expected)
     assert result.findings[-1].endswith(f"By their score, three gets {expected['all']:.1f}%.")
+
+
+def test_a_winner_that_also_leads_where_it_fails_is_not_said_to_lead_only_as_a_whole():
+    place = np.arange(400)
+    rights = np.array([(place < 200) | (place % 200 < 60), place < 170])
+    scorings = made_up_scorings("mine", rights, kinds=np.where(place < 200, "easy", "hard"))
+    tidy = model_comparison.compute(scorings, ["kind"])
+    (finding,) = model_comparison.findings(tidy)
+    assert finding.text == (
+        'Of the 2 models, model0 leads on mine (65.0%), but gets only 60 of the 200 examples whose kind is "hard" '
+        "right."
+    )
+    assert (finding.number, finding.severity, finding.evidence.rows) == (65, "warning", (0, 1))
+
+
+def test_a_failure_has_the_rows_of_all_the_failed_categories_and_the_first_count_of_its_sentence():
+    place = np.arange(300)
+    rights = np.array([place % 100 >= 8, (place < 110) | (place >= 297)])
+    scorings = made_up_scorings("mine", rights, kinds=np.repeat(["easy", "hard", "harder"], 100))
+    tidy = challenge_accuracy.compute(scorings, ["kind"])
+    finding = next(challenge_accuracy.findings(tidy))
+    evidence = tidy.iloc[list(finding.evidence.rows)]
+    assert (finding.number, finding.severity) == (3, "fault")
+    assert list(evidence.iloc[0][["model", "category"]]) == ["model1", "harder"]
+    assert sorted(evidence["category"]) == ["hard", "hard", "harder", "harder"]
 
 
 def test_a_category_that_only_some_models_fail():

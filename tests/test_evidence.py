@@ -9,10 +9,11 @@ import nlilab
 import planted
 from nlilab.bundle import PACKAGE
 from nlilab.caveats import Kind, split
+from nlilab.data.releases.catalogue import READY
 from nlilab.data.releases.descriptions import LABELS
 from nlilab.outputs import Examples, Run, Subsets, accuracy_table
 from nlilab.papers.hypothesis_alone import easy_and_hard
-from nlilab.papers.results import easy_hard, usable_information
+from nlilab.papers.results import easy_hard, hypothesis_only, nli_accuracy, usable_information
 from nlilab.stats import resampled_metrics
 from nlilab.stats.intervals import FEWEST, multi_bootstrap, ratio_with_interval
 
@@ -140,3 +141,22 @@ def test_a_collapsed_hypothesis_only_model_is_not_held_against_the_full_one():
     notes = split(easy_hard.compute([subsets], [run_of(GOLD, right_on(0.9))])["caveats"])
     assert Kind.COLLAPSED.among(notes) == []
     assert "the hypothesis-only model gives nearly one label only" in " ".join(Kind.WEAK.among(notes))
+
+
+@pytest.mark.parametrize("two_class_set", ["mine", "yours"])
+def test_a_ready_checkpoints_two_class_score_is_called_so_beside_one_with_three(two_class_set):
+    table = pd.DataFrame({"evaluation": ["mine", "yours"], "value": [70.0, 80.0]})
+    metrics = np.where(table["evaluation"] == two_class_set, "two_class_accuracy", "accuracy")
+    (finding,) = nli_accuracy.findings(table.assign(encoder="e", dataset=READY, metric=metrics, caveats="none"))
+    assert finding.text.count("as one class") == 1
+    assert f"examples of {two_class_set}, with neutral and contradiction as one class" in finding.text
+
+
+@pytest.mark.parametrize(
+    ("share", "premises", "severity"), [(0.8, None, "fault"), (0.5, None, "note"), (0.8, 3, "warning")]
+)
+def test_a_hypothesis_only_score_is_a_fault_only_if_its_interval_is_above_the_baseline(share, premises, severity):
+    table = accuracies(run_of(GOLD, right_on(share), "hypothesis_only"), premises=premises)
+    (finding,) = hypothesis_only.findings(table)
+    assert finding.severity == severity
+    assert f"scores {finding.number:.1f}%" in finding.text

@@ -5,7 +5,7 @@ The API makes them in memory, and the workflow reads them from a results folder.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any, TypedDict
@@ -19,10 +19,10 @@ from nlilab.data.audited_rows import described
 from nlilab.data.sets.registry import with_description
 from nlilab.data.tables.annotations import Turn
 from nlilab.data.tables.reading import Line
+from nlilab.examples import EvaluationExample, Example, TaskExample
 from nlilab.measurements import Measurements as Measurements  # the whole-model experiments give these
 from nlilab.records import (
     DataRecord,
-    Example,
     PairRunRecord,
     PairsRecord,
     RunRecord,
@@ -96,12 +96,26 @@ class Audit:
         return named.assign(kind=self.kind, caveats=caveats.join(self.record["data"]["caveats"], more))
 
 
+class LabelScoresRecord(ScoringRecord):
+    name: str
+    """The model's."""
+
+
 @dataclass(frozen=True)
 class LabelScores:
-    """A model's probabilities for the labelled rows of an audited set, or after each epoch of a training on it."""
+    """A model's probabilities for the labelled rows of an audited set."""
 
     dataset: str
-    record: Any
+    record: LabelScoresRecord
+    rows: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class EpochScores:
+    """A model's probabilities for the rows of an audited set, after each epoch of its training on them."""
+
+    dataset: str
+    record: RunRecord
     rows: pd.DataFrame
 
 
@@ -115,12 +129,13 @@ class Scoring:
     predictions: pd.DataFrame
     """For each `row` of the set that was scored: the `predicted` label, whether it was `cut`, and any probabilities.
     A row with `NO_LABEL` has the reason for `NO_ANSWER`, or else only a `SCORE`."""
-    validation: Sequence[Example]
+    validation: Sequence[EvaluationExample]
     """The whole set."""
 
     def __post_init__(self) -> None:
         if "test_set" in self.record:
-            record = {**self.record, "test_set": with_description(self.dataset, self.record["test_set"])}
+            record = self.record.copy()
+            record["test_set"] = with_description(self.dataset, record["test_set"])
             if self.has_only_scores:
                 title = record["test_set"]["title"]
                 record["not_available"] = [f"the accuracy of {self.model} on {title}, since it gives only scores"]
@@ -187,7 +202,7 @@ class Run:
 
     record: RunRecord
     logits: pd.DataFrame
-    validation: Sequence[Example] = ()
+    validation: Sequence[TaskExample] = ()
     """The whole of its own validation set, where the need says so."""
 
 
@@ -241,8 +256,8 @@ def turns_by_dataset(annotations: Iterable[Annotations]) -> dict[str, list[Turn]
     for export in chain.from_iterable(stored.turns for stored in annotations):
         turns = []
         for fields in export["turns"]:
-            lines = [Line(*line) for line in fields["lines"]]
-            turns.append(Turn(**fields | {"lines": lines}))
+            turn = Turn(**fields)
+            turns.append(replace(turn, lines=[Line(*line) for line in fields["lines"]]))
         by_dataset[export["dataset"]] = turns
     return by_dataset
 

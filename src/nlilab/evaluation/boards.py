@@ -13,8 +13,9 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.data.releases.descriptions import LABELS
 from nlilab.errors import InputError
+from nlilab.examples import EvaluationExample
 from nlilab.outputs import Scoring
-from nlilab.records import Example, TidyRow
+from nlilab.records import TidyRow
 from nlilab.stats import proportions, resampled_metrics
 from nlilab.stats.intervals import FEWEST, Interval
 from nlilab.stats.logits import has_collapsed
@@ -33,7 +34,7 @@ TOO_FEW = Kind.TOO_FEW.says(
 )
 
 
-class Category(NamedTuple):
+class CategoryRows(NamedTuple):
     """The examples that have one value in one column."""
 
     by: str
@@ -54,7 +55,7 @@ def merged(labels: Iterable[str], where: np.ndarray | bool) -> np.ndarray:
     return np.where(where & (names != "entailment") & (names != NO_LABEL), "not_entailment", names)
 
 
-def column_values(example: Example, column: str) -> list[str]:
+def column_values(example: EvaluationExample, column: str) -> list[str]:
     """The categories that the example is in, when the set is grouped by this column."""
     default = example["label"] if column == "label" else ""
     value = example["columns"].get(column, default)
@@ -63,15 +64,15 @@ def column_values(example: Example, column: str) -> list[str]:
     return [value or EMPTY]
 
 
-def columns_of(examples: Iterable[Example]) -> list[str]:
+def columns_of(examples: Iterable[EvaluationExample]) -> list[str]:
     return list(dict.fromkeys(column for example in examples for column in example["columns"]))
 
 
-def _count_categories(examples: Iterable[Example], column: str) -> int:
+def _count_categories(examples: Iterable[EvaluationExample], column: str) -> int:
     return len({value for example in examples for value in column_values(example, column)})
 
 
-def check_by(by: Iterable[str], sets: Sequence[Sequence[Example]]) -> None:
+def check_by(by: Iterable[str], sets: Sequence[Sequence[EvaluationExample]]) -> None:
     """Refuse a column that no set has, or that has too many values for a table."""
     known = ["label"]
     for examples in sets:
@@ -84,7 +85,7 @@ def check_by(by: Iterable[str], sets: Sequence[Sequence[Example]]) -> None:
             raise InputError(f"by: {column!r} has {count:,} values, and a table takes {MOST_CATEGORIES}")
 
 
-def _group_starts(examples: Sequence[Example]) -> np.ndarray:
+def _group_starts(examples: Sequence[EvaluationExample]) -> np.ndarray:
     """[examples]: the first row of each example's contrast group, or its own row if it is in none."""
     first_rows: dict[object, int] = {}
     starts = []
@@ -217,21 +218,21 @@ class Board:
         gold, predicted = self._as_scored[scoring.model]
         return Counter(gold.tolist()), Counter(predicted.tolist())
 
-    def categories(self, by: Sequence[str]) -> Iterator[Category]:
+    def categories(self, by: Sequence[str]) -> Iterator[CategoryRows]:
         """The whole set, then its authors' categories, then those of the columns `by`."""
-        yield Category(ALL, ALL, self.all_rows)
+        yield CategoryRows(ALL, ALL, self.all_rows)
         present = ["label", *columns_of(self.examples)]
         for column in dict.fromkeys([*self.record.get("by", ()), *by]):
             if column in present:
                 yield from self._categories_by(column)
 
-    def _categories_by(self, column: str) -> Iterator[Category]:
+    def _categories_by(self, column: str) -> Iterator[CategoryRows]:
         rows_by_value = defaultdict(list)
         for row, example in enumerate(self.examples):
             for value in column_values(example, column):
                 rows_by_value[value].append(row)
         for value in sorted(rows_by_value, key=_in_natural_order):
-            yield Category(column, value, np.array(rows_by_value[value]))
+            yield CategoryRows(column, value, np.array(rows_by_value[value]))
 
     def _lacking_label_caveats(self, scoring: Scoring) -> list[str]:
         count = int(scoring.predictions["predicted"].eq("neutral").sum())

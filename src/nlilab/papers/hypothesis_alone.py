@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
-from nlilab.records import Example, RunRecord, SubsetsRecord
+from nlilab.examples import Example
+from nlilab.records import RunRecord, SubsetsRecord
 from nlilab.run_notes import model_caveats
 from nlilab.stats.logits import is_right, logits_of, run_has_collapsed, select
 from nlilab.stats.run_rows import COLLAPSED, classes_of

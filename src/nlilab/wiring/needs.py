@@ -270,7 +270,7 @@ NEEDS = {
     "export_audits": _audits(_exported)._replace(span=lambda *_: Span({}, {})),
     "filter_audits": _audits(_filtered),
     "label_scores": Need("LabelScores", _label_scores, _unskipped),
-    "mapped_trainings": Need("LabelScores", _mapped_trainings, _mapped),
+    "mapped_trainings": Need("EpochScores", _mapped_trainings, _mapped),
     "filter_scorings": Need("Scoring", _filter_scorings, _filter_evaluation),
     "annotations": Need("Annotations", _annotations, lambda grid, _: Span({}, {"exports": list(grid.exports)})),
     "nli_runs": Need("Run", _with_checkpoints(every_set=False), _evaluations("self", "mnli", "diagnostic", ready=True)),

@@ -14,7 +14,7 @@ from nlilab.caveats import Kind
 from nlilab.data.releases.catalogue import title
 from nlilab.declaration import Analysis
 from nlilab.findings import Finding
-from nlilab.outputs import LabelScores
+from nlilab.outputs import EpochScores
 from nlilab.reporting.figure import Style
 
 AMBIGUOUS = 0.2
@@ -24,7 +24,7 @@ _MOST_DRAWN = 25_000
 _LABEL_PLACES = {"easy": (0.1, 1.04), "hard": (0.1, -0.04), "ambiguous": (0.35, 1.04)}
 
 
-def _weak_training(training: LabelScores, gold: pd.DataFrame) -> list[str]:
+def _weak_training(training: EpochScores, gold: pd.DataFrame) -> list[str]:
     """A caveat, if the model got less than halfway from the commonest label's share to certainty."""
     majority = training.rows["label"].value_counts(normalize=True).iloc[0]
     last_epoch = gold.iloc[:, -1].mean()
@@ -37,7 +37,7 @@ def _weak_training(training: LabelScores, gold: pd.DataFrame) -> list[str]:
     return [Kind.WEAK.says(wording)]
 
 
-def _mapped(training: LabelScores) -> pd.DataFrame:
+def _mapped(training: EpochScores) -> pd.DataFrame:
     gold = training.rows.filter(regex=r"^gold_\d+$")  # [rows, epochs]: the probability of the row's label
     is_right = training.rows.filter(regex=r"^right_\d+$")
     confidence = gold.mean(axis=1)
@@ -58,7 +58,7 @@ def _mapped(training: LabelScores) -> pd.DataFrame:
     return table.sort_values("confidence", kind="stable")
 
 
-def compute(trainings: Iterable[LabelScores]) -> pd.DataFrame:
+def compute(trainings: Iterable[EpochScores]) -> pd.DataFrame:
     return pd.concat(map(_mapped, trainings))
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import ALL, Board, Category, boards
+from nlilab.evaluation.boards import ALL, Board, CategoryRows, boards
 from nlilab.evaluation.failed_categories import Place, examples_in_words, failed_categories
 from nlilab.evaluation.model_tables import by_model, category_sections, model_table
 from nlilab.findings import Finding, Severity
@@ -40,7 +40,7 @@ def _marked(board: Board, scoring: Scoring) -> _Marked:
     )
 
 
-def _row(board: Board, model: _Marked, category: Category, failed: set[Place]) -> TidyRow:
+def _row(board: Board, model: _Marked, category: CategoryRows, failed: set[Place]) -> TidyRow:
     scoring = model.scoring
     rows = category.rows
     return {

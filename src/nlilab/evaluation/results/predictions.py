@@ -8,8 +8,9 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
 from nlilab.evaluation.boards import Board, boards
+from nlilab.examples import EvaluationExample
 from nlilab.outputs import Scoring
-from nlilab.records import Example, Plan, TidyRow
+from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, headings, number, result
 from nlilab.storage import PROBABILITY
 
@@ -30,7 +31,7 @@ def _apart_from_ours(column: str) -> str:
     return column
 
 
-def _own_columns(example: Example) -> dict[str, str]:
+def _own_columns(example: EvaluationExample) -> dict[str, str]:
     return {name: "; ".join(value) if isinstance(value, list) else value for name, value in example["columns"].items()}
 
 

@@ -78,7 +78,10 @@ def findings(run: pd.DataFrame) -> Iterator[Finding]:
     neurons = joint["size"].max()
     carries = f"carries {share_in_words(group)} of the effect on {group['measured_on']:,} held-out pairs."
     if group["size"] == neurons:
-        text = f"patching all {neurons:,} feed-forward neurons {carries} No smaller group tried carries half of it."
+        text = (
+            f"patching all {neurons:,} feed-forward neurons {carries} "
+            "No smaller group tried carries half of the effect."
+        )
         yield share_finding(text, joint.sort_values("size", ascending=False))
         return
 

@@ -10,8 +10,9 @@ from nlilab.auditing.word_counts import survey, word_label_pmi
 from nlilab.auditing.writers import writers
 from nlilab.data.tables.annotations import Turn
 from nlilab.declaration import Analysis
+from nlilab.examples import Example
 from nlilab.outputs import Annotations, Audit, turns_by_dataset
-from nlilab.records import Example, Plan, TidyRow
+from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import MEAN_AND_SD, NO_VALUE, Cell, Section, Table, headings, number, with_interval
 
 WORDS_SHOWN = 3

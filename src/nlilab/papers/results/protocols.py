@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from functools import partial
 from typing import Literal, NamedTuple
 
 import pandas as pd
@@ -112,13 +113,13 @@ def _interface(name: str, parts: pd.DataFrame, letters: int, typed_colour: Color
 
 def _write(panel: Axes, line: _Line, baseline: float, size: float) -> None:
     """Each word is placed at the end of the one before it, since one text can have only one colour."""
-    font = {"size": size, "weight": line.weight, "style": line.slant, "in_layout": False}
+    write = partial(panel.annotate, size=size, weight=line.weight, style=line.slant, in_layout=False)
     previous = None
     for text, colour in line.words:
         if previous is None:
-            previous = panel.annotate(f"{text} ", (0.05, baseline), color=colour, **font)
+            previous = write(f"{text} ", (0.05, baseline), color=colour)
         else:
-            previous = panel.annotate(f"{text} ", (1, baseline), xycoords=(previous, "data"), color=colour, **font)
+            previous = write(f"{text} ", (1, baseline), xycoords=(previous, "data"), color=colour)
 
 
 def _draw_interface(panel: Axes, interface: _Interface, height: int, size: float) -> None:

@@ -9,10 +9,11 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.data.releases.catalogue import NO_TRAINING, READY, TASKS, title
 from nlilab.declaration import Analysis
+from nlilab.examples import TaskExample
 from nlilab.findings import Finding
 from nlilab.outputs import Run, collapsed_runs, has_bad_start
 from nlilab.papers import run_tables
-from nlilab.records import Example, Plan, RunRecord, TidyRow
+from nlilab.records import Plan, RunRecord, TidyRow
 from nlilab.reporting.names import METRICS
 from nlilab.reporting.table import MEAN_AND_SD, NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings
 from nlilab.stats.logits import has_collapsed, logits_of, select
@@ -21,7 +22,7 @@ from nlilab.tasks.task import Task, load_task
 
 
 def transfer_rows(
-    run: RunRecord, predictions: pd.DataFrame, task: Task, examples: Sequence[Example], *, bad_start: bool
+    run: RunRecord, predictions: pd.DataFrame, task: Task, examples: Sequence[TaskExample], *, bad_start: bool
 ) -> Iterator[TidyRow]:
     """One run's official metrics. `examples` is the whole validation set; `bad_start`, that its NLI model collapsed."""
     by_checkpoint = [select(predictions, "self", checkpoint) for checkpoint in CHECKPOINTS]
@@ -117,7 +118,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     return Table(
         "SuperGLUE validation scores (%) after intermediate training on each data set (Bowman et al., Table 6).",
         headings("Intermediate\ntraining data", f"Avg.\n{MEAN_AND_SD}", *task_headings),
-        "l" + "r" * (1 + len(plan["tasks"])),
+        "lr" + "r" * len(task_headings),
         sections,
         [
             *run_tables.method_notes(tidy),

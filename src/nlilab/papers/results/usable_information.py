@@ -6,20 +6,22 @@ import numpy as np
 import pandas as pd
 
 from nlilab import caveats
+from nlilab.caveats import Kind
 from nlilab.data.releases.catalogue import title
 from nlilab.declaration import Analysis
+from nlilab.examples import TaskExample
 from nlilab.findings import Finding, Severity
 from nlilab.outputs import Run
 from nlilab.papers import run_tables
 from nlilab.papers.hypothesis_alone import run_caveats, surprisals
-from nlilab.records import Example, Plan, RunRecord, TidyRow
+from nlilab.records import Plan, RunRecord, TidyRow
 from nlilab.reporting.table import NO_VALUE, Cell, Table, headings
 from nlilab.stats.intervals import FEWEST, ratio_with_interval, too_few_caveats
 from nlilab.stats.resampled_metrics import clusters_of
 from nlilab.stats.run_rows import identity
 
 
-def usable_information(run: RunRecord, predictions: pd.DataFrame, examples: Sequence[Example]) -> TidyRow:
+def usable_information(run: RunRecord, predictions: pd.DataFrame, examples: Sequence[TaskExample]) -> TidyRow:
     """One run's row. `examples` is the whole validation set."""
     bits = surprisals(run, predictions)
     premises = clusters_of([examples[row] for row in bits["row"]])
@@ -44,6 +46,13 @@ def _middle(runs: pd.DataFrame) -> pd.Series:
     return runs.sort_values("value").iloc[(len(runs) - 1) // 2]
 
 
+def _severity(run: pd.Series) -> Severity:
+    # A model that gives one answer gains bits if that label is commoner in validation than in training.
+    if Kind.COLLAPSED.among(caveats.split([run["caveats"]])):
+        return Severity.WARNING
+    return Severity.FAULT if run["low"] > 0 else Severity.NOTE
+
+
 def findings(runs: pd.DataFrame) -> Iterator[Finding]:
     run = _middle(runs)
     dataset = title(run["dataset"])
@@ -58,7 +67,7 @@ def findings(runs: pd.DataFrame) -> Iterator[Finding]:
         measure="usable information (bits)",
         column="value",
         interval=("low", "high"),
-        severity=Severity.FAULT if run["low"] > 0 else Severity.NOTE,
+        severity=_severity(run),
     )
 
 

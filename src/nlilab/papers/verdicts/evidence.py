@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
+from nlilab.examples import Example
 from nlilab.outputs import Examples, Layers, PairRun, Run, Survey, Trace, collapsed_runs, has_bad_start
 from nlilab.papers.verdicts import model_measures, neuron_measures, text_measures
 from nlilab.papers.verdicts.measured import Key, Measured, Measures
 from nlilab.papers.verdicts.printed_numbers import keys_of, read_printed
-from nlilab.records import Example
 
 
 def _of_each_run(

@@ -9,9 +9,10 @@ import pandas as pd
 
 from nlilab.caveats import Kind
 from nlilab.data.releases.catalogue import TASKS
+from nlilab.examples import Example, TaskExample
 from nlilab.papers.verdicts import paper_setting
 from nlilab.papers.verdicts.measured import ONE_RESTART, Key, Measured, Measures, average, derived
-from nlilab.records import Example, RunRecord
+from nlilab.records import RunRecord
 from nlilab.stats import resampled_metrics
 from nlilab.stats.accuracy import METRICS
 from nlilab.stats.intervals import too_few
@@ -89,7 +90,7 @@ def nli_measures(run: RunRecord, predictions: pd.DataFrame, examples: Validation
 
 
 def transfer_measures(
-    run: RunRecord, predictions: pd.DataFrame, validation: Sequence[Example], *, bad_start: bool
+    run: RunRecord, predictions: pd.DataFrame, validation: Sequence[TaskExample], *, bad_start: bool
 ) -> Iterator[tuple[Key, Measured]]:
     """The numbers of one run on a SuperGLUE task. `bad_start` says that its NLI model had collapsed.
 

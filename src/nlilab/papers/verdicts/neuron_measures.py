@@ -6,11 +6,11 @@ import numpy as np
 
 from nlilab.caveats import Kind
 from nlilab.data.samples import sample
+from nlilab.examples import Example
 from nlilab.explanation.probes import problems, threshold_probes
 from nlilab.outputs import Trace
 from nlilab.papers.verdicts import paper_setting
 from nlilab.papers.verdicts.measured import ONE_RESTART, Key, Measured
-from nlilab.records import Example
 from nlilab.stats import resampled_metrics
 from nlilab.stats.effect_shares import moved_premises, students_interval
 from nlilab.stats.intervals import ratio, resampled_ratio, resampled_sums, too_few

@@ -8,10 +8,10 @@ import pandas as pd
 from nlilab.auditing.word_counts import merge_neutral, smoothed_pmi, word_label_pmi
 from nlilab.caveats import Kind
 from nlilab.data.words import tokens
+from nlilab.examples import Example
 from nlilab.outputs import Survey
 from nlilab.papers.verdicts import paper_setting
 from nlilab.papers.verdicts.measured import Key, Measured
-from nlilab.records import Example
 from nlilab.stats.intervals import resampled_sums, too_few
 from nlilab.stats.resampled_metrics import clusters_of
 
