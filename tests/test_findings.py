@@ -43,7 +43,7 @@ def test_those_of_single_texts_and_of_a_filter():
 
 def test_those_of_an_evaluation():
     table = labelled_set()
-    models = {"good": guesser(table, 0.8, seed=0), "poor": guesser(table, 0.1, seed=1)}
+    models = {"good": guesser(table, 3, seed=0)[1], "poor": guesser(table, 0.1, seed=1)[1]}
     assert {"model_comparison", "model_switches"} <= check_result(nlilab.evaluate(models, sets=table))
 
 
@@ -67,6 +67,18 @@ def test_a_planted_fault_has_its_severity_its_number_and_its_advice(audited):
     premise = of_check(audited, "premise")
     assert (premise.severity, premise.advice) == (Severity.PASSED, "")
     assert premise.interval[0] <= premise.number <= premise.interval[1]
+
+
+def test_a_measurement_with_a_grave_caveat_is_a_warning(audited):
+    def overview(result):
+        return next(finding for finding in result.all_findings if finding.evidence.table == "data_overview")
+
+    rows = crowd(60)
+    doubtful = overview(
+        nlilab.audit(rows.assign(hypothesis=rows["premise"].where(rows.index % 3 == 0, rows["hypothesis"])))
+    )
+    assert (overview(audited).severity, doubtful.severity) == (Severity.NOTE, Severity.WARNING)
+    assert doubtful.sentence.endswith("(Caveat: identical.)")
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_in_a_command(project):
 def test_a_figure_of_evaluate_with_a_setting_and_a_plain_sentence(project):
     (project / "items.py").write_text(FIGURE % 'group="evaluation", needs=("scorings",), settings=("max_examples",)')
     table = labelled_set()
-    result = nlilab.evaluate({"guess": guesser(table, 0.8, seed=0)}, sets=table, max_examples=9000, plugins="items.py")
+    result = nlilab.evaluate({"guess": guesser(table, 3, seed=0)[1]}, sets=table, max_examples=9000, plugins="items.py")
     assert list(result.tables["items"]["settings"]) == ["{'max_examples': 9000}"]
     assert "There are 1 items." in result.findings
     assert len(result.figures["items"].axes[0].patches) == 1

@@ -12,9 +12,11 @@ from nlilab.bundle import PACKAGE
 from nlilab.errors import InputError
 from nlilab.findings import Finding
 from nlilab.plugins import file_of, registered_instances
+from nlilab.records import Plan
 from nlilab.wording import suggest
 
 if TYPE_CHECKING:  # the workflow reads declarations, and is planned without pandas
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 
@@ -186,9 +188,9 @@ class Analysis:
     """Why the tidy table can be empty, as in "no row has two votes". A figure then says so, and `audit` omits it."""
     text_columns: Callable[["DataFrame"], Iterable[str]] | None = None
     """From the tidy table to those of its columns that hold a user's text, beyond the usual ones."""
-    layout: Callable[..., Any] | None = None
+    layout: Callable[["DataFrame", Plan], Any] | None = None
     """For a table: from the tidy table and its plan to a `reporting.table.Table`."""
-    draw: Callable[..., Any] | None = None
+    draw: Callable[..., "Figure"] | None = None
     """For a figure: from the tidy table, any `extra` ones and a `reporting.figure.Style` to a Matplotlib `Figure`."""
     for_each_model: bool = False
     """Then there is a result for each of the neuron study's models, named NAME_MODEL."""
@@ -230,6 +232,8 @@ class Analysis:
                 return f"{file_of(earlier) or 'a notebook or a prompt'} has taken that name. Choose another"
         if self.group == "verdicts":
             return "the group verdicts is only for the two papers' claims"
+        if self.for_each_model and GROUPS[self.group].section != "neuron_study":
+            return "for_each_model is only for the groups neuron_study and whole_model"
         if not self.needs:
             return "it has no needs, so there is nothing to compute it from"
         return None

@@ -10,7 +10,7 @@ from nlilab.caveats import Kind
 from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, title
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
-from nlilab.findings import Finding, Subject
+from nlilab.findings import Finding, Severity, Subject
 from nlilab.reporting.names import MODELS, on_pairs
 
 _PAPERS_PAIRS = ("negation", "published")
@@ -27,6 +27,8 @@ _GRAVE_IN_A_COMPARISON = (
 )
 """There, a model at chance has a finding of its own."""
 _GRAVE_IN_A_CHECK = (Kind.SYNTHETIC, Kind.IDENTICAL)
+_CAST_DOUBT = {Kind.COLLAPSED, Kind.LABEL_ORDER, Kind.IDENTICAL, Kind.WEAK, Kind.MAY_BE_WRONG}
+"""A plain measurement whose sentence mentions one of these becomes a warning."""
 
 
 @dataclass(frozen=True)
@@ -58,15 +60,18 @@ def by_subject(analysis: Analysis, tidy: pd.DataFrame) -> Iterator[SubjectRows]:
         yield SubjectRows(rows, has_own_work=not all(is_from_papers), has_papers_work=any(is_from_papers))
 
 
-def _mention(kinds: set[Kind | None], grave: Sequence[Kind]) -> str:
-    """What to add to a sentence whose rows have caveats of these kinds."""
-    mention = ""
-    named = [kind.lower() for kind in grave if kind in kinds]
-    if named:
-        mention += f" (Caveat: {', '.join(named)}.)"
+def _with_caveats(finding: Finding, kinds: set[Kind | None], grave: Sequence[Kind]) -> Finding:
+    """`kinds` are those of the caveats of its subject's rows."""
+    text = finding.text
+    mentioned = [kind for kind in grave if kind in kinds]
+    if mentioned:
+        text += f" (Caveat: {', '.join(kind.lower() for kind in mentioned)}.)"
     if Kind.MAY_BE_WRONG in kinds:
-        mention += " This may be wrong: it rests on a faulty result of an earlier version of nlilab."
-    return mention
+        mentioned.append(Kind.MAY_BE_WRONG)
+        text += " This may be wrong: it rests on a faulty result of an earlier version of nlilab."
+    if finding.severity is Severity.NOTE and _CAST_DOUBT.intersection(mentioned):
+        return replace(finding, text=text, severity=Severity.WARNING)
+    return replace(finding, text=text)
 
 
 def _declared(analysis: Analysis, rows: pd.DataFrame, table: str) -> Iterator[Finding]:
@@ -100,8 +105,7 @@ def findings_on(subject: SubjectRows, analysis: Analysis, table: str) -> Iterato
             if "model" in rows and "pairs" in rows:
                 finding = replace(finding, about=on_pairs(rows))
         yield replace(
-            finding,
-            text=finding.text + _mention(kinds, grave),
+            _with_caveats(finding, kinds, grave),
             subject=finding.subject if finding.evidence.rows else Subject.of(rows),
             evidence=replace(finding.evidence, table=table),
             is_own=subject.has_own_work,
