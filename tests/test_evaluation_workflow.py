@@ -9,6 +9,7 @@ import pytest
 
 import architectures
 import nlilab
+from guessing import LABELS, labelled_set
 from nlilab.storage import read_table
 from running import append, jobs, snakemake, succeed
 from test_upgrades import ARCHIVES, costly, unpack
@@ -122,3 +123,36 @@ def test_the_estimate_counts_the_ready_models(project, copy):
 def test_a_config_that_cannot_be_evaluated_says_why(tmp_path, section, message):
     status, output = snakemake(tmp_path, {"evaluation": section}, "challenge_accuracy", "--dry-run")
     assert (status, message in output, "Traceback" in output) == (1, True, False), output
+
+
+def test_the_section_takes_what_the_function_does_and_gives_the_same_tables(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    architectures.save(architectures.language_model("t5"), tmp_path / "t5")
+    table = labelled_set().head(48)[["premise", "hypothesis", "label", "kind"]]
+    table.head(1).to_csv("shots.csv", index=False)
+    numbered = table.assign(label=table["label"].map(LABELS.index), kind="é")
+    numbered.rename(columns={"premise": "passage"}).to_csv("mine.csv", index=False, encoding="cp1252")
+    table.head(8).assign(edited_premise="Not so.").to_csv("pairs.csv", index=False)
+    saved = [table.assign(model="oracle", predicted=table["label"]), table.assign(model="dull", predicted="neutral")]
+    pd.concat(saved).to_csv("saved.csv", index=False)
+    (tmp_path / "prompt.yaml").write_text("template: '{premise}, so {hypothesis}?'\nexamples: shots.csv\n")
+    options = {
+        "models": {"T5": "./t5", "oracle": "saved.csv", "dull": "saved.csv"},
+        "sets": "mine.csv",
+        "by": "kind",
+        "prompt": "prompt.yaml",
+        "pairs": "pairs.csv",
+        "columns": {"premise": "passage"},
+        "labels": dict(enumerate(LABELS)),
+        "encoding": "cp1252",
+        "classes": 2,
+        "max_examples": 40,
+    }
+    succeed(tmp_path, {"corpus": "none", "evaluation": options}, "evaluation")
+    result = nlilab.evaluate(**options, out="command")
+    assert len(result.tables) == 7
+    for name in result.tables:
+        ours, theirs = (read_table(f"{folder}/tables/{name}.tsv") for folder in ("command", "out"))
+        pd.testing.assert_frame_equal(ours, theirs, atol=1e-4)  # a job has another number of threads
+    again = succeed(tmp_path, {}, "evaluation", "--dry-run", "--configfile", "out/config.yaml")
+    assert not costly(jobs(again)).keys() - {"evaluation"}

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from nlilab import caveats
-from nlilab.caveats import Kind
+from nlilab.caveats import COLLAPSE_SHARE, Kind
 from nlilab.data.audited_rows import described
 from nlilab.data.sets.registry import with_description
 from nlilab.data.tables.annotations import Turn
@@ -145,6 +145,10 @@ class Scoring:
     def is_answered(self) -> np.ndarray:
         """[examples]: where the model gave a label."""
         return self.predictions["predicted"].ne(NO_LABEL).to_numpy()
+
+    def answers_nearly_all(self, rows: np.ndarray | slice = slice(None)) -> bool:
+        """Only then can it be said to give nearly all of these examples the same answer."""
+        return bool(self.is_answered[rows].mean() >= COLLAPSE_SHARE)
 
     @property
     def has_only_scores(self) -> bool:

@@ -56,7 +56,7 @@ def without_keys(text: str) -> str:
 
 def safe_reason(text: str) -> str:
     """Why a user's code failed or gave no answer, as a short line `without_keys`."""
-    return without_keys(" ".join(text.split()))[:_LONGEST_REASON].removesuffix(".")
+    return without_keys(" ".join(text.split()).removesuffix("."))[:_LONGEST_REASON]
 
 
 def _names_in(record: object) -> Iterator[str]:

@@ -160,7 +160,7 @@ class Board:
         if scoring.probabilities.empty:
             return np.full(len(names), np.nan)
         by_label = scoring.probabilities.assign(not_entailment=1 - scoring.probabilities["entailment"])
-        return by_label.to_numpy()[self.all_rows, by_label.columns.get_indexer(names)]
+        return by_label.to_numpy()[self.all_rows, by_label.columns.get_indexer(names)]  # NaN where it gave no answer
 
     def constants(self, scoring: Scoring) -> np.ndarray:
         """[labels, examples]: where always giving each label is right, scored as this model is."""
@@ -197,9 +197,9 @@ class Board:
     def gives_one_answer(self, scoring: Scoring, rows: np.ndarray) -> bool:
         """Whether the model gives one answer to nearly all of these examples, although their labels differ."""
         gold, predicted = self._as_scored[scoring.model]
-        answers = predicted[rows]
-        mostly_answers = (answers != NO_LABEL).mean() >= caveats.COLLAPSE_SHARE
-        return bool(mostly_answers) and has_collapsed([answers.tolist()]) and not has_collapsed([gold[rows].tolist()])
+        if not scoring.answers_nearly_all(rows):
+            return False
+        return has_collapsed([predicted[rows].tolist()]) and not has_collapsed([gold[rows].tolist()])
 
     def leans_to_label(self, scoring: Scoring, rows: np.ndarray) -> bool:
         """Whether these examples have one label, which the model also gives to most examples that have another."""

@@ -17,10 +17,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from nlilab import plugins
 from nlilab.data.tables.reading import Reading, codec
 from nlilab.errors import InputError
+from nlilab.examples import Example
 from nlilab.files import sha256
 from nlilab.models.prediction import Prediction
 from nlilab.models.prompts import Prompt, prompt_of
-from nlilab.records import Example, ModelRecord, ScoringRecord, SetRecord
+from nlilab.records import ModelRecord, ScoringRecord, SetRecord
 from nlilab.scripts import exit_as_an_error, with_helpers
 
 if TYPE_CHECKING:

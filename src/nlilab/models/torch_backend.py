@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from nlilab.examples import Example
 from nlilab.models.backend import BulkBackend, Options, Query
-from nlilab.records import Example, ScoringRecord
+from nlilab.records import ScoringRecord
 
 if TYPE_CHECKING:
     import numpy as np
@@ -97,6 +98,7 @@ class TorchBackend(BulkBackend):
         from nlilab.models.scorer import text_pairs
 
         description = f"{self.name} on {query.test.record['title']}"
+        self.scorer.forget_states()  # so that no set's numbers depend on which was scored before it
         with self._on_device(query) as resume, self._in_precision() as precision:
             caveats = self.model_caveats()
             scores = score(self.scorer, text_pairs(query.examples), resume, description)

@@ -43,22 +43,24 @@ def _brier_score(board: Board, scoring: Scoring) -> float:
     on_label = board.probability(scoring, board.gold)
     with_two_classes = 2 * (1 - on_label) ** 2
     with_all_classes = (scoring.probabilities**2).sum(axis=1) - 2 * on_label + 1
-    return float(np.where(board.is_merged(scoring), with_two_classes, with_all_classes).mean())
+    return float(np.where(board.is_merged(scoring), with_two_classes, with_all_classes)[scoring.is_answered].mean())
 
 
 def _row(board: Board, scoring: Scoring) -> TidyRow:
-    confidence = board.probability(scoring, scoring.predictions["predicted"])
-    right = board.right(scoring)
+    rows = np.flatnonzero(scoring.is_answered)  # without an answer, there is no confidence
+    confidence = board.probability(scoring, scoring.predictions["predicted"])[rows]
+    right = board.right(scoring)[rows]
+    clusters = board.clusters[rows]
     return {
         **board.about(scoring),
         "examples": len(right),
         "confidence": 100 * confidence.mean(),
         "accuracy": 100 * right.mean(),
-        **board.lead(confidence, right)._asdict(),
+        **proportions.difference(confidence, right, clusters)._asdict(),
         "ece": 100 * expected_error(confidence, right),
         "brier": _brier_score(board, scoring),
-        "caveats": board.caveats(scoring, rows=board.all_rows),
-        "p": proportions.p_of_lead(confidence, right, board.clusters),
+        "caveats": board.caveats(scoring, rows=rows),
+        "p": proportions.p_of_lead(confidence, right, clusters),
     }
 
 

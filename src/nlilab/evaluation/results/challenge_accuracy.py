@@ -59,6 +59,7 @@ def _row(board: Board, model: _Marked, category: CategoryRows, failed: set[Place
         "one_answer": model.has_collapsed or board.gives_one_answer(scoring, rows),
         "leans": board.leans_to_label(scoring, rows),
         "fails": Place(scoring.model, board.name, category.by, category.name) in failed,
+        "unanswered": (~scoring.is_answered[rows]).sum(),
     }
 
 
@@ -70,7 +71,8 @@ def compute(scorings: Iterable[Scoring], by: Sequence[str]) -> pd.DataFrame:
         models = [_marked(board, scoring) for scoring in board.scorings]
         for category in board.categories(by):
             rows += [_row(board, model, category, failed) for model in models]
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows)
+    return table if table["unanswered"].any() else table.drop(columns="unanswered")
 
 
 # From here on, a `category` is its tidy rows: one for each model that was scored on its set.

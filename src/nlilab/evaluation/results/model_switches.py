@@ -26,9 +26,10 @@ def _rows(scoring: Scoring) -> Iterator[TidyRow]:
     board = Board([scoring])
     entailed = scoring.predictions["predicted"].eq("entailment").to_numpy()
     differs_from_next = entailed != np.roll(entailed, -1)
-    originals = board.all_rows[::2]
-    notes = [*board.record["caveats"], *scoring.record["caveats"], *scoring.cut_caveats()]
-    if has_collapsed([list(entailed)]):
+    has_both_answers = scoring.is_answered[::2] & scoring.is_answered[1::2]  # [pairs]
+    originals = board.all_rows[::2][has_both_answers]
+    notes = [*board.record["caveats"], *scoring.record["caveats"], *scoring.cut_caveats(), *scoring.no_answer_caveats()]
+    if scoring.answers_nearly_all() and has_collapsed([list(entailed[scoring.is_answered])]):
         wording = f"{scoring.model} gives nearly all of the original and edited inputs the same answer."
         notes.append(Kind.COLLAPSED.says(wording))
 
@@ -49,7 +50,7 @@ def _rows(scoring: Scoring) -> Iterator[TidyRow]:
 def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
     rows: list[TidyRow] = []
     for scoring in scorings:
-        if len(scoring.predictions):
+        if scoring.is_comparable:
             rows += _rows(scoring)
     return pd.DataFrame(rows, columns=COLUMNS)
 

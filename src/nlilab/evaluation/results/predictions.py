@@ -1,18 +1,19 @@
 """Every prediction of every evaluated model, and each model's most confident mistakes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import Board, boards
+from nlilab.errors import InputError
+from nlilab.evaluation.boards import Board
 from nlilab.examples import EvaluationExample
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, headings, number, result
-from nlilab.storage import PROBABILITY
+from nlilab.storage import NO_ANSWER, PROBABILITY, SCORE
 
 _FIRST = ["model", "dataset", "id", "label", "predicted", "right", "confidence"]
 _LAST = ["cut", "title", "caveats", "premise", "hypothesis"]
@@ -22,11 +23,11 @@ _QUOTED_FOR_A_MODEL = 5
 _QUOTED_IN_ALL = 10
 
 
-def _apart_from_ours(column: str) -> str:
+def _apart_from_ours(column: str, optional: Sequence[str]) -> str:
     """A name for one of a set's own columns that can't be taken for one of this table's."""
     if "caveats" in column:  # any such column would be read as nlilab's
         return f"its {column.replace('caveats', 'Caveats')}"
-    if column in _FIRST or column in _LAST or column.startswith(PROBABILITY):
+    if column in (*_FIRST, *optional, *_LAST) or column.startswith(PROBABILITY):
         return f"its {column}"
     return column
 
@@ -35,23 +36,28 @@ def _own_columns(example: EvaluationExample) -> dict[str, str]:
     return {name: "; ".join(value) if isinstance(value, list) else value for name, value in example["columns"].items()}
 
 
-def _table(board: Board, scoring: Scoring) -> pd.DataFrame:
+def _table(scoring: Scoring, optional: Sequence[str]) -> pd.DataFrame:
+    board = Board([scoring])
+    notes = [*scoring.record["caveats"], *scoring.no_answer_caveats(), *Kind.SYNTHETIC.among(board.record["caveats"])]
     examples = pd.DataFrame(board.examples, columns=["id", "label", "premise", "hypothesis"])
     table = examples.join(scoring.predictions.drop(columns="row")).assign(
         **board.about(scoring),
-        right=board.right(scoring),
+        right=None if scoring.has_only_scores else board.right(scoring),
         confidence=board.probability(scoring, scoring.predictions["predicted"]),
-        caveats=caveats.join(scoring.record["caveats"], Kind.SYNTHETIC.among(board.record["caveats"])),
+        caveats=caveats.join(notes),
     )
     own_columns = pd.DataFrame(map(_own_columns, board.examples))
-    return table.join(own_columns.rename(columns=_apart_from_ours))
+    return table.join(own_columns.rename(columns=lambda column: _apart_from_ours(column, optional)))
 
 
 def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
-    parts = [_table(board, scoring) for board in boards(scorings) for scoring in board.scorings]
-    table = pd.concat(parts, ignore_index=True)
+    present = [scoring for scoring in scorings if len(scoring.predictions)]
+    if not present:
+        raise InputError("every model failed, so there is nothing to compare")
+    optional = [column for column in (SCORE, NO_ANSWER) if any(column in scoring.predictions for scoring in present)]
+    table = pd.concat([_table(scoring, optional) for scoring in present], ignore_index=True)
     probabilities = [column for column in table if column.startswith(PROBABILITY)]
-    ours = [*_FIRST, *probabilities, *_LAST]
+    ours = [*_FIRST, *probabilities, *optional, *_LAST]
     return table[ours].join(table.drop(columns=ours).fillna(""))
 
 
@@ -61,12 +67,14 @@ def text_columns(tidy: pd.DataFrame) -> pd.Index:
 
 
 def _cells(row: TidyRow) -> list[Cell]:
-    texts = headings(row["title"], row["premise"], row["hypothesis"], row["label"], row["predicted"])
+    texts = headings(row["title"], row["premise"], row["hypothesis"], row["label"], row["predicted"] or "no answer")
     return [*texts, result(number(row["confidence"], 3), row)]
 
 
 def _mistakes(model: str, predictions: pd.DataFrame, from_each_set: int) -> Section:
-    wrong = predictions[~predictions["right"]].sort_values("confidence", ascending=False, kind="stable")
+    if predictions["right"].isna().all():
+        return Section(Cell(model), [[Cell("It gives only scores, which are neither right nor wrong.")]], folded=True)
+    wrong = predictions[predictions["right"].eq(False)].sort_values("confidence", ascending=False, kind="stable")
     shown = wrong.drop_duplicates(["dataset", "premise"]).groupby("dataset").head(from_each_set)
     rows = []
     for dataset in predictions["dataset"].unique():

@@ -9,18 +9,21 @@ from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.data.tables.splits import same_text
 from nlilab.data.tables.worker_ids import worker_columns
 from nlilab.errors import InputError
-from nlilab.models.answers.other_columns import OF_A_RESULT, TEXTS, cell, out_of_line, plain_id
-from nlilab.records import Example
+from nlilab.examples import EvaluationExample, TableExample
+from nlilab.models.answers.other_columns import OF_A_RESULT, TEXTS, Text, cell, out_of_line, plain_id
+
+ByRow = dict[int, TableExample]
+"""From a row of the set to its saved prediction."""
 
 
 class Key(NamedTuple):
     """Something that both tables say of each row."""
 
     name: str
-    value: Callable[[Example], str]
+    value: Callable[[EvaluationExample], str]
 
 
-def _text_key(role: str) -> Key:
+def _text_key(role: Text) -> Key:
     return Key(role, lambda row: same_text(row[role]))
 
 
@@ -34,7 +37,8 @@ _GOLD = Key("label", lambda row: row["label"])
 _ENTAILED = Key("label", lambda row: str(row["label"] == "entailment"))
 
 
-def _grouped(rows: Sequence[Example], keys: Sequence[Key]) -> dict[tuple[str, ...], list[int]]:
+def _grouped(rows: Sequence[EvaluationExample], keys: Sequence[Key]) -> dict[tuple[str, ...], list[int]]:
+    """The places of the rows, by their values for the keys."""
     groups = defaultdict(list)
     for number, row in enumerate(rows):
         groups[tuple(key.value(row) for key in keys)].append(number)
@@ -48,8 +52,8 @@ def _same_label(saved: str, gold: str) -> bool:
 
 
 class Matches(NamedTuple):
-    by_row: dict[int, Example]
-    """From a row of the set to its prediction. It is empty if the predictions are for another set."""
+    by_row: ByRow
+    """It is empty if the predictions are for another set."""
     in_order: bool
     """Whether only their order tells."""
 
@@ -57,7 +61,7 @@ class Matches(NamedTuple):
 @dataclass(frozen=True)
 class Matcher:
     name: str
-    saved: Sequence[Example]
+    saved: Sequence[TableExample]
     roles: frozenset[str]
     """Which of the id, the premise, the hypothesis and the label the saved rows have."""
     test: EvaluationSet
@@ -68,32 +72,38 @@ class Matcher:
 
     def matches(self, rows: Sequence[int]) -> Matches:
         """`rows` are those of the set that must have a prediction."""
-        texts = [_text_key(role) for role in TEXTS if role in self.roles]
-        columns = self._shared_columns()
-        in_order = False
-        if len(texts) == len(TEXTS):
-            ids = [_ID] if "id" in self.roles else []
-            by_row = self._joined(texts, [_EXACT_TEXTS, *ids, *columns], same_input=True)
-        elif "id" in self.roles:
-            self._check_ids()
-            by_row = self._joined([_ID], [*texts, *columns])
-            self._check_agreement(by_row, [*texts, *columns], "by their ids")
-            if all(_ID.value(answer).isdecimal() for answer in by_row.values()):
-                self._check_other_columns(by_row, in_order)
-        elif self._tell_rows_apart([*texts, *columns]):
-            by_row = self._joined([*texts, *columns], [])
-            self._check_agreement(by_row, [], f"by {' and '.join(key.name for key in [*texts, *columns])}")
-        else:
-            by_row, in_order = self._in_order(), True
-            self._check_agreement(by_row, [*texts, *columns], "in order")
-            self._check_other_columns(by_row, in_order)
-        lacking = [row for row in rows if row not in by_row]
-        if by_row and lacking:
+        matches = self._by_best_key()
+        lacking = [row for row in rows if row not in matches.by_row]
+        if matches.by_row and lacking:
             raise InputError(
                 f"{self.name} has no prediction for {len(lacking):,} of the {len(rows):,} examples of {self._title}, "
                 f"such as {self._shown(lacking[0])}"
             )
-        return Matches(by_row, in_order)
+        return matches
+
+    def _by_best_key(self) -> Matches:
+        """By both texts, or else by ids, or else by whatever tells the examples apart, or else in order."""
+        texts = [_text_key(role) for role in TEXTS if role in self.roles]
+        columns = self._shared_columns()
+        shared = [*texts, *columns]
+        if len(texts) == len(TEXTS):
+            ids = [_ID] if "id" in self.roles else []
+            return Matches(self._joined(texts, [_EXACT_TEXTS, *ids, *columns], same_input=True), in_order=False)
+        if "id" in self.roles:
+            self._check_ids()
+            by_row = self._joined([_ID], shared)
+            self._check_agreement(by_row, shared, "by their ids")
+            if all(_ID.value(answer).isdecimal() for answer in by_row.values()):
+                self._check_other_columns(by_row, in_order=False)
+            return Matches(by_row, in_order=False)
+        if self._tell_rows_apart(shared):
+            by_row = self._joined(shared, [])
+            self._check_agreement(by_row, [], f"by {' and '.join(key.name for key in shared)}")
+            return Matches(by_row, in_order=False)
+        by_row = self._in_order()
+        self._check_agreement(by_row, shared, "in order")
+        self._check_other_columns(by_row, in_order=True)
+        return Matches(by_row, in_order=True)
 
     def _shown(self, row: int) -> str:
         example = self.test.examples[row]
@@ -101,13 +111,15 @@ class Matcher:
 
     def _shared_columns(self) -> list[Key]:
         """The other columns that have one name and the same values in both tables."""
-        examples, keys = self.test.examples, []
+        examples = self.test.examples
+        keys = []
         workers = worker_columns(examples[:1])  # each table has pseudonyms of its own
         for column in examples[0].get("columns", ()):
             if column not in self.saved[0]["columns"] or column in workers or OF_A_RESULT.fullmatch(column):
                 continue
             key = _column_key(column)
-            asked, offered = set(map(key.value, examples)), set(map(key.value, self.saved))
+            asked = set(map(key.value, examples))
+            offered = set(map(key.value, self.saved))
             if asked <= offered or offered <= asked:
                 keys.append(key)
         return keys
@@ -120,8 +132,10 @@ class Matcher:
         tables = [file["taken"] for file in self.test.record["files"].values() if "taken" in file]
         are_row_numbers = any("id" not in table["columns"] for table in tables)
         dropped = {plain_id(name) for table in tables for name in table.get("dropped_ids", ())}
-        asked, offered = set(map(_ID.value, self.test.examples)), set(map(_ID.value, self.saved))
-        spare, lacking = offered - asked - dropped, asked - offered
+        asked = set(map(_ID.value, self.test.examples))
+        offered = set(map(_ID.value, self.saved))
+        spare = offered - asked - dropped
+        lacking = asked - offered
         advice = ". Add the premise and the hypothesis to the predictions"
         if are_row_numbers:
             advice = f". It has no column of ids, so its rows are numbered from 1, unlabelled ones included{advice}"
@@ -145,14 +159,17 @@ class Matcher:
                     "Otherwise add the premise and the hypothesis to the predictions"
                 )
 
-    def _joined(self, keys: Sequence[Key], tie_breakers: Sequence[Key], same_input: bool = False) -> dict[int, Example]:
-        """`same_input` says that a model can't tell apart the rows that share these keys."""
-        examples, by_row = self.test.examples, dict[int, Example]()
+    def _joined(self, keys: Sequence[Key], tie_breakers: Sequence[Key], same_input: bool = False) -> ByRow:
+        """Match the rows that agree in `keys`. `same_input` says that a model can't tell apart the rows that share these keys."""
+        examples = self.test.examples
+        by_row: ByRow = {}
         if "label" in self.roles and "label" in examples[0]:
             tie_breakers = [*tie_breakers, _GOLD, _ENTAILED]
-        asked, offered = _grouped(examples, keys), _grouped(self.saved, keys)
+        asked = _grouped(examples, keys)
+        offered = _grouped(self.saved, keys)
+        unique = sum(len(rows) == 1 for rows in asked.values())
         # Where most rows are known to be in the set's order, so are two that lie apart. Sorting would have joined them.
-        keeps_order = asked == offered and 2 * sum(len(rows) == 1 for rows in asked.values()) > len(examples)
+        keeps_order = asked == offered and unique > len(examples) / 2
         for value, rows in asked.items():
             if value not in offered:
                 continue
@@ -164,22 +181,29 @@ class Matcher:
                 by_row |= self._untied(rows, answers, tie_breakers, same_input)
         return by_row
 
-    def _untied(
-        self, rows: list[int], answers: list[Example], keys: Sequence[Key], same_input: bool
-    ) -> dict[int, Example]:
-        """Each key that splits both sides alike is used. What is still tied must come out the same in any order."""
+    def _untied(self, rows: list[int], answers: list[TableExample], keys: Sequence[Key], same_input: bool) -> ByRow:
+        """Match examples and answers that are tied so far, by each key that splits both sides alike."""
         examples = [self.test.examples[row] for row in rows]
         for number, key in enumerate(keys):
-            asked, offered = _grouped(examples, [key]), _grouped(answers, [key])
+            asked = _grouped(examples, [key])
+            offered = _grouped(answers, [key])
             fits = all(len(offered.get(value, ())) == len(places) for value, places in asked.items())
             if fits and len(offered) > 1:
-                by_row: dict[int, Example] = {}
+                by_row: ByRow = {}
                 for value, places in asked.items():
-                    own_rows, own_answers = [rows[n] for n in places], [answers[n] for n in offered[value]]
-                    by_row |= self._untied(own_rows, own_answers, keys[number + 1 :], same_input)
+                    tied_rows = [rows[place] for place in places]
+                    tied_answers = [answers[place] for place in offered[value]]
+                    by_row |= self._untied(tied_rows, tied_answers, keys[number + 1 :], same_input)
                 return by_row
+        return self._still_tied(rows, answers, same_input)
+
+    def _still_tied(self, rows: list[int], answers: list[TableExample], same_input: bool) -> ByRow:
+        """What no key tells apart must come out the same in any order."""
         if same_input and len({answer["predicted"] for answer in answers}) == 1:
-            return dict(zip(rows, answers if len(answers) == len(rows) else answers[:1] * len(rows), strict=True))
+            if len(answers) != len(rows):
+                return dict.fromkeys(rows, answers[0])
+            return dict(zip(rows, answers, strict=True))
+        examples = [self.test.examples[row] for row in rows]
         shared = "text" if same_input else "id"
         remedy = "a column of distinct ids to both" if same_input else "the premise and the hypothesis to them"
         if len(answers) != len(rows):
@@ -195,7 +219,7 @@ class Matcher:
             )
         return dict(zip(rows, answers, strict=True))
 
-    def _in_order(self) -> dict[int, Example]:
+    def _in_order(self) -> ByRow:
         examples = self.test.examples
         if len(self.saved) != len(examples):
             raise InputError(
@@ -204,12 +228,13 @@ class Matcher:
             )
         return dict(enumerate(self.saved))
 
-    def _check_other_columns(self, by_row: dict[int, Example], in_order: bool) -> None:
+    def _check_other_columns(self, by_row: ByRow, in_order: bool) -> None:
         """For a match in order or by numbered ids, either of which can fit by accident."""
         examples = [self.test.examples[row] for row in by_row]
-        if not (by_row and (found := out_of_line(list(by_row.values()), examples, in_order))):
+        misplaced = out_of_line(list(by_row.values()), examples, in_order) if by_row else None
+        if misplaced is None:
             return
-        column, held = found
+        column, held = misplaced
         problem = "is not in the order of" if in_order else "has other ids than"
         as_id = f"If it holds ids, say so in the columns option, as in {{id: {column}}}. " if held == "ids" else ""
         raise InputError(
@@ -218,7 +243,7 @@ class Matcher:
             "them in the set's order. If that column means something else, remove it"
         )
 
-    def _check_agreement(self, by_row: dict[int, Example], keys: Sequence[Key], how: str) -> None:
+    def _check_agreement(self, by_row: ByRow, keys: Sequence[Key], how: str) -> None:
         differing = defaultdict(list)
         for row, answer in by_row.items():
             example = self.test.examples[row]
@@ -237,13 +262,15 @@ class Matcher:
             )
 
 
-def check_gold_numbers(name: str, by_row: dict[int, Example], test: EvaluationSet) -> None:
+def check_gold_numbers(name: str, by_row: ByRow, test: EvaluationSet) -> None:
     """Predictions and gold labels are read by one map. If it gives the wrong gold labels, it is the wrong map."""
-    both = Counter((answer["label"], test.examples[row].get("label", "")) for row, answer in by_row.items())
-    for read in sorted({read for read, gold in both if read and gold}):
-        golds = Counter({gold: count for (label, gold), count in both.items() if label == read})
+    golds_by_reading: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for row, answer in by_row.items():
+        if answer["label"] and test.examples[row].get("label"):
+            golds_by_reading[answer["label"]][test.examples[row]["label"]] += 1
+    for read, golds in sorted(golds_by_reading.items()):
         gold, count = golds.most_common(1)[0]
-        if not _same_label(read, gold) and 2 * count > golds.total():
+        if not _same_label(read, gold) and count > golds.total() / 2:
             raise InputError(
                 f"the labels option of {name} reads a gold label as {read} where {test.record['title']} has {gold}, in "
                 f"{count:,} of {golds.total():,} such rows. Correct that option, or if the predictions are numbered "

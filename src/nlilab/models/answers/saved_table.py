@@ -12,12 +12,12 @@ from nlilab.data.tables.label_names import Labels
 from nlilab.data.tables.reading import Reading
 from nlilab.data.tables.splits import Opened
 from nlilab.errors import InputError
+from nlilab.examples import TableExample
 from nlilab.models.answers.label_maps import declared_labels
 from nlilab.models.answers.matching import Matcher, Matches
 from nlilab.models.answers.other_columns import with_keys_named
 from nlilab.models.answers.returned import check_labels, checked_probabilities, plain_answers
 from nlilab.models.backend import SetRole
-from nlilab.records import Example
 from nlilab.storage import PROBABILITY
 
 _ROUNDING = 1e-6
@@ -37,7 +37,7 @@ def as_table(given: object) -> object:
     return table.set_axis(given.index) if isinstance(given, pd.Series) else table
 
 
-def _rows_of_model(name: str, opened: Opened) -> list[Example]:
+def _rows_of_model(name: str, opened: Opened) -> list[TableExample]:
     """nlilab's own table of predictions can hold those of several models."""
     contents = opened.contents
     if contents.dropped:
@@ -66,7 +66,7 @@ class SavedTable:
         known = Labels(self._reading).known(match[1]) if match else ()
         return known[0] if known else None
 
-    def _probability_columns(self, rows: Sequence[Example]) -> dict[str, str]:
+    def _probability_columns(self, rows: Sequence[TableExample]) -> dict[str, str]:
         """From each that is not empty in these rows to its label."""
         columns = {}
         for column in rows[0]["columns"]:
@@ -120,7 +120,7 @@ class SavedTable:
         if not covers:
             raise self.for_other_sets(list(sets))
 
-    def predictions(self, rows: Sequence[Example]) -> tuple[pd.DataFrame, list[str]]:
+    def predictions(self, rows: Sequence[TableExample]) -> tuple[pd.DataFrame, list[str]]:
         """The table of these saved rows, and caveats. Probabilities that contradict the predictions are left out."""
         predicted = [row["predicted"] for row in rows]
         table = pd.DataFrame({"predicted": predicted, "cut": [row["columns"].get("cut") == "True" for row in rows]})

@@ -40,9 +40,9 @@ class CheckpointBackend(BulkBackend):
 
     @classmethod
     def claims_object(cls, given: object) -> str | None:
-        if is_bare_model(given) and not held_model(given):
-            raise InputError("a loaded model needs its tokenizer. Give both, as (model, tokenizer)")
         held = held_model(given)
+        if held is None and is_bare_model(given):
+            raise InputError("a loaded model needs its tokenizer. Give both, as (model, tokenizer)")
         if held is None:
             return None
         name = held.model.config.name_or_path or "the model"

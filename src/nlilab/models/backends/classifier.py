@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nlilab.errors import InputError
+from nlilab.examples import Example
 from nlilab.models.held_models import held_model
 from nlilab.models.output_names import UnnamedOutputs, any_outputs, are_nli
 from nlilab.models.torch_backend import CheckpointKind
-from nlilab.records import Example
 
 if TYPE_CHECKING:
     import numpy as np

@@ -1,0 +1,200 @@
+"""A user's back end is one file in their project, and each kind of prediction reaches the tables as what it is."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import architectures
+import nlilab
+import running
+from guessing import LABELS, labelled_set
+from nlilab import InputError, Prediction, plugins
+from nlilab.evaluation.entries import given_models, prepared
+from nlilab.storage import read_table
+
+SET = labelled_set().head(60)[["id", "premise", "hypothesis", "label", "kind"]]
+GOLD = dict(zip(SET["hypothesis"], SET["label"], strict=True))
+REFUSED = SET["hypothesis"][::4].tolist()
+PLUGIN = """
+import nlilab
+
+
+class Constant(nlilab.Backend):
+    option_names = ("favours",)
+
+    @classmethod
+    def claims(cls, source, options):
+        return "favours" in options
+
+    def predict(self, pairs):
+        chances = {"entailment": 0.1, "neutral": 0.1, "contradiction": 0.1, self.options["favours"]: 0.8}
+        return [nlilab.Prediction(probabilities=chances) for _ in pairs]
+
+
+nlilab.register(Constant)
+"""
+ENTRY = {"model": "steady", "favours": "neutral"}
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.setattr(plugins, "_REGISTRATIONS", [])
+    monkeypatch.setattr(plugins, "_LOADED", set())
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.py").write_text(PLUGIN)
+    SET.to_csv("set.csv", index=False)
+    return tmp_path
+
+
+def test_a_users_back_end_takes_options_of_its_own_beside_the_other_kinds(project):
+    result = nlilab.evaluate([ENTRY, list(SET["label"])], SET, plugins="mine.py", only="predictions", out="out")
+    found = result.tables["predictions"].groupby("model")
+    assert list(found["right"].mean()) == [1, (SET["label"] == "neutral").mean()]
+    assert "Constant" in result.report.read_text()
+    with pytest.raises(InputError, match="favuors.*did you mean 'favours'"):
+        nlilab.evaluate([{"model": "steady", "favuors": "neutral"}], SET)
+    with pytest.raises(InputError, match="max_length is not an option of the back end Constant"):
+        nlilab.evaluate(ENTRY | {"max_length": 9}, SET)
+
+
+def test_a_users_back_end_ranks_an_audits_suspect_labels(project):
+    plugins.load_plugins(["mine.py"])
+    suspects = nlilab.audit(SET, model=ENTRY).tables["suspect_labels"]
+    assert set(suspects["suggested"]) - {""} == {"neutral"}
+
+
+@pytest.mark.full
+def test_the_command_scores_a_users_back_end_again_once_its_file_is_edited(project):
+    line = ["evaluate", "{model: steady, favours: neutral}", "--on", "set.csv", "--plugin", "mine.py"]
+    line += ["--only", "predictions", "--out", "out"]
+    assert running.nlilab(project, *line)[0] == 0
+    assert "Reused 1 of 1 scoring" in running.nlilab(project, *line)[1]
+    (project / "mine.py").write_text(PLUGIN.replace("0.1", "0.2").replace("0.8", "0.6"))
+    assert "Reused" not in running.nlilab(project, *line)[1]
+    np.testing.assert_allclose(read_table("out/tables/predictions.tsv")["p_neutral"], 0.6)
+
+
+@pytest.mark.full
+def test_the_workflow_runs_a_users_back_end_and_again_only_its_jobs_once_its_file_is_edited(project):
+    (project / "rules.py").write_text("def predict(premise, hypothesis):\n    return 'neutral'\n")
+    section = {"models": [ENTRY, "rules.py:predict"], "sets": ["set.csv"]}
+    config = {"corpus": "none", "plugins": ["mine.py"], "evaluation": section}
+    assert running.jobs(running.succeed(project, config, "predictions"))["evaluate_model"] == 2
+    (project / "mine.py").write_text(PLUGIN.replace("0.1", "0.2").replace("0.8", "0.6"))
+    assert running.jobs(running.succeed(project, config, "predictions"))["evaluate_model"] == 1
+    found = read_table("out/tables/predictions.tsv").query("model == 'steady'")
+    np.testing.assert_allclose(found["p_neutral"], 0.6)
+
+
+def test_planning_imports_nothing_large():
+    code = "import sys, nlilab.evaluation.steps; from nlilab.models.backend_choice import all_backends; "
+    code += "assert len(all_backends()) >= 6; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"torch", "pandas", "pydantic", "numpy"} & set(imported) == set()
+
+
+def test_a_job_imports_only_the_back_end_that_it_runs():
+    code = "import sys; from nlilab.evaluation import scoring, steps; steps.backend_named('function'); "
+    imported = subprocess.check_output([sys.executable, "-c", code + "print(*sys.modules)"], text=True).split()
+    assert [name for name in imported if name.startswith("nlilab.models.backends.")] == [
+        "nlilab.models.backends.function"
+    ]
+
+
+def test_every_kind_turns_pairs_into_predictions():
+    models = {
+        "classifier": architectures.build("bert"),
+        "prompted": architectures.language_model("t5"),
+        "function": lambda premise, hypothesis: GOLD[hypothesis],
+        "saved": SET.rename(columns={"label": "predicted"}),
+    }
+    pairs = list(zip(SET["premise"], SET["hypothesis"], strict=True))[:3]
+    found = {plan.name: list(prepared(plan, "cpu").predict(pairs)) for plan in given_models(models)}
+    assert found["function"] == found["saved"] == [Prediction(label=label) for label in SET["label"][:3]]
+    for kind in ("classifier", "prompted"):
+        assert [sum(prediction.probabilities.values()) for prediction in found[kind]] == pytest.approx([1] * 3)
+
+
+def refuses_some(premise, hypothesis):
+    """It is right, with a probability of 0.8, wherever it answers. Of the bundled pairs it answers the originals."""
+    if hypothesis in REFUSED or (hypothesis not in GOLD and ("n't" in premise or " not " in premise)):
+        return Prediction(reason="refused")
+    gold = GOLD.get(hypothesis, "entailment")
+    return Prediction(probabilities={label: 0.8 if label == gold else 0.1 for label in LABELS})
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_no_answer_is_counted_shown_and_wrong_and_is_never_a_label(classes):
+    result = nlilab.evaluate(refuses_some, SET, classes=classes)
+    whole = result.tables["challenge_accuracy"].iloc[0]
+    assert (whole["value"], whole["unanswered"], whole["classes"]) == (75, 15, classes)
+    assert any("no label for 15 of the 60 inputs of the data (refused: 15)" in caveat for caveat in result.caveats)
+    assert "no answer" in result.findings[0]
+
+    rows = result.tables["predictions"].set_index("hypothesis")
+    assert rows.loc[REFUSED, ["predicted", "no_answer", "right"]].drop_duplicates().to_numpy().tolist() == [
+        ["", "refused", False]
+    ]
+    assert rows.loc[REFUSED, "confidence"].isna().all()
+    calibration = result.tables["calibration"].iloc[0]
+    assert (calibration["examples"], calibration["accuracy"]) == (45, 100)
+    assert 0.02 <= round(calibration["brier"], 6) <= 0.08
+    assert not result.tables["model_switches"]["value"].gt(0).any()
+
+
+def test_a_model_that_never_answers_has_not_collapsed(tmp_path):
+    result = nlilab.evaluate({"mute": lambda pairs: [Prediction(reason="NA")] * len(pairs)}, SET, out=tmp_path)
+    assert result.tables["challenge_accuracy"][["value", "one_answer"]].to_numpy().tolist() == [[0, False]]
+    assert set(result.tables["predictions"]["no_answer"]) == {"NA"}
+    assert list(result.tables["model_switches"]["count"]) == [0, 0]
+    assert "the same answer" not in str(result)
+
+
+def test_the_columns_for_those_are_there_only_if_they_are_needed():
+    tables = nlilab.evaluate(lambda p, h: Prediction(label=GOLD.get(h, "neutral")), SET.assign(score="own")).tables
+    assert "unanswered" not in tables["challenge_accuracy"]
+    assert "no_answer" not in tables["predictions"]
+    assert set(tables["predictions"]["score"]) == {"own"}
+
+
+def scores(premise, hypothesis):
+    return Prediction(score=len(hypothesis) / 7)
+
+
+def test_a_score_is_kept_and_never_becomes_a_label(tmp_path):
+    result = nlilab.evaluate([scores, list(SET["label"])], SET.assign(score="own"), out=tmp_path)
+    rows = result.tables["predictions"].query("model == 'scores'")
+    assert list(rows["score"]) == list(SET["hypothesis"].str.len() / 7)
+    assert (set(rows["predicted"]), set(rows["its score"]), rows["right"].isna().all()) == ({""}, {"own"}, True)
+    for name in ("challenge_accuracy", "model_comparison", "model_switches"):
+        assert "scores" not in set(result.tables[name]["model"])
+    assert "Not available: the accuracy of scores on the data, since it gives only scores." in result.caveats
+    assert list(nlilab.evaluate(scores, SET, out=tmp_path / "alone").tables) == ["predictions"]
+
+
+def test_labels_and_reasons_can_be_mixed_with_plain_answers():
+    answers = [Prediction(reason="key=abc123"), Prediction(label="Neutral", score=2, cut=True), *SET["label"][2:]]
+    rows = nlilab.evaluate(lambda pairs: answers, SET, only="predictions").tables["predictions"]
+    assert list(rows["predicted"]) == ["", "neutral", *SET["label"][2:]]
+    assert (list(rows["cut"][:3]), rows["no_answer"][0]) == ([False, True, False], "key=...")
+    pd.testing.assert_series_equal(rows["score"].dropna(), pd.Series({1: 2.0}), check_names=False, check_index=False)
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (lambda h: Prediction(), "or else the reason"),
+        (lambda h: Prediction(label="neutral", reason="refused"), "or else the reason"),
+        (lambda h: Prediction(label="neutral", probabilities={"entailment": 1}), "not both"),
+        (lambda h: Prediction(score=float("nan")), "finite"),
+        (lambda h: Prediction(label="maybe"), "unknown label 'maybe'"),
+        (lambda h: Prediction(probabilities=dict.fromkeys(LABELS, 0.9)), "not probabilities"),
+        (lambda h: "neutral" if h in REFUSED else refuses_some("", h), "only a label for others"),
+    ],
+)
+def test_a_prediction_that_makes_no_sense_is_refused(answer, message):
+    with pytest.raises(InputError, match=message):
+        nlilab.evaluate(lambda premise, hypothesis: answer(hypothesis), SET)
