@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def test_a_users_back_end_takes_options_of_its_own_beside_the_other_kinds(projec
     found = result.tables["predictions"].groupby("model")
     assert list(found["right"].mean()) == [1, (SET["label"] == "neutral").mean()]
     assert "Constant" in result.report.read_text()
-    with pytest.raises(InputError, match="favuors.*did you mean 'favours'"):
+    with pytest.raises(InputError, match=r"favuors.*did you mean 'favours'"):
         nlilab.evaluate([{"model": "steady", "favuors": "neutral"}], SET)
     with pytest.raises(InputError, match="max_length is not an option of the back end Constant"):
         nlilab.evaluate(ENTRY | {"max_length": 9}, SET)
@@ -198,3 +199,12 @@ def test_labels_and_reasons_can_be_mixed_with_plain_answers():
 def test_a_prediction_that_makes_no_sense_is_refused(answer, message):
     with pytest.raises(InputError, match=message):
         nlilab.evaluate(lambda premise, hypothesis: answer(hypothesis), SET)
+
+
+def test_the_manuals_back_end_runs(project):
+    section = (running.ROOT / "docs/extending.md").read_text(encoding="utf-8").split("## A back end\n")[1]
+    Path("overlap.py").write_text(section.split("```python\n")[1].split("```")[0])
+    models = {"strict": "overlap", "lax": {"model": "overlap", "threshold": 0}}
+    rows = nlilab.evaluate(models, SET, plugins="overlap.py", only="predictions").tables["predictions"]
+    assert list(rows["predicted"].eq("entailment")) == list(rows["score"].eq(1) | rows["model"].eq("lax"))
+    assert rows["predicted"].nunique() == 2

@@ -136,8 +136,11 @@ def test_the_section_takes_what_the_function_does_and_gives_the_same_tables(tmp_
     saved = [table.assign(model="oracle", predicted=table["label"]), table.assign(model="dull", predicted="neutral")]
     pd.concat(saved).to_csv("saved.csv", index=False)
     (tmp_path / "prompt.yaml").write_text("template: '{premise}, so {hypothesis}?'\nexamples: shots.csv\n")
+    wrong = dict(zip(table["hypothesis"], table["label"].ne("entailment").astype(int), strict=True))
+    (tmp_path / "rules.py").write_text(f"def predict(premise, hypothesis):\n    return {wrong}.get(hypothesis, 0)\n")
+    swapped = {"model": "rules.py:predict", "labels": ["not_entailment", "entailment"]}
     options = {
-        "models": {"T5": "./t5", "oracle": "saved.csv", "dull": "saved.csv"},
+        "models": {"Swapped": swapped, "T5": "./t5", "dull": "saved.csv", "oracle": "saved.csv"},
         "sets": "mine.csv",
         "by": "kind",
         "prompt": "prompt.yaml",
@@ -151,6 +154,7 @@ def test_the_section_takes_what_the_function_does_and_gives_the_same_tables(tmp_
     succeed(tmp_path, {"corpus": "none", "evaluation": options}, "evaluation")
     result = nlilab.evaluate(**options, out="command")
     assert len(result.tables) == 7
+    assert any(caveat.startswith("Label order: Swapped") for caveat in result.caveats)
     for name in result.tables:
         ours, theirs = (read_table(f"{folder}/tables/{name}.tsv") for folder in ("command", "out"))
         pd.testing.assert_frame_equal(ours, theirs, atol=1e-4)  # a job has another number of threads

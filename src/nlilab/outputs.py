@@ -136,6 +136,10 @@ class Scoring:
         if "test_set" in self.record:
             record = self.record.copy()
             record["test_set"] = with_description(self.dataset, record["test_set"])
+            if "name" in record:
+                opening = Kind.LABEL_ORDER.says(record["name"])
+                renamed = Kind.LABEL_ORDER.says(self.model)
+                record["caveats"] = [caveat.replace(opening, renamed, 1) for caveat in record["caveats"]]
             if self.has_only_scores:
                 title = record["test_set"]["title"]
                 record["not_available"] = [f"the accuracy of {self.model} on {title}, since it gives only scores"]

@@ -101,6 +101,8 @@ class ScoringRecord(TypedDict, total=False):
 
     kind: str
     """That of its back end, such as classifier or saved."""
+    name: str
+    """What its caveats call the model. A job knows it only by its source, so that it can be renamed."""
     source: str
     """The `model` of its entry, where none of the next four says more."""
     encoder: ModelRecord

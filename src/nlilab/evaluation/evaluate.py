@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.data.sets.reading import obtained_files
-from nlilab.data.tables.splits import Opened
+from nlilab.data.tables.opened_table import Opened
 from nlilab.errors import InputError
 from nlilab.evaluation import steps
 from nlilab.evaluation.boards import check_by

@@ -129,7 +129,7 @@ class ModelPlan:
         backend = self.backend
         if backend_named(backend.kind) is not type(backend):
             raise InputError(f"two back ends are called {backend.kind}. Give one of them another `kind`")
-        # A stored caveat must not bear a name that can change while the scoring stays.
+        # Its name can change while its scorings stay, so a job goes by its source.
         name = self.name if backend.is_lookup else backend.source
         return ModelEntry(
             backend.kind, backend.identity(), name, backend.source, backend.entry_options, backend.options

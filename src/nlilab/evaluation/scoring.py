@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 
+from nlilab.caveats import Kind
 from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.errors import InputError
 from nlilab.models.answers.tables import Predictions, no_predictions
@@ -54,6 +55,8 @@ def score(context: Context, model: Backend, test: EvaluationSet, cap: int | None
     test.check_meaning(rows, answers)
     table.insert(0, "row", rows[: len(table)])
     record["test_set"] = {**test.record, "caveats": [*test.record["caveats"], *sample_caveats]}
+    if Kind.LABEL_ORDER.among(record["caveats"]):
+        record["name"] = model.name
     return Predictions(table, record)
 
 

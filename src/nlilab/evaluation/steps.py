@@ -15,7 +15,7 @@ from nlilab.pipeline.declarations import Artifact, Context, Unfinished, step
 
 if TYPE_CHECKING:
     from nlilab.data.sets.evaluation_sets import EvaluationSet
-    from nlilab.data.tables.splits import Opened
+    from nlilab.data.tables.opened_table import Opened
     from nlilab.models.answers.tables import Predictions
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ def _read_sets(*files: Path) -> "dict[str, EvaluationSet]":
 
 
 def _write_remarks(opened: "Opened", remarks: Path, pseudonyms: Path) -> None:
-    from nlilab.data.tables.splits import save_remarks
+    from nlilab.data.tables.remarks import save_remarks
     from nlilab.data.tables.worker_ids import pseudonym_key
     from nlilab.pairs import bundled
     from nlilab.storage import write_table
@@ -160,7 +160,7 @@ def read_own_test_set(
     """A user's labelled examples or minimal pairs. With no `reading`, the pairs that come with nlilab."""
     from nlilab.data.sets.evaluation_sets import edit_set, own_set
     from nlilab.data.tables.given_table import open_table
-    from nlilab.data.tables.splits import open_file
+    from nlilab.data.tables.opened_table import open_file
     from nlilab.pairs.bundled import bundled_pairs
 
     is_labelled = reading is not None and "label" in reading.required

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from nlilab import plugins
 from nlilab.data.tables.reading import Reading, codec
 from nlilab.errors import InputError
-from nlilab.examples import Example
+from nlilab.examples import EvaluationExample, Example
 from nlilab.files import sha256
 from nlilab.models.prediction import Prediction
 from nlilab.models.prompts import Prompt, prompt_of
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     import torch
 
     from nlilab.data.sets.evaluation_sets import EvaluationSet
-    from nlilab.data.tables.splits import Opened
+    from nlilab.data.tables.opened_table import Opened
     from nlilab.models.answers.tables import Predictions
     from nlilab.models.scorer import Scorer
     from nlilab.runtime.resume import Resume
@@ -243,7 +243,7 @@ class Backend(ABC):
     @property
     def prompt(self) -> Prompt:
         """For a back end that takes the option `prompt`."""
-        return prompt_of(self.options.get("prompt"), self.prompt_examples)
+        return prompt_of(self.options.get("prompt"), self.prompt_examples)  # type: ignore[arg-type]
 
     @cached_property
     def reading(self) -> Reading:
@@ -277,8 +277,8 @@ class BulkBackend(Backend):
         from nlilab.data.sets.evaluation_sets import EvaluationSet
         from nlilab.models.answers.tables import predictions_in
 
-        examples: list[Example] = [
-            {"id": str(number), "premise": premise, "hypothesis": hypothesis}
+        examples: list[EvaluationExample] = [
+            {"id": str(number), "premise": premise, "hypothesis": hypothesis, "label": ""}
             for number, (premise, hypothesis) in enumerate(pairs, 1)
         ]
         record = SetRecord(title="the given pairs", rows=len(examples), files={}, caveats=[])

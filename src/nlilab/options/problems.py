@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from nlilab.errors import InputError
+from nlilab.options.fields import Section
 from nlilab.wording import suggest
 
 M = TypeVar("M", bound=BaseModel)
@@ -24,7 +25,7 @@ def _keys_under(model: type[BaseModel], path: Sequence[str | int]) -> list[str]:
     for key in path:
         if key in model.model_fields:
             model = _section_in(model.model_fields[str(key)].annotation) or model
-    return list(model.model_fields)
+    return model.known_keys() if issubclass(model, Section) else list(model.model_fields)
 
 
 def validated(model: type[M], values: Mapping[str, Any]) -> M:
@@ -37,8 +38,9 @@ def validated(model: type[M], values: Mapping[str, Any]) -> M:
     if not path:  # options that don't go together
         raise InputError(cause)
     option = path[0]
-    if problem["type"] == "extra_forbidden" and len(path) > 1:
-        raise InputError(f"{option}: unknown key {path[-1]}; {suggest(path[-1], _keys_under(model, path[:-1]))}")
+    if problem["type"] == "extra_forbidden":
+        unknown = f"unknown key {path[-1]}; {suggest(path[-1], _keys_under(model, path[:-1]))}"
+        raise InputError(f"{option}: {unknown}" if len(path) > 1 else unknown)
     if problem["type"] == "missing":
         raise InputError(f"{option}: {path[-1]} is missing")
     is_a_section = option in model.model_fields and _section_in(model.model_fields[str(option)].annotation)

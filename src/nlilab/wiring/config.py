@@ -187,7 +187,7 @@ def _keys_at(location: Sequence[Any]) -> list[str]:
             "prompt": PromptOptions,
             "examples": PromptExample,
         }
-        return list(inner.get([key for key in location if isinstance(key, str)][-1], EvaluatedSet).model_fields)  # type: ignore[attr-defined]
+        return list(inner.get([key for key in location if isinstance(key, str)][-1], EvaluatedSet).known_keys())  # type: ignore[attr-defined]
     for key in location:
         if entry := {"training_by_task": Training, "datasets": OwnDataset, "pairs": PairSet}.get(key):
             return list(entry.model_fields)  # type: ignore[attr-defined]

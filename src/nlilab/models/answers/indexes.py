@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from nlilab.data.tables.table_reader import category
+from nlilab.data.tables.cells import category
 from nlilab.errors import InputError
 from nlilab.examples import TableExample
 from nlilab.models.answers.other_columns import columns_of

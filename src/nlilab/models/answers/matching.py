@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nlilab.data.sets.evaluation_sets import EvaluationSet
-from nlilab.data.tables.splits import same_text
+from nlilab.data.tables.remarks import same_text
 from nlilab.data.tables.worker_ids import worker_columns
 from nlilab.errors import InputError
 from nlilab.examples import EvaluationExample, TableExample
@@ -160,7 +160,7 @@ class Matcher:
                 )
 
     def _joined(self, keys: Sequence[Key], tie_breakers: Sequence[Key], same_input: bool = False) -> ByRow:
-        """Match the rows that agree in `keys`. `same_input` says that a model can't tell apart the rows that share these keys."""
+        """Match the rows that agree in `keys`. `same_input` says that a model can't tell such rows apart."""
         examples = self.test.examples
         by_row: ByRow = {}
         if "label" in self.roles and "label" in examples[0]:

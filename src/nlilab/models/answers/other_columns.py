@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from nlilab.data.tables.columns import PANDAS_INDEX
-from nlilab.data.tables.splits import same_text
+from nlilab.data.tables.remarks import same_text
 from nlilab.examples import EvaluationExample, TableExample
 
 Text = Literal["premise", "hypothesis"]

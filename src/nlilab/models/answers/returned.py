@@ -1,6 +1,7 @@
 """From what a function or a back end returns for each pair to a table of predictions."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,7 @@ def _scores_by_label(answer: object) -> dict[Hashable, float] | None:
         answer = answer[0]
     if isinstance(answer, Mapping) and {"labels", "scores"} <= answer.keys():
         return dict(zip(answer["labels"], answer["scores"], strict=True))
-    entries = answer if isinstance(answer, list) else [answer]
+    entries: list[Any] = answer if isinstance(answer, list) else [answer]
     if not entries or not all(isinstance(entry, Mapping) and "label" in entry for entry in entries):
         return None
     if len(entries) == 1:

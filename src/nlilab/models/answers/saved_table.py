@@ -9,8 +9,8 @@ import pandas as pd
 from nlilab.caveats import Kind
 from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.data.tables.label_names import Labels
+from nlilab.data.tables.opened_table import Opened
 from nlilab.data.tables.reading import Reading
-from nlilab.data.tables.splits import Opened
 from nlilab.errors import InputError
 from nlilab.examples import TableExample
 from nlilab.models.answers.label_maps import declared_labels
@@ -63,8 +63,7 @@ class SavedTable:
     def _label_of(self, column: str) -> str | None:
         """The label whose probability a column holds, if it is named like p_neutral or "P Neutral"."""
         match = re.fullmatch(r"p[\s_-]+(.+)", column.strip(), re.IGNORECASE)
-        known = Labels(self._reading).known(match[1]) if match else ()
-        return known[0] if known else None
+        return Labels(self._reading).meaning(match[1]) if match else None
 
     def _probability_columns(self, rows: Sequence[TableExample]) -> dict[str, str]:
         """From each that is not empty in these rows to its label."""

@@ -13,7 +13,7 @@ from nlilab.records import DataRecord, ScoringRecord
 
 if TYPE_CHECKING:
     from nlilab.data.sets.evaluation_sets import EvaluationSet
-    from nlilab.data.tables.splits import Opened
+    from nlilab.data.tables.opened_table import Opened
     from nlilab.models.answers.tables import Predictions
 
 _CONTAINERS = (("builtins", "list"), ("numpy", "ndarray"), ("pandas", "Series"), ("pandas", "DataFrame"))
