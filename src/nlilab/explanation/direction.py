@@ -14,7 +14,6 @@ import torch
 
 from nlilab.data.tables.given_table import Data
 from nlilab.errors import InputError
-from nlilab.explanation.direction_search import measure_subspace
 from nlilab.explanation.effect_tables import described
 from nlilab.explanation.given_model import device_for, model_and_tokenizer, origin_of, take_in_model
 from nlilab.explanation.given_pairs import given_pairs
@@ -23,6 +22,7 @@ from nlilab.explanation.mediation.aligned_set import align_set
 from nlilab.explanation.mediation.fingerprints import Fingerprint, fingerprint, other_weights
 from nlilab.explanation.mediation.hooks import on_input
 from nlilab.explanation.options import ExplainSpec
+from nlilab.explanation.subspace_patches import measure_subspace
 from nlilab.explanation.subspaces import measured_shares
 from nlilab.options.table_options import checked
 from nlilab.reruns.migrations.directions import RecordedModel, recorded_model
@@ -112,7 +112,7 @@ class Direction:
         """Refuses any model but its own. `origin` is the folder or the hub id that the model was loaded from."""
         if not isinstance(model, torch.nn.Module):
             raise InputError(f"a direction can be moved only in a loaded model, not in a {type(model).__name__}")
-        unwrapped = model.get_base_model() if hasattr(model, "get_base_model") else model  # type: ignore[operator]
+        unwrapped = model.get_base_model() if hasattr(model, "get_base_model") else model
         try:
             block = unwrapped.get_submodule(self.module)
         except AttributeError:

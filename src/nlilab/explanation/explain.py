@@ -99,7 +99,8 @@ def _supply(runner: Runner, spec: ExplainSpec, needs: set[str]) -> dict[str, obj
             continue
         arguments = {}
         for argument, part in supply.parts.items():
-            value = runner.get(quicker.get(part.artifact, part.artifact), **WILDCARDS)
+            artifact = quicker.get(part.artifact, part.artifact)
+            value = runner.get(artifact, settings=None, **WILDCARDS)
             arguments[argument] = getattr(value, part.attribute)
         arguments["record"] = stamped(arguments["record"], MODEL_PACKAGES)
         supplied[need] = getattr(outputs, supply.kind)(**arguments)

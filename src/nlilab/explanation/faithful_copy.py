@@ -6,6 +6,7 @@ Some patching reads the weights directly, and would miss anything else that a mo
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from typing import TYPE_CHECKING, cast
 
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -17,6 +18,9 @@ from nlilab.models.adapters import merge
 from nlilab.models.loading import Pretrained, kind_for, with_tokenizer
 from nlilab.models.scorer import Pair
 from nlilab.models.snapshots import check_supported
+
+if TYPE_CHECKING:
+    from peft import PeftModel
 
 _ADVICE = "Give a plain model of transformers, a sequence classifier or a language model"
 _LIBRARIES = ("transformers", "accelerate", "peft")
@@ -37,7 +41,7 @@ def _check_tokenizer(name: str, model: PreTrainedModel, tokenizer: PreTrainedTok
 def copy_of(model: object, tokenizer: object, name: str) -> Pretrained:
     """The copy is in fp32 on the CPU, with any adapter merged."""
     if hasattr(model, "peft_config") and not isinstance(model, PreTrainedModel):
-        model = merge(deepcopy(model), name)
+        model = merge(cast("PeftModel", deepcopy(model)), name)
     if not isinstance(model, PreTrainedModel):
         raise InputError(f"a {type(model).__name__} can't be explained. {_ADVICE}, a folder or a hub id")
     if not isinstance(tokenizer, PreTrainedTokenizerBase):

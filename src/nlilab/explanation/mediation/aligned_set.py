@@ -13,6 +13,7 @@ from nlilab.examples import MinimalPair
 from nlilab.explanation.mediation.alignment import Aligned, align
 from nlilab.explanation.mediation.checks import checked
 from nlilab.explanation.mediation.hooks import Hooked
+from nlilab.explanation.mediation.sites import EDITED, ORIGINAL
 from nlilab.models.subjects import Subject
 from nlilab.records import PairRunRecord
 
@@ -60,7 +61,7 @@ def align_set(subject: Subject, rows: Sequence[MinimalPair], record: PairRunReco
         pair = align(rows[row], subject)
         if pair is None:
             counts["cut_off"] += 1
-        elif np.array_equal(*pair.ids):
+        elif np.array_equal(pair.ids[ORIGINAL], pair.ids[EDITED]):
             counts["identical"] += 1
         else:
             by_row[row] = pair

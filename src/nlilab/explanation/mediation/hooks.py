@@ -10,7 +10,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -42,7 +42,7 @@ Edit = Callable[[torch.Tensor], torch.Tensor]
 """From the values at a site, [inputs, positions, width], to those that take their place."""
 ModelInputs = dict[str, Any]
 """The arguments of a model's forward pass: tensors, switches, and any stored keys and values."""
-BlockOutput = torch.Tensor | tuple[torch.Tensor, ...]
+BlockOutput: TypeAlias = torch.Tensor | tuple[torch.Tensor, ...]
 
 _POSITIONS_AT_ONCE = {"cpu": 2048, "mps": 8192, "cuda": 32768}
 _WITHOUT_CROSS_HEADS = (RESIDUAL, HEAD, FEED_FORWARD)
@@ -287,7 +287,7 @@ class Hooked:
         """For each stack and each pair, the kinds of the tokens that are run."""
         if self.has_decoder:
             return [[pair.kinds for pair in pairs], [self._decoder_kinds(pair) for pair in pairs]]
-        from_start = []
+        from_start: list[BothSides] = []
         for pair, start in zip(pairs, starts, strict=True):
             from_start.append([side[start:] for side in pair.kinds])
         return [from_start]
