@@ -12,8 +12,9 @@ from openpyxl import load_workbook
 
 import nlilab
 from nlilab.data.tables import limits
+from nlilab.data.tables.opened_table import open_file
+from nlilab.data.tables.pair_edits import unedited
 from nlilab.data.tables.reading import Reading
-from nlilab.data.tables.splits import open_file, unedited
 from nlilab.data.tables.table_reader import read
 from nlilab.errors import InputError
 from test_own_files import CLEAN, HEADER, JSON, ROWS, rows_of, workbook

@@ -9,8 +9,8 @@ import yaml
 from datasets import ClassLabel, Dataset
 
 from nlilab.data.tables import hub_sets
+from nlilab.data.tables.opened_table import open_file
 from nlilab.data.tables.reading import Reading
-from nlilab.data.tables.splits import open_file
 from nlilab.data.tables.table_reader import read
 from nlilab.data.tables.training_set import split_and_save
 from nlilab.errors import InputError

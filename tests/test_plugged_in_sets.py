@@ -74,8 +74,12 @@ def test_it_works_by_name_with_its_categories_meanings_groups_and_credit(project
     assert (groups["count"].item(), groups["value"].item()) == (100, 10)
     report = result.save("out").read_text()
     assert "Idioms (Doe et al. 2026)" in report
-    assert "examples that use an idiom figuratively" in report
     assert str(project) not in report
+
+    def takes_idioms_literally(premise, hypothesis):
+        return "contradiction" if int(premise.split()[1]) % 20 == 1 else "entailment"
+
+    assert "examples that use an idiom figuratively" in str(nlilab.evaluate(takes_idioms_literally, "idioms"))
 
 
 def test_the_command_takes_it(project):

@@ -66,7 +66,8 @@ TaskExample = Mapping[str, Any]
 
 def both_inputs(pair: MinimalPair | Mapping[str, str]) -> list[tuple[str, str]]:
     """The premise and the hypothesis of a minimal pair's original input, and of its edited one."""
-    premise, hypothesis = pair["premise"], pair["hypothesis"]
+    premise = pair["premise"]
+    hypothesis = pair["hypothesis"]
     edited_premise = pair.get("edited_premise") or premise
     edited_hypothesis = pair.get("edited_hypothesis") or hypothesis
     return [(premise.strip(), hypothesis.strip()), (edited_premise.strip(), edited_hypothesis.strip())]

@@ -64,6 +64,18 @@ class FileRecord(TypedDict):
     taken: NotRequired[Taken]
 
 
+class FilterRecord(TypedDict):
+    """Of a set that was made by filtering."""
+
+    source: str
+    """The name of the set that it was taken from."""
+    role: str
+    """filtered, or random for the sample of the same size."""
+    top: NotRequired[int]
+    """This and the seed are the filter's settings."""
+    seed: NotRequired[int]
+
+
 class DataRecord(TypedDict):
     """Of a file of examples. A run's record has one for the part that it used, with its `split`."""
 
@@ -81,8 +93,7 @@ class DataRecord(TypedDict):
     """Of a user's data set: whether its file's own column of splits chose these examples among its rows."""
     on_votes: NotRequired[list[str]]
     """Caveats that go only with what is made from an audited set's votes."""
-    filtered: NotRequired[dict[str, Any]]
-    """Of a set that was made by filtering: its `source`, its `role` (filtered or random), and the filter's settings."""
+    filtered: NotRequired[FilterRecord]
 
 
 class SetRecord(DataRecord):
@@ -94,6 +105,17 @@ class SetRecord(DataRecord):
     by: NotRequired[list[str]]
     """The columns by which its authors report it."""
     metrics: NotRequired[list[str]]
+
+
+class PromptRecord(TypedDict, total=False):
+    """A `models.prompts.Prompt`, as it was given or as it was used."""
+
+    template: str
+    words: dict[str, str]
+    examples: list[dict[str, str]]
+    chat: bool | None
+    shown: str
+    """Once it has been used: the whole text that the model saw, with places for the premise and the hypothesis."""
 
 
 class ScoringRecord(TypedDict, total=False):
@@ -111,7 +133,7 @@ class ScoringRecord(TypedDict, total=False):
     saved: DataRecord
     labels: list[str]
     max_length: int
-    prompt: dict[str, Any]
+    prompt: PromptRecord
     device: str
     precision: str
     test_set: SetRecord
@@ -133,7 +155,7 @@ class ExplainedOptions(TypedDict, total=False):
     """How a ready checkpoint is explained. `explanation.options.Explained` says what each key means."""
 
     label: str
-    prompt: dict[str, Any]
+    prompt: PromptRecord
     sites: list[dict[str, str]]
 
 
@@ -151,12 +173,13 @@ class RunRecord(TypedDict, total=False):
     """Of a ready checkpoint's outputs."""
     explained: ExplainedOptions
     """In the neuron study: any `label`, `prompt` and `sites` that were given for a ready checkpoint."""
-    prompt: dict[str, Any]
+    prompt: PromptRecord
     """Of a language model, as it was used."""
     labels_checked: bool
     """Whether its examples could tell if those are in the right order."""
     training_labels: dict[str, int]
     settings: dict[str, Any]
+    """The fields of `training.settings.Settings`. A ready checkpoint has only a `max_length`."""
     device: str
     precision: str
     data: dict[str, DataRecord]
@@ -176,13 +199,24 @@ class SubsetsRecord(TypedDict):
     made_from: list[RunRecord]
 
 
+class AllPairsRecord(TypedDict, total=False):
+    """Of a whole set of minimal pairs, before any cap. It also has the options of its phenomenon."""
+
+    phenomenon: str
+    data: DataRecord
+    """Of the examples that they were made from."""
+    rows: int
+    sha256: str
+    definition: dict[str, str]
+    """The checksum of each file of a user's own phenomenon."""
+
+
 class PairsRecord(TypedDict):
     name: str
     phenomenon: str
     rows: int
     caveats: list[str]
-    chosen_from: dict[str, Any]
-    """The record of all the pairs, before any cap."""
+    chosen_from: AllPairsRecord
 
 
 class PairRunRecord(TypedDict):
@@ -244,6 +278,7 @@ class FindingRecord(TypedDict, total=False):
 class TableRecord(TypedDict):
     plan: Plan
     made_from: list[Any]
+    """Records of any of these types."""
     findings: NotRequired[list[FindingRecord]]
     text_columns: NotRequired[list[str]]
     """Those that are text whatever they look like, beyond the usual ones: a user's own, for example."""

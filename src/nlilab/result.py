@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from nlilab import analyses
-from nlilab.data.tables.splits import Opened
+from nlilab.data.tables.opened_table import Opened
 from nlilab.data.tables.worker_ids import pseudonym_key
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError

@@ -17,6 +17,7 @@ from nlilab.data.tables.given_table import Data
 from nlilab.data.tables.rewriting import naming, rewrite
 from nlilab.errors import InputError
 from nlilab.files import slug
+from nlilab.records import Origin
 
 
 def copy_names(data: Data) -> list[str]:
@@ -35,7 +36,7 @@ def copy_names(data: Data) -> list[str]:
 class _Table:
     source: Data
     """A file's absolute path, a DataFrame, a Dataset or a hub id."""
-    origin: dict[str, Any] | None
+    origin: Origin | None
     edits: Edits
 
     def in_memory(self) -> Data:

@@ -59,7 +59,7 @@ def _bytes_to_come(grid: Grid, trainings: list[_Planned], sizes: Mapping[str, in
     kept += sum(sizes.get(name, 0) for name in grid.checkpoints.values())
     if not grid.generated:
         releases = [grid.releases[name] for name in inputs.release_names(grid) if name in grid.releases]
-        kept += _BYTES_A_ROW * sum(release.rows or 0 for release in releases)
+        kept += _BYTES_A_ROW * sum(release.rows for release in releases)
     already_there = sum(path.stat().st_size for path in grid.results.rglob("*") if path.is_file())
     return max(0, kept - already_there)
 

@@ -13,12 +13,12 @@ import torch
 from torch import nn
 
 from nlilab.data.samples import sample
+from nlilab.examples import Example
 from nlilab.models.encoding import Encoded, encode, epoch_batches, in_length_order
 from nlilab.models.fast_paths import checked_inputs
 from nlilab.models.loading import Pretrained
 from nlilab.models.predicting import batches, scoring
 from nlilab.models.scorer import Scorer, Tokens, text_pairs
-from nlilab.records import Example
 from nlilab.runtime.devices import uses_bf16
 from nlilab.storage import read_examples, record_beside
 from nlilab.tasks.task import Task

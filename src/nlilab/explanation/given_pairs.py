@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from typing import cast
 
 from nlilab.data.tables.given_table import Data, name_of, open_table
 from nlilab.data.tables.opened_table import Opened
@@ -13,6 +14,7 @@ from nlilab.options.table_options import reading_for
 from nlilab.pairs import bundled
 from nlilab.pairs.files import choose
 from nlilab.pairs.sides import check_sides
+from nlilab.records import AllPairsRecord, DataRecord
 
 _REQUIRED_COLUMNS = ("premise", "edited_premise", "hypothesis")
 
@@ -33,7 +35,8 @@ def open_pairs(table: Data, name: str, options: Mapping[str, object]) -> Opened:
 
 def _chosen(opened: Opened, name: str, phenomenon: str, cap: int | None) -> Pairs:
     check_sides(name, opened.contents.pairs, phenomenon)
-    source = {"data": {"files": opened.files, "caveats": opened.caveats}, "phenomenon": phenomenon}
+    table = cast("DataRecord", {"files": opened.files, "caveats": opened.caveats})  # no more of it is asked for
+    source = AllPairsRecord(data=table, phenomenon=phenomenon)
     rows, record = choose(name, opened.contents.pairs, source, cap)
     return Pairs(rows, record)
 

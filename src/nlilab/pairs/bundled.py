@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from nlilab.bundle import PACKAGE
 from nlilab.caveats import Kind
+from nlilab.data.tables.opened_table import Opened, described
 from nlilab.data.tables.reading import Reading
-from nlilab.data.tables.splits import Opened, described
 from nlilab.data.tables.table_reader import read
 from nlilab.files import sha256
 

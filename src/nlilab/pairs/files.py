@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -10,7 +9,7 @@ from nlilab.caveats import Kind
 from nlilab.data.samples import sample
 from nlilab.examples import MinimalPair
 from nlilab.files import sha256
-from nlilab.records import PairsRecord
+from nlilab.records import AllPairsRecord, PairsRecord
 from nlilab.storage import read_table, write_table
 
 COLUMNS = ["id", "premise", "edited_premise", "hypothesis", "label"]
@@ -36,7 +35,7 @@ def read_pairs(path: str | Path) -> list[MinimalPair]:
 
 
 def choose(
-    name: str, pairs: Sequence[MinimalPair], source: dict[str, Any], cap: int | None
+    name: str, pairs: Sequence[MinimalPair], source: AllPairsRecord, cap: int | None
 ) -> tuple[list[MinimalPair], PairsRecord]:
     """At most `cap` of the pairs. `source` is the record of them all."""
     chosen = sample(pairs, cap)

@@ -32,8 +32,8 @@ class HubCopy:
 class Release:
     path: str
     """Where the file lies in a data_dir."""
-    rows: int | None
-    """Its official number of labelled examples, if known. MultiRC counts questions, and ReCoRD queries."""
+    rows: int
+    """Its official number of labelled examples, or 0 if unknown. MultiRC counts questions, and ReCoRD queries."""
     download: Download
     member: str | None = None
     """Its name inside the download, if that is an archive."""

@@ -61,7 +61,7 @@ class RemoteFile:
         file_name = slug(PurePosixPath(urlsplit(self.url).path).name)
         path = self.path or f"{_FOLDER}{checksum:.12}/{file_name}"
         download = Download(path.removeprefix(_FOLDER).replace("/", "_"), self.url, self.sha256, self.git_blob)
-        return Release(path, self.rows, download, contents=self.contents, stand_in=self.stand_in)
+        return Release(path, self.rows or 0, download, contents=self.contents, stand_in=self.stand_in)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -134,7 +134,7 @@ def _released_file(
         return ReleasedFile(name, path, read)
     # Without a digest of its examples, only the checksum can tell whether a copy in a data_dir is the release.
     checksum = None if release.contents or release.member else release.download.sha256
-    return ReleasedFile(name, path, read, release.rows, release.contents, checksum)
+    return ReleasedFile(name, path, read, release.rows or None, release.contents, checksum)
 
 
 def _check_categories(declared: TestSet, examples: Sequence[EvaluationExample]) -> None:

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import cast
 
 from nlilab.data.tables.reading import Item, Json, Line, RowError
 from nlilab.data.writing_protocols import PROTOCOLS
 from nlilab.errors import InputError
+from nlilab.examples import Example
 
 # Why a line is dropped.
 SKIPPED = "a skipped prompt"
@@ -29,6 +31,10 @@ class Turn:
     seconds: float
     lines: list[Line]
     """One for each box, or one in all if the prompt was skipped."""
+
+    @property
+    def examples(self) -> list[Example]:
+        return [cast("Example", line.values) for line in self.lines if not line.dropped]
 
 
 def is_task(item: object) -> bool:
@@ -65,7 +71,7 @@ def _words(text: str) -> list[str]:
 
 def _typed_in(annotation: Json, box: str) -> list[str]:
     """A box can hold one text or several."""
-    texts = []
+    texts: list[str] = []
     for result in annotation["result"]:
         if result.get("from_name") == box:
             typed = result["value"]["text"]

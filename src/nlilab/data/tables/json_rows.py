@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nlilab.data.tables import annotations, choices, limits
 from nlilab.data.tables.columns import locate
-from nlilab.data.tables.reading import Item, Line, Reading, RowError
+from nlilab.data.tables.reading import Item, Json, Line, Reading, RowError
 from nlilab.errors import InputError
 
 _PIECE = 2**20
@@ -87,7 +87,7 @@ def lists_of_objects(document: Mapping[str, object]) -> list[str]:
     return [key for key, value in document.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
 
 
-def _rows_of_columns(document: Mapping[str, list[object] | dict[object, object]]) -> list[object]:
+def _rows_of_columns(document: Mapping[str, Json]) -> list[object]:
     columns = {name: cells if isinstance(cells, dict) else dict(enumerate(cells)) for name, cells in document.items()}
     row_keys = next(iter(columns.values())).keys()
     if any(cells.keys() != row_keys for cells in columns.values()):

@@ -31,7 +31,7 @@ def feedback(turns: Sequence[Turn]) -> Iterator[TidyRow]:
     """A row for each batch, annotator and label."""
     written: defaultdict[tuple[str, str], list[Example]] = defaultdict(list)
     for turn in turns:
-        written[turn.batch, turn.annotator] += [line.values for line in turn.lines if not line.dropped]
+        written[turn.batch, turn.annotator] += turn.examples
     for (batch, annotator), examples in written.items():
         if not examples:
             continue

@@ -15,7 +15,8 @@ from typing import TypedDict
 
 from nlilab.caveats import Kind
 from nlilab.errors import InputError
-from nlilab.records import Example, FileRecord
+from nlilab.examples import Example
+from nlilab.records import FileRecord
 
 RECHECK = ".recheck.json"
 """Ends the name of the file that holds an `Outcome`."""

@@ -193,7 +193,8 @@ def edited_frame(table: pd.DataFrame, edits: Edits) -> pd.DataFrame:
     categories = labels.cat.categories.tolist() if is_categorical else []
     changes = edits.changes({f"row {number}": cell for number, cell in enumerate(labels.tolist())}, categories)
     if is_categorical:
-        labels = labels.cat.add_categories(sorted(set(changes.cells.values()) - set(categories)))
+        new_categories = pd.Index(list(set(changes.cells.values()) - set(categories)))
+        labels = labels.cat.add_categories(new_categories.sort_values())
     values = labels.array.copy()
     for place, cell in changes.cells.items():
         values[number_of(place)] = cell
