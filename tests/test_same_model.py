@@ -177,7 +177,7 @@ def test_a_folder_is_named_without_its_path(project, tmp_path):
     loaded = load(project / "base"), tf.AutoTokenizer.from_pretrained(project / "base")
     for name, model in {"adapter": project / "adapter", "base": loaded}.items():
         result = nlilab.explain(model, PAIRS, only="negation_switches")
-        assert result.tables["negation_switches"][["model", "encoder"]].to_numpy().tolist() == [[name, name]]
+        assert result.tables["negation_switches"][["model", "encoder"]].to_numpy().tolist() == [[f".../{name}"] * 2]
         result.save(tmp_path / name)
         files = [path for path in tmp_path.rglob("*") if path.is_file()]
         assert [path for path in files if str(project).encode() in path.read_bytes()] == []

@@ -106,4 +106,6 @@ def token_table(hooked: Hooked, batches: Sequence[TrainingBatch], vectors: pd.Da
         by_word = _mean_values(tokens[tokens["word"] != ""])
         furthest = by_word.query("count > 1").nlargest(_WORDS_LISTED, "edited")
         parts.append(pd.concat([by_kind, furthest]).assign(block=first["block"]))
-    return pd.concat(parts, ignore_index=True)
+    table = pd.concat(parts, ignore_index=True)
+    # A word that only the original inputs have has no count, which has made the column one of floats.
+    return table.assign(count=pd.to_numeric(table["count"], downcast="integer"))
