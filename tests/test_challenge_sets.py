@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score, matthews_corrcoef
 
 import nlilab
 from nlilab.data.releases.registry import RELEASES
-from nlilab.data.sets.registry import all_releases, builtin_sets
+from nlilab.data.sets.known_sets import all_releases, builtin_sets
 
 LABELS = ["entailment", "neutral", "contradiction"]
 OPPOSITE = {True: "neutral", False: "entailment"}

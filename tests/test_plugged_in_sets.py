@@ -11,7 +11,7 @@ import pytest
 import nlilab
 import running
 from nlilab import plugins
-from nlilab.data.sets.registry import builtin_sets
+from nlilab.data.sets.known_sets import builtin_sets
 from nlilab.storage import read_table
 from running import ROOT, append, check_out, jobs, succeed
 
@@ -256,5 +256,5 @@ def test_each_built_in_set_is_named_for_its_file_and_they_load_without_pandas():
     files = (ROOT / "src/nlilab/data/sets/builtin").glob("[a-z]*.py")
     assert set(builtin_sets()) == {file.stem for file in files}
     assert list(builtin_sets())[:6] == ["mnli", "mnli_matched", "mnli_mismatched", "anli", "diagnostic", "hans"]
-    code = "import sys; from nlilab.data.sets.registry import all_releases; all_releases(); print(*sys.modules)"
+    code = "import sys; from nlilab.data.sets.known_sets import all_releases; all_releases(); print(*sys.modules)"
     assert "pandas" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nlilab.auditing.audit import audit
     from nlilab.auditing.cleaning import apply_review, z_filter
-    from nlilab.data.sets.declaration import RemoteFile, TestSet
+    from nlilab.data.sets.declared_set import RemoteFile, TestSet
     from nlilab.declaration import Analysis
     from nlilab.errors import InputError
     from nlilab.evaluation.evaluate import evaluate
@@ -55,8 +55,8 @@ _MODULES = {
     "Analysis": "declaration",
     "Finding": "findings",
     "Severity": "findings",
-    "TestSet": "data.sets.declaration",
-    "RemoteFile": "data.sets.declaration",
+    "TestSet": "data.sets.declared_set",
+    "RemoteFile": "data.sets.declared_set",
     "InputError": "errors",
     "register": "plugins",
 }

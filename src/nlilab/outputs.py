@@ -16,7 +16,7 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import COLLAPSE_SHARE, Kind
 from nlilab.data.audited_rows import described
-from nlilab.data.sets.registry import with_description
+from nlilab.data.sets.known_sets import with_description
 from nlilab.data.tables.annotations import Turn
 from nlilab.data.tables.reading import Line
 from nlilab.examples import EvaluationExample, Example, TaskExample

@@ -97,7 +97,7 @@ class DataRecord(TypedDict):
 
 
 class SetRecord(DataRecord):
-    """Of a test set. Only a registered one has these. `sets.registry.with_description` adds all but the first."""
+    """Of a test set. Only a registered one has these. `known_sets.with_description` adds all but the first."""
 
     registered: NotRequired[bool]
     credit: NotRequired[str]

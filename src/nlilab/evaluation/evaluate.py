@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nlilab.data.sets.evaluation_sets import EvaluationSet
-from nlilab.data.sets.reading import obtained_files
+from nlilab.data.sets.set_reader import obtained_files
 from nlilab.data.tables.opened_table import Opened
 from nlilab.errors import InputError
 from nlilab.evaluation import steps

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nlilab.data.sets.registry import meaning_of
+from nlilab.data.sets.known_sets import meaning_of
 from nlilab.evaluation.boards import Board
 from nlilab.stats import proportions
 from nlilab.stats.intervals import FEWEST

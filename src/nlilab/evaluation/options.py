@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import InitErrorDetails
 
-from nlilab.data.sets.registry import builtin_sets, find_set
+from nlilab.data.sets.known_sets import builtin_sets, find_set
 from nlilab.data.tables.columns import USUAL
 from nlilab.models.backend_choice import all_backends
 from nlilab.options import words

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from nlilab.data.sets.declaration import TestSet
-from nlilab.data.sets.registry import all_sets, find_set
+from nlilab.data.sets.declared_set import TestSet
+from nlilab.data.sets.known_sets import all_sets, find_set
 from nlilab.data.tables.locations import TableLocation, locate_table
 from nlilab.data.tables.reading import Reading
 from nlilab.errors import InputError

@@ -147,7 +147,7 @@ SCORING = Artifact(
 @step("read/test/{test}", inputs={"paths": SET_FILES}, outputs=[TEST_SET], is_costly=False)
 def read_test_set(context: Context, paths: list[Path], *, files: list[str], synthetic: bool) -> "EvaluationSet":
     """A registered set. `files` are the names that it has for the first of `paths`."""
-    from nlilab.data.sets.reading import read_registered
+    from nlilab.data.sets.set_reader import read_registered
 
     with context.watching(read_registered):  # a plug-in's reader may open other files
         return read_registered(context.wildcards["test"], dict(zip(files, paths, strict=False)), synthetic)

@@ -34,7 +34,7 @@ _BOOKKEEPING = (
 )
 """These have no say in what a job computes."""
 LOADERS = {
-    "nlilab/data/sets/builtin/": "nlilab/data/sets/registry.py",
+    "nlilab/data/sets/builtin/": "nlilab/data/sets/known_sets.py",
     "nlilab/models/backends/": "nlilab/models/backend_choice.py",
     "nlilab/models/families/": "nlilab/models/family.py",
     "nlilab/pairs/": "nlilab/pairs/sets.py",

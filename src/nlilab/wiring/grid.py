@@ -11,7 +11,7 @@ import yaml
 
 from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, SPLITS, TASKS, Dataset, task_file, title
 from nlilab.data.releases.registry import RELEASES, SYNTHETIC_MARKER
-from nlilab.data.sets.registry import all_releases, all_sets
+from nlilab.data.sets.known_sets import all_releases, all_sets
 from nlilab.data.tables.locations import TableLocation, locate_table
 from nlilab.data.tables.reading import ending
 from nlilab.errors import InputError

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nlilab.data.releases import readers, registry
-from nlilab.data.sets.declaration import SetRow, TestSet
-from nlilab.data.sets.layouts import without_genre
+from nlilab.data.sets.declared_set import SetRow, TestSet
+from nlilab.data.sets.shared_formats import without_genre
 
 
 def read(path: Path) -> Iterator[SetRow]:

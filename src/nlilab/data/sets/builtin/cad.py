@@ -5,8 +5,8 @@ from pathlib import Path
 
 from nlilab.data.releases.readers import THREE_CLASSES
 from nlilab.data.releases.rows import tab_rows
-from nlilab.data.sets.declaration import RemoteFile, SetRow, TestSet
-from nlilab.data.sets.layouts import sentence_pair
+from nlilab.data.sets.declared_set import RemoteFile, SetRow, TestSet
+from nlilab.data.sets.shared_formats import sentence_pair
 
 _GITHUB = (
     "https://raw.githubusercontent.com/acmi-lab/counterfactually-augmented-data/"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from nlilab.data.releases import readers, registry
 from nlilab.data.releases.rows import tab_rows
-from nlilab.data.sets.declaration import NO_TERMS, SetRow, TestSet
-from nlilab.data.sets.layouts import without_genre
+from nlilab.data.sets.declared_set import NO_TERMS, SetRow, TestSet
+from nlilab.data.sets.shared_formats import without_genre
 
 _KINDS = ("Lexical Semantics", "Predicate-Argument Structure", "Logic", "Knowledge")
 """Each is a column that lists the example's phenomena of that kind."""

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nlilab.data.releases.rows import tab_rows
-from nlilab.data.sets.declaration import RemoteFile, SetRow, TestSet
-from nlilab.data.sets.layouts import TWO_CLASSES, sentence_pair
+from nlilab.data.sets.declared_set import RemoteFile, SetRow, TestSet
+from nlilab.data.sets.shared_formats import TWO_CLASSES, sentence_pair
 
 _GITHUB = "https://raw.githubusercontent.com/tommccoy1/hans/7299f6f657089ce06a0f98e7e81f8d0f5b7741ce"
 

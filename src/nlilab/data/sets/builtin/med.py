@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nlilab.data.releases.rows import tab_rows
-from nlilab.data.sets.declaration import RemoteFile, SetRow, TestSet
-from nlilab.data.sets.layouts import TWO_CLASSES, sentence_pair
+from nlilab.data.sets.declared_set import RemoteFile, SetRow, TestSet
+from nlilab.data.sets.shared_formats import TWO_CLASSES, sentence_pair
 
 _GITHUB = "https://raw.githubusercontent.com/verypluming/MED/860ba36ce95ecba9f1ebe348d3d8cf1b3cba435a"
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nlilab.data.releases.rows import json_rows
-from nlilab.data.sets.declaration import NO_TERMS, RemoteFile, SetRow, TestSet
-from nlilab.data.sets.layouts import TWO_CLASSES, sentence_pair
+from nlilab.data.sets.declared_set import NO_TERMS, RemoteFile, SetRow, TestSet
+from nlilab.data.sets.shared_formats import TWO_CLASSES, sentence_pair
 
 _GITHUB = "https://raw.githubusercontent.com/atticusg/MoNLI/5bf388ad669a28500c1d46dba3b7d665d62b0536"
 

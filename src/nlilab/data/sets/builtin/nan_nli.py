@@ -5,8 +5,8 @@ from pathlib import Path
 
 from nlilab.data.releases.readers import THREE_CLASSES
 from nlilab.data.releases.rows import tab_rows
-from nlilab.data.sets.declaration import NO_TERMS, RemoteFile, SetRow, TestSet
-from nlilab.data.sets.layouts import sentence_pair
+from nlilab.data.sets.declared_set import NO_TERMS, RemoteFile, SetRow, TestSet
+from nlilab.data.sets.shared_formats import sentence_pair
 
 _GITHUB = "https://raw.githubusercontent.com/joey234/nan-nli/1f84029a53940b675b62ab2b60980d4cae26eb78/data"
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nlilab.data.releases.rows import tab_rows
-from nlilab.data.sets.declaration import RemoteFile, SetRow, TestSet
-from nlilab.data.sets.layouts import SNLI_FIELDS, TWO_CLASSES, sentence_pair
+from nlilab.data.sets.declared_set import RemoteFile, SetRow, TestSet
+from nlilab.data.sets.shared_formats import SNLI_FIELDS, TWO_CLASSES, sentence_pair
 
 _GITHUB = "https://raw.githubusercontent.com/selenashe/ScoNe/b02532a2f4185c6118a57a148455e0750592d8c8/scone_nli"
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from nlilab.data.sets.builtin import xnli_negation
-from nlilab.data.sets.declaration import RemoteFile
+from nlilab.data.sets.declared_set import RemoteFile
 
 TEST_SET = replace(
     xnli_negation.TEST_SET,

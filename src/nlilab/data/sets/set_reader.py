@@ -12,9 +12,9 @@ from nlilab.caveats import Kind
 from nlilab.data.releases.descriptions import LABELS, NOT_ENTAILMENT, Release
 from nlilab.data.releases.intake import Intake, ReleasedFile
 from nlilab.data.releases.registry import SYNTHETIC_MARKER
-from nlilab.data.sets.declaration import SetRow, TestSet
+from nlilab.data.sets.declared_set import SetRow, TestSet
 from nlilab.data.sets.evaluation_sets import EvaluationSet, with_classes, without_row_numbers
-from nlilab.data.sets.registry import find_set
+from nlilab.data.sets.known_sets import find_set
 from nlilab.data.tables.cells import category
 from nlilab.data.tables.opened_table import Opened, open_file
 from nlilab.data.tables.reading import Reading

@@ -123,7 +123,7 @@ class TestSet:
 
     def check_registration(self, plugin: Path | None) -> None:
         """`nlilab.register` calls this first, with the file that calls it."""
-        from nlilab.data.sets.registry import check_name_is_free  # which imports this module
+        from nlilab.data.sets.known_sets import check_name_is_free  # which imports this module
 
         check_name_is_free(self.name, plugin)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from nlilab.data.releases.descriptions import Release
 from nlilab.data.releases.registry import RELEASES
 from nlilab.data.sets import builtin
-from nlilab.data.sets.declaration import TestSet
+from nlilab.data.sets.declared_set import TestSet
 from nlilab.errors import InputError
 from nlilab.plugins import file_of, registered_instances
 from nlilab.records import SetRecord
