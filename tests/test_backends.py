@@ -208,3 +208,12 @@ def test_the_manuals_back_end_runs(project):
     rows = nlilab.evaluate(models, SET, plugins="overlap.py", only="predictions").tables["predictions"]
     assert list(rows["predicted"].eq("entailment")) == list(rows["score"].eq(1) | rows["model"].eq("lax"))
     assert rows["predicted"].nunique() == 2
+
+
+def test_a_job_that_matches_saved_predictions_needs_no_torch_and_no_pydantic(project):
+    SET.rename(columns={"label": "predicted"}).to_csv("saved.csv", index=False)
+    code = "import sys; from nlilab.evaluation import scoring, steps; "
+    code += "model = steps.backend_named('saved')('saved', 'saved.csv', {}); "
+    code += f"list(model.predict([{(SET['premise'][0], SET['hypothesis'][0])}])); print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"torch", "transformers", "pydantic", "yaml"} & set(imported) == set()

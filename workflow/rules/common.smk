@@ -217,10 +217,11 @@ def scored_files(wildcards):
 
 
 def scoring_params():
+    def settings(wildcards):
+        return grid.evaluation.scoring_settings(EVALUATED[wildcards.scored], test_plan(wildcards))
+
     def setting(name):
-        return lambda wildcards: grid.evaluation.scoring_settings(EVALUATED[wildcards.scored], test_plan(wildcards))[
-            name
-        ]
+        return lambda wildcards: settings(wildcards)[name]
 
     given = {name: setting(name) for name in ("plan", "max_examples")}
     params = STEPS.params(evaluating.score_model, grid.config.evaluation, **given)

@@ -47,10 +47,10 @@ def _read(runner: Runner, given: GivenSet, spec: EvaluateSpec) -> _ReadSet:
         return _ReadSet(plan, plan.name, test)
     key = folder_name(plan.name, plan.is_pairs)
     runner.give(steps.TABLE, steps.UsersTable(given.data), test=key)
-    test = runner.get(
-        steps.OWN_TEST_SET, {"name": plan.name, "reading": plan.reading, "classes": plan.classes}, test=key
-    )
-    return _ReadSet(plan, key, test, runner.get(steps.TABLE_AS_READ, test=key) if plan.reading else None)
+    settings = {"name": plan.name, "reading": plan.reading, "classes": plan.classes}
+    test = runner.get(steps.OWN_TEST_SET, settings, test=key)
+    table = runner.get(steps.TABLE_AS_READ, test=key) if plan.reading else None  # the bundled pairs are no user's
+    return _ReadSet(plan, key, test, table)
 
 
 def _score(runner: Runner, evaluation: EvaluationPlan, model: ModelPlan, sets: Sequence[_ReadSet]) -> list[Scoring]:

@@ -209,6 +209,7 @@ class Backend(ABC):
         self._is_loaded = True
 
     def close(self) -> None:
+        self._load_error = None  # its traceback can hold weights that were half loaded
         if self._is_loaded:
             self._is_loaded = False
             self.unload()
