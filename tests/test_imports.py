@@ -17,6 +17,7 @@ ORDER = [
         "caveats",
         "examples",
         "records",
+        "old_records",
         "failures",
         "run_notes",
         "progress",

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Self
 
+from nlilab import old_records
 from nlilab.caveats import sentence
 from nlilab.records import EvidenceRecord, FindingRecord, Statistic
 
@@ -231,7 +232,7 @@ class Finding:
         if "check" in record:
             check = Check(record["check"], record["value"], record["dataset"])
             finding = replace(finding.as_check(check.name, check.value, finding.advice), check=check)
-        if "evidence" not in record:  # up to version 0.3, a finding had no more than that
+        if old_records.lacks_its_evidence(record):
             return finding
         ends = record["interval"]
         return replace(

@@ -257,7 +257,7 @@ class EvidenceRecord(TypedDict):
 
 
 class FindingRecord(TypedDict, total=False):
-    """A `Finding`, which describes these. Up to version 0.3 it had only a text, about, own, and a check's keys."""
+    """A `Finding`, which describes these."""
 
     text: str
     about: str

@@ -1,19 +1,17 @@
 """What the record of a model's run adds to each row of results about that model."""
 
+from nlilab import old_records
 from nlilab.caveats import Kind
 from nlilab.records import RunRecord, TidyRow
-
-_CHECKED_IN_VERSION_0_1 = 50
-"""That version checked the order of the labels on any set of so many examples, and kept no record of it."""
 
 
 def labels_were_checked(run: RunRecord) -> bool:
     """Whether the model's outputs are known to be rightly named. One that was trained here needs no check."""
     if run.get("seed") is not None:
         return True
-    if "labels_checked" in run:
-        return run["labels_checked"]
-    return any(part["rows"] >= _CHECKED_IN_VERSION_0_1 for part in run["data"].values())
+    if old_records.lacks_its_label_check(run):
+        return old_records.had_enough_rows_for_the_label_check(run)
+    return run["labels_checked"]
 
 
 def target_columns(run: RunRecord) -> TidyRow:

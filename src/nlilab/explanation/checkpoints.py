@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from nlilab import old_records
 from nlilab.caveats import COLLAPSE_SHARE, Kind
 from nlilab.data.caps import Portion, read_numbered, take
 from nlilab.data.samples import sample
@@ -53,10 +54,9 @@ def _order_caveats(
     if subject.prompted or not are_nli(run["labels"]):  # only an NLI classifier has outputs whose order could be wrong
         return []
     gold = [example["label"] for example in examples]
-    if "labels_checked" in run:
-        return order_caveats(subject.scorer, logits, gold)
-    # Version 0.1 took this model in. Its upgrade must not stop, so its results are only marked.
-    return check_label_order(run["encoder"]["name"], logits, run["labels"], gold)
+    if old_records.lacks_its_label_check(run):  # an upgrade must not stop, so its results are only marked
+        return check_label_order(run["encoder"]["name"], logits, run["labels"], gold)
+    return order_caveats(subject.scorer, logits, gold)
 
 
 def _with_outcome(run: RunRecord, of_the_order: list[str] | None, others: Sequence[str] = ()) -> RunRecord:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from nlilab import old_records
 from nlilab.errors import InputError
 from nlilab.files import sha256
 from nlilab.models import folders
@@ -101,8 +102,7 @@ def resolve(name: str, revision: str | None = None, *, patched: bool = False) ->
 def verified(model: ModelRecord) -> Path:
     """A local model's folder, from its name as the config gives it, so that a project can be copied or moved."""
     folder = Path(model["name"]).expanduser()
-    if "checksums" not in model:
-        # Version 0.1 kept none in the record. Its receipt has them, and was checked when the run was planned.
+    if old_records.lacks_its_checksums(model):
         return folder
     changed = sorted(file for file, _ in checksums(folder).items() ^ model["checksums"].items())
     if changed:

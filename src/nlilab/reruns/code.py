@@ -23,6 +23,7 @@ _BOOKKEEPING = (
     "nlilab/data/tables/how_read.py",
     "nlilab/errors.py",
     "nlilab/failures.py",
+    "nlilab/old_records.py",
     "nlilab/options/",
     "nlilab/pipeline/",
     "nlilab/plugins.py",

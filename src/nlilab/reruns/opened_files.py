@@ -75,7 +75,10 @@ class OpenedFiles:
             self._is_watching = False
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not (self._is_watching and event in ("open", "sqlite3.connect")) or isinstance(arguments[0], int):
+        """The `arguments` of both events start with the path, and those of `open` go on with its mode and flags."""
+        if not self._is_watching or event not in ("open", "sqlite3.connect"):
+            return
+        if isinstance(arguments[0], int):  # a file that is already open
             return
         path = Path(os.fsdecode(arguments[0])).absolute()
         if event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC):
@@ -92,11 +95,13 @@ class OpenedFiles:
     def save(self, record: Path, listed: Iterable[str], checksums: Checksums) -> int:
         """Returns how many there are, without the job's `listed` inputs and what it wrote itself, such as a cache."""
         known = self._written | {Path(file).absolute() for file in listed}
-        project, found = Path.cwd(), {}
+        project = Path.cwd()
+        found = {}
         for path in filter(_is_a_users, self._read.keys() - known):
             checksum = _checksum(path, checksums)
             name = path.relative_to(project) if path.is_relative_to(project) else path  # the project may move
-            found[str(name)] = _UNSETTLED if checksum and _stamp(path) != self._read[path] else checksum
+            has_changed = checksum and _stamp(path) != self._read[path]
+            found[str(name)] = _UNSETTLED if has_changed else checksum
         if found:
             with replacing(record) as file:
                 file.write(json.dumps(found, indent=1, sort_keys=True).encode())
@@ -109,5 +114,7 @@ def change_among_opened(record: Path, checksums: Checksums) -> str | None:
         opened = json.loads(record.read_bytes())
     except (OSError, ValueError):
         return "the list of the files that its function read is gone"
-    changed = (name for name, checksum in opened.items() if _checksum(Path(name), checksums) != checksum)
-    return next((f"a file that its function read changed ({name})" for name in changed), None)
+    for name, checksum in opened.items():
+        if _checksum(Path(name), checksums) != checksum:
+            return f"a file that its function read changed ({name})"
+    return None

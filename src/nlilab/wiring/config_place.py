@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-import yaml
-
 from nlilab.files import replacing, sha256
 from nlilab.privacy import PRIVATE
+from nlilab.reruns.migrations.folders import is_a_saved_config
 
 
 class ConfigPlace:
@@ -19,16 +18,9 @@ class ConfigPlace:
         self._written = self._record.read_text(encoding="ascii").split() if self._record.is_file() else []
 
     def _is_from_before_the_record(self) -> bool:
-        """Whether an earlier version saved it. A saved config has every key, and no comment."""
         if self._written or not (self._record.parent.is_dir() and self.usual.is_file()):
             return False
-        text = self.usual.read_bytes()
-        if b"\ncache_dir:" not in text or b"\nneuron_study:" not in text:
-            return False
-        try:  # a colour has a # too, so only writing it again shows that there is no comment
-            return yaml.safe_dump(yaml.safe_load(text), sort_keys=False, allow_unicode=True, encoding="utf-8") == text
-        except yaml.YAMLError:
-            return False
+        return is_a_saved_config(self.usual.read_bytes())
 
     def _is_foreign(self, path: Path) -> bool:
         return path.exists() and sha256(path) not in self._written

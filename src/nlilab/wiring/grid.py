@@ -26,6 +26,7 @@ from nlilab.evaluation.plans import (
     with_distinct_keys,
 )
 from nlilab.files import slug
+from nlilab.reruns.migrations.folders import key_in_use
 from nlilab.wiring.own_data import OWN, PairPlan, corpus_files, pair_plans
 from nlilab.wiring.schema import TRAINED, Config, NeuronStudy, Training
 
@@ -121,11 +122,8 @@ class Grid:
         whole = slug(model)
         if not Path(model).is_absolute():
             return whole
-        # What an earlier release named after the whole path stays in use.
-        traces = (f"encoders/*/{whole}.json", f"receipts/encoders/*/{whole}.json", f"tables/*_{whole}.tsv")
-        if any(any(self.results.glob(pattern)) for pattern in traces):
-            return whole
-        return f"{slug(Path(model).name)}-{hashlib.sha256(whole.encode()).hexdigest()[:8]}"
+        key = f"{slug(Path(model).name)}-{hashlib.sha256(whole.encode()).hexdigest()[:8]}"
+        return key_in_use(self.results, key, with_whole_path=whole)
 
     def _by_key(self, models: Iterable[str]) -> dict[str, str]:
         by_key: dict[str, str] = {}
@@ -146,12 +144,8 @@ class Grid:
             yield trained_plan(called, Path("nli", key, name, f"seed{seed}"), self.results, self.config.evaluation)
 
     def _as_stored(self, plan: _Plan) -> _Plan:
-        """Scorings that an earlier release named after a whole path stay in use."""
         former = replace(plan, shows_path=True)
-        if former.key == plan.key:
-            return plan
-        folder = former.key if isinstance(plan, ModelPlan) else f"*/{former.key}"
-        return former if any(self.results.glob(f"evaluations/{folder}")) else plan
+        return plan if key_in_use(self.results, plan.key, with_whole_path=former.key) == plan.key else former
 
     def _plan_evaluation(self) -> None:
         section = self.config.evaluation

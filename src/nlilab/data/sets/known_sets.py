@@ -5,6 +5,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+from nlilab import old_records
 from nlilab.data.releases.descriptions import Release
 from nlilab.data.releases.registry import RELEASES
 from nlilab.data.sets import builtin
@@ -67,7 +68,7 @@ def with_description(name: str, record: SetRecord) -> SetRecord:
 
     That is looked up when tables are made and is not stored with the set, so that editing it scores no model again.
     """
-    is_registered = record.get("registered") or "credit" in record  # the second in what version 0.3 stored
+    is_registered = record.get("registered") or old_records.holds_its_declaration(record)
     declared = find_set(name) if is_registered else None
     if declared is None:
         return record

@@ -8,5 +8,7 @@
 | `marks` | Any | Puts a caveat on a result that may be wrong, and can't be made again |
 | `optimizer` | 0.1 | Keeps AdamW for a folder that was trained with it |
 | `directions` | 0.2 | Finds the model of a direction that was stored without a fingerprint |
-| `folders` | 0.1, 0.2 | Finds and keeps the folders that they named or wrote differently |
+| `folders` | 0.1, 0.2 | Finds and keeps the folders and configs that they named or wrote differently |
+
+The order of imports keeps `nlilab.old_records` apart, which knows how their records differ.
 """

@@ -1,8 +1,10 @@
-"""The folders that releases 0.1 and 0.2 named or wrote differently."""
+"""The folders and configs that releases 0.1 and 0.2 named or wrote differently."""
 
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import yaml
 
 from nlilab.output_folder import OutputFolder
 from nlilab.privacy import PRIVATE
@@ -35,3 +37,13 @@ def keep_unlisted_folders(results: Path, outputs: Iterable[str]) -> Iterator[Pat
             copy = results / PRIVATE / "earlier" / folder.relative_to(results)
             if not copy.exists() and any(folder.glob("[!.]*")):
                 yield Path(shutil.copytree(folder, copy))
+
+
+def is_a_saved_config(text: bytes) -> bool:
+    """Up to 0.2, nothing recorded which config a run had saved. A saved one has every key, and no comment."""
+    if b"\ncache_dir:" not in text or b"\nneuron_study:" not in text:
+        return False
+    try:  # a colour has a # too, so only writing it again shows that there is no comment
+        return yaml.safe_dump(yaml.safe_load(text), sort_keys=False, allow_unicode=True, encoding="utf-8") == text
+    except yaml.YAMLError:
+        return False
