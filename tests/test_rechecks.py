@@ -46,13 +46,13 @@ def test_only_what_a_model_sees_or_is_scored_against_counts_as_misread(tmp_path,
 )
 def test_a_stored_scoring_runs_again_only_if_a_mended_fault_could_touch_it(tmp_path, record, cause):
     write_record(output := tmp_path / "scoring.json", record)
-    job = Request(str(tmp_path / "logs/evaluations/model/set.log"), {"step": "evaluate_model"}, [], [str(output)])
     ledger = Ledger(tmp_path)
+    settings = {"model": {"backend": "checkpoint", "identity": {}}, "plan": {"role": None}, "max_examples": None}
+    job = Request(str(tmp_path / "logs/evaluations/a/b.log"), {"step": "score_model", **settings}, [], [str(output)])
     ledger.close(job, [])
     assert ledger.reason_to_rerun(job) is None
-    write_receipt(
-        ledger.path(job), read_receipt(ledger.path(job)) | {"format": 2, "step": "evaluate_model", "method": 1}
-    )
+    of_0_2 = {"format": 2, "step": "evaluate_model", "method": 1, "settings": {"entry": {}, "max_examples": None}}
+    write_receipt(ledger.path(job), read_receipt(ledger.path(job)) | of_0_2)
     reason = ledger.reason_to_rerun(job)
     assert cause in reason if cause else reason is None
 
