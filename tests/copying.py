@@ -3,8 +3,8 @@
 import pandas as pd
 from hypothesis import strategies as st
 
+from crowds import open_data
 from nlilab.auditing.edited import Edited
-from nlilab.auditing.given_data import open_data
 
 LABELS = ["entailment", "neutral", "contradiction"]
 decisions = st.lists(st.sampled_from([None, "drop", "drop", *LABELS]), min_size=3, max_size=8).filter(
@@ -34,7 +34,7 @@ def decided(table, choices):
 
 def edited(data, choices, nli=None, **options):
     numbered = data.reset_index(drop=True) if isinstance(data, pd.DataFrame) else data
-    opened = open_data(numbered, None, nli, purpose="apply", **options)
+    opened = open_data(numbered, nli=nli, purpose="apply", **options)
     choices = pd.Series(choices, opened.rows.index, object).dropna()
     return Edited(data, opened, choices.index[choices == "drop"], choices[choices != "drop"])
 

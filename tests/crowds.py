@@ -3,10 +3,20 @@
 import numpy as np
 import pandas as pd
 
+from nlilab.auditing import given_data
+from nlilab.auditing.options import GivenSet
+from nlilab.options.problems import validated
+
 LABELS = ["entailment", "neutral", "contradiction"]
 WORDS = [
     first + last for first in ("ba", "do", "fi", "gu", "ke", "lo", "mi", "nu", "pa", "ro") for last in "bdfgklmprs"
 ]
+
+
+def open_data(data, purpose="audit", **options):
+    """As a verb opens it."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return given_data.open_data(validated(GivenSet, {"data": data, **given}), purpose)
 
 
 def sentence(rng, length):

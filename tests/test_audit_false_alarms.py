@@ -9,9 +9,8 @@ from scipy import sparse
 
 import nlilab
 import null_sets
-from crowds import LABELS
-from nlilab.auditing import filtering, shares, study, suspects, votes, writers
-from nlilab.auditing.given_data import open_data
+from crowds import LABELS, open_data
+from nlilab.auditing import baselines, filtering, study, suspects, votes, writers
 from nlilab.auditing.results import filtered_accuracy
 from nlilab.auditing.study import RIGHT
 from nlilab.stats.association import Dependence, z_tests
@@ -19,13 +18,13 @@ from nlilab.stats.association import Dependence, z_tests
 
 def alarms_in(table):
     """Three writers take turns, each with whole groups."""
-    data = open_data(table, None, None)
-    rows, _ = study._with_groups(data.rows)
+    data = open_data(table)
+    rows, _ = study.with_groups(data.rows)
     written = data.rows.assign(annotator="writer " + (rows["group"] % 3).astype(str))
     rows, phrases, habits = study.study(written, data.record["kind"])
     found = {
         "words": phrases["significant"].any(),
-        "baselines": shares.baselines(rows)["significant"].any(),
+        "baselines": baselines.baselines(rows)["significant"].any(),
         "writers": writers.writers(rows, habits, nli=True)["stands_out"].any(),
         "habits": habits["phrase"].ne("").any(),
         "suspects": suspects.rank(rows, suspects.label_probabilities(rows))["suspect"].any(),
@@ -48,16 +47,14 @@ def with_a_shortcut(table):
 
 @pytest.mark.parametrize("design", [design for design in null_sets.DESIGNS if design is not null_sets.small])
 def test_a_real_shortcut_is_still_found_and_alone(design):
-    _, phrases, _ = study.study_words(open_data(with_a_shortcut(design(np.random.default_rng(0))), None, None).rows)
+    _, phrases, _ = study.study_words(open_data(with_a_shortcut(design(np.random.default_rng(0)))).rows)
     words = {phrase for phrase in phrases.query("significant")["phrase"] if " " not in phrase}
     assert {"never", "always"} >= words > set()
 
 
 def test_copies_change_no_words_test():
     once = with_a_shortcut(null_sets.independent(np.random.default_rng(0))).drop(columns="id")
-    single, triple = (
-        study.study_words(open_data(table, None, None).rows)[1] for table in (once, null_sets.repeated(once, 3))
-    )
+    single, triple = (study.study_words(open_data(table).rows)[1] for table in (once, null_sets.repeated(once, 3)))
     pd.testing.assert_frame_equal(triple[["phrase", "label", "z"]], single[["phrase", "label", "z"]])
     assert list(triple["total"]) == list(3 * single["total"])
 
@@ -66,26 +63,26 @@ def test_copies_change_no_words_test():
 def test_translations_in_files_of_their_own_share_a_fold(key):
     table = null_sets.translations(np.random.default_rng(0)).rename(columns={"id": key})
     languages = [table[number::8] for number in range(4)]
-    rows, _ = study._with_groups(open_data({"train": languages}, None, None).rows)
+    rows, _ = study.with_groups(open_data({"train": languages}).rows)
     assert sorted(rows["group"].value_counts()) == [4] * 80
 
 
 def test_ids_that_start_afresh_in_each_file_join_nothing():
     files = [null_sets.independent(np.random.default_rng(seed), 100) for seed in range(2)]
-    assert study._with_groups(open_data({"train": files}, None, None).rows)[0]["group"].nunique() == 200
+    assert study.with_groups(open_data({"train": files}).rows)[0]["group"].nunique() == 200
 
 
 def test_a_few_groups_that_go_with_the_labels_are_asked_about():
     table = null_sets.independent(np.random.default_rng(0), 120)
-    assert set(open_data(table.assign(group=["a", "b"] * 60), None, None).rows["group_link"]) == {-1}
+    assert set(open_data(table.assign(group=["a", "b"] * 60)).rows["group_link"]) == {-1}
     with pytest.raises(nlilab.InputError, match="only 3 values, and they go with the labels"):
-        open_data(table.assign(group=table["label"]), None, None)
+        open_data(table.assign(group=table["label"]))
 
 
 def test_the_filter_keeps_of_a_set_of_copies_what_it_keeps_of_the_set():
     once = with_a_shortcut(null_sets.independent(np.random.default_rng(0))).drop(columns="id")
     single, triple = (
-        filtering.choose(open_data(table, None, None).rows, "nli", top=20, seed=1)[1]["filtered"]
+        filtering.choose(open_data(table).rows, "nli", top=20, seed=1).is_kept
         for table in (once, null_sets.repeated(once, 3))
     )
     assert list(triple) == list(single.repeat(3))
@@ -127,7 +124,7 @@ def test_the_interval_of_a_baseline_holds_the_truth(groups, accuracy):
         group = np.arange(groups).repeat(rng.integers(1, 6, groups))
         right = rng.random(len(group)) < rng.beta(2 * accuracy, 2 - 2 * accuracy, groups)[group]
         rows = pd.DataFrame({"group": group, "label": rng.choice(LABELS, len(group)), RIGHT + "hypothesis": right})
-        _, low, high = shares.baselines(rows)[["value", "low", "high"]].iloc[1]
+        _, low, high = baselines.baselines(rows)[["value", "low", "high"]].iloc[1]
         assert 0 <= low < high <= 100
         held += low <= 100 * accuracy <= high
     assert held >= 92

@@ -8,9 +8,9 @@ import pytest
 from nltk.metrics.agreement import AnnotationTask
 
 import nlilab
+from crowds import open_data
 from nlilab.auditing import study
 from nlilab.auditing.features import is_word, phrases
-from nlilab.auditing.given_data import open_data
 from nlilab.data.releases.readers import protocol
 from nlilab.data.words import tokens
 
@@ -88,7 +88,7 @@ def test_the_sizes_baselines_and_writers(crowd):
     assert numbers(sentence_with(result, "could not be judged")) == [len(train), len(val)]
 
     # That the cheap models' answers are scikit-learn's is tested in test_audit.py.
-    answers = study.study(open_data(files, None, None).rows, "nli")[0][: len(train)]
+    answers = study.study(open_data(files).rows, "nli")[0][: len(train)]
     commonest = percent(train["label"].value_counts().max(), len(train))
     for inputs in ("hypothesis", "premise", "overlap"):
         assert found[inputs] == [percent(answers[f"right_{inputs}"].sum(), len(train)), len(train), commonest]
@@ -150,8 +150,7 @@ def test_the_filter(crowd):
     assert numbers(filtered.findings[0])[:5] == wanted
 
     before, after = (
-        study.study(open_data({"train": rows, "val": files["val"]}, None, None).rows, "nli")[0]
-        for rows in (train, kept)
+        study.study(open_data({"train": rows, "val": files["val"]}).rows, "nli")[0] for rows in (train, kept)
     )
     for words, split, sets in [
         ("On the other splits", "validation", [val]),

@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 
 import nlilab
-from crowds import LABELS, crowd
+from crowds import LABELS, crowd, open_data
 from nlilab import InputError
-from nlilab.auditing.given_data import open_data
 from nlilab.auditing.study import study_words
 from nlilab.data.tables.reading import Reading
 from nlilab.data.tables.splits import open_file
@@ -102,7 +101,7 @@ def test_a_single_limit_never_passes_a_check_that_was_not_made(groups, caveat, c
 
 
 def opened(data, **options):
-    return open_data(data, None, None, **options).rows
+    return open_data(data, **options).rows
 
 
 def saved(rows, path):

@@ -6,9 +6,8 @@ from datasets import Dataset
 
 import nlilab
 import running
-from crowds import crowd
+from crowds import crowd, open_data
 from nlilab import InputError
-from nlilab.auditing.given_data import open_data
 
 
 def saved(folder, tables):
@@ -20,7 +19,7 @@ def saved(folder, tables):
 
 def splits_of(folder, names, purpose="filter", **options):
     files = saved(folder, {name: crowd(9, seed) for seed, name in enumerate(names)})
-    rows = open_data(files, None, None, purpose=purpose, **options).rows
+    rows = open_data(files, purpose=purpose, **options).rows
     return list(rows.groupby("source")["split"].first())
 
 

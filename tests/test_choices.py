@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from nlilab.auditing.given_data import open_data
+from crowds import open_data
 from nlilab.errors import InputError
 
 E, N, C = "entailment", "neutral", "contradiction"
@@ -34,7 +34,7 @@ def summary(data):
 def opened(tmp_path):
     def open_export(*tasks, **options):
         (path := tmp_path / "export.json").write_text(json.dumps(tasks))
-        return summary(open_data(path, None, None, **options))
+        return summary(open_data(path, **options))
 
     return open_export
 
@@ -91,4 +91,4 @@ def test_an_export_as_a_table_reads_as_the_json_does(opened, tmp_path):
         for who, vote in enumerate(cast)
     ]
     pd.DataFrame(rows).to_csv(path := tmp_path / "export.csv", index=False)
-    assert summary(open_data(path, None, None)) == opened(*(voted(number, *cast) for number, cast in votes.items()))
+    assert summary(open_data(path)) == opened(*(voted(number, *cast) for number, cast in votes.items()))

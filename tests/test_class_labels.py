@@ -9,7 +9,7 @@ from datasets import ClassLabel, Dataset
 from pyarrow import parquet
 
 import nlilab
-from nlilab.auditing.given_data import open_data
+from crowds import open_data
 from nlilab.data.tables.reading import Reading
 from nlilab.data.tables.table_reader import read
 from nlilab.errors import InputError
@@ -92,15 +92,15 @@ def test_a_class_beyond_the_names_is_refused(labels_of):
 
 def test_a_map_that_contradicts_a_column_of_names_is_refused():
     table = pd.DataFrame({"text": ["Good.", "Bad."], "label": [1, 0], "label_text": ["pos", "neg"]})
-    assert list(open_data(table, None, None, labels={0: "neg", 1: "pos"}).rows["label"]) == ["pos", "neg"]
+    assert list(open_data(table, labels={0: "neg", 1: "pos"}).rows["label"]) == ["pos", "neg"]
     with pytest.raises(InputError, match="'label_text' may be the label"):
-        open_data(table, None, None, labels={0: "pos", 1: "neg"})
+        open_data(table, labels={0: "pos", 1: "neg"})
 
 
 def test_votes_take_the_names_of_their_classes():
     data = Dataset.from_dict({"text": ["Good.", "Bad."], "label": [4, 0], "votes": [[4, 4, 0], [0, 0]]})
     data = data.cast_column("label", ClassLabel(names=STARS)).cast_column("votes", [ClassLabel(names=STARS)])
-    assert list(map(json.loads, open_data(data, None, None).rows["votes"])) == [{"1": 1, "5": 2}, {"1": 2}]
+    assert list(map(json.loads, open_data(data).rows["votes"])) == [{"1": 1, "5": 2}, {"1": 2}]
 
 
 @pytest.mark.parametrize("own", [None, True])

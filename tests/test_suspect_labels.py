@@ -10,7 +10,7 @@ from nltk.metrics.agreement import AnnotationTask
 from scipy.stats import dirichlet_multinomial
 
 import nlilab
-from crowds import LABELS, crowd, reviews
+from crowds import LABELS, crowd, open_data, reviews
 from nlilab.auditing import votes
 from nlilab.auditing.results import data_map
 
@@ -56,10 +56,8 @@ def test_votes_as_lists_counts_or_columns_are_the_same(tmp_path):
     ]
     wanted = [json.dumps({k: n for k, n in sorted(one.items()) if n}) for one in counts.to_dict("records")]
     for data, columns in forms:
-        assert list(nlilab.auditing.given_data.open_data(data, None, None, columns=columns).rows["votes"]) == wanted
-    unlabelled = nlilab.auditing.given_data.open_data(
-        table.drop(columns="label"), None, None, columns={"votes": "votes"}
-    )
+        assert list(open_data(data, columns=columns).rows["votes"]) == wanted
+    unlabelled = open_data(table.drop(columns="label"), columns={"votes": "votes"})
     tied = counts.eq(counts.max(axis=1), axis=0).sum(axis=1) > 1
     assert list(unlabelled.rows["label"]) == list(counts.idxmax(axis=1).where(~tied, ""))
 

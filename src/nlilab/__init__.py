@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nlilab.auditing.audit import audit
-    from nlilab.auditing.cleaning import apply_review, z_filter
+    from nlilab.auditing.correcting import apply_review
+    from nlilab.auditing.z_filter import z_filter
     from nlilab.data.sets.declared_set import RemoteFile, TestSet
     from nlilab.declaration import Analysis
     from nlilab.errors import InputError
@@ -44,8 +45,8 @@ __all__ = [
 # Importing pandas and torch takes seconds, and a job or a command may need neither.
 _MODULES = {
     "audit": "auditing.audit",
-    "apply_review": "auditing.cleaning",
-    "z_filter": "auditing.cleaning",
+    "apply_review": "auditing.correcting",
+    "z_filter": "auditing.z_filter",
     "evaluate": "evaluation.evaluate",
     "explain": "explanation.explain",
     "Direction": "explanation.direction",

@@ -7,25 +7,6 @@ include: "rechecks.smk"
 SUBSETS = RESULTS / "subsets/{encoder}/{dataset}"
 
 
-rule survey:
-    input:
-        lambda wildcards: with_record(grid.catalogue[wildcards.dataset].train),
-    output:
-        statistics=RESULTS / "artifacts/{dataset}/statistics.tsv",
-        words=RESULTS / "artifacts/{dataset}/words.tsv",
-        record=RESULTS / "artifacts/{dataset}/survey.json",
-    log:
-        LOGS / "survey/{dataset}.log",
-    conda:
-        "../../envs/data.yaml"
-    resources:
-        **needs(minutes=60, mem_mb=2000),
-    params:
-        step="survey",
-    script:
-        "../scripts/analyse.py"
-
-
 rule export_subsets:
     input:
         logits=expand(RESULTS / "hypothesis_only/{{encoder}}/{{dataset}}/seed{seed}/logits.tsv", seed=STUDY.seeds),

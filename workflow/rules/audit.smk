@@ -3,12 +3,6 @@
 AUDIT = grid.config.audit
 CARDED = [name for name in targets.groups(grid)["artifacts"] if not targets.obstacle(grid, name)]
 REVIEWED = [name for name in grid.audited if name not in grid.origins]
-# A filtered set, or its random sample, takes its groups from the user's set that it was drawn from.
-SOURCE_AUDITS = {
-    name: RESULTS / f"audit/{source}/rows.tsv"
-    for name, source in grid.origins.items()
-    if source in grid.config.datasets
-}
 MAPPED = {
     "encoder": RESULTS / "encoders/data_study/{encoder}.json",
     "train": lambda wildcards: with_record(grid.catalogue[wildcards.name].train)[0],
@@ -16,60 +10,111 @@ MAPPED = {
 }
 
 
-rule audit_dataset:
+rule audit_own_rows:
     input:
-        unpack(audit_inputs),
-        source=lambda wildcards: SOURCE_AUDITS.get(wildcards.name, []),
+        unpack(own_dataset_files),
+        unpack(rechecked_dataset),
     output:
-        tables=[RESULTS / f"audit/{{name}}/{table}.tsv" for table in ("rows", "phrases", "habits")],
-        record=RESULTS / "audit/{name}/audit.json",
+        audited=STEPS.files(auditing.AUDITED_SET),
         key=RESULTS / "private/{name}.annotators.tsv",
     log:
-        LOGS / "audit/{name}.log",
+        LOGS / "audit/read/{name}.log",
     wildcard_constraints:
-        name=one_of(grid.catalogue),
+        name=one_of(grid.config.datasets),
     conda:
         "../../envs/data.yaml"
     resources:
-        **needs(minutes=60, mem_mb=8000),
+        **needs(minutes=30, mem_mb=8000),
     params:
-        step="audit_dataset",
-        own=audit_reading,
+        step="read_audited",
+        dataset=audit_reading,
     script:
         "../scripts/audit.py"
 
 
-use rule audit_dataset as audit_words with:
+rule audit_sampled_rows:
+    input:
+        unpack(stored_examples),
+        source=lambda wildcards: audited_files(grid.origins[wildcards.name]),
+        source_examples=lambda wildcards: with_record(grid.catalogue[grid.origins[wildcards.name]].train)[0],
     output:
-        tables=[RESULTS / f"words/{{name}}/{table}.tsv" for table in ("rows", "phrases", "habits")],
-        record=RESULTS / "words/{name}/audit.json",
+        STEPS.files(auditing.AUDITED_SET),
     log:
-        LOGS / "audit/words/{name}.log",
+        LOGS / "audit/read/{name}.log",
+    wildcard_constraints:
+        name=one_of(grid.origins),
+    conda:
+        "../../envs/data.yaml"
+    resources:
+        **needs(minutes=30, mem_mb=8000),
     params:
-        step="audit_words",
-        own=audit_reading,
+        step="read_audited_sample",
+    script:
+        "../scripts/audit.py"
+
+
+for step in (auditing.audit_dataset, auditing.audit_words):
+
+    rule:
+        name:
+            step.name
+        input:
+            data=lambda wildcards: audited_files(wildcards.name),
+        output:
+            STEPS.outputs(step),
+        log:
+            STEPS.log(step),
+        wildcard_constraints:
+            name=one_of(grid.catalogue),
+        conda:
+            "../../envs/data.yaml"
+        resources:
+            **needs(minutes=60, mem_mb=8000),
+        params:
+            **STEPS.params(step, AUDIT, dataset=lambda wildcards: wildcards.name),
+        script:
+            "../scripts/step.py"
+
+
+rule survey:
+    input:
+        data=lambda wildcards: with_record(grid.catalogue[wildcards.dataset].train),
+    output:
+        STEPS.outputs(auditing.survey),
+    log:
+        STEPS.log(auditing.survey),
+    conda:
+        "../../envs/data.yaml"
+    resources:
+        **needs(minutes=60, mem_mb=2000),
+    params:
+        **STEPS.params(auditing.survey, AUDIT, dataset=lambda wildcards: wildcards.dataset),
+    script:
+        "../scripts/step.py"
+
+
+# A model that only looks its predictions up needs no device.
+JUDGE_LOOKS_UP = bool(grid.judge and grid.judge.backend.is_lookup)
 
 
 rule score_audited:
     input:
-        unpack(lambda wildcards: split_files(both_splits(wildcards))),
+        data=lambda wildcards: audited_files(wildcards.name),
         model=lambda wildcards: inputs.model_files(grid, grid.judge),
-        records=lambda wildcards: split_records(both_splits(wildcards)),
     output:
-        scores=RESULTS / "audit/{name}/scores.tsv",
-        record=RESULTS / "audit/{name}/scoring.json",
+        STEPS.outputs(auditing.score_audited),
     log:
-        LOGS / "audit/scores/{name}.log",
+        STEPS.log(auditing.score_audited),
     conda:
-        torch_env("models")
-    threads: model_threads
+        "../../envs/data.yaml" if JUDGE_LOOKS_UP else torch_env("models")
+    threads: 1 if JUDGE_LOOKS_UP else model_threads
     resources:
-        **model_needs((60, 12000)),
+        **(needs(minutes=30, mem_mb=6000) if JUDGE_LOOKS_UP else model_needs((60, 12000))),
     params:
-        step="score_audited",
-        entry=lambda wildcards: grid.judge.backend.entry_options,
+        **STEPS.params(auditing.score_audited, AUDIT, role=judged_as),
+        model=lambda wildcards: grid.judge.job_entry(),
     script:
-        "../scripts/evaluate.py"
+        "../scripts/step.py"
 
 
 rule encode_mapped:
@@ -114,14 +159,11 @@ rule train_mapped:
 
 rule filter_dataset:
     input:
-        train=MAPPED["train"],
-        record=MAPPED["record"],
+        training=lambda wildcards: with_record(grid.catalogue[wildcards.name].train),
     output:
-        examples=[RESULTS / f"data/own/filtered/{{name}}_{role}.train.jsonl" for role in ("filtered", "random")],
-        records=[RESULTS / f"data/own/filtered/{{name}}_{role}.train.json" for role in ("filtered", "random")],
-        removed=RESULTS / "filtered/{name}/removed.tsv",
+        STEPS.outputs(auditing.filter_split),
     log:
-        LOGS / "filter/{name}.log",
+        STEPS.log(auditing.filter_split),
     wildcard_constraints:
         name=one_of(AUDIT.filter),
     priority: BEFORE_TRAINING
@@ -130,10 +172,9 @@ rule filter_dataset:
     resources:
         **needs(minutes=60, mem_mb=8000),
     params:
-        step="filter_split",
-        settings=AUDIT.model_dump(include={"top", "seed"}),
+        **STEPS.params(auditing.filter_split, AUDIT, settings=AUDIT.filter_settings),
     script:
-        "../scripts/read.py"
+        "../scripts/step.py"
 
 
 rule export_filtered:
@@ -151,7 +192,7 @@ rule export_filtered:
         **needs(minutes=30, mem_mb=8000),
     params:
         step="export_filtered",
-        own=audit_reading,
+        dataset=audit_reading,
     script:
         "../scripts/audit.py"
 

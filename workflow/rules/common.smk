@@ -3,10 +3,12 @@
 import json
 import re
 
+from nlilab.auditing import steps as auditing
 from nlilab.bundle import PACKAGE
 from nlilab.data.releases.catalogue import NO_TRAINING, READY, SPLITS, TASKS, task_file
 from nlilab.data.releases.registry import RELEASES, SYNTHETIC_MARKER
 from nlilab.evaluation import steps as evaluating
+from nlilab.models.backend import SetRole
 from nlilab.models.folders import ADAPTER, local_files
 from nlilab.placeholders import paths_in, use_placeholders_for
 from nlilab.failures import failures_in
@@ -170,22 +172,34 @@ def both_splits(wildcards):
     return {"train": dataset.train, "validation": dataset.validation}
 
 
-def audit_inputs(wildcards):
-    """A user's own files are read again, since their writers and votes are no part of the training examples."""
-    own = own_dataset_files(wildcards) if wildcards.name in grid.config.datasets else {}
-    return {**own, **rechecked_dataset(wildcards), "records": split_records(both_splits(wildcards))}
+def stored_examples(wildcards):
+    return {part: with_record(split) for part, split in both_splits(wildcards).items()}
+
+
+def audited_files(name):
+    """One of the papers' data sets is audited as it is stored for training. Any other is first read for its audit."""
+    if name in grid.config.datasets or name in grid.origins:
+        return expand(STEPS.files(auditing.AUDITED_SET), name=name)
+    return [*with_record(grid.catalogue[name].train), *with_record(grid.catalogue[name].validation)]
+
+
+def judged_as(wildcards):
+    """Saved predictions are for the data sets as they were given, and not for the samples that filtering draws."""
+    if not grid.judge.backend.is_lookup:
+        return None
+    given = [name for name in grid.audited if name not in grid.origins]
+    return SetRole(grid.origins.get(wildcards.name, wildcards.name), is_only_set=len(given) == 1)
 
 
 def rechecked_dataset(wildcards):
     """Its examples, and its check if an earlier release read it. The examples stand in for files that fail that."""
-    return {"recheck": rechecks.outcomes([f"read/own/{wildcards.name}"]), **split_files(both_splits(wildcards))}
+    return {"recheck": rechecks.outcomes([f"read/own/{wildcards.name}"]), **stored_examples(wildcards)}
 
 
 def audit_reading(wildcards):
-    if not (own := grid.config.datasets.get(wildcards.name)):
-        return None
-    readings = own.readings(f"datasets.{wildcards.name}", audit=True)
-    return {"readings": readings, "share": own.validation_share, "seed": own.seed}
+    dataset = grid.config.datasets[wildcards.name]
+    readings = dataset.readings(f"datasets.{wildcards.name}", audit=True)
+    return {"readings": readings, "share": dataset.validation_share, "seed": dataset.seed}
 
 
 def hub_source(wildcards):

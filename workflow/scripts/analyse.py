@@ -18,7 +18,6 @@ from nlilab.storage import (
     read_examples,
     read_record,
     read_table,
-    record_beside,
     write_examples,
     write_record,
     write_table,
@@ -74,18 +73,6 @@ def judge(job: Job) -> None:
         analysis = analyses.load(name)
         table = analysis.compute(numbers, job.params.absent)
         Answer.of(name, analysis, table, {"not_available": []}, made_from).save(job.results)
-
-
-@remade_by_upgrades
-def survey(job: Job) -> None:
-    from nlilab.auditing import word_counts
-    from nlilab.data import words
-
-    statistics, counts = word_counts.survey(read_examples(job.input[0]))
-    write_table(job.output.statistics, statistics)
-    write_table(job.output.words, counts)
-    record = {"dataset": job.wildcards.dataset, "data": record_beside(job.input[0])}
-    write_record(job.output.record, record, words.PACKAGES)
 
 
 @remade_by_upgrades

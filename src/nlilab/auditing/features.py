@@ -15,28 +15,42 @@ from sklearn.preprocessing import StandardScaler
 from nlilab.data.words import tokens
 
 OVERLAP = (
-    *(f"overlap of {kind}" for kind in ("words", "words", "phrases", "phrases", "words")),
-    *("length of the premise", "length", "length", "difference in length"),
+    "overlap of words",  # the share of the hypothesis's that the premise has
+    "overlap of words",  # the share of the premise's that the hypothesis has
+    "overlap of phrases",
+    "overlap of phrases",
+    "overlap of words",  # whether the premise has them all
+    "length of the premise",
+    "length",
+    "length",  # squared
+    "difference in length",
 )
 """What each column of `Features.overlap` is a measure of."""
 
 
 @lru_cache(maxsize=2**18)
 def is_word(token: str) -> bool:
-    """And not punctuation. NLTK writes an opening quotation mark as two grave accents."""
+    """Whether a token is more than punctuation. NLTK writes an opening quotation mark as two grave accents."""
     return any(unicodedata.category(character)[0] != "P" and character != "`" for character in token)
 
 
 def phrases(text: str) -> list[str]:
-    """Its tokens, and then each two words that follow one another, whatever punctuation lies between them."""
+    """A text's tokens, and then each two words that follow one another, whatever punctuation lies between them."""
     single = tokens(text)
-    return [*single, *map(" ".join, pairwise(filter(is_word, single)))]
+    word_pairs = pairwise(filter(is_word, single))
+    return [*single, *map(" ".join, word_pairs)]
 
 
 def weighted(holds: sparse.csr_array) -> sparse.csr_array:
-    """TF-IDF. A phrase that only one row holds can predict no other."""
+    """The TF-IDF of [rows, phrases]. A phrase that only one row holds can predict no other, and is left out."""
     shared = holds[:, np.flatnonzero(holds.sum(axis=0) > 1)]
-    return sparse.csr_array(TfidfTransformer().fit_transform(shared)) if shared.shape[1] else holds[:, :1] * 0
+    if not shared.shape[1]:
+        return holds[:, :1] * 0  # a model needs some column
+    return sparse.csr_array(TfidfTransformer().fit_transform(shared))
+
+
+def _are_single_tokens(vocabulary: np.ndarray) -> np.ndarray:
+    return np.array([" " not in phrase for phrase in vocabulary])
 
 
 @dataclass(frozen=True)
@@ -44,52 +58,74 @@ class Features:
     vocabulary: np.ndarray
     """[phrases]"""
     premises: sparse.csr_array
-    """[rows, phrases]: 1 where the text holds the phrase."""
+    """[rows, phrases]: 1 where the premise holds the phrase."""
     hypotheses: sparse.csr_array
-    lengths: np.ndarray
-    """[rows, 2], in tokens: of the premise, and of the hypothesis."""
+    """Likewise."""
+    premise_lengths: np.ndarray
+    """[rows], in tokens."""
+    hypothesis_lengths: np.ndarray
+    """Likewise."""
 
     @classmethod
     def of(cls, rows: pd.DataFrame) -> Self:
-        numbers, texts = pd.factorize(pd.concat([rows["premise"], rows["hypothesis"]]))
+        text_numbers, texts = pd.factorize(pd.concat([rows["premise"], rows["hypothesis"]]))
+        premises, hypotheses = np.split(text_numbers, 2)
         counter = CountVectorizer(analyzer=phrases, dtype=np.float32)
         counts = sparse.csr_array(counter.fit_transform([*texts, "."]))  # so that there is some token
         vocabulary = counter.get_feature_names_out()
-        lengths = (counts @ np.array([" " not in phrase for phrase in vocabulary]))[numbers].astype(int)
+        lengths = (counts @ _are_single_tokens(vocabulary)).astype(int)
         counts.data[:] = 1
-        return cls(vocabulary, counts[numbers[: len(rows)]], counts[numbers[len(rows) :]], lengths.reshape(2, -1).T)
+        return cls(vocabulary, counts[premises], counts[hypotheses], lengths[premises], lengths[hypotheses])
 
     def part(self, rows: np.ndarray) -> "Features":
         """`rows` are places in order, each once."""
-        if len(rows) == len(self.lengths):
+        if len(rows) == len(self.premise_lengths):
             return self
-        return Features(self.vocabulary, self.premises[rows], self.hypotheses[rows], self.lengths[rows])
+        return Features(
+            self.vocabulary,
+            self.premises[rows],
+            self.hypotheses[rows],
+            self.premise_lengths[rows],
+            self.hypothesis_lengths[rows],
+        )
 
     @cached_property
-    def worded(self) -> np.ndarray:
+    def has_words(self) -> np.ndarray:
         """[phrases]: which are not punctuation."""
         return np.array([" " in phrase or is_word(phrase) for phrase in self.vocabulary])
 
     @cached_property
-    def single(self) -> np.ndarray:
-        """[phrases]: which are one token."""
-        return np.array([" " not in phrase for phrase in self.vocabulary])
+    def is_single_token(self) -> np.ndarray:
+        """[phrases]"""
+        return _are_single_tokens(self.vocabulary)
 
     @cached_property
     def overlap(self) -> np.ndarray:
-        """[rows, 9]: lengths, and the shares of each text's words and phrases that the other has too.
+        """[rows, 9]: the shares of each text's words and phrases that the other has too, and lengths.
 
         They are scaled so that a row's length is about 1, as under TF-IDF, which the solver needs to be quick.
         """
-        both, (first, second) = self.premises * self.hypotheses, self.lengths.T
-        shares = [
-            (both @ kind) / np.maximum(text @ kind, 1)
-            for kind in (self.single & self.worded, ~self.single)
-            for text in (self.hypotheses, self.premises)
+        in_both = self.premises * self.hypotheses
+
+        def shared(text: sparse.csr_array, is_counted: np.ndarray) -> np.ndarray:
+            return (in_both @ is_counted) / np.maximum(text @ is_counted, 1)
+
+        words = self.is_single_token & self.has_words
+        word_pairs = ~self.is_single_token
+        of_hypothesis = shared(self.hypotheses, words)
+        length = np.log1p(self.hypothesis_lengths)
+        columns = [
+            of_hypothesis,
+            shared(self.premises, words),
+            shared(self.hypotheses, word_pairs),
+            shared(self.premises, word_pairs),
+            of_hypothesis == 1,
+            np.log1p(self.premise_lengths),
+            length,
+            length**2,
+            np.log1p(abs(self.premise_lengths - self.hypothesis_lengths)),
         ]
-        lengths = [np.log1p(first), np.log1p(second), np.log1p(second) ** 2, np.log1p(abs(first - second))]
-        columns = np.column_stack([*shares, shares[0] == 1, *lengths]).astype(float)
-        return StandardScaler().fit_transform(columns).astype(np.float32) / 3
+        return StandardScaler().fit_transform(np.column_stack(columns).astype(float)).astype(np.float32) / 3
 
     def beside_overlap(self, *blocks: sparse.csr_array) -> sparse.csr_array:
         return sparse.hstack([*blocks, sparse.csr_array(self.overlap)], format="csr")

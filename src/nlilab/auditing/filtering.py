@@ -1,17 +1,17 @@
 """z-filtering (Wu et al. 2022): take rows in a random order, and turn away those that would add to a shortcut."""
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from nlilab.auditing.features import OVERLAP, Features, weighted
-from nlilab.auditing.groups import FEWEST_GROUPS, copies, grouped
+from nlilab.auditing.groups import copies, grouped
 from nlilab.auditing.linear import out_of_fold
 from nlilab.caveats import Kind
-from nlilab.data.audited_rows import described
+from nlilab.data.tables.related_rows import FEWEST_GROUPS
 from nlilab.errors import InputError
 from nlilab.records import DataRecord, SetKind
 from nlilab.stats.association import cells_of
@@ -19,62 +19,93 @@ from nlilab.stats.association import cells_of
 BATCHES = 200
 LEAST_Z = 2
 """Wu et al. have no floor, and so turn rows away even when no feature is biased."""
+KEPT = -1
+"""In the place of the feature for which a row is turned away."""
 _FEWEST_ROWS = 10
 """A rarer phrase is no feature."""
+_FIFTHS = np.array([0.2, 0.4, 0.6, 0.8])
 _FLATTERED = "the rows were chosen to show no shortcut, and a model can still learn a weaker one from them."
 _NOISY = "a wrong label goes against the shortcuts, so filtering tends to keep it. Correct the labels first."
-_FIFTHS = np.array([0.2, 0.4, 0.6, 0.8])
+_TELLING_WORDS = "with one text a row, filtering also removes words that rightly tell the label."
 
 
-def _blocks(
-    rows: pd.DataFrame, features: Features, kind: SetKind
-) -> Iterator[tuple[list[str], sparse.csr_array | np.ndarray]]:
-    """Each with the names of its features, and [rows, features]."""
+@dataclass(frozen=True)
+class Choice:
+    """Of a set's training rows, by their index."""
+
+    reasons: pd.Series
+    """For each row that is turned away, the feature for which it is."""
+    is_kept: pd.Series
+    is_sampled: pd.Series
+    """Whether it is in a random sample that has as many rows of each label as were kept."""
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Some of the features that are filtered on."""
+
+    names: list[str]
+    holds: sparse.csr_array | np.ndarray
+    """[rows, features]"""
+
+
+def _common_phrases(text: str, holds: sparse.csr_array, vocabulary: np.ndarray) -> _Block:
+    common = np.flatnonzero(holds.sum(axis=0) >= _FEWEST_ROWS)
+    return _Block([f'"{phrase}" in the {text}' for phrase in vocabulary[common]], holds[:, common])
+
+
+def _guesses(text: str, holds: sparse.csr_array, rows: pd.DataFrame) -> _Block:
+    """The label that a model guesses from this text alone."""
     labels, names = pd.factorize(rows["label"], sort=True)
-    if len(np.unique(groups := rows["group"].to_numpy())) < FEWEST_GROUPS:
-        raise InputError(
-            f"filtering needs {FEWEST_GROUPS} distinct {'texts' if kind == 'text' else 'premises'} or more"
-        )
-    yield ["its label's share of the set"], np.ones((len(rows), 1))
-    texts = {"hypothesis": features.hypotheses, "premise": features.premises}
-    for text, holds in ({"text": features.hypotheses} if kind == "text" else texts).items():
-        common = np.flatnonzero(holds.sum(axis=0) >= _FEWEST_ROWS)
-        yield [f'"{phrase}" in the {text}' for phrase in features.vocabulary[common]], holds[:, common]
-        if kind != "text":  # there the model would have the whole input
-            guesses = out_of_fold(weighted(holds), labels, groups).argmax(axis=1)
-            yield [f"the {text} alone suggests {name}" for name in names], np.eye(len(names), dtype=bool)[guesses]
+    guesses = out_of_fold(weighted(holds), labels, rows["group"].to_numpy()).argmax(axis=1)
+    return _Block([f"the {text} alone suggests {name}" for name in names], np.eye(len(names), dtype=bool)[guesses])
+
+
+def _blocks(rows: pd.DataFrame, features: Features, kind: SetKind) -> Iterator[_Block]:
+    yield _Block(["its label's share of the set"], np.ones((len(rows), 1)))
+    if kind == "text":  # a model that guessed from the text would have the whole input
+        yield _common_phrases("text", features.hypotheses, features.vocabulary)
+    else:
+        for text, holds in [("hypothesis", features.hypotheses), ("premise", features.premises)]:
+            yield _common_phrases(text, holds, features.vocabulary)
+            yield _guesses(text, holds, rows)
     for name, values in zip(OVERLAP, features.overlap.T, strict=True):
-        above = values[:, None] > np.unique(np.quantile(values, _FIFTHS))
-        above = above[:, above.any(axis=0)]
-        yield [f"{side} {name}" for side in ("high", "low") for _ in above.T], np.hstack([above, ~above])
+        is_above = values[:, None] > np.unique(np.quantile(values, _FIFTHS))  # [rows, borders]
+        is_above = is_above[:, is_above.any(axis=0)]
+        yield _Block([f"high {name}"] * len(is_above.T), is_above)
+        yield _Block([f"low {name}"] * len(is_above.T), ~is_above)
 
 
 def turned_away(holds: sparse.csr_array, labels: np.ndarray, order: np.ndarray, top: int) -> np.ndarray:
-    """[rows]: the feature for which each is turned away, or -1. `holds` is [rows, features], of weights.
+    """[rows]: the feature for which each is turned away, or KEPT. `holds` is [rows, features], of weights.
 
     Before each batch, a label's biased features are the `top` ones by their z-statistic in the rows kept so far.
     """
     chance = np.bincount(labels) / len(labels)
-    counts, causes = np.zeros((holds.shape[1], len(chance))), np.full(len(labels), -1)
+    counts = np.zeros((holds.shape[1], len(chance)))  # [features, labels], of the kept rows
+    causes = np.full(len(labels), KEPT)
     for batch in np.array_split(order, min(BATCHES, len(order))):
         totals = np.maximum(counts.sum(axis=1, keepdims=True), 1)
         z = (counts - totals * chance) / np.sqrt(totals * chance * (1 - chance))
         for label in np.unique(labels[batch]):
-            rows, biased = batch[labels[batch] == label], np.flatnonzero(z[:, label] > LEAST_Z)
+            rows = batch[labels[batch] == label]
+            biased = np.flatnonzero(z[:, label] > LEAST_Z)
             biased = biased[np.argsort(-z[biased, label], kind="stable")[:top]]
-            held = np.column_stack([holds[rows][:, biased].toarray() > 0, np.ones(len(rows))])
-            causes[rows] = np.append(biased, -1)[held.argmax(axis=1)]
-            counts[:, label] += holds[rows[causes[rows] < 0]].sum(axis=0)
+            # A row's cause is the first of them that it holds. Every row holds a last one, which stands for none.
+            is_held = np.column_stack([holds[rows][:, biased].toarray() > 0, np.ones(len(rows))])
+            causes[rows] = np.append(biased, KEPT)[is_held.argmax(axis=1)]
+            kept = rows[causes[rows] == KEPT]
+            counts[:, label] += holds[kept].sum(axis=0)
     return causes
 
 
 def _weighted_by_family(holds: sparse.csr_array, rows: pd.DataFrame) -> sparse.csr_array:
     """Versions of one example under one label, such as translations, count as one row toward a feature."""
     has_one_label = rows.groupby("family")["label"].transform("nunique") == 1
-    cells = cells_of(holds, np.where(has_one_label, len(rows) + rows["family"], np.arange(len(rows))))
-    return sparse.csr_array(
-        ((1 / np.bincount(cells))[cells].astype(np.float32), holds.indices, holds.indptr), holds.shape
-    )
+    units = np.where(has_one_label, len(rows) + rows["family"], np.arange(len(rows)))
+    cells = cells_of(holds, units)
+    weights = (1 / np.bincount(cells))[cells].astype(np.float32)
+    return sparse.csr_array((weights, holds.indices, holds.indptr), holds.shape)
 
 
 def _reasons(training: pd.DataFrame, kind: SetKind, top: int, rng: np.random.Generator) -> np.ndarray:
@@ -83,35 +114,37 @@ def _reasons(training: pd.DataFrame, kind: SetKind, top: int, rng: np.random.Gen
     training = training.join(grouped(training, features))
     _, originals, copy_of = np.unique(copies(training), return_index=True, return_inverse=True)
     distinct = training.iloc[originals]
-    names, blocks = zip(*_blocks(distinct, features.part(originals), kind), strict=True)
-    holds = sparse.hstack([sparse.csr_array(block, dtype=np.float32) for block in blocks], format="csr")
+    if distinct["group"].nunique() < FEWEST_GROUPS:
+        texts = "texts" if kind == "text" else "premises"
+        raise InputError(f"filtering needs {FEWEST_GROUPS} distinct {texts} or more")
+
+    blocks = list(_blocks(distinct, features.part(originals), kind))
+    holds = sparse.hstack([sparse.csr_array(block.holds, dtype=np.float32) for block in blocks], format="csr")
     labels = pd.factorize(distinct["label"], sort=True)[0]
-    causes = turned_away(_weighted_by_family(holds, distinct), labels, rng.permutation(len(distinct)), top)
-    return np.array([*chain.from_iterable(names), None], object)[causes[copy_of]]
+    causes = turned_away(_weighted_by_family(holds, distinct), labels, rng.permutation(len(distinct)), top)[copy_of]
+    names = np.array([name for block in blocks for name in block.names], object)
+    return np.where(causes == KEPT, np.array(None), names[causes])
 
 
-def choose(rows: pd.DataFrame, kind: SetKind, top: int, seed: int) -> tuple[pd.Series, dict[str, pd.Series]]:
-    """The reason for each training row that is left out. Also which rows stay, by `filtered` and by `random`.
-
-    The random sample has as many training rows of each label as the filtered set.
-    """
-    training, rng = rows[described(rows)], np.random.default_rng(seed)
+def choose(training: pd.DataFrame, kind: SetKind, top: int, seed: int) -> Choice:
+    """`training` has the `COLUMNS` and `LINKS` of a set's labelled training rows."""
+    rng = np.random.default_rng(seed)
     reasons = pd.Series(_reasons(training.reset_index(drop=True), kind, top, rng), training.index)
-    kept = reasons.isna()
-    sampled = kept.groupby(training["label"]).transform(lambda some: rng.permutation(some.to_numpy()))
-    return reasons[~kept], {
-        role: one.reindex(rows.index, fill_value=True) for role, one in [("filtered", kept), ("random", sampled)]
-    }
+    is_kept = reasons.isna()
+    is_sampled = is_kept.groupby(training["label"]).transform(lambda of_label: rng.permutation(of_label.to_numpy()))
+    return Choice(reasons[~is_kept], is_kept, is_sampled)
 
 
-def record_of(whole: DataRecord, source: str, role: str, title: str, rows: int, settings: dict[str, int]) -> DataRecord:
-    """Of the filtered set or the random sample, from that of the `whole` set that is called `source`."""
-    how = "what z-filtering left" if role == "filtered" else "a random sample, as large as the filtered set,"
-    notes = [Kind.FILTERED.says(f"{title} is {how} of the training rows of {whole['title']}.")]
-    notes += [Kind.FILTERED.says(_FLATTERED), Kind.FILTERED.says(_NOISY)] * (role == "filtered")
+def record_of(
+    whole: DataRecord, source: str, role: str, title: str, rows: int, settings: Mapping[str, int]
+) -> DataRecord:
+    """The record of the filtered set or of the random sample, from that of the `whole` set that is called `source`."""
+    if role == "filtered":
+        notes = [f"{title} is what z-filtering left of the training rows of {whole['title']}.", _FLATTERED, _NOISY]
+    else:
+        notes = [f"{title} is a random sample, as large as the filtered set, of the training rows of {whole['title']}."]
     if whole.get("kind") == "text":
-        notes.append(
-            Kind.FILTERED.says("with one text a row, filtering also removes words that rightly tell the label.")
-        )
+        notes.append(_TELLING_WORDS)
+    caveats = [*whole["caveats"], *map(Kind.FILTERED.says, notes)]
     made = {"source": source, "role": role, **settings}
-    return whole | {"title": title, "rows": rows, "filtered": made, "caveats": [*whole["caveats"], *notes]}
+    return whole | {"title": title, "rows": rows, "filtered": made, "caveats": caveats}

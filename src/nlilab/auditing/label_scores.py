@@ -1,40 +1,48 @@
-"""A model's probabilities for the labelled rows of an audited set."""
+"""Ask a user's model for its probabilities on an audited set, by which the suspect labels are ranked."""
 
 from copy import deepcopy
-from typing import Any
 
 import pandas as pd
 
+from nlilab.auditing.set_rows import FILE_ORDER, SetRows
 from nlilab.caveats import Kind
 from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.errors import InputError
-from nlilab.models.backend import Backend, OnDevice, Query, SetRole
-from nlilab.records import DataRecord, SetRecord
-from nlilab.storage import PROBABILITY, stamped
+from nlilab.evaluation.scoring import predict
+from nlilab.models.backend import Backend, SetRole
+from nlilab.outputs import LabelScores
+from nlilab.pipeline.declarations import Context
+from nlilab.records import SetRecord
+from nlilab.storage import PROBABILITY
 
 
-def _with_dropped_ids(record: DataRecord, ids: list[str]) -> SetRecord:
-    """An audited set keeps its unlabelled rows, where a test set's record lists them."""
-    copy = SetRecord(**deepcopy(record))
-    for file in copy["files"].values():
+def _as_test_set(data: SetRows, labelled: pd.DataFrame) -> EvaluationSet:
+    """An audited set keeps its rows that have no label, where a test set lists them as dropped."""
+    record = SetRecord(**deepcopy(data.record))
+    for file in record["files"].values():
         if "taken" in file:
-            file["taken"]["dropped_ids"] = ids
-    return copy
+            file["taken"]["dropped_ids"] = data.rows.loc[data.rows["label"] == "", "id"].tolist()
+    return EvaluationSet(record, labelled[["id", "premise", "hypothesis", "label"]].to_dict("records"))
 
 
-def label_scores(
-    model: Backend, record: DataRecord, rows: pd.DataFrame, on_device: OnDevice
-) -> tuple[dict[str, Any], pd.DataFrame]:
-    examples = rows.loc[rows["label"] != "", ["id", "premise", "hypothesis", "label"]].to_dict("records")
-    test = EvaluationSet(_with_dropped_ids(record, rows.loc[rows["label"] == "", "id"].tolist()), examples)
-    role = SetRole(record["title"], is_only_set=True)
-    model.load_once()
-    query = Query(test, range(len(examples)), on_device, role, record.get("kind", "nli") == "nli")
-    table, about = model.predict_set(query)
-    if contradicted := Kind.CONTRADICTED.among(about["caveats"]):
+def score_labels(context: Context, model: Backend, data: SetRows, role: SetRole | None) -> LabelScores:
+    """The model's probabilities for each labelled row."""
+    title = data.record["title"]
+    is_nli = data.record.get("kind", "nli") == "nli"
+    if not (is_nli or model.takes_any_task):
+        raise InputError("an audit takes one model, and for a set that is not NLI a classifier")
+    labelled = data.rows[data.rows["label"] != ""].reset_index(drop=True)
+    # An audit sorts the rows by split, but predictions that have no ids and no texts follow the user's files.
+    asked = labelled.sort_values(FILE_ORDER) if FILE_ORDER in labelled else labelled
+    table, record = predict(context, model, _as_test_set(data, asked), range(len(asked)), role, is_nli)
+
+    contradicted = Kind.CONTRADICTED.among(record["caveats"])
+    if contradicted:
         raise InputError(f"suspect labels are ranked by probabilities, and these can't be used ({contradicted[0]})")
     probabilities = table.filter(regex=f"^{PROBABILITY}")
-    if len(table) < len(examples) or probabilities.empty or probabilities.isna().any(axis=None):
-        raise InputError(f"{model.name} must give each row a probability for each label, to rank the suspect ones")
-    table["hypothesis"] = [example["hypothesis"] for example in examples]
-    return stamped({**about, "name": model.name, "test_set": record}, model.packages), table
+    if len(table) < len(asked) or probabilities.empty or probabilities.isna().any(axis=None):
+        raise InputError(
+            f"{model.name} must give each row a probability for each label, to rank the suspect ones of {title}"
+        )
+    table = table.set_axis(asked.index).sort_index().assign(hypothesis=labelled["hypothesis"])
+    return LabelScores(title, {**record, "name": model.name, "test_set": data.record}, table)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nlilab.auditing.groups import first_of_text
+from nlilab.auditing.repeats import NONE
 from nlilab.data.split_names import TRAIN
 from nlilab.data.tables.audited_splits import how_to_say, quoted
 from nlilab.data.tables.related_rows import joined
@@ -16,67 +17,77 @@ _SAME_SHARE = 0.1
 
 
 def in_earlier_split(rows: pd.DataFrame, others: pd.Series) -> pd.Series:
-    """`others` are the places of earlier rows, or -1. Those in a row's own split become -1 too."""
+    """`others` are the places of earlier rows, or NONE. Those in a row's own split become NONE too."""
     splits = rows["split"].to_numpy()
-    return others.where(splits[others] != splits, -1)
+    return others.where(splits[others] != splits, NONE)
+
+
+def _is_near_but_no_copy(rows: pd.DataFrame) -> pd.Series:
+    return (rows["near_to"] != NONE) & (rows["same_as"] == NONE)
 
 
 def near_without_label(rows: pd.DataFrame) -> pd.Series:
     """Which rows are near an earlier one while either has no label. Such a pair may or may not be a minimal pair."""
-    labels = rows["label"].to_numpy()
-    return (rows["near_to"] >= 0) & (rows["same_as"] < 0) & ((labels == "") | (labels[rows["near_to"]] == ""))
+    has_no_label = (rows["label"] == "").to_numpy()
+    return _is_near_but_no_copy(rows) & (has_no_label | has_no_label[rows["near_to"]])
 
 
 def _favours_minimal_pairs(rows: pd.DataFrame) -> bool:
     """Whether labelled rows with nearly the same text mostly differ in their labels."""
-    near = rows[(rows["near_to"] >= 0) & (rows["same_as"] < 0) & ~near_without_label(rows)]
-    return bool((near["near_in_label"] < 0).sum() > len(near) / 2)
+    near = rows[_is_near_but_no_copy(rows) & ~near_without_label(rows)]
+    return bool((near["near_in_label"] == NONE).sum() > len(near) / 2)
 
 
 def _copied(rows: pd.DataFrame) -> pd.Series:
     """The first row with the same text and label, or with the same text if a label is hidden. It can be the row."""
-    places, labels = rows.index.to_series(), rows["label"]
+    places = rows.index.to_series()
+    is_hidden = rows["label"] == ""
     texts = first_of_text(rows)
-    first_of_label = places.groupby([texts, labels]).transform("first")
-    first_unlabelled = places.where(labels == "", len(rows)).groupby(texts).transform("min")
-    return texts.where(labels == "", np.minimum(first_of_label, first_unlabelled))
+    first_of_label = places.groupby([texts, rows["label"]]).transform("first")
+    first_hidden = places.where(is_hidden, len(rows)).groupby(texts).transform("min")
+    return texts.where(is_hidden, np.minimum(first_of_label, first_hidden))
 
 
 def _nearly_copied(rows: pd.DataFrame) -> pd.Series:
     """Where a label is hidden, the pairs that do have their labels say whether a small edit makes a minimal pair."""
-    near = rows["near_in_label"].where(rows["label"] != "", -1)
+    near = rows["near_in_label"].where(rows["label"] != "", NONE)
     if _favours_minimal_pairs(rows):
         return near
     return near.mask(near_without_label(rows), rows["near_to"])
 
 
 def leaked_from(rows: pd.DataFrame) -> pd.Series:
-    """For each row: one of an earlier split with its text, or nearly, and not another label. Or else -1.
+    """For each row: one of an earlier split with its text, or nearly, and not another label. Or else NONE.
 
     A row with another label is no leak, since a model that answers from memory gets it wrong.
     """
-    same, near = in_earlier_split(rows, _copied(rows)), in_earlier_split(rows, _nearly_copied(rows))
-    return same.where(same >= 0, near)
+    same = in_earlier_split(rows, _copied(rows))
+    near = in_earlier_split(rows, _nearly_copied(rows))
+    return same.where(same != NONE, near)
 
 
-def _share_seen_before(kinds: np.ndarray, ranks: pd.Series) -> float:
-    """The percentage of the rows outside the first split whose kind is in an earlier one."""
-    return float(100 * (ranks > ranks.groupby(kinds).transform("min"))[ranks > 0].mean())
+def _share_seen_before(rows: pd.DataFrame, alike: np.ndarray, training: Sequence[str]) -> float:
+    """The percentage of the rows outside the `training` splits whose number in `alike` is in an earlier split."""
+    order = {split: place for place, split in enumerate(rows["split"].unique(), 1)}
+    ranks = rows["split"].map(order | dict.fromkeys(training, 0))
+    was_seen = ranks > ranks.groupby(alike).transform("min")
+    return float(100 * was_seen[ranks > 0].mean())
 
 
 def check_direction(rows: pd.DataFrame, in_doubt: Sequence[str]) -> None:
     """Stop if what the splits share depends on whether some of those `in_doubt` are for training."""
     if not in_doubt:
         return
-    places = {split: place for place, split in enumerate(rows["split"].unique(), 1)}
-    guesses = [[TRAIN], [TRAIN, *in_doubt]] if TRAIN in places else [[split] for split in in_doubt]
+    has_training_split = rows["split"].eq(TRAIN).any()
+    guesses = [[TRAIN], [TRAIN, *in_doubt]] if has_training_split else [[split] for split in in_doubt]
     alone = np.arange(len(rows))
+    with_copies = joined(alone, _copied(rows).to_numpy())
     measures = {
-        "leaked rows": joined(joined(alone, _copied(rows).to_numpy()), _nearly_copied(rows).to_numpy()),
+        "leaked rows": joined(with_copies, _nearly_copied(rows).to_numpy()),
         "rows with a shared premise": joined(alone, rows["premise_of"].to_numpy()),
     }
-    for measure, kinds in measures.items():
-        shares = [_share_seen_before(kinds, rows["split"].map(places | dict.fromkeys(guess, 0))) for guess in guesses]
+    for measure, alike in measures.items():
+        shares = [_share_seen_before(rows, alike, training) for training in guesses]
         if max(shares) - min(shares) > _SAME_SHARE:
             raise InputError(
                 f"the share of {measure} is {min(shares):.1f}% or {max(shares):.1f}%, depending on whether "

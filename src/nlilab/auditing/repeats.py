@@ -1,26 +1,51 @@
-"""Rows that repeat an earlier one, exactly or nearly."""
+"""Rows that repeat an earlier one, exactly or nearly.
 
-from collections.abc import Iterator
+`texts` are the premises and the hypotheses, or just the single texts, each as [rows, phrases].
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from nlilab.auditing.features import Features
-from nlilab.data.tables.splits import same_text
+from nlilab.data.tables.remarks import same_text
 
+NONE = -1
+"""In the place of an earlier row, where there is none."""
 SIMILAR = 0.8
 """The Jaccard similarity of two texts' words and phrases, from which they are near-duplicates."""
-_BANDS, _HASHES = 16, 4
-"""Two rows at that similarity agree on all the hashes of some band 9,998 times in 10,000."""
-_AT_ONCE = 100_000
+_BANDS = 16
+_HASHES = 4
+"""In a band. Two rows at that similarity agree on all the hashes of some band 9,998 times in 10,000."""
+_PAIRS_AT_ONCE = 100_000
+
+
+class Search(NamedTuple):
+    """One search for near-duplicates."""
+
+    within: np.ndarray
+    """[rows]: only rows with the same number are paired."""
+    pairs_swapped_texts: bool = False
+
+
+class _Pairs(NamedTuple):
+    """Both are [pairs], of places."""
+
+    rows: np.ndarray
+    earlier: np.ndarray
+
+    def where(self, is_chosen: np.ndarray) -> "_Pairs":
+        return _Pairs(self.rows[is_chosen], self.earlier[is_chosen])
 
 
 def earliest(keys: pd.Series | np.ndarray) -> np.ndarray:
-    """[rows]: the first row with the same key, or -1 for that row itself."""
+    """[rows]: the first row with the same key, or NONE for that row itself."""
     numbers = pd.factorize(keys)[0]
     first = np.unique(numbers, return_index=True)[1][numbers]
-    return np.where(first == np.arange(len(first)), -1, first)
+    return np.where(first == np.arange(len(first)), NONE, first)
 
 
 def same_texts(texts: pd.Series) -> np.ndarray:
@@ -29,78 +54,100 @@ def same_texts(texts: pd.Series) -> np.ndarray:
     return pd.factorize(distinct.map(same_text))[0][numbers]
 
 
-def similarity(first: sparse.csr_array, second: sparse.csr_array, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Jaccard's, of the `first` text of some rows with the `second` text of as many others."""
-    starts = range(0, len(rows), _AT_ONCE)
-    shared = [(first[rows[n : n + _AT_ONCE]] * second[others[n : n + _AT_ONCE]]).sum(axis=1) for n in starts]
-    both = np.concatenate([np.empty(0), *shared])
-    return both / np.maximum(np.diff(first.indptr)[rows] + np.diff(second.indptr)[others] - both, 1)
+def _similarity(first: sparse.csr_array, second: sparse.csr_array, pairs: _Pairs) -> np.ndarray:
+    """[pairs]: Jaccard's, of each row's `first` text with the earlier row's `second` text."""
+    shared = np.empty(len(pairs.rows))
+    for start in range(0, len(shared), _PAIRS_AT_ONCE):
+        batch = slice(start, start + _PAIRS_AT_ONCE)
+        shared[batch] = (first[pairs.rows[batch]] * second[pairs.earlier[batch]]).sum(axis=1)
+    in_either = np.diff(first.indptr)[pairs.rows] + np.diff(second.indptr)[pairs.earlier] - shared
+    return shared / np.maximum(in_either, 1)
 
 
-def _are_swapped(texts: list[sparse.csr_array], rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _are_swapped(texts: Sequence[sparse.csr_array], pairs: _Pairs) -> np.ndarray:
     """Whether each row is more like the other with its two texts the other way round. That is another problem."""
-    straight = sum(similarity(text, text, rows, others) for text in texts)
-    crossed = sum(similarity(text, other, rows, others) for text, other in zip(texts, texts[::-1], strict=True))
+    straight = sum(_similarity(text, text, pairs) for text in texts)
+    crossed = sum(_similarity(text, other, pairs) for text, other in zip(texts, texts[::-1], strict=True))
     return np.asarray(crossed > straight)
 
 
 def _least_hash(holds: sparse.csr_array, rng: np.random.Generator) -> np.ndarray:
+    """[rows]: the least of a new random hash of each row's phrases."""
     hashes = rng.integers(2**32, size=holds.shape[1], dtype=np.uint32)
-    return np.minimum.reduceat(np.append(hashes[holds.indices], np.uint32(2**32 - 1)), holds.indptr[:-1])
+    of_entries = np.append(hashes[holds.indices], np.uint32(2**32 - 1))  # for a last row with no phrase
+    return np.minimum.reduceat(of_entries, holds.indptr[:-1])
 
 
-def _candidates(buckets: np.ndarray, kinds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Rows beside the first one of their bucket and kind, and then beside the last one before them."""
+def _buckets(texts: Sequence[sparse.csr_array], rng: np.random.Generator) -> np.ndarray:
+    """[rows]: numbers that rows share if they agree on a new band of hashes, for which the texts take turns."""
+    band = pd.DataFrame({number: _least_hash(texts[number % len(texts)], rng) for number in range(_HASHES)})
+    return pd.factorize(pd.util.hash_pandas_object(band, index=False))[0]
+
+
+def _candidates(buckets: np.ndarray, within: np.ndarray) -> Iterator[_Pairs]:
+    """Rows beside the first one of their bucket, and then beside the last one before them."""
     crowded = np.flatnonzero(np.bincount(buckets)[buckets] > 1)
-    alike = pd.Series(crowded).groupby([buckets[crowded], kinds[crowded]])
-    for earlier in (alike.transform("first").to_numpy(), alike.shift(fill_value=len(buckets)).to_numpy()):
-        yield crowded[earlier < crowded], earlier[earlier < crowded]
+    alike = pd.Series(crowded).groupby([buckets[crowded], within[crowded]])
+    first = alike.transform("first").to_numpy()
+    previous = alike.shift(fill_value=len(buckets)).to_numpy()
+    for earlier in (first, previous):
+        yield _Pairs(crowded, earlier).where(earlier < crowded)
 
 
-def near_duplicates(features: Features, distinct: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-    """[searches, rows]: an earlier row that is `SIMILAR` in each text, or -1. Only the `distinct` rows are compared.
+def _confirmed(texts: Sequence[sparse.csr_array], pairs: _Pairs, search: Search) -> _Pairs:
+    for text in texts:
+        pairs = pairs.where(_similarity(text, text, pairs) >= SIMILAR)
+    if search.pairs_swapped_texts:
+        return pairs
+    return pairs.where(~_are_swapped(texts, pairs))
 
-    `kinds` is [searches, rows], and a search pairs only rows of the same kind. Only the first search also pairs rows
-    whose two texts are swapped.
+
+def near_duplicates(features: Features, distinct: np.ndarray, searches: Sequence[Search]) -> np.ndarray:
+    """[searches, rows]: an earlier row that is `SIMILAR` in each text, or NONE. Only the `distinct` rows are compared.
 
     MinHash proposes the pairs, and each is then checked. Each text is hashed by itself, since rows that share a long
     premise would otherwise all look alike. The libraries for this take a row at a time, and minutes for a large set.
     """
-    texts = [text[distinct][:, np.flatnonzero(features.worded)] for text in (features.premises, features.hypotheses)]
-    texts, rng = [text for text in texts if text.nnz], np.random.default_rng(0)
-    nearest = np.full((len(kinds), len(distinct)), len(distinct))
-    for _ in range(_BANDS if texts else 0):
-        band = pd.DataFrame({number: _least_hash(texts[number % len(texts)], rng) for number in range(_HASHES)})
-        buckets = pd.factorize(pd.util.hash_pandas_object(band, index=False))[0]
-        for search, (found, kind) in enumerate(zip(nearest, kinds[:, distinct], strict=True)):
-            for rows, earlier in _candidates(buckets, kind):
-                pairs = np.flatnonzero(earlier < found[rows])
-                for text in texts:
-                    pairs = pairs[similarity(text, text, rows[pairs], earlier[pairs]) >= SIMILAR]
-                if search > 0:
-                    pairs = pairs[~_are_swapped(texts, rows[pairs], earlier[pairs])]
-                found[rows[pairs]] = earlier[pairs]
-    near = np.full(kinds.shape, -1)
-    near[:, distinct] = np.append(distinct, -1)[nearest]
+    near = np.full((len(searches), len(searches[0].within)), NONE)
+    with_words = np.flatnonzero(features.has_words)
+    texts = [text[distinct][:, with_words] for text in (features.premises, features.hypotheses)]
+    texts = [text for text in texts if text.nnz]
+    if not texts:
+        return near
+
+    rng = np.random.default_rng(0)
+    not_found = len(distinct)  # after every row, so that any that is found comes before it
+    earliest_found = np.full((len(searches), len(distinct)), not_found)
+    for _ in range(_BANDS):
+        buckets = _buckets(texts, rng)
+        for search, found in zip(searches, earliest_found, strict=True):
+            for candidates in _candidates(buckets, search.within[distinct]):
+                would_be_earliest = candidates.earlier < found[candidates.rows]
+                pairs = _confirmed(texts, candidates.where(would_be_earliest), search)
+                found[pairs.rows] = pairs.earlier
+    near[:, distinct] = np.append(distinct, NONE)[earliest_found]
     return near
 
 
 def repeats(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
-    """For each row, the places of earlier ones, or -1.
+    """For each row, the places of earlier ones, or NONE.
 
     It has the text of `same_as` and the premise of `premise_of`, and nearly the text of `near_to`. `near_in_label`
     has its label too, and `near_in_split` also its split. A copy is near whatever its first occurrence is near.
     `akin_to` is as `near_to`, but may have the two texts swapped.
     """
-    premises, hypotheses = same_texts(rows["premise"]), same_texts(rows["hypothesis"])
-    texts = pd.factorize(premises * len(rows) + hypotheses)[0]
-    kinds = {
-        "akin_to": np.zeros(len(rows), int),
-        "near_to": np.zeros(len(rows), int),
-        "near_in_label": pd.factorize(rows["label"])[0],
-        "near_in_split": rows.groupby(["label", "split"]).ngroup().to_numpy(),
+    premises = same_texts(rows["premise"])
+    texts = pd.factorize(premises * len(rows) + same_texts(rows["hypothesis"]))[0]
+    label_and_split = rows.groupby(["label", "split"]).ngroup().to_numpy()
+    all_alike = np.zeros(len(rows), int)
+    searches = {
+        "akin_to": Search(all_alike, pairs_swapped_texts=True),
+        "near_to": Search(all_alike),
+        "near_in_label": Search(pd.factorize(rows["label"])[0]),
+        "near_in_split": Search(label_and_split),
     }
-    original = earliest(texts * len(rows) + kinds["near_in_split"])
-    near = near_duplicates(features, np.flatnonzero(original < 0), np.array(list(kinds.values())))
-    table = pd.DataFrame(np.where(original < 0, near, near[:, original]).T, columns=list(kinds))
-    return table.assign(same_as=earliest(texts), premise_of=np.where(rows["premise"] == "", -1, earliest(premises)))
+    original = earliest(texts * len(rows) + label_and_split)
+    is_first = original == NONE
+    near = near_duplicates(features, np.flatnonzero(is_first), list(searches.values()))
+    table = pd.DataFrame(np.where(is_first, near, near[:, original]).T, columns=list(searches))
+    return table.assign(same_as=earliest(texts), premise_of=np.where(rows["premise"] == "", NONE, earliest(premises)))

@@ -4,40 +4,44 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
-from nlilab.auditing.shares import is_commonest
+from nlilab.auditing.baselines import is_commonest
 from nlilab.auditing.votes import of_label, posterior, vote_counts
 from nlilab.errors import InputError
 from nlilab.storage import PROBABILITY
 
-FRINGE = 0.1
+_FRINGE = 0.1
+"""A label that a smaller share of all people would give is an error, and no fair reading of the row."""
 
 
 def label_probabilities(table: pd.DataFrame) -> pd.DataFrame:
+    """The table's columns of probabilities, each named by its label."""
     return table.filter(regex=f"^{PROBABILITY}").rename(columns=lambda name: name.removeprefix(PROBABILITY))
 
 
 def as_labels_of(model: str, probabilities: pd.DataFrame, labels: set[str], nli: bool) -> pd.DataFrame:
     """A model's probabilities, under the names that a set has for its labels."""
     if nli and len(labels) == 2 and "entailment" in labels and "entailment" in probabilities:
+        (other_label,) = labels - {"entailment"}
         entailed = probabilities["entailment"]
-        return pd.DataFrame({"entailment": entailed, min(labels - {"entailment"}): 1 - entailed})
-    named = probabilities.rename(columns={one: label for one in probabilities for label in labels if _same(one, label)})
-    if not labels <= set(named):
+        return pd.DataFrame({"entailment": entailed, other_label: 1 - entailed})
+    spellings = {label.casefold(): label for label in labels}
+    named = probabilities.rename(columns=lambda output: spellings.get(output.casefold(), output))
+    lacking = sorted(labels - set(named))
+    if lacking:
         raise InputError(
-            f"{model} has the labels {', '.join(probabilities)}, and can't judge "
-            f"{', '.join(sorted(labels - {*named}))}. If they are only named otherwise, name its outputs in order, as "
-            "in {model: ..., labels: [...]}, or the set's with the labels option"
+            f"{model} has the labels {', '.join(probabilities)}, and can't judge {', '.join(lacking)}. If they are "
+            "only named otherwise, name its outputs in order, as in {model: ..., labels: [...]}, or the set's with the "
+            "labels option"
         )
     return named
 
 
-def _same(one: str, other: str) -> bool:
-    return one.casefold() == other.casefold()
+def is_weak(is_right: pd.Series, labels: pd.Series) -> bool:
+    """Whether a model gets less than halfway from the commonest label to a perfect score.
 
-
-def is_weak(right: pd.Series, labels: pd.Series) -> bool:
-    """Less than halfway from the commonest label to a perfect score. Then most of its doubts are its own errors."""
-    return bool(right.mean() < (1 + is_commonest(labels).mean()) / 2)
+    Then most of its doubts are its own errors.
+    """
+    return bool(is_right.mean() < (1 + is_commonest(labels).mean()) / 2)
 
 
 def _most_tolerated(doubts: pd.Series, labels: pd.Series, probabilities: pd.DataFrame, agrees: pd.Series) -> float:
@@ -45,17 +49,24 @@ def _most_tolerated(doubts: pd.Series, labels: pd.Series, probabilities: pd.Data
 
     Confident learning (Northcutt et al. 2021) estimates how many labels are wrong, and that many are the most doubted.
     """
-    from cleanlab.filter import find_label_issues  # slow to import
-
     if is_weak(agrees, labels):
         return 1
+    from cleanlab.filter import find_label_issues  # slow to import
+
     numbers, present = pd.factorize(labels, sort=True)
     shares = probabilities[present].to_numpy() + 1e-12
-    issues = find_label_issues(numbers, shares / shares.sum(axis=1, keepdims=True), n_jobs=1) & ~agrees
-    if not issues.any():
+    is_issue = find_label_issues(numbers, shares / shares.sum(axis=1, keepdims=True), n_jobs=1) & ~agrees
+    if not is_issue.any():
         return 1
-    least_suspect = doubts.nlargest(issues.sum()).min()
-    return float(max(0.5, doubts[agrees | (doubts < least_suspect)].max()))
+    least_suspect = doubts.nlargest(is_issue.sum()).min()
+    tolerated = doubts[agrees | (doubts < least_suspect)]
+    return float(max(0.5, tolerated.max()))
+
+
+def _on_the_scale_of_votes(doubts: pd.Series, tolerated: float) -> pd.Series:
+    """On it, a label is suspect above a half."""
+    excess = (doubts - tolerated) / max(1 - tolerated, 1e-12)
+    return ((1 + excess) / 2).where(doubts > tolerated, doubts / tolerated / 2)
 
 
 def _by_votes(counts: pd.DataFrame, labels: pd.Series, probabilities: pd.DataFrame) -> pd.DataFrame:
@@ -65,12 +76,12 @@ def _by_votes(counts: pd.DataFrame, labels: pd.Series, probabilities: pd.DataFra
     """
     weights = pd.DataFrame(posterior(counts.to_numpy(), probabilities.to_numpy()), counts.index, counts.columns)
     for_label = of_label(weights, labels)
-    is_fringe = betainc(for_label, weights.sum(axis=1) - for_label, FRINGE)
-    most = counts.max(axis=1)
-    outvoted = of_label(counts, labels) < most
-    winners = weights.where(counts.eq(most, axis=0), 0).idxmax(axis=1)
-    score = 0.501 * outvoted + 0.499 * is_fringe
-    return pd.DataFrame({"suggested": winners.where(outvoted, labels), "suspect": outvoted, "score": score})
+    chance_of_fringe = betainc(for_label, weights.sum(axis=1) - for_label, _FRINGE)
+    most_votes = counts.max(axis=1)
+    is_outvoted = of_label(counts, labels) < most_votes
+    winners = weights.where(counts.eq(most_votes, axis=0), 0).idxmax(axis=1)
+    score = np.where(is_outvoted, 0.501, 0) + 0.499 * chance_of_fringe
+    return pd.DataFrame({"suggested": winners.where(is_outvoted, labels), "suspect": is_outvoted, "score": score})
 
 
 def rank(rows: pd.DataFrame, probabilities: pd.DataFrame) -> pd.DataFrame:
@@ -78,20 +89,22 @@ def rank(rows: pd.DataFrame, probabilities: pd.DataFrame) -> pd.DataFrame:
 
     In a set without votes the score is the model's doubt in the label. Every suspect outscores every other row.
     """
-    labels, counts = rows["label"], vote_counts(rows)
+    labels = rows["label"]
+    counts = vote_counts(rows)
     names = pd.Index(sorted({*probabilities, *counts}))
-    given = probabilities.reindex(columns=names, fill_value=0.0)
-    has_model, given = given.notna().all(axis=None), given.fillna(1 / len(names))
-    agrees = (given.idxmax(axis=1) == labels) & has_model
-    doubts = 1 - of_label(given, labels)
-    tolerated = _most_tolerated(doubts, labels, given, agrees)
-    suggested = given.idxmax(axis=1) if has_model else labels
+    probabilities = probabilities.reindex(columns=names, fill_value=0.0)
+    has_model = probabilities.notna().all(axis=None)
+    probabilities = probabilities.fillna(1 / len(names))
+
+    suggested = probabilities.idxmax(axis=1) if has_model else labels
+    agrees = (suggested == labels) & has_model
+    doubts = 1 - of_label(probabilities, labels)
+    tolerated = _most_tolerated(doubts, labels, probabilities, agrees)
     table = pd.DataFrame({"suggested": suggested, "suspect": doubts > tolerated, "score": doubts})
     if len(counts):
-        # Rows without votes go on the same scale, on which a label is suspect above a half.
-        excess = (doubts - tolerated) / max(1 - tolerated, 1e-12)
-        table["score"] = ((1 + excess) / 2).where(table["suspect"], doubts / tolerated / 2)
+        voted = counts.index
+        table["score"] = _on_the_scale_of_votes(doubts, tolerated)
         counts = counts.reindex(columns=names, fill_value=0)
-        table.loc[counts.index] = _by_votes(counts, labels[counts.index], given.loc[counts.index])
+        table.loc[voted] = _by_votes(counts, labels[voted], probabilities.loc[voted])
     table = table.assign(model_agrees=agrees, voted=np.isin(rows.index, counts.index))
     return table.sort_values(["suspect", "score"], ascending=False, kind="stable")

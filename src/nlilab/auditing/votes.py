@@ -12,20 +12,26 @@ from nlilab.stats.intervals import TAILS, Interval, ratio, resampled_sums
 CLEAR = 2 / 3
 """A row is contested if its label has a smaller share of the votes."""
 _MOST_FITTED = 20_000
+"""Rows. Two numbers need no more."""
+_SHARPNESS_RANGE = (0.05, 5)
+_WORTH_RANGE = (0.1, 100)
+"""In votes."""
 
 
 def vote_counts(rows: pd.DataFrame) -> pd.DataFrame:
     """[rows, labels], for the rows that have two votes or more. A lone vote is as a rule the writer's own label."""
     voted = rows[rows["votes"] != ""]
     counts = pd.DataFrame(map(json.loads, voted["votes"]), voted.index)
-    counts = counts.reindex(columns=sorted({*counts, *rows["label"].unique()} - {""})).fillna(0).astype(int)
+    labels = sorted({*counts, *rows["label"].unique()} - {""})
+    counts = counts.reindex(columns=labels).fillna(0).astype(int)
     return counts[counts.sum(axis=1) > 1]
 
 
 def of_label(table: pd.DataFrame, labels: pd.Series) -> pd.Series:
     """Each row's value under its own label. It is 0 for a label that is no column."""
-    places = table.columns.get_indexer(labels.loc[table.index])
-    return pd.Series(np.column_stack([table, np.zeros(len(table))])[np.arange(len(table)), places], table.index)
+    columns = table.columns.get_indexer(labels.loc[table.index])  # -1 for such a label
+    with_zeros_last = np.column_stack([table, np.zeros(len(table))])
+    return pd.Series(with_zeros_last[np.arange(len(table)), columns], table.index)
 
 
 def is_contested(counts: pd.DataFrame, labels: pd.Series) -> pd.Series:
@@ -33,7 +39,7 @@ def is_contested(counts: pd.DataFrame, labels: pd.Series) -> pd.Series:
 
 
 def spelled(votes: str) -> str:
-    """As "neutral 3, entailment 2"."""
+    """A row's votes, as in "neutral 3, entailment 2"."""
     counts = json.loads(votes or "{}")
     return ", ".join(f"{label} {counts[label]}" for label in sorted(counts, key=lambda label: -counts[label]))
 
@@ -46,9 +52,10 @@ def agreeing(counts: pd.DataFrame) -> pd.Series:
 
 def _alpha_of(sums: np.ndarray) -> pd.Series:
     """From [samples, 1 + labels]: the votes that disagree with another of their row, and then each label's votes."""
+    disagreeing = sums[:, 0]
     votes = sums[:, 1:]
     total = votes.sum(axis=1)
-    return pd.Series(1 - ratio((total - 1) * sums[:, 0], total**2 - (votes**2).sum(axis=1)))
+    return pd.Series(1 - ratio((total - 1) * disagreeing, total**2 - (votes**2).sum(axis=1)))
 
 
 def alpha(counts: pd.DataFrame, groups: np.ndarray) -> Interval:
@@ -59,20 +66,26 @@ def alpha(counts: pd.DataFrame, groups: np.ndarray) -> Interval:
     """
     counts = counts.loc[:, counts.any()]
     disagreeing = (1 - agreeing(counts)) * counts.sum(axis=1)
-    sums = resampled_sums(np.column_stack([disagreeing, counts]), groups)
-    if np.isnan(value := _alpha_of(sums)[0]):
+    sums = resampled_sums(np.column_stack([disagreeing, counts]), groups)  # the sample's own come first
+    value = _alpha_of(sums)[0]
+    if np.isnan(value):
         return Interval(value)
-    shares = sums[0, 1:] / sums[0, 1:].sum()
-    unseen_votes = np.random.default_rng(0).exponential(sums[0, 1:].sum() / len(set(groups)), (len(sums) - 1, 1))
-    worst = sums[1:] + unseen_votes * np.append(1, np.full(len(shares), 1 / len(shares)))
-    best = sums[1:] + unseen_votes * np.append(0, np.eye(len(shares))[shares.argmin()])
-    low, high = _alpha_of(worst).quantile(TAILS[0]), _alpha_of(best).quantile(TAILS[1])
+
+    votes = sums[0, 1:]
+    resamples = sums[1:]
+    votes_in_a_group = votes.sum() / len(set(groups))
+    unseen_votes = np.random.default_rng(0).exponential(votes_in_a_group, (len(resamples), 1))
+    only_disagreeing = np.append(1, np.full(len(votes), 1 / len(votes)))
+    agreeing_on_the_rarest = np.append(0, np.eye(len(votes))[votes.argmin()])
+    low = _alpha_of(resamples + unseen_votes * only_disagreeing).quantile(TAILS[0])
+    high = _alpha_of(resamples + unseen_votes * agreeing_on_the_rarest).quantile(TAILS[1])
     return Interval(value, np.clip(low, -1, value), np.clip(high, value, 1))
 
 
-def _prior(log_probabilities: np.ndarray, logs: np.ndarray) -> np.ndarray:
-    sharpness, weight = np.exp(logs)
-    return weight * softmax(sharpness * log_probabilities, axis=1) + 1e-9
+def _prior(log_probabilities: np.ndarray, log_parameters: np.ndarray) -> np.ndarray:
+    """[rows, labels]: the model's probabilities, as so many votes."""
+    sharpness, worth = np.exp(log_parameters)
+    return worth * softmax(sharpness * log_probabilities, axis=1) + 1e-9
 
 
 def posterior(counts: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
@@ -81,13 +94,15 @@ def posterior(counts: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     The votes are Dirichlet-multinomial around the model's probabilities. How many votes the model is worth, and its
     temperature, are those under which the votes are likeliest. So nothing is set by hand.
     """
-    logs = np.log(np.clip(probabilities, 1e-9, 1))
-    fitted = slice(None, None, 1 + len(counts) // _MOST_FITTED)
+    log_probabilities = np.log(np.clip(probabilities, 1e-9, 1))
+    sample = slice(None, None, 1 + len(counts) // _MOST_FITTED)
+    votes = counts[sample]
 
-    def surprise(parameters: np.ndarray) -> float:
-        prior, votes = _prior(logs[fitted], parameters), counts[fitted]
-        each = (gammaln(prior + votes) - gammaln(prior)).sum(axis=1)
-        return -(each + gammaln(prior.sum(axis=1)) - gammaln((prior + votes).sum(axis=1))).mean()
+    def surprise(log_parameters: np.ndarray) -> float:
+        prior = _prior(log_probabilities[sample], log_parameters)
+        of_labels = (gammaln(prior + votes) - gammaln(prior)).sum(axis=1)
+        log_likelihoods = of_labels + gammaln(prior.sum(axis=1)) - gammaln((prior + votes).sum(axis=1))
+        return -log_likelihoods.mean()
 
-    best = minimize(surprise, np.zeros(2), bounds=np.log([(0.05, 5), (0.1, 100)])).x
-    return counts + _prior(logs, best)
+    best = minimize(surprise, np.zeros(2), bounds=np.log([_SHARPNESS_RANGE, _WORTH_RANGE])).x
+    return counts + _prior(log_probabilities, best)

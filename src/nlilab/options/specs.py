@@ -53,6 +53,17 @@ def as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | os.PathLike) else value
 
 
+def files_among(given: object) -> list[Path]:
+    """Each text and path within an option's value, as the file that it may name."""
+    if isinstance(given, str | os.PathLike):
+        return [Path(os.path.expanduser(given))]  # noqa: PTH111 (which leaves an unknown user's ~ as it is)
+    if isinstance(given, dict):
+        given = list(given.values())
+    if isinstance(given, list | tuple):
+        return [file for inner in given for file in files_among(inner)]
+    return []
+
+
 def _expanded(path: str | os.PathLike[str]) -> Path:
     return Path(path).expanduser()
 

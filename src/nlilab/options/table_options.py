@@ -40,8 +40,11 @@ class OwnTable(Section):
     columns: dict[Literal[(*USUAL, *OF_PAIRS)], Annotated[str, Field(min_length=1)]] = {}  # type: ignore[valid-type]
     labels: ByText[Label | None] = {}
     sheet: str | None = None
+    """The sheet of a workbook that has several with examples."""
     encoding: Encoding = "utf-8"
+    """The encoding of a text file that is not UTF-8."""
     quoted: bool | None = None
+    """Whether the quotation marks of a tab-separated file are quoting, if the file doesn't show it."""
 
     def reading(self, key: str, *required: str) -> Reading:
         return Reading(key, required, self.columns, self.labels, self.sheet, codec(self.encoding), self.quoted)
@@ -54,7 +57,10 @@ class AuditedTable(OwnTable):
     """Its labels can be another task's, and it can name its writers, its votes, its splits and its groups."""
 
     columns: dict[Literal[(*USUAL, *OF_PAIRS, *EXTRAS)], Column | list[Column] | ByText[Column] | None] = {}  # type: ignore[valid-type, assignment]
+    """The table's names for the premise, hypothesis, text, label, id, annotator, votes, split and group, if they are
+    unusual, as in {premise: passage, annotator: who, votes: [a, b, c]}."""
     labels: ByText[Annotated[str, BeforeValidator(in_quotes), Field(min_length=1)] | None] = {}  # type: ignore[assignment]
+    """What its labels stand for, if they are numbers or unusual, as in {0: entailment, 1: neutral, -1: null}."""
 
     @field_validator("columns")
     @classmethod

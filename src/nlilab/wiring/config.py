@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from nlilab.auditing.options import Auditing
 from nlilab.bundle import ROOT
 from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, READY, TASKS
 from nlilab.errors import InputError
@@ -28,7 +29,6 @@ from nlilab.wiring.schema import (
     PUBLISHED,
     STAGES,
     TRAINED,
-    Auditing,
     Config,
     OwnDataset,
     PairSet,

@@ -152,17 +152,14 @@ class Grid:
         self.evaluated = with_distinct_keys(self._as_stored(model_plan(entry, section)) for entry in section.models)
         for name in section.trained:
             self.evaluated += self.trainings_on(name)
-        if entry := self.config.audit.model:
-            self.judge = model_plan(entry)
-            if not self.judge.backend.is_fetched or self.judge.examples:
-                raise InputError(
-                    "audit.model must be a hub id or a model's folder, with any prompt's examples written out"
-                )
+        if self.config.audit.model:
+            self.judge = model_plan(self.config.audit.model)
         self.test_plans = [self._as_stored(set_plan(entry, "evaluation.sets")) for entry in section.sets]
         if section.pairs:
             self.edits = self._as_stored(set_plan(section.pairs, "evaluation.pairs", PAIRS))
         self.evaluation = EvaluationPlan(self.evaluated, self.test_plans, section)
-        plans = [*self.test_plans, self.edits, *filter(None, (plan.examples for plan in self.evaluated))]
+        prompt_examples = [model.examples for model in (*self.evaluated, self.judge) if model and model.examples]
+        plans = [*self.test_plans, self.edits, *prompt_examples]
         self.test_files = {plan.key: plan for plan in plans}
         self.sources |= {f"{OWN}test/{key}": plan.source for key, plan in self.test_files.items() if plan.source}
 

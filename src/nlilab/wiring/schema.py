@@ -12,10 +12,11 @@ from pydantic import (
     model_validator,
 )
 
+from nlilab.auditing.options import Auditing
 from nlilab.data.releases.catalogue import TASKS
 from nlilab.data.tables.reading import ENDINGS, ending, packed_name
 from nlilab.data.writing_protocols import PROTOCOLS
-from nlilab.evaluation.options import EvaluatedModel, Evaluation
+from nlilab.evaluation.options import Evaluation
 from nlilab.explanation.options import Explained, StudyOptions
 from nlilab.options.fields import (
     ByText,
@@ -200,25 +201,6 @@ class NeuronStudy(StudyOptions):
 
     def options_of(self, model: str) -> ExplainedOptions | None:
         return self.options.get(model, Explained()).explained
-
-
-class Filtering(Section):
-    top: Count = 20
-    seed: Seed = 1
-
-
-class Auditing(Filtering):
-    skip: Distinct[str] = []
-    model: EvaluatedModel | None = None
-    review: Count = 200
-    data_map: Distinct[str] = []
-    epochs: Annotated[Whole, Field(ge=2)] = 5
-    filter: Distinct[str] = []
-
-    @property
-    def derived(self) -> dict[str, tuple[str, str]]:
-        """The data sets that filtering makes, each with its source and its role."""
-        return {f"{name}_{role}": (name, role) for name in self.filter for role in ("filtered", "random")}
 
 
 class Figures(Section):

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from nlilab.auditing.baselines import baselines
 from nlilab.auditing.result_parts import estimate
-from nlilab.auditing.shares import baselines
 from nlilab.auditing.study import RIGHT
 from nlilab.data.releases.catalogue import title
 from nlilab.declaration import Analysis

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from nlilab.auditing.baselines import baselines
 from nlilab.auditing.result_parts import estimate, name_in, sections
-from nlilab.auditing.shares import baselines
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
 from nlilab.findings import Finding

@@ -48,7 +48,7 @@ class _ReadFile(NamedTuple):
 class AuditedSet:
     record: DataRecord
     rows: pd.DataFrame
-    """The `COLUMNS` and `LINKS`, training rows first. Also each row's `source`, by number, and its `place` there."""
+    """The `COLUMNS` and `LINKS`, training rows first. Also each row's `source`, and its `place` and `number` there."""
     opened: list[Opened]
     """By the number of the source, as the `readings` are."""
     readings: list[Reading]
@@ -176,7 +176,7 @@ def _joined_rows(
             if not training:
                 _check_clues(file, stated, splits, purpose, are_several)
             _check_unread(file, stated, splits, unread)
-        all_rows.append(rows.assign(source=number, split=splits))
+        all_rows.append(rows.assign(source=number, number=range(len(rows)), split=splits))
         all_unread.append(unread)
     joined = pd.concat(all_rows, ignore_index=True).replace({"label": common_names})
     return joined, pd.concat(all_unread, ignore_index=True).fillna("")
