@@ -33,9 +33,9 @@ RESULTS = [
     "text_statistics",
 ]
 JUDGE = """
-def predict(premises, hypotheses):
-    lengths = [hypothesis.count("a") + 1 for hypothesis in hypotheses]
-    return [{"entailment": 1 / (n + 2), "neutral": 1 / (n + 2), "contradiction": n / (n + 2)} for n in lengths]
+def predict(premise, hypothesis):
+    n = hypothesis.count("a") + 1
+    return {"entailment": 1 / (n + 2), "neutral": 1 / (n + 2), "contradiction": n / (n + 2)}
 """
 
 
@@ -63,14 +63,14 @@ def project(tmp_path_factory):
     return folder
 
 
-def assert_same_table(folder, saved, name, unlike=(), **tolerance):
+def assert_same_table(folder, saved, name, unlike=(), atol=0):
     """The workflow's caveats also say how the set is split for training."""
     theirs = read_table(folder / f"out/tables/{name}.tsv")
     if "dataset" not in unlike:
         theirs = theirs[theirs["dataset"] == "mine"].reset_index(drop=True)
     ours = read_table(saved / f"tables/{name}.tsv")
     columns = ours.columns.drop(["caveats", *unlike], errors="ignore")
-    pd.testing.assert_frame_equal(theirs[columns], ours[columns], check_exact=not tolerance, obj=name, **tolerance)
+    pd.testing.assert_frame_equal(theirs[columns], ours[columns], check_dtype=False, rtol=0, atol=atol, obj=name)
     return ours
 
 

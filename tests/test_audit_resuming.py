@@ -13,10 +13,10 @@ from nlilab.auditing import filtering, study, word_counts
 from nlilab.reporting import figure
 
 JUDGE = """
-def predict(premises, hypotheses):
+def predict(premise, hypothesis):
     print("judging")
-    lengths = [len(hypothesis) % 7 + {offset} for hypothesis in hypotheses]
-    return [{{"entailment": 1 / (n + 2), "neutral": 1 / (n + 2), "contradiction": n / (n + 2)}} for n in lengths]
+    n = len(hypothesis) % 7 + {offset}
+    return {{"entailment": 1 / (n + 2), "neutral": 1 / (n + 2), "contradiction": n / (n + 2)}}
 """
 
 
