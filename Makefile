@@ -3,6 +3,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
+.DELETE_ON_ERROR:
 .PHONY: bench bench-gpu demo env release test test-deploy test-full test-gpu
 
 # The demo's models are too small to keep the cores busy, so two run at once, each with a thread for every core.
@@ -11,7 +12,7 @@ demo: env
 	OMP_WAIT_POLICY=passive $(BIN)/nlilab run --cores $$((2 * $(CORES))) --max-threads $(CORES) --resources gpu=2
 
 # TORCH_BUILD=cu126 takes another build of torch: see docs/cluster.md.
-env: .venv/installed$(TORCH_BUILD)
+env: .venv/installed$(TORCH_BUILD) config/schema.json
 
 # torch goes first, at the tested version; pyproject.toml gives the range that the code supports.
 .venv/installed$(TORCH_BUILD): pyproject.toml
@@ -22,8 +23,9 @@ env: .venv/installed$(TORCH_BUILD)
 	rm -f .venv/installed*
 	touch .venv/installed $@
 
-config/schema.json: src/nlilab/wiring/schema.py $(wildcard src/nlilab/options/*.py) | env
-	$(BIN)/python -c 'import json; from nlilab.wiring.schema import Config; print(json.dumps(Config.model_json_schema(), indent=1))' > $@
+# For an editor that checks a config as it is typed.
+config/schema.json: src/nlilab/wiring/schema.py $(wildcard src/nlilab/options/*.py src/nlilab/*/options.py) .venv/installed$(TORCH_BUILD)
+	$(BIN)/nlilab reference --schema > $@
 
 # Makes the present code count as released, if it gives the stored project's numbers: see docs/extending.md.
 release: env

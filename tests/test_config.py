@@ -1,10 +1,10 @@
-import json
 from pathlib import Path
 
 import pytest
 import yaml
 
 from nlilab.errors import InputError
+from nlilab.explanation.options import WholeModel
 from nlilab.wiring.config import load_config, save_config
 from nlilab.wiring.schema import (
     Config,
@@ -15,7 +15,6 @@ from nlilab.wiring.schema import (
     PairSet,
     Slurm,
     Training,
-    WholeModel,
 )
 
 CONFIG = Path(__file__).parent.parent / "config"
@@ -96,8 +95,3 @@ def test_every_key_is_documented():
         for key in section.model_fields
     ]
     assert [key for key in keys if f"`{key}`" not in text] == []
-
-
-def test_the_schema_file_is_current():
-    """`make config/schema.json` rewrites it."""
-    assert json.loads((CONFIG / "schema.json").read_text()) == Config.model_json_schema()

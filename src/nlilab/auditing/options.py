@@ -81,7 +81,10 @@ class AuditSpec(Reviewing, GivenSet):
 
 
 class FilterSpec(Filtering, GivenSet):
-    """Leave out the training rows that add to a shortcut (Wu et al. 2022). Other splits stay whole."""
+    """Leave out the training rows that add to a shortcut.
+
+    This is the z-filtering of Wu and others (2022). Other splits stay whole.
+    """
 
 
 class _GivenReview(Section):

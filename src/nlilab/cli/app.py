@@ -8,7 +8,9 @@ import typer
 import nlilab
 from nlilab.bundle import ROOT
 from nlilab.cli import workflow_commands
-from nlilab.cli.verb_commands import questions
+from nlilab.cli.from_spec import add_command, command_options
+from nlilab.cli.reference import reference
+from nlilab.cli.verb_commands import VERBS
 
 app = typer.Typer(
     help="Audit a data set for natural language inference, evaluate models, explain one, or run the workflow.",
@@ -18,7 +20,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.registered_commands += questions.registered_commands  # first in the help, which `add_typer` would not do
+for verb in VERBS:
+    add_command(app, verb.command, verb.command_spec or verb.spec, verb.run)
+app.command("reference")(reference)
 app.command("init")(workflow_commands.init)
 app.command("run", options_metavar="[TARGETS] [Snakemake's options]")(workflow_commands.run)
 app.command("doctor", options_metavar="[the options of the run]")(workflow_commands.doctor)
@@ -42,7 +46,8 @@ def _options(
 
 def one_value_each(words: Sequence[str]) -> list[str]:
     """From `--on a b` to `--on a --on b`, since typer's options take a fixed number of values."""
-    several = ("--on", "--by")
+    options = [option for verb in VERBS for option in command_options(verb.spec).values()]
+    several = {option.flag for option in options if option.form.takes_several}
     spelled_out = []
     flag = ""
     has_value = False

@@ -1,6 +1,8 @@
 """The functions of the API as subcommands of `nlilab`. Nothing large is imported until one runs."""
 
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,11 +10,10 @@ import typer
 
 import nlilab
 from nlilab.auditing.options import ApplySpec, AuditSpec, FilterSpec
-from nlilab.cli.from_spec import add_command
 from nlilab.errors import InputError
 from nlilab.evaluation.options import EvaluateSpec
 from nlilab.explanation.options import ExplainSpec
-from nlilab.options.specs import OnCommandLine
+from nlilab.options.specs import OnCommandLine, Spec
 from nlilab.options.words import map_or_list
 
 _A_CHECK_FAILED = 3
@@ -73,9 +74,20 @@ def _explain(**options: Any) -> None:
     _show(nlilab.explain(**options))
 
 
-questions = typer.Typer()
-add_command(questions, "audit", _AuditCommand, _audit)
-add_command(questions, "filter", FilterSpec, _filter)
-add_command(questions, "apply", ApplySpec, _apply)
-add_command(questions, "evaluate", EvaluateSpec, _evaluate)
-add_command(questions, "explain", ExplainSpec, _explain)
+@dataclass(frozen=True)
+class Verb:
+    command: str
+    spec: type[Spec]
+    run: Callable[..., None]
+    config_section: str = ""
+    command_spec: type[Spec] | None = None
+    """If the command has options that the function lacks."""
+
+
+VERBS = [
+    Verb("audit", AuditSpec, _audit, "audit", _AuditCommand),
+    Verb("filter", FilterSpec, _filter),
+    Verb("apply", ApplySpec, _apply),
+    Verb("evaluate", EvaluateSpec, _evaluate, "evaluation"),
+    Verb("explain", ExplainSpec, _explain, "neuron_study"),
+]

@@ -13,18 +13,19 @@ M = TypeVar("M", bound=BaseModel)
 _FORMS = ". The forms are columns={'premise': 'my column'} and labels={'my label': 'neutral'}"
 
 
-def _section_in(annotation: object) -> type[BaseModel] | None:
+def section_in(annotation: object) -> type[BaseModel] | None:
     """The section that an option's type has, though it may be in a list or a union."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
-    sections = (_section_in(argument) for argument in get_args(annotation))
+    sections = (section_in(argument) for argument in get_args(annotation))
     return next((section for section in sections if section), None)
 
 
-def _keys_under(model: type[BaseModel], path: Sequence[str | int]) -> list[str]:
+def keys_under(model: type[BaseModel], path: Sequence[str | int]) -> list[str]:
+    """The keys of the innermost section on that path, whose other steps are names, places in lists and tags."""
     for key in path:
         if key in model.model_fields:
-            model = _section_in(model.model_fields[str(key)].annotation) or model
+            model = section_in(model.model_fields[str(key)].annotation) or model
     return model.known_keys() if issubclass(model, Section) else list(model.model_fields)
 
 
@@ -39,12 +40,12 @@ def validated(model: type[M], values: Mapping[str, Any]) -> M:
         raise InputError(cause)
     option = path[0]
     if problem["type"] == "extra_forbidden":
-        unknown = f"unknown key {path[-1]}; {suggest(path[-1], _keys_under(model, path[:-1]))}"
+        unknown = f"unknown key {path[-1]}; {suggest(path[-1], keys_under(model, path[:-1]))}"
         raise InputError(f"{option}: {unknown}" if len(path) > 1 else unknown)
     if problem["type"] == "missing":
         raise InputError(f"{option}: {path[-1]} is missing")
-    is_a_section = option in model.model_fields and _section_in(model.model_fields[str(option)].annotation)
-    if is_a_section and len(path) > 1 and path[-1] in _keys_under(model, path[:-1]):
+    is_a_section = option in model.model_fields and section_in(model.model_fields[str(option)].annotation)
+    if is_a_section and len(path) > 1 and path[-1] in keys_under(model, path[:-1]):
         option = f"{option}.{path[-1]}"
     advice = _FORMS if option in ("columns", "labels") else ""
     raise InputError(f"{option}: {cause} (got {problem['input']!r}){advice}")

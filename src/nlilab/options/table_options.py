@@ -39,6 +39,7 @@ Encoding = Annotated[str, AfterValidator(_text_encoding)]
 class OwnTable(Section):
     columns: dict[Literal[(*USUAL, *OF_PAIRS)], Annotated[str, Field(min_length=1)]] = {}  # type: ignore[valid-type]
     labels: ByText[Label | None] = {}
+    """The labels of your own tables, if they are numbers or unusual, as in {0: entailment, 1: neutral}."""
     sheet: str | None = None
     """The sheet of a workbook that has several with examples."""
     encoding: Encoding = "utf-8"
