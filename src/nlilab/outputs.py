@@ -96,17 +96,12 @@ class Audit:
         return named.assign(kind=self.kind, caveats=caveats.join(self.record["data"]["caveats"], more))
 
 
-class LabelScoresRecord(ScoringRecord):
-    name: str
-    """The model's."""
-
-
 @dataclass(frozen=True)
 class LabelScores:
     """A model's probabilities for the labelled rows of an audited set."""
 
     dataset: str
-    record: LabelScoresRecord
+    record: ScoringRecord
     rows: pd.DataFrame
 
 

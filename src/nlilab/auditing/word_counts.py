@@ -54,7 +54,9 @@ def _statistics(sizes: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def smoothed_pmi(count: Counts, total: Counts, label_tokens: Counts, all_tokens: float, *, vocabulary: int) -> Counts:
+def smoothed_pmi(
+    count: Counts, total: Counts, label_tokens: Counts, all_tokens: Counts | float, *, vocabulary: int
+) -> Counts:
     """From a word's occurrences with a label and in all, and the number of tokens likewise."""
     word_given_label = (count + SMOOTHING) / (label_tokens + SMOOTHING * vocabulary)
     word = (total + SMOOTHING * LABEL_COUNT) / (all_tokens + SMOOTHING * LABEL_COUNT * vocabulary)
