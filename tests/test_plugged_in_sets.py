@@ -258,3 +258,17 @@ def test_each_built_in_set_is_named_for_its_file_and_they_load_without_pandas():
     assert list(builtin_sets())[:6] == ["mnli", "mnli_matched", "mnli_mismatched", "anli", "diagnostic", "hans"]
     code = "import sys; from nlilab.data.sets.known_sets import all_releases; all_releases(); print(*sys.modules)"
     assert "pandas" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+
+@pytest.mark.full
+def test_the_workflow_downloads_a_remote_file(project, server):
+    content = pd.DataFrame([ROW, ROW | {"premise": "A cat sits.", "label": "contradiction"}]).to_csv().encode()
+    (server.folder / "test.csv").write_bytes(content)
+    file = f"nlilab.RemoteFile('{server.url}/test.csv?key=s3cret', '{hashlib.sha256(content).hexdigest()}')"
+    (project / "remote.py").write_text(f"import nlilab\nnlilab.register(nlilab.TestSet(name='remote', files=[{file}]))")
+    evaluation = {"models": ["model.py:predict"], "sets": ["remote"]}
+    config = {"corpus": "releases", "plugins": ["remote.py"], "evaluation": evaluation}
+    succeed(project, config, "challenge_accuracy")
+    assert accuracies(read_table(project / "out/tables/challenge_accuracy.tsv")) == {"all": 50}
+    assert server.requests == ["/test.csv?key=s3cret"]
+    assert not [file for file in project.glob("out/**/*") if file.is_file() and b"s3cret" in file.read_bytes()]
