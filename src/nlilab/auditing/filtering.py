@@ -13,7 +13,7 @@ from nlilab.auditing.linear import out_of_fold
 from nlilab.caveats import Kind
 from nlilab.data.tables.related_rows import FEWEST_GROUPS
 from nlilab.errors import InputError
-from nlilab.records import DataRecord, SetKind
+from nlilab.records import DataRecord, FilterRecord, SetKind
 from nlilab.stats.association import cells_of
 
 BATCHES = 200
@@ -146,5 +146,5 @@ def record_of(
     if whole.get("kind") == "text":
         notes.append(_TELLING_WORDS)
     caveats = [*whole["caveats"], *map(Kind.FILTERED.says, notes)]
-    made = {"source": source, "role": role, **settings}
+    made = FilterRecord(source=source, role=role, top=settings["top"], seed=settings["seed"])
     return whole | {"title": title, "rows": rows, "filtered": made, "caveats": caveats}

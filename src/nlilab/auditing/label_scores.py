@@ -45,4 +45,4 @@ def score_labels(context: Context, model: Backend, data: SetRows, role: SetRole 
             f"{model.name} must give each row a probability for each label, to rank the suspect ones of {title}"
         )
     table = table.set_axis(asked.index).sort_index().assign(hypothesis=labelled["hypothesis"])
-    return LabelScores(title, {**record, "name": model.name, "test_set": data.record}, table)
+    return LabelScores(title, {**record, "name": model.name, "test_set": SetRecord(**data.record)}, table)

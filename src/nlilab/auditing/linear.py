@@ -2,6 +2,7 @@
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_info
 
-Inputs = sparse.csr_array | np.ndarray
+Inputs: TypeAlias = sparse.csr_array | np.ndarray
 """[rows, features]"""
 FOLDS = 5
 _UPDATES = 1_000_000

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -50,7 +50,7 @@ class SetRows:
 
 @dataclass(frozen=True)
 class TrainingSet(SetRows):
-    examples: Sequence[object]
+    examples: Sequence[Mapping[str, object]]
     """What stands for each row in the file of a set that is drawn from this one."""
 
 

@@ -30,7 +30,7 @@ class Sample(NamedTuple):
     """The rows that the filter kept, or as many that were drawn at random."""
 
     record: DataRecord
-    examples: Sequence[object]
+    examples: Sequence[Mapping[str, object]]
 
 
 def _fingerprint(data: "SetRows") -> str:

@@ -85,7 +85,8 @@ def _check_folder(spec: FilterSpec) -> None:
 
 def _sampled(whole: AuditedSet, role: str, sample: steps.Sample, spec: FilterSpec) -> AuditedSet:
     """The set with only the sample's training rows, and all its other rows."""
-    rows = whole.rows[~described(whole.rows) | whole.rows.index.isin(sample.examples)]
+    is_sampled = whole.rows.index.isin([example["row"] for example in sample.examples])
+    rows = whole.rows[is_sampled | ~described(whole.rows)]
     name = whole.record["title"]
     record = filtering.record_of(whole.record, name, role, f"{name} ({role})", len(rows), spec.filter_settings)
     return replace(whole, record=record, rows=rows)
@@ -95,7 +96,7 @@ def _filter(runner: Runner, spec: FilterSpec, whole: AuditedSet) -> tuple[pd.Ser
     """The reason for each removed row, the filtered set, and the random sample."""
     training = whole.rows[described(whole.rows)]
     # The copies are made from the user's own files, so a sample need only say which rows it has.
-    row_numbers = training.index.tolist()
+    row_numbers = [{"row": row} for row in training.index.tolist()]
     runner.give(
         steps.TRAINING_SET, TrainingSet(whole.record, training.reset_index(drop=True), row_numbers), name=WHOLE_SET
     )
