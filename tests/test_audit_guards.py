@@ -11,8 +11,8 @@ import nlilab
 from crowds import LABELS, crowd, open_data
 from nlilab import InputError
 from nlilab.auditing.study import study_words
+from nlilab.data.tables.opened_table import open_file
 from nlilab.data.tables.reading import Reading
-from nlilab.data.tables.splits import open_file
 from nlilab.data.tables.training_set import divide
 from nlilab.reruns.job_requests import Request
 from nlilab.wiring.private_values import with_placeholders, without_placeholders

@@ -15,7 +15,7 @@ import pandas as pd
 
 from nlilab import caveats
 from nlilab.caveats import COLLAPSE_SHARE, Kind
-from nlilab.data.audited_rows import described
+from nlilab.data.audited_rows import are_measured
 from nlilab.data.sets.known_sets import with_description
 from nlilab.data.tables.annotations import Turn
 from nlilab.data.tables.reading import Line
@@ -88,7 +88,7 @@ class Audit:
     @property
     def measured(self) -> pd.DataFrame:
         """The rows on which shortcuts are measured."""
-        return self.rows[described(self.rows)]
+        return self.rows[are_measured(self.rows)]
 
     def described(self, table: pd.DataFrame, *more: str) -> pd.DataFrame:
         """The table between the data set's name, and its kind and caveats."""

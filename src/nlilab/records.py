@@ -5,8 +5,6 @@ A stored record also has the folder's `format`, and the `versions` of the packag
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-Example = dict[str, Any]
-"""Untyped, and on its way out. Use the types in `nlilab.examples`."""
 SetKind = Literal["nli", "pair", "text"]
 """Another task's first text is stored as the premise. Its second, or its only one, is stored as the hypothesis."""
 

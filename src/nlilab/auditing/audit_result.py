@@ -10,7 +10,7 @@ from nlilab.auditing.limits import Limits, failures
 from nlilab.auditing.options import Reviewing
 from nlilab.auditing.review import write_review
 from nlilab.caveats import sentence
-from nlilab.data.audited_rows import described, quotable
+from nlilab.data.audited_rows import are_measured, quotable
 from nlilab.data.tables.audited_set import AuditedSet
 from nlilab.data.tables.how_read import readings
 from nlilab.outputs import Audit, Examples, LabelScores, Survey
@@ -22,7 +22,7 @@ from nlilab.storage import write_table
 
 def _quotable_examples(data: AuditedSet) -> list[Examples]:
     """The table of examples quotes a row, so a set with only a test split has none."""
-    rows = data.rows[described(data.rows) & quotable(data.rows["split"])]
+    rows = data.rows[are_measured(data.rows) & quotable(data.rows["split"])]
     if rows.empty:
         return []
     examples = rows[["id", "premise", "hypothesis", "label"]].to_dict("records")

@@ -14,7 +14,7 @@ import pandas as pd
 from nlilab.data.tables.columns import Cells, Header, lines_under
 from nlilab.data.tables.line_sizes import each_within_limits
 from nlilab.data.tables.locations import TableLocation, locate_table
-from nlilab.data.tables.opened_table import Opened, described, open_file
+from nlilab.data.tables.opened_table import Opened, open_file, with_record
 from nlilab.data.tables.reading import Reading
 from nlilab.data.tables.table_reader import Contents, gather, read
 from nlilab.errors import InputError
@@ -60,7 +60,7 @@ def _distinguishing(name: str, path: Path) -> str | None:
 
 def _without_file(contents: Contents, name: str, origin: Origin | None = None) -> Opened:
     checksum = hashlib.sha256(json.dumps(contents.examples, default=str).encode()).hexdigest()
-    return described(contents, name, checksum, origin)
+    return with_record(contents, name, checksum, origin)
 
 
 def _frame_rows(frame: pd.DataFrame) -> Iterator[tuple[str, Cells]]:

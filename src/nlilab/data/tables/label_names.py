@@ -157,10 +157,6 @@ class Labels:
             self._meanings[form] = _own_name(cell)
         return self._meanings.get(form)
 
-    def known(self, cell: object) -> tuple[str | None, ...]:
-        label = self.meaning(cell)
-        return () if label is None else (label or None,)
-
     def _meaning_of_class(self, cell: NamedClass) -> str | None:
         """A class whose name is a number goes by that name alone, since its own number may be another's name."""
         if cell.number < 0:

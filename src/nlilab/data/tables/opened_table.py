@@ -49,10 +49,10 @@ def open_file(
     contents = read(path, reading, download["name"] if download else file_name)
     # The demo's own files are not a user's data, whichever key names them.
     synthetic = any((folder / SYNTHETIC_MARKER).is_file() for folder in path.resolve().parents[:3])
-    return replace(described(contents, subject, sha256(path), download, synthetic), path=path.absolute())
+    return replace(with_record(contents, subject, sha256(path), download, synthetic), path=path.absolute())
 
 
-def described(
+def with_record(
     contents: Contents, subject: str, checksum: str, origin: Origin | None, synthetic: bool = False
 ) -> Opened:
     has_predictions = "predicted" in contents.taken["columns"]
