@@ -4,7 +4,7 @@ import csv
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -193,8 +193,8 @@ def edited_frame(table: pd.DataFrame, edits: Edits) -> pd.DataFrame:
     categories = labels.cat.categories.tolist() if is_categorical else []
     changes = edits.changes({f"row {number}": cell for number, cell in enumerate(labels.tolist())}, categories)
     if is_categorical:
-        new_categories = pd.Index(list(set(changes.cells.values()) - set(categories)))
-        labels = labels.cat.add_categories(new_categories.sort_values())
+        new_categories: set[Any] = set(changes.cells.values()) - set(categories)
+        labels = labels.cat.add_categories(sorted(new_categories))
     values = labels.array.copy()
     for place, cell in changes.cells.items():
         values[number_of(place)] = cell
