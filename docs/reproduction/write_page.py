@@ -8,9 +8,9 @@ import pandas as pd
 
 from nlilab.data.releases.catalogue import title
 from nlilab.papers.verdicts import display
-from nlilab.papers.verdicts.conclusions import NOT_RUN, SETTING
+from nlilab.papers.verdicts.conclusions import INCONCLUSIVE, NOT_RUN, SETTING
 from nlilab.papers.verdicts.measured import Key
-from nlilab.papers.verdicts.printed_numbers import VERDICTS
+from nlilab.papers.verdicts.printed_numbers import DIFFERS, MATCHES, NOT_COMPARABLE, VERDICTS
 from nlilab.records import TidyRow
 from nlilab.reporting.names import model_title
 from nlilab.reporting.table import number
@@ -73,7 +73,7 @@ def verdict_counts(comparisons: list[pd.DataFrame]) -> pd.DataFrame:
     """By printed table, and in all. A number counts once, by the run that came nearest to the paper's setting."""
     cells = pd.concat(comparisons, ignore_index=True)
     # Between runs in the paper's setting that disagree, a match must not hide the other verdict.
-    order = [*VERDICTS[1:3], VERDICTS[0], *VERDICTS[3:]]
+    order = [DIFFERS, INCONCLUSIVE, MATCHES, NOT_COMPARABLE, NOT_RUN]
     best = cells.sort_values("verdict", key=lambda verdicts: verdicts.map(order.index)).drop_duplicates([*Key._fields])
     counts = pd.crosstab(best["table"], best["verdict"]).reindex(columns=VERDICTS, fill_value=0)
     return pd.concat([counts, counts.sum().to_frame("All").T])

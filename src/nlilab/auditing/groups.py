@@ -12,7 +12,7 @@ from nlilab.auditing.features import Features
 from nlilab.auditing.repeats import NONE, earliest, repeats, same_texts
 from nlilab.data.tables.related_rows import FEWEST_GROUPS, LARGEST_CHAIN, joined
 from nlilab.data.tables.remarks import same_text
-from nlilab.stats.association import FEWEST, Dependence
+from nlilab.stats.association import FEWEST_ROWS, Dependence
 
 _MANY = 50
 """So many rows are no versions of one example, and are enough to be compared with each other."""
@@ -40,7 +40,7 @@ def _by_premise(rows: pd.DataFrame) -> np.ndarray:
 def _links_by_rare_hypothesis(rows: pd.DataFrame) -> np.ndarray:
     """A hypothesis that comes often with one label is a real shortcut, and ties no rows."""
     hypotheses = same_texts(rows["hypothesis"])
-    is_rare = np.bincount(hypotheses)[hypotheses] < FEWEST
+    is_rare = np.bincount(hypotheses)[hypotheses] < FEWEST_ROWS
     return _links(np.where(is_rare, hypotheses, NONE))
 
 
@@ -64,7 +64,7 @@ def grouped(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
         families = joined(families, by_id)
     # So would hypotheses that many writers happen on.
     by_hypothesis = _links_by_rare_hypothesis(rows)
-    if not _would_chain(groups, by_hypothesis, max(len(rows) / FEWEST_GROUPS, FEWEST)):
+    if not _would_chain(groups, by_hypothesis, max(len(rows) / FEWEST_GROUPS, FEWEST_ROWS)):
         groups = joined(groups, by_hypothesis)
 
     is_small = np.bincount(families)[families] < _MANY

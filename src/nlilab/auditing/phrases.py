@@ -12,7 +12,7 @@ from scipy import sparse
 from nlilab.auditing.features import Features
 from nlilab.auditing.groups import dependence
 from nlilab.data.audited_rows import quotable
-from nlilab.stats.association import FEWEST, z_tests
+from nlilab.stats.association import FEWEST_ROWS, z_tests
 
 _EXAMPLES = 2
 _CANDIDATE_EXAMPLES = 50
@@ -72,7 +72,7 @@ def tested_phrases(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
     They have a `gain` too, in points: how many more rows than by chance have its label, among those whose clearest
     phrase it is.
     """
-    tests = _tested(rows, features, features.hypotheses, FEWEST)
+    tests = _tested(rows, features, features.hypotheses, FEWEST_ROWS)
     tests = tests[tests["significant"] | features.is_single_token[tests["column"]]]
     if rows["label"].nunique() > _MOST_LABELS_LISTED:
         tests = tests[tests["significant"] | ~tests["phrase"].duplicated()]
@@ -86,7 +86,7 @@ def habits(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
     listed = {}
     for writer, places in rows.groupby("annotator").indices.items():
         written = rows.iloc[places]
-        if writer and written["label"].nunique() > 1 and len(places) >= FEWEST:
+        if writer and written["label"].nunique() > 1 and len(places) >= FEWEST_ROWS:
             tests = _tested(written, features, features.hypotheses[places], _FEWEST_OF_A_WRITER)
             clearest = tests[tests["significant"]].head(_HABITS_LISTED).to_dict("records")
             listed[writer] = ", ".join("{phrase} ({label} {count}/{total})".format(**test) for test in clearest)

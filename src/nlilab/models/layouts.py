@@ -40,14 +40,25 @@ LAYOUTS = {
 }
 
 
-BlockModules = list["Module"]
-"""A block, and then its named layers in the order in which they run: heads, any cross heads, feed-forward."""
+class BlockModules(NamedTuple):
+    """One block of a loaded model, and the layers in it that `Blocks` names."""
+
+    block: "Module"
+    heads: "Module"
+    cross_heads: "Module | None"
+    feed_forward: "Module"
 
 
 def _stack_modules(model: "PreTrainedModel", stack: Blocks) -> list[BlockModules]:
-    layer_names = [name for name in (stack.heads, stack.cross_heads, stack.feed_forward) if name]
-    blocks = model.base_model.get_submodule(stack.blocks)
-    return [[block, *map(block.get_submodule, layer_names)] for block in blocks]
+    return [
+        BlockModules(
+            block=block,
+            heads=block.get_submodule(stack.heads),
+            cross_heads=block.get_submodule(stack.cross_heads) if stack.cross_heads else None,
+            feed_forward=block.get_submodule(stack.feed_forward),
+        )
+        for block in model.base_model.get_submodule(stack.blocks)
+    ]
 
 
 def find_modules(

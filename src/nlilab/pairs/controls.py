@@ -54,21 +54,24 @@ def _cased_like(original: str, word: str) -> str:
     return word
 
 
+def _replaced(text: str, match: re.Match[str], word: str) -> str:
+    """The text with `word` in place of the matched one, and with any "a" or "an" before it made to fit."""
+    replacement = _cased_like(match["word"], word)
+    if match["article"]:
+        article = "an " if word[0] in "aeiou" else "a "
+        replacement = _cased_like(match["article"], article) + replacement
+    return text[: match.start()] + replacement + text[match.end() :]
+
+
 def with_an_opposite(text: str, other: str) -> str | None:
     """The text with one English word turned into its opposite. If there is an `other` text, that has the word too."""
     other_words = {match["word"].lower() for match in _WORD.finditer(other)}
     for match in _WORD.finditer(text):
         word = match["word"].lower()
         opposite = _OPPOSITE_OF.get(word)
-        if not opposite:
-            continue
-        if other and (word not in other_words or opposite in other_words):
-            continue
-        replacement = _cased_like(match["word"], opposite)
-        if match["article"]:
-            article = "an " if opposite[0] in "aeiou" else "a "
-            replacement = _cased_like(match["article"], article) + replacement
-        return text[: match.start()] + replacement + text[match.end() :]
+        only_word_is_shared = word in other_words and opposite not in other_words
+        if opposite and (only_word_is_shared or not other):
+            return _replaced(text, match, opposite)
     return None
 
 

@@ -14,7 +14,7 @@ from scipy.special import betainc
 from scipy.stats import norm
 
 ALPHA = 0.01
-FEWEST = 20
+FEWEST_ROWS = 20
 """A word is tested if this many rows hold it, apart from copies."""
 
 
@@ -108,7 +108,9 @@ def _evidence(holds: sparse.csr_array, labels: np.ndarray, label_count: int, dep
     return _Evidence(share.ravel(), expected.ravel(), size.ravel())
 
 
-def z_tests(holds: sparse.csr_array, labels: pd.Series, dependence: Dependence, fewest: int = FEWEST) -> pd.DataFrame:
+def z_tests(
+    holds: sparse.csr_array, labels: pd.Series, dependence: Dependence, fewest: int = FEWEST_ROWS
+) -> pd.DataFrame:
     """A one-sided test of each word and label, with Bonferroni's correction. `holds` is [rows, words], of ones.
 
     Chance is a label's share of all rows, so that an unbalanced set is not full of artifacts. `column` is the word's,

@@ -20,7 +20,7 @@ from nlilab.outputs import Audit
 from nlilab.reporting.figure import Colour, Style, lay_out
 from nlilab.reporting.labelling import NamedPoint, name_points
 from nlilab.reporting.names import texts_of
-from nlilab.stats.association import FEWEST
+from nlilab.stats.association import FEWEST_ROWS
 
 _LABELS = ("entailment", "contradiction", "neutral", "not_entailment")
 _MARKERS = "os^DvP<X>"
@@ -51,7 +51,7 @@ def findings(rows: pd.DataFrame) -> Iterator[Finding]:
     name = name_in(rows)
     tested = rows.dropna(subset="z")["word"].nunique()
     if not tested:
-        text = f"In {name}, no word is in {FEWEST} different rows or more, so none could be tested against chance."
+        text = f"In {name}, no word is in {FEWEST_ROWS} different rows or more, so none could be tested against chance."
         yield Finding.from_rows(text, rows, severity=Severity.WARNING)
         return
     texts = texts_of(rows)

@@ -21,6 +21,7 @@ from transformers import Cache
 
 from nlilab.explanation.mediation.alignment import Aligned, BothSides, with_summary
 from nlilab.explanation.mediation.sites import (
+    CROSS_HEAD,
     EDIT,
     FEED_FORWARD,
     HEAD,
@@ -33,7 +34,7 @@ from nlilab.explanation.mediation.sites import (
     SUMMARY,
     Site,
 )
-from nlilab.models.layouts import find_modules
+from nlilab.models.layouts import BlockModules, find_modules
 from nlilab.models.prompted import cache_argument
 from nlilab.models.subjects import Subject
 from nlilab.runtime.onednn import fast_linear
@@ -45,7 +46,6 @@ ModelInputs = dict[str, Any]
 BlockOutput: TypeAlias = torch.Tensor | tuple[torch.Tensor, ...]
 
 _POSITIONS_AT_ONCE = {"cpu": 2048, "mps": 8192, "cuda": 32768}
-_WITHOUT_CROSS_HEADS = (RESIDUAL, HEAD, FEED_FORWARD)
 
 
 @dataclass(frozen=True)
@@ -151,13 +151,15 @@ class Hooked:
         """Layers of the last block that a patched run gives the summary token alone, if no other is read."""
         self._cache_argument = cache_argument(self.model.base_model)
 
-    def _add_block(self, modules: Sequence[torch.nn.Module]) -> int:
-        """`modules` are the block itself and then its layers, in the order of SITE_KINDS. Returns its number."""
-        self.blocks.append(modules[0])
+    def _add_block(self, modules: BlockModules) -> int:
+        """Add a block's sites, in the order in which they run. Returns the block's number."""
+        self.blocks.append(modules.block)
         number = len(self.blocks)
-        kinds = SITE_KINDS if len(modules) == len(SITE_KINDS) else _WITHOUT_CROSS_HEADS
-        for kind, module in zip(kinds, modules, strict=True):
-            self.modules[Site(kind, number)] = module
+        self.modules[Site(RESIDUAL, number)] = modules.block
+        self.modules[Site(HEAD, number)] = modules.heads
+        if modules.cross_heads is not None:
+            self.modules[Site(CROSS_HEAD, number)] = modules.cross_heads
+        self.modules[Site(FEED_FORWARD, number)] = modules.feed_forward
         return number
 
     @property
