@@ -1,7 +1,9 @@
 """Every finding is data, and agrees with the rows that it cites."""
 
 import json
+import tarfile
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,9 +13,12 @@ import planted
 from crowds import crowd, reviews
 from evidence import check, check_folder, check_result
 from guessing import guesser, labelled_set
-from nlilab import Finding, Severity
+from nlilab import Finding, Severity, analyses
 from nlilab.findings import Check, Evidence, Subject
+from nlilab.reporting.answer import Answer
 from nlilab.reporting.headline import headline
+
+STORED = Path(__file__).with_name("stored")
 
 
 @pytest.fixture(scope="module")
@@ -128,3 +133,22 @@ def test_findings_that_version_0_3_recorded_are_still_read():
         "Of 2 checks of d, 1 showed no fault: duplicates.",
         "For m, on the negation pairs, it moves by +0.2.",
     ]
+
+
+@pytest.mark.parametrize("archive", sorted(STORED.glob("*.tar.xz")), ids=lambda path: path.name)
+def test_stored_tables_give_findings_or_say_that_they_are_too_old(archive, tmp_path):
+    with tarfile.open(archive) as stored:
+        stored.extractall(tmp_path, [member for member in stored if "out/tables/" in member.name], filter="data")
+    too_old = set()
+    for name in analyses.declared():
+        if not (tmp_path / f"out/tables/{name}.json").is_file():
+            continue
+        answer = Answer.read(name, analyses.load(name), tmp_path / "out")
+        try:
+            for finding in answer.findings:
+                check(finding, {name: answer.tidy})
+        except nlilab.InputError as error:
+            assert "from another version of nlilab, and lacks the column" in str(error)
+            too_old.add(name)
+    is_from_before_0_3 = archive.name < "3"
+    assert ("negation_switches" in too_old) if is_from_before_0_3 else not too_old

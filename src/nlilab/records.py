@@ -274,6 +274,7 @@ class FindingRecord(TypedDict, total=False):
 
 
 class TableRecord(TypedDict):
+    versions: dict[str, str]
     plan: Plan
     made_from: list[Any]
     """Records of any of these types."""

@@ -1,6 +1,7 @@
 """What one analysis gave: its tidy tables and their record, and the findings in them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 import pandas as pd
 
-from nlilab import caveats
+from nlilab import __version__, caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
 from nlilab.errors import InputError
@@ -136,12 +137,26 @@ class Answer:
             return f"{self.analysis.title}: {model_title(self.tidy['model'].iloc[0])}"
         return self.analysis.title
 
+    @contextmanager
+    def explaining_its_age(self) -> Iterator[None]:
+        """Around code that reads its columns. A table that is only redrawn can be from before one was added."""
+        try:
+            yield
+        except KeyError as error:
+            if self.record["versions"].get("nlilab") == __version__:
+                raise
+            raise InputError(
+                f"the table {self.name} is from another version of nlilab, and lacks the column {error}. Run the "
+                "workflow where it was made, without redraw: that remakes the tables from the stored outputs"
+            ) from error
+
     @cached_property
     def laid_out(self) -> Table:
         """A result that is a table, as a reader sees it, with its caveats in their places."""
         assert self.analysis.layout
         plan = self.record["plan"]
-        return annotate(self.analysis.layout(self.tidy, plan), plan["not_available"])
+        with self.explaining_its_age():
+            return annotate(self.analysis.layout(self.tidy, plan), plan["not_available"])
 
     @cached_property
     def limits(self) -> list[str]:
@@ -163,7 +178,11 @@ class Answer:
     @cached_property
     def findings(self) -> list[Finding]:
         """They are read from the tidy table and not from the record, so a stored table gets today's wording."""
-        return [finding for subject in self._subjects for finding in findings_on(subject, self.analysis, self.name)]
+        findings: list[Finding] = []
+        with self.explaining_its_age():
+            for subject in self._subjects:
+                findings += findings_on(subject, self.analysis, self.name)
+        return findings
 
 
 def limits_of(answers: Iterable[Answer]) -> list[str]:

@@ -106,7 +106,8 @@ def draw(answer: Answer, style: Style) -> Figure:
             reason = answer.analysis.lacks or "its table has no rows"
             figure.text(0.01, 0.5, style.wrapped(f"Not available: {reason}."))
             return figure
-        figure = answer.analysis.draw(*answer.tables, style)
+        with answer.explaining_its_age():
+            figure = answer.analysis.draw(*answer.tables, style)
         notes = list(absent)
         unprintable = lacking.intersection("".join(text.get_text() for text in figure.findobj(Text)))
         if unprintable:
