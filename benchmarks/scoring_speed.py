@@ -74,7 +74,7 @@ def _evaluation(examples: Sequence[Example]) -> Cost:
     only = ["challenge_accuracy", "calibration", "predictions"]  # the rest would take as long for any number of rows
     with tempfile.TemporaryDirectory() as out:
         seconds = seconds_of(
-            lambda: evaluate((pretrained.model, pretrained.tokenizer), table, "genre", only=only).save(out)
+            lambda: evaluate((pretrained.model, pretrained.tokenizer), table, ["genre"], only=only).save(out)
         )
     return Cost(seconds, (peak_bytes() - before) / sum(weight.nbytes for weight in weights))
 

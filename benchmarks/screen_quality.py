@@ -13,7 +13,7 @@ from nlilab.explanation.mediation.alignment import Aligned, align
 from nlilab.explanation.mediation.checks import checked
 from nlilab.explanation.mediation.hooks import Hooked
 from nlilab.explanation.mediation.passes import batches_of, measured
-from nlilab.explanation.mediation.patching import Singles
+from nlilab.explanation.mediation.patching import Neuron, Singles
 from nlilab.explanation.mediation.screening import screen
 from nlilab.explanation.mediation.sites import INDIRECT, RESIDUAL, Site
 from nlilab.models.loading import Pretrained
@@ -75,7 +75,7 @@ def accuracy(pretrained: Pretrained, rows: Rows) -> Iterator[Line]:
     last = len(hooked.blocks)
     for block in (2, last // 2 + 1, last):
         site = Site(RESIDUAL, block)
-        neurons = [
+        neurons: list[Neuron] = [
             {"effect": INDIRECT, "site": RESIDUAL, "block": block, "unit": unit} for unit in range(hooked.widths[site])
         ]
         sweep = Singles(hooked, neurons, {})
