@@ -16,7 +16,7 @@ if (ROOT / "src").is_dir():
     os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")])))
 
 from nlilab.errors import InputError
-from nlilab.wiring import coverage, inputs, messages, targets
+from nlilab.wiring import coverage, inputs, messages, model_jobs, targets
 from nlilab.wiring.config import load_config, save_config
 from nlilab.wiring.config_place import ConfigPlace
 from nlilab.wiring.grid import Grid
@@ -115,7 +115,7 @@ onstart:
     hooks.start(alone=IS_MAIN)
     if not grid.config.redraw:
         with ConfigPlace(RESULTS).writing() as path:
-            save_config(grid.config, path, grid.own if grid.sources else None)
+            save_config(grid.config, path, grid.uncapped if grid.sources else None)
 
 
 onsuccess:

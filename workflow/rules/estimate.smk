@@ -14,8 +14,8 @@ rule estimate:
         **model_needs((60, 12000)),
     params:
         step="estimate",
-        trainings=list(inputs.trainings(grid)),
-        checkpoints=[*inputs.checkpoints(grid), *inputs.evaluations(grid)],
+        trainings=list(model_jobs.trainings(grid)),
+        checkpoints=[*model_jobs.checkpoints(grid), *model_jobs.evaluations(grid)],
         pairs={str(RESULTS / f"pairs/{name}.tsv"): grid.neurons(name).whole_model.model_dump() for name in grid.pairs},
         layers=NEURONS.layers,
         side_by_side=side_by_side(),

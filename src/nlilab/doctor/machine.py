@@ -17,7 +17,7 @@ from nlilab.doctor.trial_step import longest_input
 from nlilab.errors import InputError
 from nlilab.estimating.costs import resume_bytes
 from nlilab.training.settings import Settings
-from nlilab.wiring import inputs, requests, slurm
+from nlilab.wiring import inputs, model_jobs, requests, slurm
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.schema import Config
 
@@ -32,7 +32,7 @@ _STEP_SECONDS = 120
 
 class _Planned(NamedTuple):
     encoder: str
-    runs: inputs.Trainings
+    runs: model_jobs.Trainings
 
 
 def _weight_bytes(configs: Configs) -> dict[str, int]:
@@ -44,7 +44,7 @@ def _weight_bytes(configs: Configs) -> dict[str, int]:
 def _trainings(grid: Grid, configs: Configs) -> list[_Planned]:
     """Those whose encoder was found."""
     names = grid.starts | grid.neuron_encoders
-    planned = [_Planned(names[Path(runs.encoder).stem], runs) for runs in inputs.trainings(grid)]
+    planned = [_Planned(names[Path(runs.encoder).stem], runs) for runs in model_jobs.trainings(grid)]
     return [training for training in planned if training.encoder in configs]
 
 

@@ -25,7 +25,7 @@ from nlilab.tasks.task import Task
 from nlilab.training.loop import PREDICTION_BATCH, predict
 from nlilab.training.optimizer_steps import Stepper
 from nlilab.training.settings import Settings
-from nlilab.wiring.inputs import Scorings, Trainings
+from nlilab.wiring.model_jobs import Scorings, Trainings
 from nlilab.wiring.requests import capped, workload
 
 _WARM_UP = 1

@@ -12,12 +12,13 @@ from nlilab.data.sets.known_sets import builtin_sets, find_set
 from nlilab.data.tables.columns import USUAL
 from nlilab.models.backend_choice import all_backends
 from nlilab.options import words
-from nlilab.options.fields import ByText, Count, Distinct, Folder, Section, Whole
-from nlilab.options.prompt_options import PromptOptions, prompt_options
+from nlilab.options.fields import ByText, Converted, Count, Distinct, Folder, Section, Whole
+from nlilab.options.prompt_options import Prompting
 from nlilab.options.specs import OnCommandLine, PathLike, PythonOnly, Spec, as_list
 from nlilab.options.table_options import Encoding, OwnTable
 
 DisplayName = Annotated[str, Field(pattern=r"^\S[^\t\r\n]*$")]
+_SEVERAL = OnCommandLine(takes_several=True)
 Entry = dict[str, Any]
 """A model or a set with its options, as they were given."""
 
@@ -38,7 +39,7 @@ class EvaluatedModel(Section):
     labels stand for."""
     max_length: Annotated[Whole, Field(ge=8)] | None = None
     """The most tokens in an input. By default, the most that the tokenizer and the model allow."""
-    prompt: Annotated[PromptOptions | None, BeforeValidator(prompt_options)] = None
+    prompt: Prompting = None
     """For a language model: a map, or a YAML file, with a template, words, examples and chat."""
     columns: dict[Literal["id", "premise", "hypothesis", "label", "predicted"], str] = {}
     """The column names of saved predictions, if they are unusual."""
@@ -129,11 +130,9 @@ class EvaluationOptions(SetReading):
     """A step takes one of these by naming it as a keyword, a result by its `settings`, and a back end by its
     `shared_option_names`."""
 
-    by: Annotated[Distinct[str], BeforeValidator(as_list), OnCommandLine(takes_several=True)] = Field([], kw_only=False)
+    by: Annotated[Converted[Distinct[str]], BeforeValidator(as_list), _SEVERAL] = Field(default=[], kw_only=False)
     """Columns by which to break the results down, beyond a registered set's own categories."""
-    prompt: Annotated[PromptOptions | None, BeforeValidator(prompt_options), OnCommandLine(parse=words.map_or_text)] = (
-        None
-    )
+    prompt: Prompting = None
     """For each language model that has none of its own: a map, or a YAML file, with a template, words, examples and
     chat."""
     max_examples: Count | None = None
@@ -204,7 +203,7 @@ class EvaluateSpec(EvaluationOptions, _ModelsAndSets):
     pairs: Annotated[object, OnCommandLine(parse=words.map_or_text)] = None
     """For the switch rates: a table with a premise, an edited_premise and a hypothesis. By default, 200 negated pairs
     that come with nlilab."""
-    only: Annotated[list[str] | None, BeforeValidator(as_list)] = None
+    only: Annotated[Converted[list[str] | None], BeforeValidator(as_list)] = None
     """The results to make. By default, all."""
     device: str = "auto"
     """cpu, mps, cuda, or one GPU such as cuda:1. By default, an accelerator if there is one."""

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from nlilab.options.fields import Count, Distinct, Filled, Real, Section, Whole, in_quotes
-from nlilab.options.prompt_options import PromptOptions, prompt_options
+from nlilab.options.fields import Converted, Count, Distinct, Filled, Real, Section, Whole, in_quotes
+from nlilab.options.prompt_options import Prompting
 from nlilab.options.specs import OnCommandLine, PythonOnly, Spec, as_list
-from nlilab.options.words import map_or_list, map_or_text
+from nlilab.options.words import map_or_list
 from nlilab.records import ExplainedOptions
 
 
@@ -61,9 +61,9 @@ class Explained(Section):
 
     label: Annotated[str, BeforeValidator(in_quotes), Field(min_length=1)] | None = None
     """The label whose probability is traced. By default, entailment."""
-    prompt: Annotated[PromptOptions | None, BeforeValidator(prompt_options), OnCommandLine(parse=map_or_text)] = None
+    prompt: Prompting = None
     """For a language model: a map, or a YAML file of one, with a template, words and examples, as for evaluate."""
-    sites: Annotated[list[Stack] | Mapping[str, str] | None, BeforeValidator(_as_stacks)] = None
+    sites: Annotated[Converted[list[Stack] | Mapping[str, str] | None], BeforeValidator(_as_stacks)] = None
     """For a family of models that nlilab doesn't know: '{blocks: ..., heads: ..., feed_forward: ...}'."""
 
     @model_validator(mode="after")
@@ -89,7 +89,7 @@ class StudyOptions(Section):
     """The top layers that neuron_effects covers: 1 is the pooler's output, 2 its input, 3 the last block's input."""
     grouping: Literal["own", "swapped"] = "own"
     """Whether the activation figures group an input by its own prediction, or by that of its pair's other input."""
-    whole_model: Annotated[WholeModel, OnCommandLine(parse=map_or_list)] = WholeModel()
+    whole_model: Annotated[Converted[WholeModel], OnCommandLine(parse=map_or_list)] = WholeModel()
     """A map of the whole-model study's sizes and thresholds. By default explain has the laptop preset's."""
 
 

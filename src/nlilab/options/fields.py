@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -13,6 +13,13 @@ from pydantic import (
 )
 
 T = TypeVar("T", bound=Hashable)
+Validated = TypeVar("Validated")
+
+if TYPE_CHECKING:
+    Converted = Validated | Any
+    """An option that can be given in other forms, as a section can be by a dict. Type checkers must let those by."""
+else:
+    Converted = Annotated[Validated, "converted"]
 
 
 def _distinct(values: list[T]) -> list[T]:
@@ -21,7 +28,7 @@ def _distinct(values: list[T]) -> list[T]:
     return values
 
 
-def _not_boolean(value: Any) -> Any:
+def _not_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("expected a number")
     return value
@@ -39,13 +46,13 @@ def _fit_for_a_path(name: str) -> str:
     return name
 
 
-def in_quotes(word: Any) -> Any:
+def in_quotes(word: object) -> object:
     if isinstance(word, bool):
         raise ValueError("YAML reads a bare yes, no, true or false as a truth value; put the word in quotes")
     return word
 
 
-def _text_keys(value: Any) -> Any:
+def _text_keys(value: object) -> object:
     return {str(key): inner for key, inner in value.items()} if isinstance(value, Mapping) else value
 
 

@@ -9,8 +9,10 @@ from pydantic import BeforeValidator, Field
 
 from nlilab.errors import InputError
 from nlilab.models import prompts
-from nlilab.options.fields import Folder, Section, in_quotes
+from nlilab.options.fields import Converted, Folder, Section, in_quotes
+from nlilab.options.specs import OnCommandLine
 from nlilab.options.table_options import Label
+from nlilab.options.words import map_or_text
 from nlilab.options.yaml_text import load_yaml
 
 
@@ -22,9 +24,13 @@ class PromptExample(Section):
 
 class PromptOptions(Section):
     template: Annotated[str, Field(min_length=1)] = prompts.TEMPLATE
+    """The question, with {premise} and {hypothesis} in it."""
     words: dict[Label, Annotated[str, BeforeValidator(in_quotes)]] = prompts.WORDS  # type: ignore[assignment]
+    """For each label, the answer that stands for it."""
     examples: Folder | list[PromptExample] = []
+    """Labelled examples to show first: a file, or a list of maps with a premise, a hypothesis and a label."""
     chat: bool | None = None
+    """Whether to use the model's chat template. By default it is used if there is one."""
 
 
 def prompt_options(prompt: object) -> object:
@@ -36,3 +42,8 @@ def prompt_options(prompt: object) -> object:
     except (OSError, UnicodeError, yaml.YAMLError) as error:
         advice = "A prompt is a dict with a template and words, or a YAML file of one"
         raise InputError(f"the prompt {prompt} can't be read: {error}. {advice}") from None
+
+
+Prompting = Annotated[
+    Converted[PromptOptions | None], BeforeValidator(prompt_options), OnCommandLine(parse=map_or_text)
+]

@@ -48,7 +48,7 @@ class PythonOnly:
     """Marks an option that the command lacks, since its value is an object."""
 
 
-def as_list(value: Any) -> Any:
+def as_list(value: object) -> Any:
     """For an option that takes one value or several."""
     return [value] if isinstance(value, str | os.PathLike) else value
 

@@ -16,7 +16,7 @@ from pydantic import (
 
 from nlilab.data.tables.columns import OF_PAIRS, USUAL
 from nlilab.data.tables.reading import EXTRAS, Reading, codec
-from nlilab.options.fields import ByText, Folder, Real, Section, Seed, in_quotes
+from nlilab.options.fields import ByText, Converted, Folder, Real, Section, Seed, in_quotes
 from nlilab.options.problems import validated
 from nlilab.wording import suggest
 
@@ -38,7 +38,7 @@ Encoding = Annotated[str, AfterValidator(_text_encoding)]
 
 class OwnTable(Section):
     columns: dict[Literal[(*USUAL, *OF_PAIRS)], Annotated[str, Field(min_length=1)]] = {}  # type: ignore[valid-type]
-    labels: ByText[Label | None] = {}
+    labels: Converted[ByText[Label | None]] = {}
     """The labels of your own tables, if they are numbers or unusual, as in {0: entailment, 1: neutral}."""
     sheet: str | None = None
     """The sheet of a workbook that has several with examples."""
@@ -60,7 +60,7 @@ class AuditedTable(OwnTable):
     columns: dict[Literal[(*USUAL, *OF_PAIRS, *EXTRAS)], Column | list[Column] | ByText[Column] | None] = {}  # type: ignore[valid-type, assignment]
     """The table's names for the premise, hypothesis, text, label, id, annotator, votes, split and group, if they are
     unusual, as in {premise: passage, annotator: who, votes: [a, b, c]}."""
-    labels: ByText[Annotated[str, BeforeValidator(in_quotes), Field(min_length=1)] | None] = {}  # type: ignore[assignment]
+    labels: Converted[ByText[Annotated[str, BeforeValidator(in_quotes), Field(min_length=1)] | None]] = {}
     """What its labels stand for, if they are numbers or unusual, as in {0: entailment, 1: neutral, -1: null}."""
 
     @field_validator("columns")
@@ -74,8 +74,12 @@ class AuditedTable(OwnTable):
     def reading(self, key: str, *required: str) -> Reading:
         """For training, which has no use for the writers and the votes."""
         columns = {role: str(name) for role, name in self.columns.items() if role not in EXTRAS}
-        group, split = (str(self.columns[role] or "") if role in self.columns else None for role in ("group", "split"))
-        return replace(super().reading(key, *required), columns=columns, group_column=group, split_column=split)
+        plain = super().reading(key, *required)
+        return replace(plain, columns=columns, group_column=self._named("group"), split_column=self._named("split"))
+
+    def _named(self, role: str) -> str | None:
+        """None if the column is to be found by its usual names, and empty if the table is said to have none."""
+        return str(self.columns[role] or "") if role in self.columns else None
 
     def for_audit(self, key: str) -> Reading:
         extras = {role: name for role, name in self.columns.items() if role in EXTRAS}
@@ -104,8 +108,9 @@ class OwnDataset(AuditedTable):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        given = [one for reading in self.readings("").values() for one in reading.labels.values()]
-        if self.nli and (foreign := [one for one in given if one not in (None, *get_args(Label))]):
+        given = [label for reading in self.readings("").values() for label in reading.labels.values()]
+        foreign = [label for label in given if label not in (None, *get_args(Label))]
+        if self.nli and foreign:
             advice = suggest(foreign[0], get_args(Label))
             raise ValueError(f"labels has {foreign[0]!r}; {advice}. For another task, set nli to false")
         return self
@@ -114,17 +119,21 @@ class OwnDataset(AuditedTable):
     def files(self) -> dict[str, str]:
         """The path or hub id of the `train` set, and of any `validation` set."""
         parts = {"train": self.train, "validation": self.validation}
-        return {part: one.file if isinstance(one, OwnFile) else one for part, one in parts.items() if one}
+        return {part: given.file if isinstance(given, OwnFile) else given for part, given in parts.items() if given}
+
+    def _with_options_of(self, file: OwnFile) -> Self:
+        """A file's own options beat the data set's, and their maps are merged."""
+        options = file.model_dump(exclude={"file"}, exclude_none=True)
+        maps = {"columns": self.columns | file.columns, "labels": self.labels | file.labels}
+        return self.model_copy(update=options | maps)
 
     def readings(self, key: str, audit: bool = False) -> dict[str, Reading]:
-        """Of each of those. A file's own options beat the data set's, and their maps are merged."""
+        """How to read each of the `files`. `key` is the data set's place in the config, for messages."""
         readings = {}
         for part in self.files:
-            table, place, source = self, key, getattr(self, part)
-            if isinstance(source, OwnFile):
-                own = source.model_dump(exclude={"file"}, exclude_none=True)
-                maps = {"columns": self.columns | source.columns, "labels": self.labels | source.labels}
-                table, place = self.model_copy(update=own | maps), f"{key}.{part}"
+            given = getattr(self, part)
+            table = self._with_options_of(given) if isinstance(given, OwnFile) else self
+            place = f"{key}.{part}" if isinstance(given, OwnFile) else key
             reading = table.for_audit(place) if audit else table.reading(place, *LABELLED)
             readings[part] = reading if self.nli else replace(reading, own_labels=True)
         return readings

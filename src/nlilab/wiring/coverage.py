@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, PROTOCOLS, TASKS
-from nlilab.wiring import needs, targets
+from nlilab.wiring import needs, spans, targets
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.schema import TRAINED
 
@@ -40,7 +40,7 @@ def _models_traced_for_entailment(grid: Grid) -> list[str]:
 def evidence(grid: Grid) -> needs.Gathered:
     """The runs behind the covered results. Only the papers' data sets, and pairs that are negated, have verdicts."""
     wanted = _wanted(grid)
-    papers = needs.Scope(
+    papers = spans.Scope(
         datasets=_of_the_papers(grid.datasets),
         transfer_rows=_of_the_papers(grid.transfer_datasets),
         ready=[],
@@ -49,7 +49,7 @@ def evidence(grid: Grid) -> needs.Gathered:
     )
     judged_models = _models_traced_for_entailment(grid) if papers.pairs else []
 
-    def with_models_wanted_for(*names: str) -> needs.Scope:
+    def with_models_wanted_for(*names: str) -> spans.Scope:
         models = {model for name in names for model in wanted.get(name, ())}
         return replace(papers, models=[model for model in judged_models if model in models])
 

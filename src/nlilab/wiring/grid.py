@@ -41,11 +41,46 @@ _Plan = TypeVar("_Plan", ModelPlan, SetPlan)
 
 
 class Grid:
-    def __init__(self, config: Config, own: Config | None = None) -> None:
-        """`own` is the config for the user's own data: the same, without the preset's caps."""
-        self.config, self.own = config, own or config
+    """Models are held as a map from each one's key, which names its folders, to its name in the config."""
+
+    def __init__(self, config: Config, uncapped: Config | None = None) -> None:
+        """`uncapped` is the config for the user's own data: the same, without the preset's caps."""
+        self.config = config
+        self.uncapped = uncapped or config
         self.results = Path(config.results_dir).expanduser()
         self.cache = Path(config.cache_dir).expanduser()
+        self.lacking: dict[str, dict[str, list[str]]] = {}
+        """By kind of data and then by name: the release files that are missing."""
+        self._find_releases()
+        self._catalogue_datasets()
+
+        self.sources: dict[str, TableLocation] = {}
+        """The user's tables, by the split that each is read into."""
+        self.exports: dict[str, Path] = {}
+        """By data set, the files that may be from Label Studio. Only reading one tells."""
+        self.corpus: dict[str, Path] = {}
+        self.pair_plans: dict[str, PairPlan] = {}
+        if not config.redraw:
+            self._protect_real_results()
+            self._find_own_data()
+        self._plan_data_study()
+        self._plan_neuron_study()
+
+        self.evaluated: list[ModelPlan] = []
+        self.test_plans: list[SetPlan] = []
+        self.judge: ModelPlan | None = None
+        """The model that ranks the suspect labels."""
+        self.edits = SetPlan(BUNDLED)
+        """The pairs on which the evaluated models' switch rates are measured."""
+        self.test_files: dict[str, SetPlan] = {}
+        """By key: all that is read for the evaluation, the examples of prompts included."""
+        if not config.redraw:
+            self._plan_evaluation()
+        available = self._keep("test_sets", {plan.name: self.test_releases(plan) for plan in self.test_plans})
+        self.test_sets = [plan for plan in self.test_plans if plan.name in available]
+
+    def _find_releases(self) -> None:
+        config = self.config
         self.releases = all_releases()
         """With those of the test sets that plug-ins add."""
         self.root = self._data_root()
@@ -56,66 +91,57 @@ class Grid:
         """Whether the release files that are not here are downloaded."""
         if self.downloads and self.synthetic:
             raise InputError(f"{self.root} holds synthetic data, which download_missing would mix with real data")
-        if not config.redraw:
-            self._protect_real_results()
-        study, neurons = config.data_study, config.neuron_study
 
-        self.catalogue = DATASETS | {n: Dataset(n, f"{OWN}{n}.train", f"{OWN}{n}.validation") for n in config.datasets}
-        self.origins = {name: source for name, (source, _) in config.audit.derived.items()}
+    def _catalogue_datasets(self) -> None:
+        self.catalogue = dict(DATASETS)
+        for name in self.config.datasets:
+            self.catalogue[name] = Dataset(name, f"{OWN}{name}.train", f"{OWN}{name}.validation")
+        self.origins = {name: source for name, (source, _) in self.config.audit.derived.items()}
         """The data set that each filtered one, or its random sample, is taken from."""
         for name, source in self.origins.items():
             self.catalogue[name] = Dataset(name, f"{OWN}filtered/{name}.train", self.catalogue[source].validation)
-        self.pair_plans: dict[str, PairPlan] = {}
-        self.sources: dict[str, TableLocation] = {}
-        """The user's tables, by the split that each is read into."""
-        self.corpus: dict[str, Path] = {}
-        self.exports: dict[str, Path] = {}
-        """By data set, the files that may be from Label Studio. Only reading one tells."""
-        if not config.redraw:
-            self._find_own_data()
 
-        self.lacking: dict[str, dict[str, list[str]]] = {}
-        """By kind of data and then by name: the release files that are missing."""
-        named = {name: self.catalogue[self.origins.get(name, name)] for name in study.datasets if name != NO_TRAINING}
-        self.datasets = self._keep("datasets", {n: files_of(d.train, d.validation) for n, d in named.items()})
-        self.other_sets = [name for name, own in config.datasets.items() if not own.nli]
+    def _files_behind(self, dataset: str) -> list[str]:
+        source = self.catalogue[self.origins.get(dataset, dataset)]
+        return files_of(source.train, source.validation)
+
+    def _plan_data_study(self) -> None:
+        study = self.config.data_study
+        trained_on = [name for name in study.datasets if name != NO_TRAINING]
+        self.datasets = self._keep("datasets", {name: self._files_behind(name) for name in trained_on})
+        self.other_sets = [name for name, dataset in self.config.datasets.items() if not dataset.nli]
         """They are audited, and have no part in the studies."""
-        self.audited = [name for name in (*self.datasets, *self.other_sets) if name not in config.audit.skip]
-        self.evaluations = self._keep("evaluations", {name: files_of(s) for name, s in EVALUATIONS.items()})
-        self.tasks = self._keep("tasks", {t: [task_file(t, "train"), task_file(t, "validation")] for t in study.tasks})
-        reads = {name: files_of(*NEURON_SPLITS.values()) if name in TRAINED else [] for name in neurons.models}
-        self.models = self._by_key(self._keep("models", reads))
-        """From the name of its folder to its own."""
-        self.trained = [name for name in self.models.values() if name in TRAINED]
-        self.checkpoints = {key: name for key, name in self.models.items() if name not in TRAINED}
-        self.neuron_encoders = self._by_key([*([neurons.encoder] if self.trained else []), *self.checkpoints.values()])
-        scored = [NEURON_SPLITS["validation"]] if self.checkpoints else []
-        self.checkpoint_splits = self._keep("accuracy", {split: files_of(split) for split in scored})
-        """What the neuron study's ready checkpoints are scored on. They can do without."""
-        studied = [one.name for one in neurons.pairs if one.name in self.pair_plans]  # the other plans are controls
-        self.pairs = self._keep("pairs", {name: files_of(self.pair_plans[name].split) for name in studied})
-        self.whole_models = [key for key, name in self.models.items() if name not in neurons.whole_model.skip]
-        self.whole_pairs = [name for name in self.pairs if name not in neurons.whole_model.skip]
+        self.audited = [name for name in (*self.datasets, *self.other_sets) if name not in self.config.audit.skip]
+        self.evaluations = self._keep("evaluations", {name: files_of(split) for name, split in EVALUATIONS.items()})
+        task_files = {task: [task_file(task, "train"), task_file(task, "validation")] for task in study.tasks}
+        self.tasks = self._keep("tasks", task_files)
 
         self.transfer_rows = [name for name in study.datasets if name not in study.skip_transfer]
         self.transfer_datasets = [name for name in self.transfer_rows if name in (NO_TRAINING, *self.datasets)]
-        self.starts = self._by_key([*study.encoders, *study.checkpoints])
-        self.encoders, self.ready = self._by_key(study.encoders), self._by_key(study.checkpoints)
-        self.nli_table_encoders = list(self.encoders)[: study.nli_table_encoders]
         self.transfer_seeds = study.seeds[: study.transfer_restarts]
+        self.encoders = self._by_key(study.encoders)
+        self.ready = self._by_key(study.checkpoints)
+        self.starts = self._by_key([*study.encoders, *study.checkpoints])
+        """All that a training can start from."""
+        self.nli_table_encoders = list(self.encoders)[: study.nli_table_encoders]
 
-        self.evaluated: list[ModelPlan] = []
-        self.test_plans: list[SetPlan] = []
-        self.judge: ModelPlan | None = None
-        """The model that ranks the suspect labels."""
-        self.edits = SetPlan(BUNDLED)
-        """The pairs on which those models' switch rates are measured."""
-        self.test_files: dict[str, SetPlan] = {}
-        """By key: all that is read for the evaluation, the examples of prompts included."""
-        if not config.redraw:
-            self._plan_evaluation()
-        kept = self._keep("test_sets", {plan.name: self.test_releases(plan) for plan in self.test_plans})
-        self.test_sets = [plan for plan in self.test_plans if plan.name in kept]
+    def _plan_neuron_study(self) -> None:
+        neurons = self.config.neuron_study
+        mnli = files_of(*NEURON_SPLITS.values())
+        available = self._keep("models", {name: mnli if name in TRAINED else [] for name in neurons.models})
+        self.models = self._by_key(available)
+        self.trained = [name for name in available if name in TRAINED]
+        self.checkpoints = {key: name for key, name in self.models.items() if name not in TRAINED}
+        encoders = [neurons.encoder] if self.trained else []
+        self.neuron_encoders = self._by_key([*encoders, *self.checkpoints.values()])
+        scored = [NEURON_SPLITS["validation"]] if self.checkpoints else []
+        self.checkpoint_splits = self._keep("accuracy", {split: files_of(split) for split in scored})
+        """What the neuron study's ready checkpoints are scored on. They can do without."""
+
+        studied = [pairs.name for pairs in neurons.pairs if pairs.name in self.pair_plans]  # the others are controls
+        self.pairs = self._keep("pairs", {name: files_of(self.pair_plans[name].split) for name in studied})
+        self.whole_models = [key for key, name in self.models.items() if name not in neurons.whole_model.skip]
+        self.whole_pairs = [name for name in self.pairs if name not in neurons.whole_model.skip]
 
     def key_of(self, model: str) -> str:
         """A model's name as one part of a path. Of an absolute path, it shows only the end."""
@@ -129,17 +155,18 @@ class Grid:
         by_key: dict[str, str] = {}
         for name in models:
             key = self.key_of(name)
-            other = by_key.setdefault(key, name)
-            if other != name or (key in TRAINED and name not in TRAINED):
-                other = key if other == name else other
+            other = key if key in TRAINED else by_key.get(key, name)
+            by_key[key] = name
+            if other != name:
                 raise InputError(f"the models {other!r} and {name!r} would share a results folder; rename or drop one")
         return by_key
 
     def trainings_on(self, name: str) -> Iterator[ModelPlan]:
         if name in self.trained:
             yield trained_plan(f"The {name} model", Path("models", name), self.results, self.config.evaluation)
-        encoders = self.nli_table_encoders * (name in self.datasets)
-        for key, seed in product(encoders, self.config.data_study.seeds):
+        if name not in self.datasets:
+            return
+        for key, seed in product(self.nli_table_encoders, self.config.data_study.seeds):
             called = f"{self.encoders[key]} on {title(name)}, seed {seed}"
             yield trained_plan(called, Path("nli", key, name, f"seed{seed}"), self.results, self.config.evaluation)
 
@@ -176,7 +203,8 @@ class Grid:
         for name, dataset in self.config.datasets.items():
             for part, source in dataset.files.items():
                 self.sources[f"{OWN}{name}.{part}"] = locate_table(source, f"datasets.{name}.{part}", part)
-            if (path := self.sources[f"{OWN}{name}.train"].path) and ending(path) == ".json":
+            path = self.sources[f"{OWN}{name}.train"].path
+            if path and ending(path) == ".json":
                 self.exports[name] = path
         if corpus := self.config.collection.corpus:
             self.corpus = corpus_files(corpus)
@@ -187,13 +215,15 @@ class Grid:
 
     def training(self, task: str, dataset: str) -> Training:
         """The settings of a training on this NLI data set."""
-        return (
-            self.own if self.origins.get(dataset, dataset) in self.config.datasets else self.config
-        ).data_study.training_by_task[task]
+        is_own = self.origins.get(dataset, dataset) in self.config.datasets
+        config = self.uncapped if is_own else self.config
+        return config.data_study.training_by_task[task]
 
     def neurons(self, pairs: str) -> NeuronStudy:
         """The settings of the neuron study on this pair set."""
-        return (self.own if self.pair_plans[pairs].split.startswith(OWN) else self.config).neuron_study
+        is_own = self.pair_plans[pairs].split.startswith(OWN)
+        config = self.uncapped if is_own else self.config
+        return config.neuron_study
 
     def _data_root(self) -> Path:
         if self.config.data_dir is None:
@@ -213,7 +243,8 @@ class Grid:
                 f"{self.results} holds tables without the runs that made them, and this config would replace them. "
                 "Set redraw=true to draw from them, or choose another results_dir"
             )
-        if self.generated and (path := self.results / "config.yaml").is_file():
+        path = self.results / "config.yaml"
+        if self.generated and path.is_file():
             saved = yaml.safe_load(path.read_bytes())
             if saved.get("corpus") != "generated" or saved.get("data_dir"):
                 raise InputError(
@@ -233,7 +264,9 @@ class Grid:
         return [name for name in files if not (self.root / name).is_file()]
 
     def _keep(self, kind: str, needs: dict[str, list[str]]) -> list[str]:
-        self.lacking[kind] = {name: gone for name, files in needs.items() if (gone := self.missing(files))}
+        """The names whose release files are all to be had. The others are noted as `lacking`."""
+        missing = {name: self.missing(files) for name, files in needs.items()}
+        self.lacking[kind] = {name: files for name, files in missing.items() if files}
         return [name for name in needs if name not in self.lacking[kind]]
 
     def not_available(self, among: Mapping[str, list[str]] | None = None) -> list[str]:

@@ -24,26 +24,29 @@ _CAUSES_SHOWN = 20
 def _lacking(grid: Grid) -> list[str]:
     if grid.without_releases or not grid.not_available():
         return []
-    return [
-        "\n  ".join(
-            [f'{grid.root} lacks some data. Where these are needed, they are "not available":', *grid.not_available()]
-        )
-    ]
+    heading = f'{grid.root} lacks some data. Where these are needed, they are "not available":'
+    return [heading, *(f"  {line}" for line in grid.not_available())]
+
+
+def _public_data(grid: Grid) -> str:
+    if grid.synthetic:
+        return "synthetic data"
+    if not grid.config.data_dir:
+        return "downloaded data"
+    return f"the data in {grid.root} and downloaded data" if grid.downloads else f"the data in {grid.root}"
 
 
 def opening(grid: Grid) -> str:
     if grid.config.redraw:
         return f"Redrawing from {grid.results / 'tables'}."
-    real = f"the data in {grid.root}" if grid.config.data_dir else "downloaded data"
-    real += " and downloaded data" * bool(grid.config.data_dir and grid.downloads)
-    data = "synthetic data" if grid.synthetic else real
+    data = _public_data(grid)
     if grid.sources:
         data = "your data" if grid.without_releases else f"your data and {data}"
-    notes = [
-        f"Note: the adapter {name} takes its base model from {base}, which is outside this project."
-        for name in (grid.starts | grid.neuron_encoders).values()
-        if (base := outside_base(name))
-    ]
+    notes = []
+    for name in (grid.starts | grid.neuron_encoders).values():
+        base = outside_base(name)
+        if base:
+            notes.append(f"Note: the adapter {name} takes its base model from {base}, which is outside this project.")
     if (grid.config.preset, grid.config.data_study.training.optimizer) == ("paper", "adamw"):
         notes.append(
             "Note: this folder's data study uses AdamW, so it can't be compared with the paper. To train it with "
@@ -54,15 +57,12 @@ def opening(grid: Grid) -> str:
 
 def outdated(causes: Counter[str]) -> str:
     """`causes` counts jobs by their rule and the reason."""
-    lines = [f"{count:>5} {cause}" for cause, count in sorted(causes.items(), key=lambda item: (-item[1], item[0]))]
-    more = [f"      and {len(lines) - _CAUSES_SHOWN} more causes"] if len(lines) > _CAUSES_SHOWN else []
-    return "\n".join(
-        [
-            "These jobs are to run. So is all that depends on them, unless their results come out the same:",
-            *lines[:_CAUSES_SHOWN],
-            *more,
-        ]
-    )
+    commonest_first = sorted(causes, key=lambda cause: (-causes[cause], cause))
+    lines = ["These jobs are to run. So is all that depends on them, unless their results come out the same:"]
+    lines += [f"{causes[cause]:>5} {cause}" for cause in commonest_first[:_CAUSES_SHOWN]]
+    if len(causes) > _CAUSES_SHOWN:
+        lines.append(f"      and {len(causes) - _CAUSES_SHOWN} more causes")
+    return "\n".join(lines)
 
 
 def _recorded_findings(record: Path) -> list[Finding]:
@@ -103,17 +103,30 @@ def _in_doubt(grid: Grid, files: Collection[Path]) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
+def _how_to_get_real_numbers(grid: Grid) -> list[str]:
+    subject = "Those that say so" if grid.sources else "They"
+    lines = [f"{subject} come from synthetic data, and say nothing about the papers. For real numbers:"]
+    command = "nlilab run"
+    if (ROOT / "Makefile").is_file():  # a checkout
+        lines.append("  source .venv/bin/activate")
+        command = "snakemake --cores all --resources gpu=1"
+    lines.append(f"  {command} --config preset=laptop   # a small encoder, on a CPU")
+    lines.append(f"  {command} --config preset=paper    # the papers' grids, on GPUs")
+    return lines
+
+
 def closing(grid: Grid, files: Collection[Path], stale: Sequence[str], spared: int) -> str:
     """`files` are all that the run's targets are made of, whether or not this run had to make them.
 
     `stale` are the other targets that are out of date, and `spared` counts the planned jobs that were not needed.
     """
-    start, in_checkout = (
-        " Start with report.html." * (grid.results / "report.html" in files),
-        (ROOT / "Makefile").is_file(),
-    )
-    lines = ["", *(f"- {finding}" for finding in _findings(grid, files))]
-    lines += [""] * (len(lines) > 1) + [f"The results are in {grid.results}.{start}", *_lacking(grid)]
+    lines = [""]
+    findings = _findings(grid, files)
+    if findings:
+        lines += [*(f"- {finding}" for finding in findings), ""]
+    start = " Start with report.html." if grid.results / "report.html" in files else ""
+    lines.append(f"The results are in {grid.results}.{start}")
+    lines += _lacking(grid)
     lines += _in_doubt(grid, files)
     if spared:
         lines.append(f"{spared:,} of the planned jobs did not have to run, since their inputs came out the same.")
@@ -121,14 +134,7 @@ def closing(grid: Grid, files: Collection[Path], stale: Sequence[str], spared: i
         names = ", ".join("report.html" if name == targets.REPORT else name for name in stale)
         lines.append(f"These are now out of date, and were not remade: {names}. Name them, or run with no target.")
     if grid.synthetic and not grid.config.redraw:
-        command = "snakemake --cores all --resources gpu=1" if in_checkout else "nlilab run"
-        subject = "Those that say so" if grid.sources else "They"
-        lines += [
-            f"{subject} come from synthetic data, and say nothing about the papers. For real numbers:",
-            *(["  source .venv/bin/activate"] if in_checkout else []),
-            f"  {command} --config preset=laptop   # a small encoder, on a CPU",
-            f"  {command} --config preset=paper    # the papers' grids, on GPUs",
-        ]
+        lines += _how_to_get_real_numbers(grid)
     return "\n".join(lines)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     Discriminator,
@@ -65,17 +65,13 @@ class PairSet(OwnTable):
 
     @model_validator(mode="before")
     @classmethod
-    def _spell_out(cls, entry: Any) -> Any:
+    def _spell_out(cls, entry: object) -> object:
         if isinstance(entry, str):
-            kind = "name" if entry == PUBLISHED else "file" if ending(entry) in ENDINGS else "phenomenon"
-            entry = {kind: entry}
+            entry = _pair_set_called(entry)
         if not isinstance(entry, Mapping):
             return entry
-        parts = [entry["file"]] if entry.get("file") else [entry.get("phenomenon"), entry.get("dataset")]
-        parts += ["hypothesis"] * (entry.get("edit") == "hypothesis")
-        name = "_".join(re.sub(r"[^\w.-]+", "_", _stem(str(part))) for part in parts if part).strip(".-")[:80]
-        parser = "auto" if entry.get("phenomenon") == "negation" and not entry.get("file") else "none"
-        return {"name": name or "pairs", "parser": parser, **entry}
+        needs_parses = entry.get("phenomenon") == "negation" and not entry.get("file")
+        return {"name": _default_name(entry), "parser": "auto" if needs_parses else "none", **entry}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -93,6 +89,20 @@ class PairSet(OwnTable):
         if self.name.endswith((".all", ".skipped", CONTROL)):
             raise ValueError(f"a pair set's name can't end in .all or .skipped or {CONTROL}, as its files do")
         return self
+
+
+def _pair_set_called(word: str) -> dict[str, str]:
+    if word == PUBLISHED:
+        return {"name": word}
+    return {"file": word} if ending(word) in ENDINGS else {"phenomenon": word}
+
+
+def _default_name(entry: Mapping[str, object]) -> str:
+    parts = [entry["file"]] if entry.get("file") else [entry.get("phenomenon"), entry.get("dataset")]
+    if entry.get("edit") == "hypothesis":
+        parts.append("hypothesis")
+    words = [re.sub(r"[^\w.-]+", "_", _stem(str(part))) for part in parts if part]
+    return "_".join(words).strip(".-")[:80] or "pairs"
 
 
 def _stem(source: str) -> str:

@@ -10,7 +10,7 @@ from nlilab import analyses
 from nlilab.declaration import GROUPS, Analysis
 from nlilab.errors import InputError
 from nlilab.records import Plan
-from nlilab.wiring import needs
+from nlilab.wiring import needs, spans
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.schema import TRAINED
 from nlilab.wording import suggest
@@ -119,16 +119,16 @@ def plugin_files(grid: Grid, name: str) -> list[Path]:
     return analyses.plugin_files(target(grid, name).analysis)
 
 
-def _scope(grid: Grid, name: str) -> needs.Scope:
+def _scope(grid: Grid, name: str) -> spans.Scope:
     about = target(grid, name).model
     models = [model for model in grid.models if about in (None, model)]
-    return replace(needs.whole(grid), models=models, about=about)
+    return replace(spans.whole(grid), models=models, about=about)
 
 
-def _span(grid: Grid, name: str) -> needs.Span:
+def _span(grid: Grid, name: str) -> spans.Span:
     """Of all that the result needs."""
     scope = _scope(grid, name)
-    whole = needs.Span(asked={}, required={})
+    whole = spans.Span(asked={}, required={})
     for need in target(grid, name).analysis.needs:
         span = needs.NEEDS[need].span(grid, scope)
         whole.asked.update(span.asked)
