@@ -24,7 +24,8 @@ from nlilab.wiring.private_values import without_placeholders
 from nlilab.wiring.run_hooks import RunHooks
 from nlilab.wiring.snakemake_patches import Patches
 
-HAS_NO_OTHER_RULES, IS_MAIN = workflow.default_target is None, workflow.modifier.is_main_snakefile()
+HAS_NO_OTHER_RULES = workflow.default_target is None
+IS_MAIN = workflow.modifier.is_main_snakefile()
 if IS_MAIN:
 
     configfile: "config/config.yaml" if Path("config/config.yaml").is_file() else ROOT / "config/config.yaml"
@@ -36,11 +37,14 @@ try:
     config.pop("running", None)  # a module is parsed again for each `use rule`
     config_values = without_placeholders(config, workflow.configfiles)
     grid = Grid(load_config(config_values), load_config(config_values, preset_caps=False))
-    COVERED, OPENING = targets.covered(grid), messages.opening(grid)
+    COVERED = targets.covered(grid)
+    OPENING = messages.opening(grid)
 except InputError as error:
     sys.exit(f"Error: {error}")
 
-RESULTS, LOGS, TIMINGS = grid.results, grid.results / "logs", grid.results / "timings"
+RESULTS = grid.results
+LOGS = RESULTS / "logs"
+TIMINGS = RESULTS / "timings"
 # What jobs need to know, but has no say in their results. As params, a change to any would rerun them.
 config["running"] = {
     "results": str(RESULTS),

@@ -8,7 +8,7 @@ import pytest
 from nlilab.training.settings import Settings
 from nlilab.wiring.config import load_config
 from nlilab.wiring.grid import Grid
-from nlilab.wiring.inputs import trainings
+from nlilab.wiring.model_jobs import trainings
 from nlilab.wiring.requests import workload
 from planning import plan
 from running import ROOT, jobs, succeed

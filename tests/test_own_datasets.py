@@ -157,7 +157,7 @@ def test_only_the_users_own_caps_apply_to_their_data_even_through_the_saved_conf
         "neuron_study": {"pairs": pairs},
     }
     first = grid_of({**user, "data_study": {"training": {"max_validation_rows": 7}}})
-    save_config(first.config, tmp_path / "saved.yaml", first.own)
+    save_config(first.config, tmp_path / "saved.yaml", first.uncapped)
     for grid in (first, grid_of(yaml.safe_load((tmp_path / "saved.yaml").read_text()))):
         assert grid.datasets == ["base", "edit_premise", "mine"]
         assert [grid.training("nli", name).max_train_rows for name in ("base", "mine")] == [600, None]

@@ -22,7 +22,8 @@ from nlilab.wiring.schema import CONTROL, STAGES, TRAINED
 from nlilab.data.tables.reading import codec
 from nlilab.wiring.step_rules import StepRules
 
-STUDY, NEURONS = grid.config.data_study, grid.config.neuron_study
+STUDY = grid.config.data_study
+NEURONS = grid.config.neuron_study
 # Reading comes first, so that a bad file stops the run before anything trains.
 BEFORE_TRAINING = 10
 MODEL_AND_PAIRS = {
@@ -77,8 +78,8 @@ def encoder_name(wildcards):
 
 
 def revision(wildcards):
-    own = wildcards.study == "evaluation" and FETCHED[wildcards.encoder].backend.options.get("revision")
-    return own or grid.config.revisions.get(encoder_name(wildcards))
+    of_its_entry = wildcards.study == "evaluation" and FETCHED[wildcards.encoder].backend.options.get("revision")
+    return of_its_entry or grid.config.revisions.get(encoder_name(wildcards))
 
 
 def has_adapter(wildcards):
@@ -291,7 +292,7 @@ def declared(wildcards):
 
 def listed_as(wildcards):
     _, analysis, model = declared(wildcards)
-    return {"Result": analysis.title + f": {model}" * bool(model)}
+    return {"Result": f"{analysis.title}: {model}" if model else analysis.title}
 
 
 def tidy_files(name):

@@ -27,7 +27,7 @@ from nlilab.tasks.task import load_task
 from nlilab.training.run_records import with_labels_of
 
 
-def _folder(job: Job, record: str) -> ModelFiles:
+def _folder(record: str) -> ModelFiles:
     return folder_of(read_record(record))
 
 
@@ -40,11 +40,18 @@ def _on_pairs(job: Job, subject: Subject) -> Iterator[Cost]:
 
 def _of_trainings(job: Job, device: torch.device, loads: list[float]) -> Iterator[Cost]:
     for record, kinds in groupby(job.params.trainings, lambda runs: runs.encoder):
-        source, stopwatch = _folder(job, record), Stopwatch()
+        source = _folder(record)
+        stopwatch = Stopwatch()
         for runs in kinds:
-            task, start = with_labels_of(runs.files["train"], load_task(runs.task)), time.monotonic()
-            pretrained = new_classifier(source, task.labels) if runs.neuron_model else load_encoder(source)
-            model = StockModel(pretrained) if runs.neuron_model else TaskModel(pretrained, task.head, task.labels)
+            task = with_labels_of(runs.files["train"], load_task(runs.task))
+            start = time.monotonic()
+            model: torch.nn.Module
+            if runs.neuron_model:
+                pretrained = new_classifier(source, task.labels)
+                model = StockModel(pretrained)
+            else:
+                pretrained = load_encoder(source)
+                model = TaskModel(pretrained, task.head, task.labels)
             model.to(device)
             loads.append(time.monotonic() - start)
             prepare = partial(two_way.relabel, model=runs.neuron_model) if runs.neuron_model else list
@@ -60,9 +67,11 @@ def _of_checkpoints(job: Job, device: torch.device, loads: list[float]) -> Itera
         if ready.entry:
             scorer = MODEL.read(ready.entry, *map(Path, ready.model_files)).local_scorer()
         else:
-            loaded, own = load_for_patching(_folder(job, ready.encoder)), ready.explained or {}
-            pretrained = adopt(ready.name, loaded, ready.labels, any_task="label" in own)
-            scorer = (subject := Subject(ready.name, pretrained, own)).scorer
+            options = ready.explained or {}
+            loaded = load_for_patching(_folder(ready.encoder))
+            pretrained = adopt(ready.name, loaded, ready.labels, any_task="label" in options)
+            subject = Subject(ready.name, pretrained, options)
+            scorer = subject.scorer
         scorer.model.to(device)
         loads.append(time.monotonic() - start)
         yield scoring_cost(ready, scorer)
@@ -74,7 +83,8 @@ def _of_checkpoints(job: Job, device: torch.device, loads: list[float]) -> Itera
 def estimate(job: Job) -> None:
     if not job.params.trainings and not job.params.checkpoints:
         raise InputError("this config runs no model, so there is nothing to estimate")
-    imports, data = time.monotonic() - STARTED, sum(Path(file).stat().st_size for file in job.input)
+    imports = time.monotonic() - STARTED
+    data = sum(Path(file).stat().st_size for file in job.input)
     loads: list[float] = []
     with running(job) as (device, _):
         costs = [*_of_trainings(job, device, loads), *_of_checkpoints(job, device, loads)]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -16,7 +16,7 @@ T = TypeVar("T", bound=Hashable)
 Validated = TypeVar("Validated")
 
 if TYPE_CHECKING:
-    Converted = Validated | Any
+    Converted: TypeAlias = Validated | Any
     """An option that can be given in other forms, as a section can be by a dict. Type checkers must let those by."""
 else:
     Converted = Annotated[Validated, "converted"]
