@@ -1,6 +1,8 @@
 """The evaluation as targets of the workflow."""
 
+import json
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -91,6 +93,21 @@ def test_a_change_scores_only_what_it_touches(project, copy):
     assert added == {"fetch_encoder": 1, "evaluate_model": 3, "evaluation": 1}
     append(copy / "rules.py")
     assert planned() == {"evaluate_model": 3, "evaluation": 1}
+
+
+def test_a_job_depends_on_no_other_back_end_than_its_own(project):
+    def back_ends(model):
+        receipt = next((project.folder / "out/receipts/evaluations").glob(f"{model}*/diagnostic.json"))
+        code = json.loads(receipt.read_bytes())["code"]
+        return {Path(name).stem for name in code if name.startswith("nlilab/models/backends/")} - {"__init__"}
+
+    assert {model: back_ends(model) for model in ("deberta", "t5", "saved", "rules", "nli")} == {
+        "deberta": {"checkpoint", "classifier"},
+        "t5": {"checkpoint", "prompted"},
+        "saved": {"saved"},
+        "rules": {"function"},
+        "nli": {"trained"},
+    }
 
 
 def test_the_estimate_counts_the_ready_models(project, copy):
