@@ -88,7 +88,7 @@ def test_a_direction_is_refused_on_other_weights(project):
     one_neuron_less = merged(project)
     one_neuron_less.bert.encoder.layer[0].output.dense.weight.data[:, 5] = 0
     for model in (load(project / "base"), nudged(merged(project)), nudged(merged(project)).bfloat16(), one_neuron_less):
-        with pytest.raises(InputError, match="learned on adapter, and the given model has other weights"):
+        with pytest.raises(InputError, match=r"learned on \.\.\./adapter, and the given model has other weights"):
             use(direction, model)
     adapted = with_adapter(project)
     with adapted.disable_adapter(), pytest.raises(InputError, match="other weights"):
@@ -113,7 +113,7 @@ def test_a_direction_that_was_stored_with_no_fingerprint_knows_its_model_by_its_
     write_table(tmp_path / vectors, read_table(project / "out" / vectors).drop(columns="fingerprint"))
     with pytest.raises(InputError, match="nothing says which weights"):
         nlilab.Direction.load(tmp_path, 2)
-    record = {"made_from": [{"model": run | {"model": "adapter"}}]}
+    record = {"made_from": [{"model": run | {"model": ".../adapter"}}]}
     (tmp_path / "tables/mediation_directions.json").write_text(json.dumps(record))
 
     direction = nlilab.Direction.load(tmp_path, 2)
