@@ -43,7 +43,6 @@ ENTRY = {"model": "steady", "favours": "neutral"}
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     monkeypatch.setattr(plugins, "_REGISTRATIONS", [])
-    monkeypatch.setattr(plugins, "_LOADED", set())
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(PLUGIN)
     SET.to_csv("set.csv", index=False)

@@ -46,7 +46,6 @@ nlilab.register(
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.setattr(plugins, "_REGISTRATIONS", [])
-    monkeypatch.setattr(plugins, "_LOADED", set())
     monkeypatch.chdir(tmp_path)
     (tmp_path / "label_counts.py").write_text(PLUGIN)
     rows = crowd(300)

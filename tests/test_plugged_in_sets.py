@@ -44,7 +44,6 @@ def idioms():
 @pytest.fixture(autouse=True)
 def no_plugins(monkeypatch):
     monkeypatch.setattr(plugins, "_REGISTRATIONS", [])
-    monkeypatch.setattr(plugins, "_LOADED", set())
 
 
 @pytest.fixture
@@ -73,7 +72,7 @@ def test_it_works_by_name_with_its_categories_meanings_groups_and_credit(project
     groups = result.tables["challenge_metrics"].query("metric == 'groups_right' and by == 'all'")
     assert (groups["count"].item(), groups["value"].item()) == (100, 10)
     report = result.save("out").read_text()
-    assert "Idioms (Doe et al. 2026)" in report
+    assert "Idioms (Our own annotation)" in report
     assert str(project) not in report
 
     def takes_idioms_literally(premise, hypothesis):

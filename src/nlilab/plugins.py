@@ -3,6 +3,7 @@
 A plug-in is a Python file that calls `nlilab.register`. From Python, importing it is enough.
 """
 
+import os
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import TypeVar
 
 from nlilab.errors import InputError
 from nlilab.files import sha256
-from nlilab.scripts import load_script, with_helpers
+from nlilab.scripts import forget_modules, load_script, with_helpers
 
 T = TypeVar("T")
 
@@ -26,33 +27,49 @@ class _Registration:
 
 
 _REGISTRATIONS: list[_Registration] = []
-_LOADED: set[Path] = set()
 _ON_DEMAND: list[str] = []
+
+
+def _checksum(file: Path) -> str:
+    return " ".join(map(sha256, with_helpers(file)))
 
 
 def register(declaration: T) -> T:
     """Add a result, a test set or a back end to nlilab, for the rest of this process."""
+    if not hasattr(declaration, "check_registration"):
+        raise InputError(f"nlilab.register takes an Analysis, a TestSet or a subclass of Backend, not {declaration!r}")
     caller = Path(sys._getframe(1).f_code.co_filename)
     file = caller.resolve() if caller.is_file() else None
-    if hasattr(declaration, "check_registration"):
-        declaration.check_registration(file)
-    checksum = " ".join(map(sha256, with_helpers(file))) if file else None
-    _REGISTRATIONS.append(_Registration(declaration, file, checksum))
+    declaration.check_registration(file)
+    _REGISTRATIONS.append(_Registration(declaration, file, _checksum(file) if file else None))
     return declaration
 
 
-def load_plugins(files: Iterable[str | Path]) -> None:
+def _load_plugin(path: Path) -> None:
+    """Unless it has been run as it now is. An edited one is run again, in the place of its earlier self."""
+    files = [file.resolve() for file in with_helpers(path)]
+    earlier = [entry for entry in _REGISTRATIONS if entry.file in files]
+    is_current = all(entry.file and entry.checksum == _checksum(entry.file) for entry in earlier)
+    if is_current and any(entry.file == path for entry in earlier):
+        return
+    _REGISTRATIONS[:] = [entry for entry in _REGISTRATIONS if entry.file not in files]
+    forget_modules(files)
+    count = len(_REGISTRATIONS)
+    try:
+        load_script(str(path))
+    except BaseException:
+        del _REGISTRATIONS[count:]  # or half of it would pass for the whole next time
+        raise
+    if len(_REGISTRATIONS) == count:
+        raise InputError(f"the plug-in {path.name} adds nothing. It must call nlilab.register")
+
+
+def load_plugins(files: Iterable[str | os.PathLike[str]]) -> None:
     for file in files:
         path = Path(file).expanduser().resolve()
-        if path in _LOADED:
-            continue
         if path.suffix != ".py" or not path.is_file():
             raise InputError(f"there is no Python file {file} in {Path.cwd()}, to load as a plug-in")
-        count = len(_REGISTRATIONS)
-        load_script(str(path))
-        if len(_REGISTRATIONS) == count:
-            raise InputError(f"the plug-in {file} adds nothing. It must call nlilab.register")
-        _LOADED.add(path)
+        _load_plugin(path)
 
 
 def load_on_demand(files: Iterable[str]) -> None:

@@ -70,7 +70,7 @@ def _perform(job: Job) -> None:
     step = _declared(job.params.step)
     wildcards = dict(job.wildcards.items())
     settings = {name: value for name, value in job.params.items() if name in step.setting_names}
-    context = _JobContext(wildcards, job.cache, job, opened=job.opened)
+    context = _JobContext(wildcards, job, opened=job.opened)
     try:
         values = step.run(context, _read_inputs(step, job), settings)
     except Unfinished as failure:

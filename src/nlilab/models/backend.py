@@ -5,6 +5,7 @@ them, so such a file imports torch and pandas only inside the methods that predi
 """
 
 import hashlib
+import inspect
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -118,6 +119,13 @@ class Backend(ABC):
         """The rows of the file of examples that its prompt names, if it names one."""
         self._is_loaded = False
         self._load_error: Exception | None = None
+
+    @classmethod
+    def check_registration(cls, plugin: Path | None) -> None:
+        """`nlilab.register` calls this first, with the file that calls it."""
+        if inspect.isabstract(cls):
+            missing = " and ".join(sorted(cls.__abstractmethods__))
+            raise InputError(f"the back end {cls.kind} can't be registered: it must define {missing}")
 
     # Planning, which loads nothing.
 

@@ -60,8 +60,6 @@ class Context(ABC):
     """What a step may use that has no say in its result."""
 
     wildcards: Mapping[str, str]
-    cache: Path
-    """Where downloads are kept."""
     opened: OpenedFiles = field(default_factory=OpenedFiles, kw_only=True)
     """Watch a user's own code with this, so that the files which it reads count as inputs."""
 

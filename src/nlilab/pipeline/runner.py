@@ -28,7 +28,6 @@ Wildcards = Mapping[str, str]
 
 KEPT = f"{PRIVATE}/kept"
 """Within a command's folder. It is laid out as a workflow's results are, and holds the users' texts."""
-DOWNLOADS = Path("~/.cache/nlilab").expanduser()
 _SECONDS_BETWEEN_SAVES = 30
 
 
@@ -86,13 +85,10 @@ class _ThisProcess(Context):
 class Runner:
     """`give` it what no step makes, and then `get` what is wanted. Use it in a `with` block."""
 
-    def __init__(
-        self, steps: Sequence[Step], options: object, *, out: Path | None, cache: Path = DOWNLOADS, device: str = "auto"
-    ) -> None:
+    def __init__(self, steps: Sequence[Step], options: object, *, out: Path | None, device: str = "auto") -> None:
         """The steps take their settings from `options`, by name."""
         self._makers = {artifact: step for step in steps for artifact in step.outputs}
         self._options = options
-        self._cache = cache
         self._device = device
         self._out = out
         self._ledger = Ledger(out / KEPT) if out else None
@@ -146,7 +142,7 @@ class Runner:
     def _make(self, step: Step, wildcards: Wildcards, settings: dict[str, Any]) -> list[_Known]:
         inputs = self._inputs(step, wildcards)
         values = {name: known.value for name, known in inputs.items()}
-        context = _ThisProcess(wildcards, self._cache, self._device, step.job.format_map(wildcards), self._left_for)
+        context = _ThisProcess(wildcards, self._device, step.job.format_map(wildcards), self._left_for)
         if self._ledger and step.is_costly:
             fingerprints = {name: known.fingerprint() for name, known in inputs.items()}
             if all(fingerprints.values()):

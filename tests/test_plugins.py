@@ -1,0 +1,76 @@
+"""Loading a user's plug-in, in a process that goes on after it is edited."""
+
+import sys
+
+import pytest
+
+import nlilab
+from crowds import crowd
+from nlilab import plugins
+
+PLUGIN = """import nlilab
+from constant_answer import ANSWER
+
+class Constant(nlilab.Backend):
+    @classmethod
+    def claims(cls, source, options):
+        return source == "constant"
+
+    def predict(self, pairs):
+        return [nlilab.Prediction(ANSWER) for _ in pairs]
+
+nlilab.register(Constant)
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(plugins, "_REGISTRATIONS", [])
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "constant.py").write_text(PLUGIN)
+    (tmp_path / "constant_answer.py").write_text('ANSWER = "neutral"\n')
+    yield tmp_path
+    sys.modules.pop("constant_answer", None)
+
+
+def answers():
+    result = nlilab.evaluate("constant", crowd(30), plugins="constant.py", only="predictions", out="out")
+    return set(result.tables["predictions"]["predicted"])
+
+
+def test_an_edit_to_a_plugin_or_its_helper_takes_effect_in_the_same_process(project):
+    assert answers() == {"neutral"}
+    (project / "constant_answer.py").write_text('ANSWER = "entailment"\n')
+    assert answers() == {"entailment"}
+    (project / "constant.py").write_text(PLUGIN.replace("(ANSWER)", '("contradiction")'))
+    assert answers() == {"contradiction"}
+
+
+def test_an_unchanged_plugin_is_run_once():
+    plugins.load_plugins(["constant.py"])
+    first = plugins.registered_subclasses(nlilab.Backend)
+    plugins.load_plugins(["./constant.py"])
+    assert plugins.registered_subclasses(nlilab.Backend) == first
+    assert len(first) == 1
+
+
+def test_a_plugin_that_fails_halfway_fails_again(project):
+    (project / "constant.py").write_text(PLUGIN + "import no_such_module\n")
+    for _ in range(2):
+        with pytest.raises(nlilab.InputError, match="no_such_module"):
+            plugins.load_plugins(["constant.py"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x = 1", "adds nothing"),
+        ("import nlilab; nlilab.register(print)", "takes an Analysis, a TestSet or a subclass of Backend"),
+        (PLUGIN.replace("def predict", "def answer"), "it must define predict"),
+    ],
+)
+def test_a_mistake_in_a_plugin_is_named(project, text, message):
+    (project / "constant.py").write_text(text)
+    with pytest.raises(nlilab.InputError, match=message):
+        plugins.load_plugins(["constant.py"])
