@@ -1,6 +1,8 @@
 """What `audit` and `z_filter` keep in their output folder, and what a second run does with it."""
 
 import shutil
+import subprocess
+import sys
 from collections import Counter
 
 import pandas as pd
@@ -88,6 +90,31 @@ def test_an_interrupted_audit_resumes_and_writes_what_an_unkept_one_does(data, t
     assert_same_files(tmp_path / "out", tmp_path / "plain")
     secrets = [str(tmp_path).encode(), b"w-careless", b"voter-ann"]
     assert [path for path, text in shared_files(tmp_path / "out").items() if any(map(text.count, secrets))] == []
+
+
+KILLED_WHILE_WRITING = """
+import os, sys
+import nlilab
+from nlilab import storage
+
+def write_half(path, table, write=storage.write_table):
+    write(path, table[: len(table) // 2] if path.name == "words.tsv" else table)
+    if path.name == "words.tsv":
+        os._exit(9)
+
+storage.write_table = write_half
+nlilab.audit(sys.argv[1], columns={columns}, out=sys.argv[2])
+"""
+
+
+@pytest.mark.full
+def test_a_killed_audit_reuses_what_was_finished_and_nothing_else(data, tmp_path, calls):
+    script = KILLED_WHILE_WRITING.format(columns=COLUMNS)
+    assert subprocess.run([sys.executable, "-c", script, data, tmp_path / "out"]).returncode == 9
+    nlilab.audit(data, columns=COLUMNS, out=tmp_path / "out")
+    assert calls == {"survey": 1}
+    nlilab.audit(data, columns=COLUMNS).save(tmp_path / "plain")
+    assert_same_files(tmp_path / "out", tmp_path / "plain")
 
 
 @pytest.mark.parametrize("rows", [crowd(6), reviews(120)], ids=["a handful", "single texts"])

@@ -111,7 +111,7 @@ rule score_audited:
     resources:
         **(needs(minutes=30, mem_mb=6000) if JUDGE_LOOKS_UP else model_needs((60, 12000))),
     params:
-        **STEPS.params(auditing.score_audited, AUDIT, role=judged_as),
+        **STEPS.params(auditing.score_audited, AUDIT, model_name=lambda wildcards: grid.judge.name, role=judged_as),
         model=lambda wildcards: grid.judge.job_entry(),
     script:
         "../scripts/step.py"

@@ -41,8 +41,8 @@ def _scored(runner: Runner, spec: AuditSpec, data: AuditedSet) -> LabelScores | 
     tables = [given.table for given in tables_in(spec.data)]
     with closing(prepared(plans[0], spec.device, tables)) as model:
         runner.give(MODEL, model, scored="judge")
-        role = SetRole(data.record["title"], is_only_set=True)
-        return runner.get(steps.LABEL_SCORES, {"role": role}, name=WHOLE_SET, scored="judge")
+        settings = {"model_name": model.name, "role": SetRole(data.record["title"], is_only_set=True)}
+        return runner.get(steps.LABEL_SCORES, settings, name=WHOLE_SET, scored="judge")
 
 
 @verb(AuditSpec)

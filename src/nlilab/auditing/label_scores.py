@@ -25,8 +25,8 @@ def _as_test_set(data: SetRows, labelled: pd.DataFrame) -> EvaluationSet:
     return EvaluationSet(record, labelled[["id", "premise", "hypothesis", "label"]].to_dict("records"))
 
 
-def score_labels(context: Context, model: Backend, data: SetRows, role: SetRole | None) -> LabelScores:
-    """The model's probabilities for each labelled row."""
+def score_labels(context: Context, model: Backend, name: str, data: SetRows, role: SetRole | None) -> LabelScores:
+    """The model's probabilities for each labelled row. `name` is what the results call the model."""
     title = data.record["title"]
     is_nli = data.record.get("kind", "nli") == "nli"
     if not (is_nli or model.takes_any_task):
@@ -41,8 +41,6 @@ def score_labels(context: Context, model: Backend, data: SetRows, role: SetRole 
         raise InputError(f"suspect labels are ranked by probabilities, and these can't be used ({contradicted[0]})")
     probabilities = table.filter(regex=f"^{PROBABILITY}")
     if len(table) < len(asked) or probabilities.empty or probabilities.isna().any(axis=None):
-        raise InputError(
-            f"{model.name} must give each row a probability for each label, to rank the suspect ones of {title}"
-        )
+        raise InputError(f"{name} must give each row a probability for each label, to rank the suspect ones of {title}")
     table = table.set_axis(asked.index).sort_index().assign(hypothesis=labelled["hypothesis"])
-    return LabelScores(title, {**record, "name": model.name, "test_set": SetRecord(**data.record)}, table)
+    return LabelScores(title, {**record, "name": name, "test_set": SetRecord(**data.record)}, table)

@@ -71,16 +71,18 @@ class Filtering(Section):
         return self.model_dump(include=set(Filtering.model_fields))
 
 
-class AuditSpec(Reviewing, GivenSet):
-    """Find what is wrong with a data set: shortcuts, repeats, leakage and suspect labels."""
-
+class _Judging(Section):
     model: Annotated[Any, OnCommandLine(parse=partial(entry, key="model"))] = None
     """Ranks the suspect labels: one model that gives probabilities, in any form that `evaluate` takes."""
     device: str = "auto"
     """Where that model runs: cpu, mps, cuda, or one GPU such as cuda:1."""
 
 
-class FilterSpec(Filtering, GivenSet):
+class AuditSpec(GivenSet, Reviewing, _Judging):
+    """Find what is wrong with a data set: shortcuts, repeats, leakage and suspect labels."""
+
+
+class FilterSpec(GivenSet, Filtering):
     """Leave out the training rows that add to a shortcut.
 
     This is the z-filtering of Wu and others (2022). Other splits stay whole.
