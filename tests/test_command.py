@@ -30,9 +30,9 @@ def test_run_shows_progress_and_the_findings_and_keeps_the_job_blocks_in_the_log
     # The real executable, with Snakemake's own process and the server that nlilab starts for its jobs.
     status, output = launch(work, [Path(sys.executable).with_name("nlilab"), "run", "artifacts"])
     assert (status, len(output.splitlines()) < 30, "localrule" in output) == (0, True, False)
-    assert "26 of 26 jobs done" in output
+    assert "27 of 27 jobs done" in output
     assert 'The clearest is "never"' in output
-    assert next(work.glob(".snakemake/log/*")).read_text().count("localrule") == 26
+    assert next(work.glob(".snakemake/log/*")).read_text().count("localrule") == 27
     again = nlilab(work, "run", "artifacts")[1]
     assert "Everything is up to date" in again
     assert 'The clearest is "never"' in again

@@ -14,8 +14,10 @@ import numpy as np
 import pandas as pd
 
 from nlilab import caveats
+from nlilab.audit_outputs import Audit as Audit
+from nlilab.audit_outputs import LabelScores as LabelScores
+from nlilab.audit_outputs import Survey as Survey
 from nlilab.caveats import COLLAPSE_SHARE, Kind
-from nlilab.data.audited_rows import are_measured
 from nlilab.data.sets.known_sets import with_description
 from nlilab.data.tables.annotations import Turn
 from nlilab.data.tables.reading import Line
@@ -27,9 +29,7 @@ from nlilab.records import (
     PairsRecord,
     RunRecord,
     ScoringRecord,
-    SetKind,
     SubsetsRecord,
-    SurveyRecord,
     TidyRow,
 )
 from nlilab.run_notes import model_caveats, target_columns
@@ -41,10 +41,6 @@ from nlilab.storage import NO_ANSWER, NO_LABEL, PROBABILITY, SCORE
 _REASONS_NAMED = 3
 
 
-def _with_dataset_first(table: pd.DataFrame, dataset: str) -> pd.DataFrame:
-    return table.assign(dataset=dataset)[["dataset", *table.columns]]
-
-
 @dataclass(frozen=True)
 class Examples:
     """One split of a data set."""
@@ -52,57 +48,6 @@ class Examples:
     name: str
     record: DataRecord
     examples: Iterable[Example]
-
-
-@dataclass(frozen=True)
-class Survey:
-    """What `auditing.word_counts.survey` counts in a training set for NLI."""
-
-    record: SurveyRecord
-    statistics: pd.DataFrame
-    words: pd.DataFrame
-
-    def described(self, table: pd.DataFrame, dataset: str | None = None) -> pd.DataFrame:
-        """The table between the data set's name and its caveats."""
-        named = _with_dataset_first(table, dataset or self.record["dataset"])
-        return named.assign(caveats=caveats.join(self.record["data"]["caveats"]))
-
-
-@dataclass(frozen=True)
-class Audit:
-    """What `auditing.study` works out for a data set."""
-
-    record: SurveyRecord
-    rows: pd.DataFrame
-    phrases: pd.DataFrame
-    habits: pd.DataFrame
-
-    @property
-    def kind(self) -> SetKind:
-        return self.record["data"].get("kind", "nli")
-
-    @property
-    def labelled(self) -> pd.DataFrame:
-        return self.rows[self.rows["label"] != ""]
-
-    @property
-    def measured(self) -> pd.DataFrame:
-        """The rows on which shortcuts are measured."""
-        return self.rows[are_measured(self.rows)]
-
-    def described(self, table: pd.DataFrame, *more: str) -> pd.DataFrame:
-        """The table between the data set's name, and its kind and caveats."""
-        named = _with_dataset_first(table, self.record["dataset"])
-        return named.assign(kind=self.kind, caveats=caveats.join(self.record["data"]["caveats"], more))
-
-
-@dataclass(frozen=True)
-class LabelScores:
-    """A model's probabilities for the labelled rows of an audited set."""
-
-    dataset: str
-    record: ScoringRecord
-    rows: pd.DataFrame
 
 
 @dataclass(frozen=True)

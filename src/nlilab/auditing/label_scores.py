@@ -4,13 +4,13 @@ from copy import deepcopy
 
 import pandas as pd
 
+from nlilab.audit_outputs import LabelScores
 from nlilab.auditing.set_rows import FILE_ORDER, SetRows
 from nlilab.caveats import Kind
 from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.errors import InputError
 from nlilab.evaluation.scoring import predict
 from nlilab.models.backend import Backend, SetRole
-from nlilab.outputs import LabelScores
 from nlilab.pipeline.declarations import Context
 from nlilab.records import SetRecord
 from nlilab.storage import PROBABILITY

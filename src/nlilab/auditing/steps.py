@@ -18,9 +18,9 @@ from nlilab.reruns.summaries import remade_by_upgrades
 if TYPE_CHECKING:
     import pandas as pd
 
+    from nlilab.audit_outputs import Audit, LabelScores, Survey
     from nlilab.auditing.set_rows import SetRows, TrainingSet
     from nlilab.models.backend import Backend, SetRole
-    from nlilab.outputs import Audit, LabelScores, Survey
 
 _WORD_PACKAGES = ("nltk", "icu4py")
 _STUDY_PACKAGES = (*_WORD_PACKAGES, "scikit-learn")
@@ -56,7 +56,7 @@ def _read_training_set(examples: Path, record: Path) -> "TrainingSet":
 
 
 def _read_audit(rows: Path, phrases: Path, habits: Path, record: Path) -> "Audit":
-    from nlilab.outputs import Audit
+    from nlilab.audit_outputs import Audit
     from nlilab.storage import read_record, read_table
 
     return Audit(read_record(record), read_table(rows), read_table(phrases), read_table(habits))
@@ -72,7 +72,7 @@ def _write_audit(audit: "Audit", rows: Path, phrases: Path, habits: Path, record
 
 
 def _read_survey(statistics: Path, words: Path, record: Path) -> "Survey":
-    from nlilab.outputs import Survey
+    from nlilab.audit_outputs import Survey
     from nlilab.storage import read_record, read_table
 
     return Survey(read_record(record), read_table(statistics), read_table(words))
@@ -87,7 +87,7 @@ def _write_survey(counted: "Survey", statistics: Path, words: Path, record: Path
 
 
 def _read_scores(table: Path, record: Path) -> "LabelScores":
-    from nlilab.outputs import LabelScores
+    from nlilab.audit_outputs import LabelScores
     from nlilab.storage import read_record, read_table
 
     scoring = read_record(record)
@@ -169,8 +169,8 @@ def _record(dataset: str, data: "SetRows", packages: Sequence[str]) -> SurveyRec
 @step("audit/{name}", inputs={"data": AUDITED_SET}, outputs=[AUDIT])
 def audit_dataset(context: Context, data: "SetRows", *, dataset: str) -> "Audit":
     """`dataset` is what the results call the set."""
+    from nlilab.audit_outputs import Audit
     from nlilab.auditing.study import study
-    from nlilab.outputs import Audit
 
     return Audit(_record(dataset, data, _STUDY_PACKAGES), *study(data.rows, data.record.get("kind", "nli")))
 
@@ -179,8 +179,8 @@ def audit_dataset(context: Context, data: "SetRows", *, dataset: str) -> "Audit"
 @step("audit/words/{name}", inputs={"data": AUDITED_SET}, outputs=[WORD_TESTS])
 def audit_words(context: Context, data: "SetRows", *, dataset: str) -> "Audit":
     """A set that the audit skips still has its words tested, which fits no model."""
+    from nlilab.audit_outputs import Audit
     from nlilab.auditing.study import study_words
-    from nlilab.outputs import Audit
 
     return Audit(_record(dataset, data, _STUDY_PACKAGES), *study_words(data.rows))
 
@@ -189,8 +189,8 @@ def audit_words(context: Context, data: "SetRows", *, dataset: str) -> "Audit":
 @step("survey/{dataset}", inputs={"data": TRAINING_TEXTS}, outputs=[SURVEY])
 def survey(context: Context, data: "SetRows", *, dataset: str) -> "Survey":
     """Count the words and the lengths that Bowman et al.'s tables need."""
+    from nlilab.audit_outputs import Survey
     from nlilab.auditing import word_counts
-    from nlilab.outputs import Survey
     from nlilab.progress import progress
 
     examples = progress(data.rows.to_dict("records"), len(data.rows), "counting words")

@@ -192,8 +192,8 @@ def edited_frame(table: pd.DataFrame, edits: Edits) -> pd.DataFrame:
     is_categorical = isinstance(labels.dtype, pd.CategoricalDtype)
     categories = labels.cat.categories.tolist() if is_categorical else []
     changes = edits.changes({f"row {number}": cell for number, cell in enumerate(labels.tolist())}, categories)
-    if is_categorical:
-        new_categories: set[Any] = set(changes.cells.values()) - set(categories)
+    new_categories: set[Any] = set(changes.cells.values()) - set(categories)
+    if is_categorical and new_categories:  # adding none would change their type
         labels = labels.cat.add_categories(sorted(new_categories))
     values = labels.array.copy()
     for place, cell in changes.cells.items():
