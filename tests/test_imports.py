@@ -22,6 +22,7 @@ ORDER = [
         "run_notes",
         "progress",
         "scripts",
+        "file_watch",
         "plugins",
         "storage",
         "findings",

@@ -7,6 +7,8 @@ import pytest
 import nlilab
 from crowds import crowd
 from nlilab import plugins
+from nlilab.storage import read_table
+from running import jobs, succeed
 
 PLUGIN = """import nlilab
 from constant_answer import ANSWER
@@ -45,6 +47,28 @@ def test_an_edit_to_a_plugin_or_its_helper_takes_effect_in_the_same_process(proj
     assert answers() == {"entailment"}
     (project / "constant.py").write_text(PLUGIN.replace("(ANSWER)", '("contradiction")'))
     assert answers() == {"contradiction"}
+
+
+READS_AT_IMPORT = PLUGIN.replace("from constant_answer import ANSWER", 'ANSWER = open("answer.txt").read()')
+
+
+def test_a_file_that_a_plugin_opens_as_it_is_loaded_counts_too(project):
+    (project / "constant.py").write_text(READS_AT_IMPORT)
+    for answer in ("neutral", "entailment"):
+        (project / "answer.txt").write_text(answer)
+        assert answers() == {answer}
+
+
+@pytest.mark.full
+def test_the_workflow_scores_again_after_an_edit_to_such_a_file(project):
+    (project / "constant.py").write_text(READS_AT_IMPORT)
+    crowd(30).to_csv("set.csv", index=False)
+    config = {"corpus": "none", "plugins": ["constant.py"], "evaluation": {"models": ["constant"], "sets": ["set.csv"]}}
+    for answer in ("neutral", "entailment"):
+        (project / "answer.txt").write_text(answer)
+        succeed(project, config, "predictions")
+        assert set(read_table("out/tables/predictions.tsv")["predicted"]) == {answer}
+    assert jobs(succeed(project, config, "predictions")) == {}
 
 
 def test_an_unchanged_plugin_is_run_once():

@@ -9,7 +9,6 @@ from typing import Any
 from nlilab import plugins
 from nlilab.declaration import GROUPS, Analysis, built_in_files
 from nlilab.errors import InputError
-from nlilab.scripts import with_helpers
 
 _ASSIGNMENT = "\nANALYSIS = "
 _FUNCTIONS = ("compute", "findings", "finding", "text_columns", "layout", "draw")
@@ -71,5 +70,4 @@ def load(name: str) -> Analysis:
 
 def plugin_files(analysis: Analysis) -> list[Path]:
     """The code of a user's result. It is an input of the result's jobs, so that an edit makes them run again."""
-    file = plugins.file_of(analysis)
-    return with_helpers(file) if file else []
+    return plugins.files_behind(analysis)

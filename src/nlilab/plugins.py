@@ -11,27 +11,27 @@ from pathlib import Path
 from typing import TypeVar
 
 from nlilab.errors import InputError
+from nlilab.file_watch import FileWatch
 from nlilab.files import sha256
 from nlilab.scripts import forget_modules, load_script, with_helpers
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Registration:
     declaration: object
     file: Path | None
     """None if it was registered in a notebook or at a prompt."""
-    checksum: str | None
-    """Of that file and its helpers as they then were, which is the code that this process runs."""
+    made_from: dict[Path, str] | None = None
+    """The checksums of the plug-in, of its helpers, and of the files that it opened as it was loaded.
+
+    None if the program imported it by itself, since nothing then saw what it opened.
+    """
 
 
 _REGISTRATIONS: list[_Registration] = []
 _ON_DEMAND: list[str] = []
-
-
-def _checksum(file: Path) -> str:
-    return " ".join(map(sha256, with_helpers(file)))
 
 
 def register(declaration: T) -> T:
@@ -41,27 +41,37 @@ def register(declaration: T) -> T:
     caller = Path(sys._getframe(1).f_code.co_filename)
     file = caller.resolve() if caller.is_file() else None
     declaration.check_registration(file)
-    _REGISTRATIONS.append(_Registration(declaration, file, _checksum(file) if file else None))
+    _REGISTRATIONS.append(_Registration(declaration, file))
     return declaration
+
+
+def _checksums(files: Iterable[Path]) -> dict[Path, str]:
+    return {file: sha256(file) for file in files if file.is_file()}
+
+
+def _is_current(entry: _Registration, plugin: Path) -> bool:
+    made_from = entry.made_from or {}
+    return plugin in made_from and _checksums(made_from) == made_from
 
 
 def _load_plugin(path: Path) -> None:
     """Unless it has been run as it now is. An edited one is run again, in the place of its earlier self."""
-    files = [file.resolve() for file in with_helpers(path)]
-    earlier = [entry for entry in _REGISTRATIONS if entry.file in files]
-    is_current = all(entry.file and entry.checksum == _checksum(entry.file) for entry in earlier)
-    if is_current and any(entry.file == path for entry in earlier):
+    code = [file.resolve() for file in with_helpers(path)]
+    earlier = [entry for entry in _REGISTRATIONS if entry.file in code]
+    if earlier and all(_is_current(entry, path) for entry in earlier):
         return
-    _REGISTRATIONS[:] = [entry for entry in _REGISTRATIONS if entry.file not in files]
-    forget_modules(files)
+    _REGISTRATIONS[:] = [entry for entry in _REGISTRATIONS if entry.file not in code]
+    forget_modules(code)
     count = len(_REGISTRATIONS)
-    try:
+    made_from = _checksums(code)
+    watch = FileWatch()
+    with watch.watching():
         load_script(str(path))
-    except BaseException:
-        del _REGISTRATIONS[count:]  # or half of it would pass for the whole next time
-        raise
     if len(_REGISTRATIONS) == count:
         raise InputError(f"the plug-in {path.name} adds nothing. It must call nlilab.register")
+    made_from |= _checksums(file for file in watch.users_files() if file.resolve() not in made_from)
+    for entry in _REGISTRATIONS[count:]:
+        entry.made_from = made_from
 
 
 def load_plugins(files: Iterable[str | os.PathLike[str]]) -> None:
@@ -91,10 +101,23 @@ def registered_subclasses(base: type[T]) -> list[type[T]]:
     return [declared for declared in _declarations() if isinstance(declared, type) and issubclass(declared, base)]
 
 
+def _registration_of(declaration: object) -> _Registration:
+    """One of nlilab's own declarations has an empty one."""
+    found = (entry for entry in _REGISTRATIONS if entry.declaration is declaration)
+    return next(found, _Registration(declaration, None))
+
+
 def file_of(declaration: object) -> Path | None:
-    """Where it was registered. That file is an input of each job that uses it, so an edit makes the job run again."""
-    return next((entry.file for entry in _REGISTRATIONS if entry.declaration is declaration), None)
+    """Where it was registered."""
+    return _registration_of(declaration).file
+
+
+def files_behind(declaration: object) -> list[Path]:
+    """They are inputs of each job that uses it, so that an edit to one makes the job run again."""
+    return list(_registration_of(declaration).made_from or ())
 
 
 def checksum_of(declaration: object) -> str | None:
-    return next((entry.checksum for entry in _REGISTRATIONS if entry.declaration is declaration), None)
+    """Of those files as they were loaded, which is what this process runs. None if they are not known."""
+    made_from = _registration_of(declaration).made_from
+    return " ".join(made_from.values()) if made_from else None

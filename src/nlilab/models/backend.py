@@ -23,7 +23,7 @@ from nlilab.files import sha256
 from nlilab.models.prediction import Prediction
 from nlilab.models.prompts import Prompt, prompt_of
 from nlilab.records import ModelRecord, ScoringRecord, SetRecord
-from nlilab.scripts import exit_as_an_error, with_helpers
+from nlilab.scripts import exit_as_an_error
 
 if TYPE_CHECKING:
     import torch
@@ -148,8 +148,7 @@ class Backend(ABC):
 
     def plugin_files(self) -> list[Path]:
         """The files that define a user's back end."""
-        plugin = plugins.file_of(type(self))
-        return with_helpers(plugin) if plugin else []
+        return plugins.files_behind(type(self))
 
     def identity(self) -> Options:
         """All that decides its predictions, other than the contents of its files."""
@@ -185,7 +184,7 @@ class Backend(ABC):
             return None
         code = ""
         if not type(self).__module__.startswith("nlilab."):  # receipts keep track of nlilab's own code
-            code = _checksum_of_plugin(type(self)) or ""
+            code = plugins.checksum_of(type(self)) or ""
             if not code:
                 return None
         try:
@@ -296,10 +295,3 @@ class BulkBackend(Backend):
         if len(table) < len(examples):
             raise InputError(f"{self.name} has no predictions for these pairs")
         return predictions_in(table)
-
-
-def _checksum_of_plugin(backend: type[Backend]) -> str | None:
-    """None for a class that a running program has put together, since that can depend on more than its file."""
-    if backend.__module__ == "__main__" or "<locals>" in backend.__qualname__:
-        return None
-    return plugins.checksum_of(backend)

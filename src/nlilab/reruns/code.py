@@ -27,6 +27,7 @@ _BOOKKEEPING = (
     "nlilab/options/",
     "nlilab/pipeline/",
     "nlilab/plugins.py",
+    "nlilab/file_watch.py",
     "nlilab/progress.py",
     "nlilab/records.py",
     "nlilab/reruns/",

@@ -12,9 +12,8 @@ from nlilab.data.releases.descriptions import LABELS, NOT_ENTAILMENT, Download, 
 from nlilab.data.tables.reading import public_name
 from nlilab.errors import InputError
 from nlilab.files import slug
-from nlilab.plugins import file_of
+from nlilab.plugins import file_of, files_behind
 from nlilab.privacy import without_passwords
-from nlilab.scripts import with_helpers
 
 NO_TERMS = "none stated"
 METRICS = ("matthews", "weighted_f1", "two_class_accuracy", "neutral_only_accuracy", "performance_loss")
@@ -133,9 +132,8 @@ class TestSet:
 
     @property
     def code(self) -> list[Path]:
-        """The plug-in that registers it, and the files that this imports. A built-in set has none."""
-        plugin = file_of(self)
-        return with_helpers(plugin) if plugin else []
+        """The plug-in that registers it, and the files that this reads. A built-in set has none."""
+        return files_behind(self)
 
     @property
     def sources(self) -> dict[str, Release | Path]:

@@ -60,7 +60,9 @@ def check_name_is_free(name: str, plugin: Path | None) -> None:
     earlier = _users_sets().get(name)
     # A notebook has no file, and may run its cell again.
     if earlier and (plugin or file_of(earlier)):
-        raise InputError(f"{file_of(earlier) or 'this session'} has registered a test set called {name} already")
+        raise InputError(
+            f"{file_of(earlier) or 'a notebook or a prompt'} has registered a test set called {name} already"
+        )
 
 
 def with_description(name: str, record: SetRecord) -> SetRecord:
