@@ -227,9 +227,9 @@ def test_a_table_of_predictions_is_matched_by_its_index(flipped):
     shuffled = sure_of(right).sample(frac=1, random_state=0)
     assert suspects(rows, shuffled.set_axis(rows["id"][shuffled.index].rename(None))) == ["0-7e"]
     assert suspects(rows.loc[shuffled.index], shuffled) == ["0-7e"]
-    with pytest.raises(InputError, match=r"another order|index"):
+    with pytest.raises(InputError, match="has the index of the data in another order"):
         suspects(rows.loc[shuffled.index], shuffled.sort_index())
-    with pytest.raises(InputError, match=r"another order|index"):
+    with pytest.raises(InputError, match="is not in the order of the data"):
         suspects(rows, shuffled)
 
 
