@@ -192,6 +192,7 @@ def on_long_set(out):
 
 
 def test_ctrl_c_in_a_long_set_is_a_keyboard_interrupt_and_the_next_run_goes_on_from_there(batches, monkeypatch):
+    handler = signal.getsignal(signal.SIGINT)
     on_long_set("whole")
     whole, save = len(batches), torch.save
     batches.clear()
@@ -204,7 +205,7 @@ def test_ctrl_c_in_a_long_set_is_a_keyboard_interrupt_and_the_next_run_goes_on_f
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
         patched.setattr(torch, "save", interrupting)
         on_long_set("out")
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
     on_long_set("out")
     assert len(batches) == whole > 8
     assert files("out") == files("whole")

@@ -1,9 +1,8 @@
 """What do these models get right and wrong?"""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.data.sets.set_reader import obtained_files
@@ -15,7 +14,7 @@ from nlilab.evaluation.entries import GivenSet, given_models, given_pairs, given
 from nlilab.evaluation.options import EvaluateSpec
 from nlilab.evaluation.plans import EvaluationPlan, ModelPlan, SetPlan, folder_name
 from nlilab.failures import failures_in
-from nlilab.options.specs import verb
+from nlilab.options.specs import files_among, verb
 from nlilab.outputs import Scoring
 from nlilab.pipeline.runner import Runner
 from nlilab.reporting.page import About
@@ -86,16 +85,6 @@ def _score_all(runner: Runner, evaluation: EvaluationPlan, sets: Sequence[_ReadS
     return scorings
 
 
-def _input_files(models: Sequence[ModelPlan], sets: Sequence[GivenSet]) -> Iterator[Path]:
-    for model in models:
-        yield from model.backend.files()
-        if model.backend.file_of_examples:
-            yield Path(model.backend.file_of_examples).expanduser()
-    for given in sets:
-        if given.plan.source and given.plan.source.path:
-            yield given.plan.source.path
-
-
 def _about(names: Sequence[str], scorings: dict[str, list[Scoring]]) -> About:
     in_order = sorted(scorings["scorings"] + scorings["edit_scorings"], key=lambda scoring: names.index(scoring.model))
     failed = failures_in(scoring.record for scoring in in_order)
@@ -109,13 +98,14 @@ def _about(names: Sequence[str], scorings: dict[str, list[Scoring]]) -> About:
 @verb(EvaluateSpec)
 def evaluate(spec: EvaluateSpec) -> Result:
     chosen = choose_results(["scorings", "edit_scorings"], spec.only)
+    prompt_examples = spec.prompt.examples if spec.prompt else None
+    check_folder(spec.out, "a report", files_among([spec.models, spec.sets, spec.pairs, prompt_examples]))
     models = given_models(spec.models, spec, spec.tokenizer)
     sets = given_sets(spec.sets, spec)
     pairs = given_pairs(spec.pairs)
     if not (models and sets):
         raise InputError("evaluate needs at least one model and one set")
     evaluation = EvaluationPlan(models, [given.plan for given in sets], spec)
-    check_folder(spec.out, "a report", _input_files(models, [*sets, pairs]))
 
     with Runner(steps.STEPS, spec, out=spec.folder, device=spec.device) as runner:
         # All is read and fetched first, so that a mistake shows before any model has run.

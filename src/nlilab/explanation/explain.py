@@ -1,8 +1,6 @@
 """Where in this model does an edit take effect?"""
 
-import os
-from collections.abc import Collection, Iterable, Mapping
-from pathlib import Path
+from collections.abc import Collection, Mapping
 
 import torch
 
@@ -17,7 +15,7 @@ from nlilab.explanation.mediation.aligned_set import TooFewPremises
 from nlilab.explanation.mediation.sites import NO_TOP_LAYERS
 from nlilab.explanation.mediation.traces import has_top_layers
 from nlilab.explanation.options import ExplainSpec
-from nlilab.options.specs import verb
+from nlilab.options.specs import files_among, verb
 from nlilab.pipeline.declarations import Artifact
 from nlilab.pipeline.runner import Runner
 from nlilab.reporting.page import About
@@ -32,7 +30,7 @@ def explain(spec: ExplainSpec) -> Result:
     spec = spec.completed()
     chosen = choose_results(supplies.SUPPLIES, asked_for, default=spec.only)
     device = device_for(spec.model, spec.device)
-    check_folder(spec.out, "a report", _files_among([spec.pairs, spec.control]))
+    check_folder(spec.out, "a report", files_among([spec.pairs, spec.control]))
 
     phenomenon = spec.phenomenon or ("negation" if spec.pairs is None else "the edit")
     pairs, table = given_pairs(spec, phenomenon, spec.max_pairs)
@@ -59,11 +57,6 @@ def explain(spec: ExplainSpec) -> Result:
     answers = compute_results(chosen, supplied, spec, {"models": [subject.name], "pairs": [pairs.record["name"]]})
     about = About(f"The effect of {phenomenon} on {subject.name}", not_made=not_made)
     return Result(about, answers, *tables).saved_to(spec.out)
-
-
-def _files_among(tables: Iterable[object]) -> list[Path]:
-    # Unlike Path's, this expanduser leaves an unknown user's ~ as it is.
-    return [Path(os.path.expanduser(table)) for table in tables if isinstance(table, str | os.PathLike)]  # noqa: PTH111
 
 
 def _need_any(results: Mapping[str, Analysis], needs: Collection[str]) -> bool:
