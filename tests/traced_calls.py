@@ -1,5 +1,6 @@
 """For the release gate's copy of the project: list beside each job's log the functions and modules that it enters."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -12,13 +13,15 @@ seen = set()
 
 def note(frame, event, argument):
     code = frame.f_code
-    if code in seen:
+    # Code objects from different files can be equal.
+    if (code.co_filename, code.co_name) in seen:
         return
-    seen.add(code)
+    seen.add((code.co_filename, code.co_name))
+    path = os.path.normpath(code.co_filename)
     for folder in SOURCES:
-        if code.co_filename.startswith(folder):
+        if path.startswith(folder):
             with calls.open("a", encoding="utf-8") as file:
-                print(code.co_filename.removeprefix(folder), code.co_name, file=file)
+                print(path.removeprefix(folder), code.co_name, file=file)
 
 
 sys.settrace(note)

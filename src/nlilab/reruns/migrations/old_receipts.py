@@ -115,8 +115,9 @@ def _with_optimizer(settings: Settings) -> Settings:
 def _now_loaded(stored: Stored, successor: Successor) -> dict[str, None]:
     """The job never ran these files under their present names, so they have no digest."""
     moved = [MOVED[name] for name in stored["code"] if name in MOVED]
-    added = [name for name in released() if name.startswith(successor.loads)]
-    return dict.fromkeys([*moved, *added])
+    named = [name for name in successor.loads if name.endswith(".py")]
+    in_folders = [name for name in released() if name.startswith(successor.loads)]
+    return dict.fromkeys([*moved, *named, *in_folders])
 
 
 def upgraded(stored: Stored) -> Json:
