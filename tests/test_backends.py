@@ -14,6 +14,7 @@ import running
 from guessing import LABELS, labelled_set
 from nlilab import InputError, Prediction, plugins
 from nlilab.evaluation.entries import given_models, prepared
+from nlilab.options.words import entry
 from nlilab.storage import read_table
 
 SET = labelled_set().head(60)[["id", "premise", "hypothesis", "label", "kind"]]
@@ -169,10 +170,69 @@ def test_a_score_is_kept_and_never_becomes_a_label(tmp_path):
     rows = result.tables["predictions"].query("model == 'scores'")
     assert list(rows["score"]) == list(SET["hypothesis"].str.len() / 7)
     assert (set(rows["predicted"]), set(rows["its score"]), rows["right"].isna().all()) == ({""}, {"own"}, True)
-    for name in ("challenge_accuracy", "model_comparison", "model_switches"):
+    for name in ("challenge_accuracy", "model_comparison"):
         assert "scores" not in set(result.tables[name]["model"])
+    assert "Not made: model_switches, since no model gives labels for the pairs." in result.caveats
     assert "Not available: the accuracy of scores on the data, since it gives only scores." in result.caveats
-    assert list(nlilab.evaluate(scores, SET, out=tmp_path / "alone").tables) == ["predictions"]
+    alone = nlilab.evaluate(scores, SET, out=tmp_path / "alone")
+    assert list(alone.tables) == ["predictions"]
+    assert "Not made: model_comparison, since no model gives labels." in alone.caveats
+
+
+def test_the_refusals_of_a_model_that_gives_only_scores_are_counted():
+    def shy(premise, hypothesis):
+        return Prediction(reason="refused") if hypothesis in REFUSED else Prediction(score=1)
+
+    caveat = "No answer: shy gave no score for 15 of the 60 inputs of the data (refused: 15)."
+    assert caveat in nlilab.evaluate(shy, SET).caveats
+
+
+@pytest.mark.full
+def test_the_workflow_reports_on_a_model_that_gives_only_scores(project):
+    (project / "lengths.py").write_text(
+        "import nlilab\ndef predict(premise, hypothesis):\n    return nlilab.Prediction(score=len(premise))\n"
+    )
+    section = {"models": ["lengths.py:predict"], "sets": ["set.csv"]}
+    running.succeed(
+        project, {"corpus": "none", "report_on": ["evaluation"], "evaluation": section}, "evaluation", "report"
+    )
+    assert list(read_table("out/tables/predictions.tsv")["score"]) == list(SET["premise"].str.len())
+    assert "no model gives labels" in (project / "out/tables/challenge_accuracy.md").read_text()
+
+
+def test_a_model_that_refuses_the_edits_is_not_said_to_find_no_entailment():
+    def sure(premise, hypothesis):
+        return "entailment"
+
+    def shy(premise, hypothesis):
+        return Prediction(reason="refused") if "not" in premise else "entailment"
+
+    pairs = pd.DataFrame({"premise": [f"Dog {number} runs." for number in range(20)], "hypothesis": "A dog runs."})
+    pairs["edited_premise"] = pairs["premise"].str.replace("runs", "does not run")
+    (finding,) = nlilab.evaluate([sure, shy], SET, pairs=pairs, only="model_switches").all_findings
+    assert "shy has no pair in which it calls the original entailed and also answers the edit" in finding.text
+    assert "No original" not in finding.text
+
+
+@pytest.fixture
+def numbering(project):
+    """A back end that gives the gold label's place in LABELS."""
+    numbers = {hypothesis: list(LABELS).index(label) for hypothesis, label in GOLD.items()}
+    plugin = PLUGIN.replace('"favours",', '"labels",').replace('"favours" in options', 'source == "numbers"')
+    plugin = plugin[: plugin.index("        chances")] + f"        return [{numbers}[pair[1]] for pair in pairs]\n"
+    (project / "mine.py").write_text(plugin + "nlilab.register(Constant)")
+    plugins.load_plugins(["mine.py"])
+
+
+def test_a_back_ends_labels_are_checked_as_a_functions_are(numbering):
+    result = nlilab.evaluate({"model": "numbers", "labels": list(LABELS)}, SET, only="predictions")
+    assert result.tables["predictions"]["right"].all()
+    with pytest.raises(InputError, match="labels option is in the wrong order"):
+        nlilab.evaluate({"model": "numbers", "labels": list(LABELS)[::-1]}, SET, only="predictions")
+
+
+def test_a_model_with_options_can_be_named_on_the_command_line():
+    assert entry("A={model: steady, favours: neutral}", "model") == ENTRY | {"name": "A"}
 
 
 def test_labels_and_reasons_can_be_mixed_with_plain_answers():

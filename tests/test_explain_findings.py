@@ -112,7 +112,7 @@ def test_the_tokens_and_the_block_that_carry_the_effect(parts, pairs, whole):
     assert numbers(whole, f"at the input of block 2 of 2, where they carry {SHARE}")[0] == round(expected)
 
 
-def test_the_neurons_are_measured_on_the_held_out_half(parts, pairs, whole):
+def test_the_neurons_are_tested_for_shortcuts_on_the_held_out_half(parts, pairs, whole):
     order = np.argsort([hashlib.sha256(text.encode()).hexdigest() for text in pairs["premise"]])
     held_out, layer = pairs.iloc[order[1::2]], parts[0].bert.encoder.layer[0].output.dense
 

@@ -110,6 +110,40 @@ def test_in_the_workflow_where_an_edit_remakes_it_and_nothing_else(project):
     assert len(read_table(project / "out/tables/label_counts.tsv")) == 1
 
 
+@pytest.mark.full
+def test_the_workflow_remakes_it_after_an_edit_to_a_file_that_it_opens(project):
+    reading = PLUGIN.replace("most_common()", 'most_common(int(open("most.txt").read()))')
+    (project / "label_counts.py").write_text(
+        reading.replace('"The training examples', 'open("caption.txt").read() + "')
+    )
+    config = {"plugins": ["label_counts.py"], "corpus": "none", "datasets": {"mine": {"train": "train.csv"}}}
+    config |= {"data_study": {"datasets": ["mine"]}, "report_on": ["label_counts"]}
+    for most, caption in [(1, "First"), (2, "First"), (2, "Second")]:
+        (project / "most.txt").write_text(str(most))
+        (project / "caption.txt").write_text(caption)
+        succeed(project, config, "label_counts", "report")
+        assert len(read_table(project / "out/tables/label_counts.tsv")) == most
+        for shown in ("tables/label_counts.md", "report.html"):
+            assert f"{caption} under each label" in (project / "out" / shown).read_text()
+    assert jobs_by_table(plan(project, config, "label_counts", "report")) == {}
+
+
+def test_an_audit_says_why_it_could_not_make_it():
+    result = nlilab.audit("train.csv", nli=False, plugins="label_counts.py")
+    assert "Not made: label_counts, since the data is not NLI, or has only a test split." in result.caveats
+
+
+def test_an_empty_cell_of_caveats_means_none(project):
+    (project / "label_counts.py").write_text(PLUGIN.replace('"caveats": limits', '"caveats": ""'))
+    assert FINDING in nlilab.audit("train.csv", plugins="label_counts.py", out="out").findings
+
+
+def test_it_is_made_for_a_model_that_gives_only_scores(project):
+    (project / "items.py").write_text(FIGURE % 'group="evaluation", needs=("scorings",)')
+    result = nlilab.evaluate(lambda premise, hypothesis: nlilab.Prediction(score=1), crowd(30), plugins="items.py")
+    assert list(result.tables) == ["predictions", "items"]
+
+
 def test_it_is_listed(project):
     (project / "config").mkdir()
     (project / "config/config.yaml").write_text("plugins: [label_counts.py]")

@@ -71,6 +71,79 @@ def test_the_workflow_scores_again_after_an_edit_to_such_a_file(project):
     assert jobs(succeed(project, config, "predictions")) == {}
 
 
+CACHES = """import functools, pathlib, nlilab
+
+@functools.cache
+def read(file):
+    return pathlib.Path(file).read_text()
+
+class Cached(nlilab.Backend):
+    option_names = ("file",)
+
+    @classmethod
+    def claims(cls, source, options):
+        return "file" in options
+
+    def load(self):
+        self.answer = read(self.options["file"])
+
+    def predict(self, pairs):
+        return [self.answer for _ in pairs]
+
+nlilab.register(Cached)
+"""
+
+
+def test_a_cache_in_a_plugin_hides_no_edit_and_only_the_models_that_read_the_file_are_scored_again(project, caplog):
+    (project / "cached.py").write_text(CACHES)
+    (project / "other.txt").write_text("contradiction")
+    models = [{"model": "a", "file": "shared.txt"}, {"model": "b", "file": "shared.txt"}]
+    models.append({"model": "c", "file": "other.txt"})
+    for answer in ("neutral", "entailment"):
+        (project / "shared.txt").write_text(answer)
+        result = nlilab.evaluate(models, crowd(30), plugins="cached.py", only="predictions", out="out")
+        predicted = result.tables["predictions"].groupby("model")["predicted"].agg(set).to_dict()
+        assert predicted == {"a": {answer}, "b": {answer}, "c": {"contradiction"}}
+    assert "Reused 1 of 3 scorings" in caplog.text
+
+
+def test_an_edit_to_one_plugin_scores_no_model_of_another_again(project, caplog):
+    (project / "cached.py").write_text(CACHES)
+    for edit in ("", "EDITED = True\n"):
+        (project / "cached.py").write_text(CACHES + edit)
+        nlilab.evaluate("constant", crowd(30), plugins=["constant.py", "cached.py"], only="predictions", out="out")
+    assert "Reused 1 of 1 scoring" in caplog.text
+
+
+@pytest.fixture
+def elsewhere(project):
+    """Another folder, with a helper of the same name."""
+    folder = project / "elsewhere"
+    folder.mkdir()
+    (folder / "constant_answer.py").write_text('ANSWER = "entailment"\n')
+    return folder
+
+
+def test_two_plugins_with_different_helpers_of_one_name_are_refused(elsewhere):
+    (elsewhere / "second.py").write_text(PLUGIN.replace("Constant", "Second"))
+    with pytest.raises(nlilab.InputError, match="each import a module of their own called constant_answer"):
+        plugins.load_plugins(["constant.py", "elsewhere/second.py"])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("imports_late", [False, True])
+def test_a_function_and_a_plugin_each_get_their_own_helper(project, elsewhere, order, imports_late):
+    importing = "from constant_answer import ANSWER"
+    (elsewhere / "rule.py").write_text(f"{importing}\ndef predict(premise, hypothesis):\n    return ANSWER\n")
+    if imports_late:
+        late = PLUGIN.replace(importing, "").replace("        return [", f"        {importing}\n        return [")
+        (project / "constant.py").write_text(late)
+    models = ["constant", "elsewhere/rule.py:predict"][::order]
+    result = nlilab.evaluate(models, crowd(30), plugins="constant.py", only="predictions")
+    predicted = result.tables["predictions"].groupby("model")["predicted"].agg(set).to_dict()
+    assert predicted == {"constant": {"neutral"}, "elsewhere/rule.py:predict": {"entailment"}}
+
+
 def test_an_unchanged_plugin_is_run_once():
     plugins.load_plugins(["constant.py"])
     first = plugins.registered_subclasses(nlilab.Backend)

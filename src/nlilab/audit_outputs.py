@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from nlilab import caveats
-from nlilab.data.audited_rows import are_measured
+from nlilab.data.audited_rows import are_tested_for_shortcuts
 from nlilab.records import ScoringRecord, SetKind, SurveyRecord
 
 
@@ -47,7 +47,7 @@ class Audit:
     @property
     def measured(self) -> pd.DataFrame:
         """The rows on which shortcuts are measured."""
-        return self.rows[are_measured(self.rows)]
+        return self.rows[are_tested_for_shortcuts(self.rows)]
 
     def described(self, table: pd.DataFrame, *more: str) -> pd.DataFrame:
         """The table between the data set's name, and its kind and caveats."""

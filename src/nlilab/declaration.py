@@ -239,6 +239,10 @@ class Analysis:
         return None
 
     @property
+    def is_users(self) -> bool:
+        return bool(self.name)
+
+    @property
     def is_comparison(self) -> bool:
         return self.compares or GROUPS[self.group].compares
 

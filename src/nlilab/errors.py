@@ -11,5 +11,9 @@ class InputError(Exception):
         super().__init__(without_passwords(message))
 
 
+class NothingToShow(InputError):
+    """A result's inputs are sound, but hold nothing of what it shows. The run goes on, and gives this as the reason."""
+
+
 class Crowded(Exception):
     """A job has outgrown its share of a GPU, and must start again with a whole one."""

@@ -3,14 +3,14 @@
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
 from nlilab.bundle import PACKAGE, ROOT
-from nlilab.scripts import module_files
+from nlilab.scripts import INSTALLED, module_files
 
 _OF_THE_SYSTEM = ("/dev", "/etc", "/proc", "/run", "/sys", "/usr/share/zoneinfo")
 _NOT_A_USERS: tuple[str | Path, ...] = (
@@ -19,7 +19,7 @@ _NOT_A_USERS: tuple[str | Path, ...] = (
     PACKAGE,
     ROOT / "workflow/scripts",
 )
-_OF_TOOLS = {"site-packages", "dist-packages", ".snakemake", "matplotlib"}
+_OF_TOOLS = {*INSTALLED, ".snakemake", "matplotlib"}
 _BESIDE_WEIGHTS = ("config.json", "adapter_config.json")
 """safetensors opens its files without Python, but a model's loader reads one of these first."""
 
@@ -43,10 +43,10 @@ class FileWatch:
         self._is_watching = False
         self._has_hook = False
 
-    def note_imported_modules(self) -> None:
+    def note_imported_modules(self, other_than: Collection[Path]) -> None:
         """Python doesn't open these again, so whatever is watched from now on could use them unseen."""
         for file in module_files().values():
-            if _is_a_users(file):
+            if _is_a_users(file) and file.resolve() not in other_than:
                 self._read.setdefault(file, _stamp(file))
 
     @contextmanager

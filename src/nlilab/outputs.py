@@ -69,7 +69,7 @@ class Scoring:
     predictions: pd.DataFrame
     """For each `row` of the set that was scored: the `predicted` label, whether it was `cut`, and any probabilities.
     A row with `NO_LABEL` has the reason for `NO_ANSWER`, or else only a `SCORE`."""
-    validation: Sequence[EvaluationExample]
+    test_examples: Sequence[EvaluationExample]
     """The whole set."""
 
     def __post_init__(self) -> None:
@@ -117,21 +117,23 @@ class Scoring:
         answers = self.predictions["predicted"]
         if len(self.record.get("labels", ())) == 2 and not answers.eq("neutral").any():
             return True
-        has_three_classes = [self.validation[row].get("classes") != 2 for row in self.predictions["row"]]
+        has_three_classes = [self.test_examples[row].get("classes") != 2 for row in self.predictions["row"]]
         return bool(answers[has_three_classes].eq("not_entailment").any())
 
     def no_answer_caveats(self) -> list[str]:
-        unanswered = self.predictions[~self.is_answered]
-        if unanswered.empty or self.has_only_scores:
+        has_answer = self.predictions[SCORE].notna() if self.has_only_scores else self.is_answered
+        unanswered = self.predictions[~has_answer]
+        if unanswered.empty:
             return []
         reasons = Counter(reason or "only a score" for reason in unanswered.get(NO_ANSWER, [""] * len(unanswered)))
         commonest = [f"{reason}: {count:,}" for reason, count in reasons.most_common(_REASONS_NAMED)]
         if len(reasons) > _REASONS_NAMED:
             commonest.append("and others")
-        wording = (
-            f"{self.model} gave no label for {len(unanswered):,} of the {len(self.predictions):,} inputs of "
-            f"{self.record['test_set']['title']} ({'; '.join(commonest)}). Such an input is never counted as right."
-        )
+        inputs = f"{len(unanswered):,} of the {len(self.predictions):,} inputs of {self.record['test_set']['title']}"
+        inputs += f" ({'; '.join(commonest)})"
+        if self.has_only_scores:
+            return [Kind.NO_ANSWER.says(f"{self.model} gave no score for {inputs}.")]
+        wording = f"{self.model} gave no label for {inputs}. Such an input is never counted as right."
         return [Kind.NO_ANSWER.says(wording)]
 
     def cut_caveats(self) -> list[str]:

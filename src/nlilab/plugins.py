@@ -6,14 +6,14 @@ A plug-in is a Python file that calls `nlilab.register`. From Python, importing 
 import os
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from nlilab.errors import InputError
 from nlilab.file_watch import FileWatch
 from nlilab.files import sha256
-from nlilab.scripts import forget_modules, load_script, with_helpers
+from nlilab.scripts import forget_modules, helper_names, load_script, with_helpers
 
 T = TypeVar("T")
 
@@ -28,6 +28,10 @@ class _Registration:
 
     None if the program imported it by itself, since nothing then saw what it opened.
     """
+    code: list[Path] = field(default_factory=list)
+    """The plug-in and then its helpers, if nlilab loaded it."""
+    in_use: list[object] = field(default_factory=list)
+    """What `for_one_use` has handed out: the declaration, and then its copies."""
 
 
 _REGISTRATIONS: list[_Registration] = []
@@ -54,24 +58,42 @@ def _is_current(entry: _Registration, plugin: Path) -> bool:
     return plugin in made_from and _checksums(made_from) == made_from
 
 
+def _check_helpers(plugin: Path) -> None:
+    """Python holds one module of a name, so a function that imports its helper could get another plug-in's."""
+    helpers = helper_names(plugin)
+    for other in {entry.code[0] for entry in _REGISTRATIONS if entry.code}:
+        shared = sorted(helpers & helper_names(other))
+        if shared and other.parent != plugin.parent:
+            problem = f"the plug-ins {other} and {plugin} each import a module of their own called {shared[0]}"
+            raise InputError(f"{problem}. Python can hold only one, so rename the other")
+
+
+def _run(code: list[Path]) -> list[_Registration]:
+    """Run a plug-in and its helpers afresh. What they register takes the place of what they registered before."""
+    _REGISTRATIONS[:] = [entry for entry in _REGISTRATIONS if entry.file not in code]
+    forget_modules(code)
+    count = len(_REGISTRATIONS)
+    load_script(str(code[0]))
+    return _REGISTRATIONS[count:]
+
+
 def _load_plugin(path: Path) -> None:
     """Unless it has been run as it now is. An edited one is run again, in the place of its earlier self."""
     code = [file.resolve() for file in with_helpers(path)]
     earlier = [entry for entry in _REGISTRATIONS if entry.file in code]
     if earlier and all(_is_current(entry, path) for entry in earlier):
         return
-    _REGISTRATIONS[:] = [entry for entry in _REGISTRATIONS if entry.file not in code]
-    forget_modules(code)
-    count = len(_REGISTRATIONS)
+    _check_helpers(path)
     made_from = _checksums(code)
     watch = FileWatch()
     with watch.watching():
-        load_script(str(path))
-    if len(_REGISTRATIONS) == count:
+        added = _run(code)
+    if not added:
         raise InputError(f"the plug-in {path.name} adds nothing. It must call nlilab.register")
     made_from |= _checksums(file for file in watch.users_files() if file.resolve() not in made_from)
-    for entry in _REGISTRATIONS[count:]:
+    for entry in added:
         entry.made_from = made_from
+        entry.code = code
 
 
 def load_plugins(files: Iterable[str | os.PathLike[str]]) -> None:
@@ -103,8 +125,35 @@ def registered_subclasses(base: type[T]) -> list[type[T]]:
 
 def _registration_of(declaration: object) -> _Registration:
     """One of nlilab's own declarations has an empty one."""
-    found = (entry for entry in _REGISTRATIONS if entry.declaration is declaration)
+    found = (entry for entry in _REGISTRATIONS if declaration is entry.declaration or declaration in entry.in_use)
     return next(found, _Registration(declaration, None))
+
+
+def for_one_use(declared: type[T]) -> type[T]:
+    """A plug-in's class as a new process would have it, with nothing left in its modules by an earlier use.
+
+    A cache there could hold a file that has changed since, and would hide from nlilab that the file is read.
+    """
+    registration = _registration_of(declared)
+    if not registration.code:
+        return declared
+    if registration.in_use:
+        in_force = _REGISTRATIONS.copy()
+        siblings = [entry for entry in in_force if entry.code == registration.code]
+        try:
+            added = _run(registration.code)
+        finally:
+            _REGISTRATIONS[:] = in_force
+        if len(added) != len(siblings):
+            raise InputError(f"the plug-in {registration.code[0].name} has changed. Name it again under plugins")
+        declared = cast(type[T], added[siblings.index(registration)].declaration)
+    registration.in_use.append(declared)
+    return declared
+
+
+def loaded_code() -> set[Path]:
+    """The plug-ins that nlilab has loaded, and their helpers."""
+    return {file for entry in _REGISTRATIONS for file in entry.code}
 
 
 def file_of(declaration: object) -> Path | None:

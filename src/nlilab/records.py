@@ -279,5 +279,7 @@ class TableRecord(TypedDict):
     made_from: list[Any]
     """Records of any of these types."""
     findings: NotRequired[list[FindingRecord]]
+    not_made: NotRequired[str]
+    """Why there was nothing to show, in which case the table has no rows."""
     text_columns: NotRequired[list[str]]
     """Those that are text whatever they look like, beyond the usual ones: a user's own, for example."""

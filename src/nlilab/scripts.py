@@ -3,12 +3,15 @@
 import ast
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
 from nlilab.errors import InputError
+
+INSTALLED = {"site-packages", "dist-packages"}
+"""The folders of installed packages."""
 
 
 @contextmanager
@@ -20,12 +23,35 @@ def exit_as_an_error(name: str) -> Iterator[None]:
         raise InputError(f"{name} called sys.exit({'' if request.code is None else repr(request.code)})") from request
 
 
+def helper_names(script: Path) -> set[str]:
+    """The top-level modules and packages that a script imports from beside it."""
+    helpers = [helper for helper in with_helpers(script)[1:] if helper.is_relative_to(script.parent)]
+    return {helper.relative_to(script.parent).parts[0].removesuffix(".py") for helper in helpers}
+
+
+def _forget_namesakes(script: Path) -> None:
+    """Or the script would get a module from another folder in the place of its own helper, such as another's utils."""
+    names = helper_names(script) - sys.stdlib_module_names
+    for name, file in module_files().items():
+        is_installed = not INSTALLED.isdisjoint(file.parts)
+        if name.partition(".")[0] in names and not is_installed and not _is_beside(script, name, file):
+            del sys.modules[name]
+
+
+def _is_beside(script: Path, module: str, file: Path) -> bool:
+    stem = script.parent.joinpath(*module.split("."))
+    return file.resolve() in (stem.with_suffix(".py").resolve(), (stem / "__init__.py").resolve())
+
+
 def load_script(name: str) -> ModuleType:
+    script = Path(name).expanduser().absolute()
+    if script.is_file():
+        _forget_namesakes(script)
     spec = spec_from_file_location("own_script", Path(name).expanduser())
     assert spec and spec.loader
     module = sys.modules[spec.name] = module_from_spec(spec)
     # It may import files beside it, as a script can. Their bytecode would miss an edit within the same second.
-    sys.path.insert(0, str(Path(name).expanduser().absolute().parent))
+    sys.path.insert(0, str(script.parent))
     sys.dont_write_bytecode = True
     try:
         with exit_as_an_error(name):
@@ -33,6 +59,13 @@ def load_script(name: str) -> ModuleType:
     except (FileNotFoundError, ImportError, SyntaxError) as error:
         raise InputError(f"{name} can't be loaded: {error}") from error
     return module
+
+
+def unload_script(script: Path) -> None:
+    """Undo `load_script`, so that no later import is given one of the script's helpers."""
+    forget_modules(with_helpers(script))
+    with suppress(ValueError):  # the script may have taken its folder off the path
+        sys.path.remove(str(script.absolute().parent))
 
 
 def forget_modules(files: Iterable[Path]) -> None:

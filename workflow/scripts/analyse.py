@@ -33,8 +33,8 @@ def _contents(role: str, path: Path) -> Any:
     if path.is_dir():  # a model's
         return read_table(path / "logits.tsv")
     if path.suffix == ".jsonl":
-        # Many runs share one validation set. Other examples are streamed, since there can be a million.
-        return _all_examples(path) if role == "validation" else read_examples(path)
+        # Many runs are scored on one set. Other examples are streamed, since there can be a million.
+        return _all_examples(path) if role in ("validation", "test_examples") else read_examples(path)
     readers: dict[str, Callable[[Path], object]] = {".json": read_record, ".tsv": read_table, ".npz": read_arrays}
     return readers[path.suffix](path)
 
@@ -57,7 +57,9 @@ def tidy(job: Job) -> None:
     request = job.params.request
     analysis = analyses.load(request["declared_name"])
     needs = [_read(job, kind, items) for kind, items in request["needs"].values()]
-    Answer.computed(job.wildcards.name, analysis, needs, request["settings"], request["plan"]).save(job.results)
+    with job.watching(analysis.is_users):
+        answer = Answer.computed(job.wildcards.name, analysis, needs, request["settings"], request["plan"])
+    answer.save(job.results)
 
 
 @remade_by_upgrades

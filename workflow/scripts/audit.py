@@ -11,7 +11,7 @@ import pandas as pd
 from job import Job, run
 from nlilab.auditing.set_rows import SetRows, joint_record, of_examples, read_set
 from nlilab.caveats import Kind
-from nlilab.data.audited_rows import are_measured
+from nlilab.data.audited_rows import are_tested_for_shortcuts
 from nlilab.data.split_names import TRAIN, VALIDATION, in_order
 from nlilab.data.tables.audited_set import AuditedFile, AuditedSet, open_set
 from nlilab.data.tables.audited_splits import Clues, Purpose
@@ -96,7 +96,7 @@ def read_audited_sample(job: Job) -> None:
     The writers and the votes are reported once, under the source.
     """
     rows = read_set(*map(Path, job.input.source)).rows
-    is_training = are_measured(rows)
+    is_training = are_tested_for_shortcuts(rows)
     whole = list(read_examples(job.input.source_examples))
     sampled = rows.index[is_training][_places_among(whole, read_examples(job.input.train[0]))]
     record = _stored_record(job, TRAIN)
@@ -121,7 +121,7 @@ def _export_files(job: Job, folder: Path) -> None:
     from nlilab.data.tables.rewriting import rewrite
 
     data = _open(job, "filter")
-    training = data.rows.index[are_measured(data.rows)]
+    training = data.rows.index[are_tested_for_shortcuts(data.rows)]
     removed = training[read_table(job.input.removed)["row"].to_numpy(int)]
     train_file = Path(job.input.train_table)
     rewrite(train_file, edits_of(data, removed, pd.Series())[0], folder / train_file.name)

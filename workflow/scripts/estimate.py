@@ -65,7 +65,7 @@ def _of_checkpoints(job: Job, device: torch.device, loads: list[float]) -> Itera
     for ready in job.params.checkpoints:
         start = time.monotonic()
         if ready.entry:
-            scorer = MODEL.read(ready.entry, *map(Path, ready.model_files)).local_scorer()
+            scorer = MODEL.load(ready.entry, *map(Path, ready.model_files)).local_scorer()
         else:
             options = ready.explained or {}
             loaded = load_for_patching(_folder(ready.encoder))

@@ -10,7 +10,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -70,6 +70,10 @@ class Job:
         """Identifies the job, with the code that it has loaded so far; or another `step` on the same inputs."""
         request = replace(self._request, params={"step": step}) if step else self._request
         return recipe(self._ledger.draft(request, list(map(self._ledger.checksums.meaning, request.inputs))))
+
+    def watching(self, is_users_code: bool) -> AbstractContextManager[None]:
+        """The files that a user's code opens count among the job's inputs."""
+        return self.opened.watching() if is_users_code else nullcontext()
 
     def finish(self) -> None:
         """The saved state stays until Snakemake has taken the job as finished, which a cluster can still deny."""

@@ -23,8 +23,8 @@ from nlilab.storage import read_record
 
 @contextmanager
 def _study(job: Job) -> Iterator[Study]:
-    model = MODEL.read(Path(job.input.model))
-    pairs = PAIRS.read(Path(job.input.pairs), Path(job.input.record))
+    model = MODEL.load(Path(job.input.model))
+    pairs = PAIRS.load(Path(job.input.pairs), Path(job.input.record))
     with running(job) as (device, _):
         yield Study(model, pairs, device)
 

@@ -16,7 +16,9 @@ def _answer(job: Job, name: str, declared_name: str) -> Answer:
 def render_table(job: Job) -> None:
     from nlilab.reporting.table_files import save_table
 
-    save_table(_answer(job, job.wildcards.name, job.params.declared_name), job.results)
+    answer = _answer(job, job.wildcards.name, job.params.declared_name)
+    with job.watching(answer.analysis.is_users):
+        save_table(answer, job.results)
 
 
 @remade_by_upgrades
@@ -24,7 +26,9 @@ def render_figure(job: Job) -> None:
     from nlilab.reporting.figure import Style, draw, encoded
 
     style = Style(**job.params.style)
-    figure = draw(_answer(job, job.wildcards.name, job.params.declared_name), style)
+    answer = _answer(job, job.wildcards.name, job.params.declared_name)
+    with job.watching(answer.analysis.is_users):
+        figure = draw(answer, style)
     for path in map(Path, job.output):
         path.write_bytes(encoded(figure, style, path.suffix[1:]))
 
@@ -56,10 +60,12 @@ def write_report(job: Job) -> None:
     verdicts = {answer.name: answer for answer in answers if answer.analysis.group == "verdicts"}
     answers = [answer for answer in answers if answer.name not in verdicts]
     images = {path.stem: path.read_bytes() for path in map(Path, job.input.figures)}
-    papers = papers_part(answers, verdicts, Path(job.input.deviations).read_text(encoding="utf-8"))
+    deviations = Path(job.input.deviations).read_text(encoding="utf-8")
     failed = failures_in(source for answer in answers for source in answer.record["made_from"])
     about = About(**job.params.about, failed=failed)
-    Path(job.output.page).write_text(render(answers, images, about, papers), encoding="utf-8")
+    with job.watching(any(answer.analysis.is_users for answer in answers)):
+        page = render(answers, images, about, papers_part(answers, verdicts, deviations))
+    Path(job.output.page).write_text(page, encoding="utf-8")
     Path(job.output.rows).write_text(rows_page.render(answers, about.heading), encoding="utf-8")
 
 

@@ -60,9 +60,9 @@ def _read_inputs(step: Step, job: Job) -> dict[str, Any]:
         files = job.input.get(name)
         paths = [Path(files)] if isinstance(files, str) else list(map(Path, files or ()))
         if artifact.has_entry and job.params.get(name):
-            inputs[name] = artifact.read(job.params[name], *paths)
+            inputs[name] = artifact.load(job.params[name], *paths)
         elif paths:
-            inputs[name] = artifact.read(*paths)
+            inputs[name] = artifact.load(*paths)
     return inputs
 
 

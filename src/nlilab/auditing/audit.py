@@ -7,7 +7,7 @@ from nlilab.auditing.audit_result import AuditResult
 from nlilab.auditing.given_data import open_data, tables_in
 from nlilab.auditing.options import AuditSpec
 from nlilab.auditing.set_rows import TEXTS_AND_LABEL, SetRows
-from nlilab.data.audited_rows import are_measured
+from nlilab.data.audited_rows import are_tested_for_shortcuts
 from nlilab.data.tables.audited_set import AuditedSet
 from nlilab.errors import InputError
 from nlilab.evaluation.entries import given_models, prepared
@@ -26,7 +26,7 @@ def surveyed(runner: Runner, key: str, data: AuditedSet) -> Survey | None:
     """Bowman et al.'s tables are only for NLI. `key` names the kept outputs."""
     if data.record["kind"] != "nli":
         return None
-    texts = data.rows.loc[are_measured(data.rows), TEXTS_AND_LABEL]
+    texts = data.rows.loc[are_tested_for_shortcuts(data.rows), TEXTS_AND_LABEL]
     runner.give(steps.TRAINING_TEXTS, SetRows(data.record, texts), dataset=key)
     return runner.get(steps.SURVEY, {"dataset": data.record["title"]}, dataset=key)
 

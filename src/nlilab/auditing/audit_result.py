@@ -1,46 +1,68 @@
 """What `audit` returns: the results that its outputs allow, with the checks, the review sheet and the data card."""
 
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from nlilab import analyses
 from nlilab.auditing import card
 from nlilab.auditing.leakage import check_direction
 from nlilab.auditing.limits import Limits, failures
 from nlilab.auditing.options import Reviewing
 from nlilab.auditing.review import write_review
 from nlilab.caveats import sentence
-from nlilab.data.audited_rows import are_measured, quotable
+from nlilab.data.audited_rows import are_tested_for_shortcuts, quotable
 from nlilab.data.tables.audited_set import AuditedSet
 from nlilab.data.tables.how_read import readings
+from nlilab.declaration import Analysis
 from nlilab.outputs import Audit, Examples, LabelScores, Survey
-from nlilab.reporting.answer import Answer
 from nlilab.reporting.page import About
 from nlilab.result import Result, choose_results, compute_results
 from nlilab.storage import write_table
 
+_WHY_ABSENT = {
+    "surveys": "the data is not NLI",
+    "training_sets": "the data is not NLI, or has only a test split",
+    "label_scores": "no model was given",
+}
+"""The needs that an audit can be without."""
 
-def _quotable_examples(data: AuditedSet) -> list[Examples]:
-    """The table of examples quotes a row, so a set with only a test split has none."""
-    rows = data.rows[are_measured(data.rows) & quotable(data.rows["split"])]
+
+def _training_sets(data: AuditedSet) -> list[Examples]:
+    """A result may quote these rows, so a set with only a test split has none."""
+    rows = data.rows[are_tested_for_shortcuts(data.rows) & quotable(data.rows["split"])]
     if rows.empty:
         return []
     examples = rows[["id", "premise", "hypothesis", "label"]].to_dict("records")
     return [Examples(data.record["title"], data.record, examples)]
 
 
-def _answers(
-    data: AuditedSet, audit: Audit, survey: Survey | None, scores: LabelScores | None, options: Reviewing
-) -> list[Answer]:
-    """Those of every result that has something to work on."""
-    outputs: dict[str, object] = {"audits": [audit], "own_audits": [audit], "word_tests": [audit]}
+def _outputs(
+    data: AuditedSet, audit: Audit, survey: Survey | None, scores: LabelScores | None
+) -> dict[str, Sequence[object]]:
+    """By need."""
+    outputs: dict[str, Sequence[object]] = {"audits": [audit], "own_audits": [audit], "word_tests": [audit]}
     outputs["label_scores"] = [scores] if scores else []
     if survey:
         outputs["surveys"] = [survey]
-        outputs["training_sets"] = _quotable_examples(data)
+        outputs["training_sets"] = _training_sets(data)
+    return outputs
+
+
+def _with_something_to_work_on(outputs: Mapping[str, Sequence[object]]) -> dict[str, Analysis]:
     possible = choose_results(outputs)
-    chosen = {name: analysis for name, analysis in possible.items() if any(map(outputs.get, analysis.needs))}
-    return compute_results(chosen, outputs, options, {"datasets": [data.record["title"]]})
+    return {name: analysis for name, analysis in possible.items() if any(map(outputs.get, analysis.needs))}
+
+
+def _users_results_left_out(outputs: Mapping[str, Sequence[object]], chosen: Container[str]) -> dict[str, str]:
+    """Each with the reason. A user who adds a result expects it, so it is not passed over in silence."""
+    left_out = {}
+    for name, analysis in analyses.registered().items():
+        absent = [need for need in analysis.needs if not outputs.get(need)]
+        if name not in chosen and _WHY_ABSENT.keys() >= set(absent):
+            left_out[name] = _WHY_ABSENT[absent[0]]
+    return left_out
 
 
 class AuditResult(Result):
@@ -50,8 +72,11 @@ class AuditResult(Result):
         self, data: AuditedSet, audit: Audit, survey: Survey | None, scores: LabelScores | None, options: Reviewing
     ) -> None:
         check_direction(audit.rows, data.in_doubt)
-        computed = _answers(data, audit, survey, scores, options)
-        not_made = {answer.name: answer.analysis.lacks or "" for answer in computed if answer.tidy.empty}
+        outputs = _outputs(data, audit, survey, scores)
+        chosen = _with_something_to_work_on(outputs)
+        computed = compute_results(chosen, outputs, options, {"datasets": [data.record["title"]]})
+        not_made = {answer.name: answer.why_it_is_empty for answer in computed if answer.tidy.empty}
+        not_made |= _users_results_left_out(outputs, chosen)
         answers = [answer for answer in computed if answer.name not in not_made]
         super().__init__(About(f"Audit of {data.record['title']}", not_made=not_made), answers, *data.opened)
 

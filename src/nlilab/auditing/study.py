@@ -11,7 +11,7 @@ from nlilab.auditing import phrases
 from nlilab.auditing.features import Features, weighted
 from nlilab.auditing.groups import grouped
 from nlilab.auditing.linear import Inputs, fitted, out_of_fold
-from nlilab.data.audited_rows import COLUMNS, LINKS, are_measured
+from nlilab.data.audited_rows import COLUMNS, LINKS, are_tested_for_shortcuts
 from nlilab.progress import progress
 from nlilab.records import SetKind
 from nlilab.storage import PROBABILITY
@@ -100,7 +100,7 @@ def with_groups(rows: pd.DataFrame) -> tuple[pd.DataFrame, Features]:
 
 def study_words(rows: pd.DataFrame) -> Study:
     """As `study`, but it fits no model. Only the table of phrases has any rows."""
-    measured, features = with_groups(rows[are_measured(rows)])
+    measured, features = with_groups(rows[are_tested_for_shortcuts(rows)])
     no_rows = measured[:0]
     return Study(no_rows, phrases.tested_phrases(measured, features), phrases.habits(no_rows, features))
 
@@ -116,7 +116,7 @@ def study(rows: pd.DataFrame, kind: SetKind) -> Study:
     labelled = rows[rows["label"] != ""]
     table = table.join(_label_probabilities(labelled, features.part(labelled.index.to_numpy()), kind))
 
-    measured = rows[are_measured(rows)]
+    measured = rows[are_tested_for_shortcuts(rows)]
     in_other_splits = None
     if kind != "text" and len(measured) < len(labelled):
         is_training = labelled.index.isin(measured.index)

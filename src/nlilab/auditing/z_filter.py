@@ -13,7 +13,7 @@ from nlilab.auditing.given_data import open_data
 from nlilab.auditing.options import FilterSpec, Reviewing
 from nlilab.auditing.set_rows import SetRows, TrainingSet
 from nlilab.caveats import Kind, sentence
-from nlilab.data.audited_rows import are_measured
+from nlilab.data.audited_rows import are_tested_for_shortcuts
 from nlilab.data.tables.audited_set import AuditedSet
 from nlilab.data.tables.given_table import Data
 from nlilab.data.tables.how_read import readings
@@ -86,7 +86,7 @@ def _check_folder(spec: FilterSpec) -> None:
 def _sampled(whole: AuditedSet, role: str, sample: steps.Sample, spec: FilterSpec) -> AuditedSet:
     """The set with only the sample's training rows, and all its other rows."""
     is_sampled = whole.rows.index.isin([example["row"] for example in sample.examples])
-    rows = whole.rows[is_sampled | ~are_measured(whole.rows)]
+    rows = whole.rows[is_sampled | ~are_tested_for_shortcuts(whole.rows)]
     name = whole.record["title"]
     record = filtering.record_of(whole.record, name, role, f"{name} ({role})", len(rows), spec.filter_settings)
     return replace(whole, record=record, rows=rows)
@@ -94,7 +94,7 @@ def _sampled(whole: AuditedSet, role: str, sample: steps.Sample, spec: FilterSpe
 
 def _filter(runner: Runner, spec: FilterSpec, whole: AuditedSet) -> tuple[pd.Series, AuditedSet, AuditedSet]:
     """The reason for each removed row, the filtered set, and the random sample."""
-    training = whole.rows[are_measured(whole.rows)]
+    training = whole.rows[are_tested_for_shortcuts(whole.rows)]
     # The copies are made from the user's own files, so a sample need only say which rows it has.
     row_numbers = [{"row": row} for row in training.index.tolist()]
     runner.give(

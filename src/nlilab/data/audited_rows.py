@@ -10,7 +10,7 @@ LINKS = ["id_link", "group_link"]
 """Numbers that rows share if their ids, or their cells in a column of groups, say that they belong together."""
 
 
-def are_measured(rows: pd.DataFrame) -> pd.Series:
+def are_tested_for_shortcuts(rows: pd.DataFrame) -> pd.Series:
     """Which rows the shortcuts are measured on: those of the training split, or all if no split has that name."""
     is_labelled = rows["label"] != ""
     is_for_training = rows["split"] == TRAIN

@@ -12,7 +12,7 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.data.releases.descriptions import LABELS
-from nlilab.errors import InputError
+from nlilab.errors import InputError, NothingToShow
 from nlilab.examples import EvaluationExample
 from nlilab.outputs import Scoring
 from nlilab.records import TidyRow
@@ -112,7 +112,7 @@ class Board:
         self.record = first.record["test_set"]
         self.title = self.record["title"]
         self.is_registered = "credit" in self.record
-        self.examples = [first.validation[row] for row in first.predictions["row"]]
+        self.examples = [first.test_examples[row] for row in first.predictions["row"]]
         self.all_rows = np.arange(len(self.examples))
         self.group_starts = _group_starts(self.examples)
         self.clusters = resampled_metrics.clusters_of([self.examples[row] for row in self.group_starts])
@@ -125,7 +125,7 @@ class Board:
     @cached_property
     def labels(self) -> set[str]:
         """The labels of the whole set, whichever part of it was scored."""
-        return {example["label"] for example in self.scorings[0].validation}
+        return {example["label"] for example in self.scorings[0].test_examples}
 
     @cached_property
     def gold(self) -> list[str]:
@@ -319,12 +319,15 @@ def _flag(boards: Sequence[Board]) -> None:
 
 def boards(scorings: Iterable[Scoring], by: Sequence[str] = ()) -> list[Board]:
     """A board for each set. `scorings` come set by set, and saved predictions may lack some of the sets."""
+    scorings = [scoring for scoring in scorings if len(scoring.predictions)]
+    if not scorings:
+        raise InputError("every model failed, so there is nothing to compare")
     present = [scoring for scoring in scorings if scoring.is_comparable]
     if not present:
-        raise InputError("every model failed or gave only scores, so there is nothing to compare")
+        raise NothingToShow("no model gives labels")
     by_set = groupby(present, lambda scoring: scoring.dataset)
     every_board = [Board(list(on_set)) for _, on_set in by_set]
-    check_by(by, [board.scorings[0].validation for board in every_board])
+    check_by(by, [board.scorings[0].test_examples for board in every_board])
     _test_baselines(every_board)
     _flag(every_board)
     return every_board

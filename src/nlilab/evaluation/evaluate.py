@@ -123,9 +123,10 @@ def evaluate(spec: EvaluateSpec) -> Result:
 
         names = [model.name for model in models]
         about = _about(names, scorings)
-        if not any(scoring.is_comparable for scoring in scorings["scorings"]) and "predictions" in chosen:
-            chosen = {"predictions": chosen["predictions"]}  # scores are all that there is
-        answers = compute_results(chosen, scorings, spec, {"evaluated": names})
+        plan = {"evaluated": names, "test_sets": [read.plan.name for read in read_sets]}
+        computed = compute_results(chosen, scorings, spec, plan)
+        not_made = {answer.name: answer.why_it_is_empty for answer in computed if "not_made" in answer.record}
+        answers = [answer for answer in computed if answer.name not in not_made]
         tables = [read.table for read in read_sets + read_pairs if read.table]
         tables += [table for model in models for table in model.backend.tables_read()]
-        return Result(about, answers, *tables).saved_to(spec.out)
+        return Result(replace(about, not_made=not_made), answers, *tables).saved_to(spec.out)

@@ -93,10 +93,6 @@ def _write_remarks(opened: "Opened", remarks: Path, pseudonyms: Path) -> None:
     write_table(pseudonyms, pseudonym_key(opened.contents.examples))
 
 
-def _never_read(*files: Path) -> "Opened":
-    raise NotImplementedError("no step takes the remarks on a table")
-
-
 def _read_model(entry: ModelEntry, *files: Path) -> Backend:
     """`files` are as `wiring.inputs.model_files` lists them."""
     from nlilab.storage import read_examples, read_record
@@ -129,8 +125,8 @@ TABLE = Artifact(("hub/own/test/{test}.parquet", "hub/own/test/{test}.json"), Us
 TEST_SET = Artifact(("data/test/{test}.jsonl", "data/test/{test}.json"), _read_set, _write_set, _set_fingerprint)
 OWN_TEST_SET = replace(TEST_SET)
 """The same files, as another step makes them."""
-TABLE_AS_READ = Artifact(
-    ("data/test/{test}.remarks.tsv", "private/test/{test}.annotators.tsv"), _never_read, _write_remarks
+TABLE_AS_READ: "Artifact[Opened]" = Artifact(
+    ("data/test/{test}.remarks.tsv", "private/test/{test}.annotators.tsv"), write=_write_remarks
 )
 ALL_SETS = Artifact(("data/test",), _read_sets)
 MODEL = Artifact(

@@ -208,6 +208,7 @@ class Backend(ABC):
         if self._is_loaded:
             return
         try:
+            self.__class__ = plugins.for_one_use(type(self))
             with exit_as_an_error(self.name):
                 self.load()
         except Exception as error:
@@ -227,16 +228,25 @@ class Backend(ABC):
 
     def predict_set(self, query: Query) -> "Predictions":
         """The same as a table, with a record of what made it."""
-        from nlilab.models.answers.returned import check_count, from_answers
-        from nlilab.models.answers.tables import Predictions
+        from nlilab.models.answers.returned import check_count
         from nlilab.progress import progress
 
         description = f"{self.name} on {query.test.record['title']}"
         with exit_as_an_error(self.name):
             answers = list(progress(self.predict(query.pairs), len(query.rows), description))
         check_count(self.name, answers, len(query.rows))
+        return self._as_predictions(answers, query, ScoringRecord(kind=self.kind, source=self.source))
+
+    def _as_predictions(self, answers: Sequence[object], query: Query, record: ScoringRecord) -> "Predictions":
+        """Read the answers of a user's code by the option `labels`, and check that its order fits the gold labels."""
+        from nlilab.models.answers.label_maps import declared_labels, label_map_caveats
+        from nlilab.models.answers.returned import from_answers
+        from nlilab.models.answers.tables import Predictions
+
         table = from_answers(self.name, answers, self.reading)
-        return Predictions(table, ScoringRecord(kind=self.kind, source=self.source, caveats=[]))
+        record["labels"] = declared_labels(self.reading)
+        record["caveats"] = label_map_caveats(self.name, self.reading, table["predicted"], query.examples)
+        return Predictions(table, record)
 
     def local_scorer(self) -> "Scorer":
         """The torch model behind it, if it runs one in this process. It is loaded if need be."""

@@ -25,8 +25,9 @@ def map_or_text(word: str) -> Any:
 
 
 def entry(word: str, key: str) -> Any:
-    """A model or a file: by itself, as NAME=IT, or as a map of its options. `key` holds IT in such a map."""
+    """A model or a file: by itself or as a map of its options, which holds it under `key`. NAME= can go first."""
     name, equals, source = word.partition("=")
     if equals and not word.lstrip().startswith("{") and not Path(word).exists():
-        return {"name": name, key: source}
+        named = map_or_text(source)
+        return named | {"name": name} if isinstance(named, dict) else {"name": name, key: source}
     return map_or_text(word)

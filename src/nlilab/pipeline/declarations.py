@@ -30,8 +30,8 @@ class Artifact(Generic[T]):
 
     files: tuple[str, ...]
     """Within a results folder, with wildcards, as in pairs/{pairs}.tsv."""
-    read: Callable[..., T]
-    """Takes the path of each file."""
+    read: Callable[..., T] | None = None
+    """Takes the path of each file. Only what a step takes, or a command keeps, needs it."""
     write: Callable[..., None] | None = None
     """Takes the value, and then the path of each file. Only what a step makes needs it."""
     fingerprint: Callable[[T], str | None] | None = None
@@ -42,6 +42,10 @@ class Artifact(Generic[T]):
 
     def paths(self, wildcards: Mapping[str, str]) -> tuple[str, ...]:
         return tuple(file.format_map(wildcards) for file in self.files)
+
+    def load(self, *entry_and_paths: object) -> T:
+        assert self.read, f"{self.files[0]} is written for the user, and can't be read back"
+        return self.read(*entry_and_paths)
 
 
 class Unfinished(Exception):

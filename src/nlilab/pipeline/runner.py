@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from nlilab.errors import InputError
 from nlilab.pipeline.declarations import Artifact, Context, Step, Unfinished
+from nlilab.plugins import loaded_code
 from nlilab.privacy import PRIVATE
 from nlilab.reruns.job_requests import Request
 from nlilab.reruns.ledger import Ledger
@@ -59,7 +60,8 @@ class _ThisProcess(Context):
             return nullcontext()
         if owner not in self.watches:
             self.watches[owner] = self.opened
-            self.opened.note_imported_modules()
+            # A plug-in is part of the fingerprints of its own models, and has no say in any other's.
+            self.opened.note_imported_modules(other_than=loaded_code())
         self.opened = self.watches[owner]
         return self.opened.watching()
 
@@ -205,7 +207,7 @@ class _KeptJob:
         else:
             self._run(inputs)
         # New outputs are read back too, so that what follows can't tell a resumed run from an unbroken one.
-        values = [artifact.read(*self._paths(artifact)) for artifact in self._step.outputs]
+        values = [artifact.load(*self._paths(artifact)) for artifact in self._step.outputs]
         return [
             _Known(value, cache(partial(self._fingerprint, artifact)))
             for artifact, value in zip(self._step.outputs, values, strict=True)

@@ -12,13 +12,13 @@ import pandas as pd
 from nlilab import __version__, caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
-from nlilab.errors import InputError
+from nlilab.errors import InputError, NothingToShow
 from nlilab.findings import Finding
 from nlilab.privacy import paths_named_in, safe_message, safe_record, shortened
 from nlilab.records import Plan, TableRecord
 from nlilab.reporting.names import model_title
 from nlilab.reporting.subjects import SubjectRows, by_subject, findings_on
-from nlilab.reporting.table import Table, annotate
+from nlilab.reporting.table import Cell, Section, Table, annotate, headings
 from nlilab.storage import parse_table, read_record, stamped, table_bytes, write_record
 
 _SENTENCES = ("note", "reason", "setting", "source", "test", "title")
@@ -71,6 +71,8 @@ def _checked_tables(name: str, analysis: Analysis, computed: object) -> list[pd.
     if "caveats" not in tables[0]:
         advice = "Fill one with caveats.join, from the caveats in the records of its inputs"
         raise InputError(f"the table of {name} has no caveats column. {advice}")
+    if analysis.is_users:
+        tables[0] = tables[0].assign(caveats=tables[0]["caveats"].fillna("").replace("", caveats.join()))
     return tables
 
 
@@ -92,14 +94,27 @@ class Answer:
         plan: Plan,
     ) -> Self:
         made_from = MadeFrom()
-        computed = analysis.compute(*map(made_from.noting, needs), **settings)
+        not_made = None
+        try:
+            computed = analysis.compute(*map(made_from.noting, needs), **settings)
+        except NothingToShow as reason:
+            computed = tuple(pd.DataFrame(columns=["caveats"]) for _ in analysis.table_names(name))
+            not_made = str(reason)
         # Some inputs can't be seen to be unusable until they are read.
         unusable = [line for record in made_from.records for line in record.get("not_available", ())]
         plan = plan | {"not_available": [*plan["not_available"], *unusable]}
-        return cls.of(name, analysis, computed, plan, made_from)
+        return cls.of(name, analysis, computed, plan, made_from, not_made)
 
     @classmethod
-    def of(cls, name: str, analysis: Analysis, computed: object, plan: Plan, made_from: MadeFrom) -> Self:
+    def of(
+        cls,
+        name: str,
+        analysis: Analysis,
+        computed: object,
+        plan: Plan,
+        made_from: MadeFrom,
+        not_made: str | None = None,
+    ) -> Self:
         """From what the analysis's `compute` returned. It may be sent to others, so it keeps no path."""
         whole_record = {"plan": plan, "made_from": made_from.records}
         paths = paths_named_in(whole_record)
@@ -107,7 +122,9 @@ class Answer:
         record["plan"]["not_available"] = list(map(safe_message, record["plan"]["not_available"]))
         record = stamped(record, _PACKAGES)
         tables = [_without_paths(table, paths) for table in _checked_tables(name, analysis, computed)]
-        if analysis.text_columns:
+        if not_made:
+            record["not_made"] = not_made
+        elif analysis.text_columns:
             record["text_columns"] = list(analysis.text_columns(tables[0]))
         answer = cls(name, analysis, list(map(table_bytes, tables)), record)
         answer.record["findings"] = [finding.to_record() for finding in answer.findings]
@@ -130,6 +147,10 @@ class Answer:
     @property
     def tidy(self) -> pd.DataFrame:
         return self.tables[0]
+
+    @property
+    def why_it_is_empty(self) -> str:
+        return self.record.get("not_made") or self.analysis.lacks or "its table has no rows"
 
     @property
     def title(self) -> str:
@@ -155,6 +176,9 @@ class Answer:
         """A result that is a table, as a reader sees it, with its caveats in their places."""
         assert self.analysis.layout
         plan = self.record["plan"]
+        if "not_made" in self.record:
+            message = Section(None, [[Cell(f"Not available: {self.why_it_is_empty}.")]])
+            return annotate(Table(f"{self.title}.", headings(""), "l", [message]), plan["not_available"])
         with self.explaining_its_age():
             return annotate(self.analysis.layout(self.tidy, plan), plan["not_available"])
 
@@ -167,7 +191,7 @@ class Answer:
 
     @cached_property
     def _subjects(self) -> list[SubjectRows]:
-        return list(by_subject(self.analysis, self.tidy))
+        return [] if "not_made" in self.record else list(by_subject(self.analysis, self.tidy))
 
     def has_own_work(self) -> bool:
         return any(subject.has_own_work for subject in self._subjects)

@@ -103,8 +103,7 @@ def draw(answer: Answer, style: Style) -> Figure:
     with style.applied(families):
         if answer.tidy.empty:
             figure = style.figure(0.5)
-            reason = answer.analysis.lacks or "its table has no rows"
-            figure.text(0.01, 0.5, style.wrapped(f"Not available: {reason}."))
+            figure.text(0.01, 0.5, style.wrapped(f"Not available: {answer.why_it_is_empty}."))
             return figure
         with answer.explaining_its_age():
             figure = answer.analysis.draw(*answer.tables, style)

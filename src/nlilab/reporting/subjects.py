@@ -49,7 +49,7 @@ def by_subject(analysis: Analysis, tidy: pd.DataFrame) -> Iterator[SubjectRows]:
     keys = [column for column in keys if column in tidy]
     if not keys:
         if len(tidy):
-            yield SubjectRows(tidy, has_own_work=bool(analysis.name), has_papers_work=False)
+            yield SubjectRows(tidy, has_own_work=analysis.is_users, has_papers_work=False)
         return
     for _, rows in tidy.groupby(keys, sort=False):
         first = rows.iloc[0]

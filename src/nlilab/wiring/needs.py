@@ -128,7 +128,7 @@ def _explained(name: str, span: SpanOf) -> Need:
 def _scoring(model: ModelPlan, test: SetPlan) -> Item:
     names: Item = {"model": model.name, "dataset": test.name}
     files = _in(f"evaluations/{model.key}/{test.key}", record="scoring.json", predictions="predictions.tsv")
-    return names | files | _in("data/test", validation=f"{test.key}.jsonl")
+    return names | files | _in("data/test", test_examples=f"{test.key}.jsonl")
 
 
 def _scorings(grid: Grid, scope: Scope) -> Iterator[Item]:

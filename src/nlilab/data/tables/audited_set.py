@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from nlilab.caveats import Kind
-from nlilab.data.audited_rows import COLUMNS, are_measured
+from nlilab.data.audited_rows import COLUMNS, are_tested_for_shortcuts
 from nlilab.data.split_names import HELD_OUT, TEST, in_order, role_of
 from nlilab.data.tables import audited_splits, related_rows, unread_columns
 from nlilab.data.tables.annotations import pseudonyms
@@ -81,7 +81,7 @@ def open_set(
     in_doubt = [] if training else audited_splits.in_doubt(rows["split"], clues)
     rows = _linked(rows, unread, groups_were_named=sources[0].names("group"), ask=purpose != "apply")
     rows = _by_split(rows)
-    _check_labels(name, rows.loc[are_measured(rows), "label"])
+    _check_labels(name, rows.loc[are_tested_for_shortcuts(rows), "label"])
 
     opened = [file.opened for file in files]
     record = _record(name, opened, len(rows), kind)
@@ -211,7 +211,7 @@ def _linked(rows: pd.DataFrame, unread: pd.DataFrame, groups_were_named: bool, a
     rows = rows.assign(id_link=related_rows.links(rows, ids), group_link=related_rows.links(rows, groups))
     if not ask:
         return rows
-    measured = rows[are_measured(rows)]
+    measured = rows[are_tested_for_shortcuts(rows)]
     if not groups_were_named:
         unread_columns.check_languages(measured, unread.loc[measured.index])
     if measured["group_link"].ge(0).any():

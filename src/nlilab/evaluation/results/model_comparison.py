@@ -69,7 +69,7 @@ def _row(board: Board, scoring: Scoring, leads: set[Lead], is_only_model: bool) 
     return {
         **board.about(scoring),
         "examples": len(board.examples),
-        "out_of": len(scoring.validation),
+        "out_of": len(scoring.test_examples),
         **board.accuracy(board.right(scoring), board.all_rows)._asdict(),
         "majority": 100 * board.baseline(scoring).mean(),
         "classes": 2 if board.is_merged(scoring).all() else 3,

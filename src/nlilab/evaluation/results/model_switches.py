@@ -8,6 +8,7 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
+from nlilab.errors import NothingToShow
 from nlilab.evaluation.boards import TOO_FEW, Board
 from nlilab.evaluation.model_tables import by_model, message_section, model_table
 from nlilab.findings import Finding
@@ -49,14 +50,39 @@ def _rows(scoring: Scoring) -> Iterator[TidyRow]:
 
 def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
     rows: list[TidyRow] = []
+    has_scores = False
     for scoring in scorings:
         if scoring.is_comparable:
             rows += _rows(scoring)
+        has_scores = has_scores or scoring.has_only_scores
+    if has_scores and not rows:
+        raise NothingToShow("no model gives labels for the pairs")
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def switch_count(row: pd.Series) -> int:
     return round(row["value"] * row["count"] / 100)
+
+
+def _lacks_answers(row: pd.Series) -> bool:
+    return bool(Kind.NO_ANSWER.among(caveats.split([row["caveats"]])))
+
+
+def _undone(row: pd.Series) -> str:
+    counted = f"{switch_count(row):,} of the {row['count']:,} that {row['model']} makes"
+    return f"{counted} where it answers both sides" if _lacks_answers(row) else counted
+
+
+def _without_entailments(rows: pd.DataFrame) -> list[str]:
+    """Sentences on the models that have no prediction of entailment to undo."""
+    lacking_answers = [row["model"] for _, row in rows.iterrows() if _lacks_answers(row)]
+    answering = [model for model in rows["model"] if model not in lacking_answers]
+    sentences = []
+    if answering:
+        sentences.append(f"No original is called entailed by {listed(answering, 'or')}.")
+    for model in lacking_answers:
+        sentences.append(f"{model} has no pair in which it calls the original entailed and also answers the edit.")
+    return sentences
 
 
 def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
@@ -70,13 +96,8 @@ def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
         edit = "On nlilab's own pairs, negating the premise"
     else:
         edit = f"The edit in {first['pairs']}"
-    counts = listed(
-        f"{switch_count(row):,} of the {row['count']:,} that {row['model']} makes"
-        for _, row in with_entailments.iterrows()
-    )
-    text = f"{edit} undoes these predictions of entailment: {counts}."
-    if len(without):
-        text += f" No original is called entailed by {listed(without['model'], 'or')}."
+    counts = listed(_undone(row) for _, row in with_entailments.iterrows())
+    text = " ".join([f"{edit} undoes these predictions of entailment: {counts}.", *_without_entailments(without)])
     evidence = pd.concat([with_entailments, without])
     yield Finding.from_rows(text, evidence, measure="predictions of entailment undone", number=switch_count(first))
 

@@ -11,7 +11,7 @@ from nlilab.files import sha256
 from nlilab.models.backend import BulkBackend, Options, Query
 from nlilab.models.held_models import held_model, is_bare_model
 from nlilab.records import ScoringRecord
-from nlilab.scripts import exit_as_an_error, forget_modules, load_script, with_helpers
+from nlilab.scripts import exit_as_an_error, forget_modules, load_script, unload_script, with_helpers
 from nlilab.wording import suggest
 
 if TYPE_CHECKING:
@@ -91,24 +91,15 @@ class FunctionBackend(BulkBackend):
 
     def unload(self) -> None:
         del self._function
-        forget_modules(self.files())
+        if self.held is None:
+            unload_script(self._script)
 
     def predict_set(self, query: Query) -> "Predictions":
         from nlilab.models.answers.calling import answers_of
-        from nlilab.models.answers.label_maps import declared_labels, label_map_caveats
-        from nlilab.models.answers.returned import from_answers
-        from nlilab.models.answers.tables import Predictions
 
         with exit_as_an_error(self.name):
             answers = answers_of(self.name, self._function, query.pairs)
-        table = from_answers(self.name, answers, self.reading)
-        record = ScoringRecord(
-            kind=self.kind,
-            function=self._version,
-            labels=declared_labels(self.reading),
-            caveats=label_map_caveats(self.name, self.reading, table["predicted"], query.examples),
-        )
-        return Predictions(table, record)
+        return self._as_predictions(answers, query, ScoringRecord(kind=self.kind, function=self._version))
 
 
 BACKEND = FunctionBackend
