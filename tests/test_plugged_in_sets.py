@@ -106,7 +106,8 @@ def test_the_workflow_reads_it_again_after_an_edit_and_scores_it_again_only_if_i
     assert table() == {"all": 55, "figurative": 10, "literal": 100}
     assert jobs(succeed(project, config, "challenge_accuracy", "--dry-run")) == {}
 
-    reworded = PLUGIN.replace("Our own annotation", "A dictionary").replace('categories=["use"]', 'categories=["label"]')
+    reworded = PLUGIN.replace("Our own annotation", "A dictionary")
+    reworded = reworded.replace('categories=["use"]', 'categories=["label"]')
     (project / "lab/idioms.py").write_text(reworded)
     assert scored() == first
     assert table() == {"all": 55, "entailment": 100, "not_entailment": 0}
