@@ -14,6 +14,7 @@ import yaml
 import architectures
 import long_jobs
 import nlilab
+import planted
 from nlilab.bundle import ROOT
 from nlilab.errors import InputError
 from nlilab.explanation import artifacts
@@ -212,6 +213,7 @@ def test_one_process_aligns_once_and_the_trace_takes_the_sweeps_plain_runs(monke
 _STOPPED = """
 import os, sys
 import nlilab
+import planted
 from nlilab.explanation import direction_search
 
 out, stop_at, stop = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
@@ -277,6 +279,20 @@ def test_the_command_and_the_workflow_take_the_same_inputs_and_save_the_same_tab
             for file in (path, tmp_path / "out/tables" / path.name)
         )
         pd.testing.assert_frame_equal(ours, theirs, rtol=0, atol=1e-7, obj=path.name)
+
+
+@pytest.mark.full
+def test_the_function_and_the_workflow_both_say_when_labels_moves_the_models_own_entailment(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    planted.save(tmp_path / "mine", [])
+    PAIRS[["premise", "edited_premise", "hypothesis"]].to_csv("pairs.csv", index=False)
+    labels = ["entailment", "neutral", "contradiction"]
+    study = {"models": ["mine"], "pairs": ["pairs.csv"], "labels": {"mine": labels}}
+    succeed(tmp_path, {"corpus": "none", "neuron_study": study}, "negation_switches")
+    nlilab.explain("mine", "pairs.csv", labels=labels, only="negation_switches", out="explained")
+    for folder in ("out", "explained"):
+        table = (tmp_path / folder / "tables/negation_switches.tsv").read_text()
+        assert "mine calls its outputs neutral, entailment, contradiction, but labels has them taken as" in table
 
 
 def test_its_defaults_are_the_laptop_presets():

@@ -17,6 +17,12 @@ from running import ROOT, jobs
 OWN = "datasets: {mine: {train: mine.tsv}}\ncorpus: none\n"
 
 
+def not_source(folder, names):
+    """The package has folders called results too."""
+    outputs = ["results"] if Path(folder) == ROOT else []
+    return shutil.ignore_patterns(".*", "__pycache__", *outputs)(folder, names)
+
+
 def call(folder, *line):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     done = subprocess.run(
@@ -37,7 +43,8 @@ def work(tmp_path, corpus):
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_the_installed_command_runs_in_any_folder(way, work, tmp_path):
     source = tmp_path / "source"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "results", "__pycache__"))
+    shutil.copytree(ROOT, source, ignore=not_source)
+    shutil.copy(ROOT / ".gitignore", source)
     pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir"]
     if way == "wheel":
         call(tmp_path, *pip, "wheel", *offline, source)
@@ -65,10 +72,9 @@ def test_the_installed_command_runs_in_any_folder(way, work, tmp_path):
     assert jobs(call(work, nlilab, "run", "word_label_pmi", "--dry-run")) == {}
 
     bundled = packages / "nlilab/checkout"
-    for path in (
-        path for name in ("envs", "profiles", "config", "workflow/rules") for path in (ROOT / name).rglob("*")
-    ):
-        assert (bundled / path.relative_to(ROOT)).exists()
+    for folder in ("envs", "profiles", "config", "workflow/rules"):
+        for path in set((ROOT / folder).rglob("*")) - {ROOT / "config/schema.json"}:  # which `make env` writes
+            assert (bundled / path.relative_to(ROOT)).exists()
     imported = call(work, home / "bin/python", "-c", "import nlilab.storage as storage; print(storage.__file__)")
     assert imported.strip() == str(packages / "nlilab/storage.py")
     assert "never" in call(work, nlilab, "audit", "mine.tsv", "--out", "audited")

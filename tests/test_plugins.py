@@ -2,6 +2,7 @@
 
 import sys
 
+import pandas as pd
 import pytest
 
 import nlilab
@@ -105,6 +106,19 @@ def test_a_cache_in_a_plugin_hides_no_edit_and_only_the_models_that_read_the_fil
         predicted = result.tables["predictions"].groupby("model")["predicted"].agg(set).to_dict()
         assert predicted == {"a": {answer}, "b": {answer}, "c": {"contradiction"}}
     assert "Reused 1 of 3 scorings" in caplog.text
+
+
+@pytest.mark.parametrize("model", ["rule.py:predict", "constant", {"model": "a", "file": "answer.parquet"}])
+def test_an_edit_to_a_file_that_only_a_compiled_library_opens_is_seen(project, model):
+    reading = 'import pyarrow.parquet\nANSWER = pyarrow.parquet.read_table("answer.parquet")[0][0].as_py()\n'
+    (project / "constant_answer.py").write_text(reading)
+    (project / "rule.py").write_text(f"{reading}def predict(premise, hypothesis):\n    return ANSWER\n")
+    in_pandas = "__import__('pandas').read_parquet(file).iloc[0, 0]"
+    (project / "cached.py").write_text(CACHES.replace("pathlib.Path(file).read_text()", in_pandas))
+    for answer in ("neutral", "entailment"):
+        pd.DataFrame({"answer": [answer]}).to_parquet("answer.parquet")
+        result = nlilab.evaluate(model, crowd(30), plugins=["constant.py", "cached.py"], only="predictions", out="out")
+        assert set(result.tables["predictions"]["predicted"]) == {answer}
 
 
 def test_an_edit_to_one_plugin_scores_no_model_of_another_again(project, caplog):

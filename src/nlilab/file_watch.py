@@ -1,9 +1,10 @@
 """See which files a user's own code opens."""
 
 import os
+import re
 import sys
 import sysconfig
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import source_from_cache
 from pathlib import Path
@@ -22,6 +23,7 @@ _NOT_A_USERS: tuple[str | Path, ...] = (
 _OF_TOOLS = {*INSTALLED, ".snakemake", "matplotlib"}
 _BESIDE_WEIGHTS = ("config.json", "adapter_config.json")
 """safetensors opens its files without Python, but a model's loader reads one of these first."""
+_QUOTED_FILE_NAME = re.compile(r"""["']([^"'\n]{1,255}\.\w{1,12})["']""")
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
@@ -47,6 +49,18 @@ class FileWatch:
         """Python doesn't open these again, so whatever is watched from now on could use them unseen."""
         for file in module_files().values():
             if _is_a_users(file) and file.resolve() not in other_than:
+                self._read.setdefault(file, _stamp(file))
+
+    def note_named_files(self, scripts: Iterable[Path], options: Iterable[object]) -> None:
+        """Those whose names stand in the code or its options. A compiled library, such as pyarrow, opens one unseen."""
+        named = [Path(option) for option in options if isinstance(option, str)]
+        for script in scripts:
+            if script.suffix == ".py":
+                names = _QUOTED_FILE_NAME.findall(script.read_text(encoding="utf-8", errors="replace"))
+                named += [folder / name for name in names for folder in (Path(), script.parent)]
+        for path in named:
+            file = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path's would raise for a text like "~x")
+            if os.path.isfile(file):  # noqa: PTH113 (Path's would raise for a long text)
                 self._read.setdefault(file, _stamp(file))
 
     @contextmanager

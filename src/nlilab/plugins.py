@@ -30,8 +30,8 @@ class _Registration:
     """
     code: list[Path] = field(default_factory=list)
     """The plug-in and then its helpers, if nlilab loaded it."""
-    in_use: list[object] = field(default_factory=list)
-    """What `for_one_use` has handed out: the declaration, and then its copies."""
+    copies: list[object] = field(default_factory=list)
+    """Those that `fresh_copy` has made of the declaration."""
 
 
 _REGISTRATIONS: list[_Registration] = []
@@ -125,11 +125,11 @@ def registered_subclasses(base: type[T]) -> list[type[T]]:
 
 def _registration_of(declaration: object) -> _Registration:
     """One of nlilab's own declarations has an empty one."""
-    found = (entry for entry in _REGISTRATIONS if declaration is entry.declaration or declaration in entry.in_use)
+    found = (entry for entry in _REGISTRATIONS if declaration is entry.declaration or declaration in entry.copies)
     return next(found, _Registration(declaration, None))
 
 
-def for_one_use(declared: type[T]) -> type[T]:
+def fresh_copy(declared: type[T]) -> type[T]:
     """A plug-in's class as a new process would have it, with nothing left in its modules by an earlier use.
 
     A cache there could hold a file that has changed since, and would hide from nlilab that the file is read.
@@ -137,18 +137,17 @@ def for_one_use(declared: type[T]) -> type[T]:
     registration = _registration_of(declared)
     if not registration.code:
         return declared
-    if registration.in_use:
-        in_force = _REGISTRATIONS.copy()
-        siblings = [entry for entry in in_force if entry.code == registration.code]
-        try:
-            added = _run(registration.code)
-        finally:
-            _REGISTRATIONS[:] = in_force
-        if len(added) != len(siblings):
-            raise InputError(f"the plug-in {registration.code[0].name} has changed. Name it again under plugins")
-        declared = cast(type[T], added[siblings.index(registration)].declaration)
-    registration.in_use.append(declared)
-    return declared
+    in_force = _REGISTRATIONS.copy()
+    siblings = [entry for entry in in_force if entry.code == registration.code]
+    try:
+        added = _run(registration.code)
+    finally:
+        _REGISTRATIONS[:] = in_force
+    if len(added) != len(siblings):
+        raise InputError(f"the plug-in {registration.code[0].name} has changed. Name it again under plugins")
+    copy = added[siblings.index(registration)].declaration
+    registration.copies.append(copy)
+    return cast(type[T], copy)
 
 
 def loaded_code() -> set[Path]:

@@ -175,6 +175,8 @@ class RunRecord(TypedDict, total=False):
     """Of a language model, as it was used."""
     labels_checked: bool
     """Whether its examples could tell if those are in the right order."""
+    caveats_unless_checked: list[str]
+    """Doubts about that order, which hold unless labelled examples confirm it."""
     training_labels: dict[str, int]
     settings: dict[str, Any]
     """The fields of `training.settings.Settings`. A ready checkpoint has only a `max_length`."""

@@ -26,6 +26,8 @@ def predict(
 ) -> Predictions:
     """The model's predictions for these rows, in their order. It is loaded if need be."""
     with context.watching(model) if model.runs_users_code else nullcontext():
+        if model.runs_users_code:
+            context.opened.note_named_files([*model.files(), *model.plugin_files()], model.options.values())
         model.load_once()
         table, record = model.predict_set(Query(test, rows, context.on_device, role, is_nli))
     return Predictions(table, stamped(record, model.packages))

@@ -52,8 +52,6 @@ class StudiedModel:
     run: RunRecord
     logits: "pd.DataFrame"
     """On MNLI's matched validation set. A checkpoint that was not scored there has no rows."""
-    caveats_unless_checked: tuple[str, ...] = ()
-    """Doubts about the order of its labels, which hold unless labelled examples confirm that order."""
     studies: dict[Pairs, "Study"] = field(default_factory=dict, init=False)
     """Its study on each pair set so far, which the steps that run in one process share."""
 
@@ -102,7 +100,7 @@ def _model_fingerprint(model: StudiedModel) -> str:
     """Its record has the checksum of its weights, its labels, its prompt and its sites."""
     from nlilab.explanation.model_setup import setup_of
 
-    return _digest([model.run, model.caveats_unless_checked, setup_of(model.pretrained, model.run)])
+    return _digest([model.run, setup_of(model.pretrained, model.run)])
 
 
 def _read_pairs(table: Path, record: Path) -> Pairs:

@@ -18,7 +18,7 @@ from nlilab.examples import Example, MinimalPair
 from nlilab.models.label_fit import as_known_to
 from nlilab.models.label_order import check_label_order, order_caveats
 from nlilab.models.loading import Pretrained
-from nlilab.models.output_names import are_nli
+from nlilab.models.output_names import ENTAILMENT, are_nli
 from nlilab.models.predicting import score
 from nlilab.models.scorer import text_pairs
 from nlilab.models.subjects import Subject
@@ -45,6 +45,15 @@ def validation_sets(pretrained: Pretrained, about: RunRecord, path: Path, cap: i
     relabelled = [{**example, "label": as_known_to(labels, example["label"])} for example in read_numbered(path)]
     known = [example for example in relabelled if example["label"]]
     return {"self": take(known, path, cap, "scored")}
+
+
+def relabelling_caveats(name: str, own_names: Sequence[str], new_names: Sequence[str]) -> list[str]:
+    """There is one if the `labels` option has moved the model's own entailment to another output."""
+    own_names = [label.strip().lower() for label in own_names]
+    if ENTAILMENT not in own_names or new_names[own_names.index(ENTAILMENT)] == ENTAILMENT:
+        return []
+    wording = f"{name} calls its outputs {', '.join(own_names)}, but labels has them taken as {', '.join(new_names)}."
+    return [Kind.LABEL_ORDER.says(wording)]
 
 
 def _order_caveats(

@@ -1,13 +1,11 @@
 """Take in the model that a user names or hands over. A loaded one is copied, so that theirs is left as it was."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import torch
 from transformers import PreTrainedModel
 
-from nlilab.caveats import Kind
 from nlilab.errors import InputError
 from nlilab.examples import both_inputs
 from nlilab.explanation import artifacts
@@ -19,8 +17,8 @@ from nlilab.explanation.study import Study, study_of
 from nlilab.models.backend import Backend
 from nlilab.models.backend_choice import all_backends, backend_for
 from nlilab.models.digests import weights_digest
-from nlilab.models.loading import Pretrained, load_for_patching
-from nlilab.models.output_names import ENTAILMENT, NotNliOutputs, are_nli
+from nlilab.models.loading import load_for_patching
+from nlilab.models.output_names import NotNliOutputs, are_nli, in_order
 from nlilab.models.snapshots import folder_of, resolve
 from nlilab.pairs import bundled
 from nlilab.pipeline.runner import Runner
@@ -104,41 +102,21 @@ def _open_checkpoint(spec: ExplainSpec) -> Checkpoint:
     return Checkpoint(pretrained, record, name)
 
 
-def _output_names(pretrained: Pretrained) -> list[str]:
-    return [label for _, label in sorted(pretrained.model.config.id2label.items())]
-
-
-def _relabelling_caveats(name: str, before: list[str], after: list[str]) -> tuple[str, ...]:
-    """There is one if the `labels` option has moved the model's own entailment to another output."""
-    before = [label.strip().lower() for label in before]
-    if ENTAILMENT not in before or after[before.index(ENTAILMENT)] == ENTAILMENT:
-        return ()
-    wording = f"{name} calls its outputs {', '.join(before)}, but labels has them taken as {', '.join(after)}."
-    return (Kind.LABEL_ORDER.says(wording),)
-
-
 def _adopt(runner: Runner, spec: ExplainSpec) -> StudiedModel:
-    checkpoint = _open_checkpoint(spec)
-    names_before = _output_names(checkpoint.pretrained)
-    runner.give(artifacts.CHECKPOINT, checkpoint, **WILDCARDS)
+    runner.give(artifacts.CHECKPOINT, _open_checkpoint(spec), **WILDCARDS)
     settings = {"labels": spec.labels, "explained": spec.explained, "max_validation_rows": None}
     try:
-        model = runner.get(artifacts.MODEL, settings, **WILDCARDS)
+        return runner.get(artifacts.MODEL, settings, **WILDCARDS)
     except NotNliOutputs as error:
         advice = "If it classifies something else, name the label to explain with the label option"
         raise InputError(f"{error}. {advice}") from None
-
-    caveats = _relabelling_caveats(checkpoint.name, names_before, _output_names(model.pretrained))
-    model = replace(model, caveats_unless_checked=caveats)
-    runner.give(artifacts.MODEL, model, **WILDCARDS)
-    return model
 
 
 def take_in_model(runner: Runner, spec: ExplainSpec, pairs: Pairs, device: torch.device) -> Study:
     """Give the runner the spec's model, with its labels named. Returns its study on the pairs, which checks it."""
     model = _adopt(runner, spec)
     name = model.run["model"]
-    takes_nli = model.pretrained.model.can_generate() or are_nli(_output_names(model.pretrained))
+    takes_nli = model.pretrained.model.can_generate() or are_nli(in_order(model.pretrained.model.config.id2label))
     if pairs.record["name"] == bundled.NAME and not takes_nli:
         raise InputError(f"{name} is not an NLI model, so give it pairs: a table with a text and an edited_text")
 

@@ -40,11 +40,16 @@ def adopt_checkpoint(
     """Give a trained model's outputs nlilab's names, and score it on any validation examples."""
     from nlilab.explanation import checkpoints
     from nlilab.models.loading import adopt
+    from nlilab.models.output_names import in_order
 
     about = RunRecord(encoder=checkpoint.record, model=checkpoint.name)
     if explained:
         about["explained"] = explained
+    own_names = in_order(checkpoint.pretrained.model.config.id2label)
     pretrained = adopt(checkpoint.name, checkpoint.pretrained, labels, any_task="label" in (explained or {}))
+    doubts = checkpoints.relabelling_caveats(checkpoint.name, own_names, in_order(pretrained.model.config.id2label))
+    if doubts:
+        about["caveats_unless_checked"] = doubts
     sets = checkpoints.validation_sets(pretrained, about, validation, max_validation_rows) if validation else {}
     with context.on_device() as (device, _):
         pretrained.model.to(device)

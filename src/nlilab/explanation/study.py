@@ -34,7 +34,7 @@ class Study:
 
         run = checked_on_pairs(self.subject, model.run, self.rows, self.logits)
         if not labels_were_checked(run):
-            run["training_caveats"] = [*run["training_caveats"], *model.caveats_unless_checked]
+            run["training_caveats"] = [*run["training_caveats"], *run.get("caveats_unless_checked", ())]
         self.record = PairRunRecord(model=run, pairs=pairs.record, device=device.type, precision="fp32")
 
     def logits(

@@ -208,7 +208,7 @@ class Backend(ABC):
         if self._is_loaded:
             return
         try:
-            self.__class__ = plugins.for_one_use(type(self))
+            self.__class__ = plugins.fresh_copy(type(self))
             with exit_as_an_error(self.name):
                 self.load()
         except Exception as error:
