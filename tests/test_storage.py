@@ -4,12 +4,13 @@ from hypothesis import strategies as st
 
 from nlilab.storage import read_examples, read_table, write_examples, write_table
 
-texts = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"))
+texts = st.text(st.characters(exclude_categories=["Cs"]))
 AWKWARD = ["nan", "007", "", "null", "1e5", "True", '"quoted" text', "a\tb", "a\rb", "a\nb", "a\u2028b", " a "]
 
 
 @given(st.lists(texts, min_size=1), st.floats(allow_nan=False))
 @example(AWKWARD, 0.1 + 0.2)
+@example(["a\0b", "\0", "", "007"], 0.1 + 0.2)
 def test_a_table_reads_back_exactly(tmp_path_factory, premises, number):
     path = tmp_path_factory.getbasetemp() / "table.tsv"
     write_table(path, pd.DataFrame({"premise": premises, "value": number}))

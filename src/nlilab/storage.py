@@ -116,6 +116,10 @@ def read_table(path: str | Path) -> pd.DataFrame:
 
 
 def parse_table(stored: bytes, text_columns: Iterable[str] = ()) -> pd.DataFrame:
+    if b"\0" in stored:  # Before 3.1, pandas ends a text at a null character.
+        stand_in = hashlib.sha256(stored).hexdigest() + "null"
+        table = parse_table(stored.replace(b"\0", stand_in.encode()), text_columns)
+        return table.replace(stand_in, "\0", regex=True)
     text = {*_TEXT, *text_columns}
     columns = pd.read_csv(io.BytesIO(stored), sep="\t", nrows=0).columns
     return pd.read_csv(

@@ -74,7 +74,7 @@ def grouped(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
 
 def first_of_text(rows: pd.DataFrame) -> pd.Series:
     """The place of the first row with each row's text, which can be its own."""
-    return rows["same_as"].where(rows["same_as"] != NONE, rows.index)
+    return rows["same_as"].where(rows["same_as"] != NONE, rows.index.to_numpy())
 
 
 def copies(rows: pd.DataFrame) -> np.ndarray:
