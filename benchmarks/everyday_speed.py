@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +16,12 @@ LATEST_RELEASE = "2a4c72f"
 _LARGEST_GAP = 1e-5
 """The difference that is allowed between two tables' numbers, on one processor."""
 _BIN = Path(sys.executable).parent
+_LAUNCHER = """#!{python}
+from {module} import {function}
+
+if __name__ == "__main__":
+    raise SystemExit({function}())
+"""
 
 
 def _seconds(command: list[str | Path], folder: Path) -> float:
@@ -29,6 +36,20 @@ def audit(table: Path) -> Iterator[Line]:
         yield Line("nlilab audit on 8,500 rows, with its report", seconds, "s", at_most=30)
 
 
+def _commands_of(clone: Path) -> Path:
+    """A folder with this environment's `snakemake`, and `nlilab` with the entry point that the clone declares."""
+    folder = clone / "commands"
+    folder.mkdir()
+    (folder / "snakemake").symlink_to(_BIN / "snakemake")
+    project = tomllib.loads((clone / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    for name, entry_point in project.get("scripts", {}).items():
+        module, function = entry_point.split(":")
+        script = folder / name
+        script.write_text(_LAUNCHER.format(python=sys.executable, module=module, function=function), encoding="utf-8")
+        script.chmod(0o755)
+    return folder
+
+
 def _demo_at(commit: str, scratch: Path) -> tuple[Path, float]:
     """`make demo` in a new clone, with this environment: its results folder, and its seconds."""
     clone = scratch / commit
@@ -40,7 +61,7 @@ def _demo_at(commit: str, scratch: Path) -> tuple[Path, float]:
         "make",
         "demo",
         "--assume-old=env",
-        f"BIN={_BIN}",
+        f"BIN={_commands_of(clone)}",
     ]
     return clone / "results/demo", _seconds(command, clone)
 
