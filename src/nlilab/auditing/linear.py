@@ -2,6 +2,7 @@
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import TypeAlias
 
 import numpy as np
@@ -17,7 +18,7 @@ _UPDATES = 1_000_000
 """About how many rows a fit goes through. A large set needs fewer passes for the same accuracy."""
 
 
-def fitted(inputs: Inputs, labels: np.ndarray, is_training: np.ndarray) -> np.ndarray:
+def _fitted(inputs: Inputs, labels: np.ndarray, is_training: np.ndarray) -> np.ndarray:
     """Probabilities [other rows, labels], from a model of the training rows. `labels` is [rows], numbered from 0."""
     is_other = ~is_training
     probabilities = np.zeros((is_other.sum(), labels.max() + 1), np.float32)
@@ -33,6 +34,17 @@ def fitted(inputs: Inputs, labels: np.ndarray, is_training: np.ndarray) -> np.nd
     return probabilities
 
 
+def _stopping_early() -> AbstractContextManager[object]:
+    """The passes are capped on purpose. The filter holds for the whole process, so it is set outside any threads."""
+    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+
+
+def held_out(inputs: Inputs, labels: np.ndarray, is_training: np.ndarray) -> np.ndarray:
+    """Probabilities [other rows, labels], from a model of the training rows."""
+    with _stopping_early():
+        return _fitted(inputs, labels, is_training)
+
+
 def out_of_fold(inputs: Inputs, labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Probabilities [rows, labels], each from a model that saw no row of its group. NaN with too few groups."""
     probabilities = np.full((len(labels), labels.max() + 1), np.nan, np.float32)
@@ -42,9 +54,9 @@ def out_of_fold(inputs: Inputs, labels: np.ndarray, groups: np.ndarray) -> np.nd
     folds = group_numbers % FOLDS
 
     def fill(fold: int) -> None:
-        probabilities[folds == fold] = fitted(inputs, labels, folds != fold)
+        probabilities[folds == fold] = _fitted(inputs, labels, folds != fold)
 
     threads = min(FOLDS, *(pool["num_threads"] for pool in threadpool_info()))  # as many as the job may use
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), ThreadPoolExecutor(threads) as pool:
+    with _stopping_early(), ThreadPoolExecutor(threads) as pool:
         list(pool.map(fill, range(FOLDS)))
     return probabilities

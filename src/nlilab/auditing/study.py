@@ -10,7 +10,7 @@ from scipy import sparse
 from nlilab.auditing import phrases
 from nlilab.auditing.features import Features, weighted
 from nlilab.auditing.groups import grouped
-from nlilab.auditing.linear import Inputs, fitted, out_of_fold
+from nlilab.auditing.linear import Inputs, held_out, out_of_fold
 from nlilab.data.audited_rows import COLUMNS, LINKS, are_tested_for_shortcuts
 from nlilab.progress import progress
 from nlilab.records import SetKind
@@ -87,7 +87,7 @@ def _right_in_training(measured: pd.DataFrame, features: Features, kind: SetKind
 def _right_in_other_splits(labelled: pd.DataFrame, features: Features, is_training: np.ndarray) -> pd.Series:
     """1 or 0 for each of their rows, from a model of the training rows' hypotheses."""
     labels = pd.factorize(labelled["label"], sort=True)[0]
-    guesses = fitted(weighted(features.hypotheses), labels, is_training).argmax(axis=1)
+    guesses = held_out(weighted(features.hypotheses), labels, is_training).argmax(axis=1)
     return pd.Series(guesses == labels[~is_training], labelled.index[~is_training], float)
 
 
