@@ -185,7 +185,9 @@ def test_a_model_does_not_win_a_set_that_its_rival_lacks():
     }
     result = nlilab.evaluate(models, {"x": table, "y": table}, only=["model_comparison", "model_differences"])
     assert not result.tables["model_comparison"]["beats_all"].any()
-    assert "both beats the commonest label on y (100.0%), where no other model was scored" in result.findings[0]
+    commonest = 100 * table["label"].value_counts(normalize=True).max()
+    alone = f"on y (100.0%, against {commonest:.1f}%), where no other model was scored"
+    assert f"both beats always giving the commonest label {alone}" in result.findings[0]
     value, low, high = result.tables["model_differences"].iloc[0][["value", "low", "high"]]
     assert low < value == 0 < high
 

@@ -112,6 +112,16 @@ def _scores(rows: pd.DataFrame, named_by: str) -> str:
     return listed(scores)
 
 
+def _against_baseline(row: pd.Series, *, is_best_of_several: bool = False) -> str:
+    """As in "SNLI (90.1%, against 34.3%)", where the second is the share of the commonest label."""
+    score = f"{row['value']:.1f}%"
+    if is_best_of_several:
+        score = f"at best {score}"
+    if row["two_labels"]:
+        score += " with two classes"
+    return f"{row['title']} ({score}, against {row['majority']:.1f}%)"
+
+
 def _on_two_classes(sets: Sequence[pd.DataFrame]) -> list[str]:
     """A sentence, if one is needed, with the scores that decide between models with two labels and with three."""
     clauses = []
@@ -154,7 +164,8 @@ def _wins(tidy: pd.DataFrame) -> Iterator[Finding]:
         stated.append(rows)
     for model, rows in unopposed.groupby("model", sort=False):
         alone = ", where no other model was scored" if model_count > 1 else ""
-        clauses.append(f"{model} beats the commonest label on {_scores(rows, 'title')}{alone}")
+        scores = listed(_against_baseline(row) for _, row in rows.iterrows())
+        clauses.append(f"{model} beats always giving the commonest label on {scores}{alone}")
         stated.append(rows)
     if not clauses:
         return
@@ -228,12 +239,7 @@ def _weak_lead(rows: pd.DataFrame) -> list[str]:
 
 def _best_against_baseline(rows: pd.DataFrame) -> str:
     best = rows.loc[(rows["value"] - rows["majority"]).idxmax()]
-    score = f"{best['value']:.1f}%"
-    if len(rows) > 1:
-        score = f"at best {score}"
-    if best["two_labels"]:
-        score += " with two classes"
-    return f"{best['title']} ({score}, against {best['majority']:.1f}%)"
+    return _against_baseline(best, is_best_of_several=len(rows) > 1)
 
 
 def _scores_alone(sets: Sequence[pd.DataFrame]) -> str:
