@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nlilab.auditing import given_data
-from nlilab.auditing.options import GivenSet
+from nlilab.auditing.options import DataSpec
 from nlilab.options.problems import validated
 
 LABELS = ["entailment", "neutral", "contradiction"]
@@ -16,7 +16,7 @@ WORDS = [
 def open_data(data, purpose="audit", **options):
     """As a verb opens it."""
     given = {name: value for name, value in options.items() if value is not None}
-    return given_data.open_data(validated(GivenSet, {"data": data, **given}), purpose)
+    return given_data.open_data(validated(DataSpec, {"data": data, **given}), purpose)
 
 
 def sentence(rng, length):

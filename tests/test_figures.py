@@ -11,7 +11,7 @@ from matplotlib.text import Text
 
 from nlilab import analyses
 from nlilab.data.releases.catalogue import title
-from nlilab.reporting.answer import Answer
+from nlilab.reporting.computed_result import ComputedResult
 from nlilab.reporting.figure import Style, draw, encoded
 from nlilab.reporting.names import SITES, TOKENS
 from test_workflow import FIGURES
@@ -20,8 +20,8 @@ from test_workflow import FIGURES
 @pytest.fixture
 def drawn(run):
     def drawn(name):
-        answer = Answer.read(name, analyses.load(re.sub("activations_.*", "activations", name)), run.results)
-        return draw(answer, Style()), *answer.tables
+        computed = ComputedResult.read(name, analyses.load(re.sub("activations_.*", "activations", name)), run.results)
+        return draw(computed, Style()), *computed.tables
 
     return drawn
 

@@ -15,7 +15,7 @@ from evidence import check, check_folder, check_result
 from guessing import guesser, labelled_set
 from nlilab import Finding, Severity, analyses
 from nlilab.findings import Check, Evidence, Subject
-from nlilab.reporting.answer import Answer
+from nlilab.reporting.computed_result import ComputedResult
 from nlilab.reporting.headline import headline
 
 STORED = Path(__file__).with_name("stored")
@@ -143,10 +143,10 @@ def test_stored_tables_give_findings_or_say_that_they_are_too_old(archive, tmp_p
     for name in analyses.declared():
         if not (tmp_path / f"out/tables/{name}.json").is_file():
             continue
-        answer = Answer.read(name, analyses.load(name), tmp_path / "out")
+        computed = ComputedResult.read(name, analyses.load(name), tmp_path / "out")
         try:
-            for finding in answer.findings:
-                check(finding, {name: answer.tidy})
+            for finding in computed.findings:
+                check(finding, {name: computed.tidy})
         except nlilab.InputError as error:
             assert "from another version of nlilab, and lacks the column" in str(error)
             too_old.add(name)

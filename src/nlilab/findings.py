@@ -203,7 +203,10 @@ class Finding:
         return replace(finding, number=float(number), measure=measure, interval=ends, evidence=evidence)
 
     def as_check(self, name: str, value: float, advice: str = "") -> Self:
-        """As the outcome of one of an audit's checks, which found a fault in `value` percent of the rows, or none."""
+        """As the outcome of one of an audit's checks, which found a fault unless `value` is 0.
+
+        `value` is a percentage of the rows. For a shortcut, it is the lead in accuracy over the commonest label.
+        """
         check = Check(name, float(value))
         if value:
             return replace(self, check=check, severity=Severity.FAULT, advice=advice)

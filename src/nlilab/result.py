@@ -22,7 +22,7 @@ from nlilab.privacy import PRIVATE
 from nlilab.progress import progress
 from nlilab.records import Plan
 from nlilab.reporting import figure, page, rows_page
-from nlilab.reporting.answer import Answer, Recorded, limits_of
+from nlilab.reporting.computed_result import ComputedResult, Recorded, limits_of
 from nlilab.reporting.figure import Style
 from nlilab.reporting.table_files import save_table
 from nlilab.storage import write_table
@@ -67,15 +67,19 @@ def _items(outputs: Outputs, need: str) -> list[Recorded]:
     return items if isinstance(items, list) else [items]
 
 
-def compute_results(chosen: Mapping[str, Analysis], outputs: Outputs, options: object, plan: Plan) -> list[Answer]:
+def compute_results(
+    chosen: Mapping[str, Analysis], outputs: Outputs, options: object, plan: Plan
+) -> list[ComputedResult]:
     """Each result's `settings` are attributes of `options`, which are the verb's."""
-    answers = []
+    computed_results = []
     for name, analysis in chosen.items():
         full_name = f"{name}_{slug(plan['models'][0])}" if analysis.for_each_model else name
         needs = [_items(outputs, need) for need in analysis.needs]
         settings = analysis.settings_in(options)
-        answers.append(Answer.computed(full_name, analysis, needs, settings, {"not_available": []} | plan))
-    return answers
+        computed_results.append(
+            ComputedResult.compute(full_name, analysis, needs, settings, {"not_available": []} | plan)
+        )
+    return computed_results
 
 
 def check_folder(out: str | os.PathLike[str] | None, contents: Contents, inputs: Iterable[Path]) -> None:
@@ -107,24 +111,24 @@ class Result:
 
     _contents: Contents = "a report"
 
-    def __init__(self, about: page.About, answers: Sequence[Answer], *opened: Opened) -> None:
+    def __init__(self, about: page.About, computed_results: Sequence[ComputedResult], *opened: Opened) -> None:
         self._about = about
-        self._answers = answers
+        self._computed_results = computed_results
         self._style = Style()
         self._inputs = [table.path for table in opened if table.path]
-        self.findings: list[str] = page.opening(answers, about)
+        self.findings: list[str] = page.opening(computed_results, about)
         """A few plain sentences, each with its number."""
-        self.all_findings: list[Finding] = [finding for answer in answers for finding in answer.findings]
+        self.all_findings: list[Finding] = [finding for computed in computed_results for finding in computed.findings]
         """Every finding as data, with its number, its severity and its evidence, in the order of the report."""
         self.failed: dict[str, str] = {model: failure.reason for model, failure in about.failed.items()}
         """The models that failed while others ran, each with the reason."""
         not_made = [f"Not made: {name}, since {why}." for name, why in about.not_made.items()]
-        self.caveats: list[str] = [*limits_of(answers), *not_made]
+        self.caveats: list[str] = [*limits_of(computed_results), *not_made]
         """All that limits what the numbers mean."""
         self.tables: dict[str, pd.DataFrame] = {
             name: table.copy()
-            for answer in answers
-            for name, table in zip(answer.analysis.table_names(answer.name), answer.tables, strict=True)
+            for computed in computed_results
+            for name, table in zip(computed.analysis.table_names(computed.name), computed.tables, strict=True)
         }
         """The tidy numbers of every table and figure, with the names and columns that the workflow gives them."""
         remarks = [asdict(remark) for table in opened for remark in table.remarks]
@@ -140,8 +144,10 @@ class Result:
     @cached_property
     def figures(self) -> dict[str, "Figure"]:
         """Matplotlib figures, which are drawn when they are first asked for."""
-        drawn = [answer for answer in self._answers if answer.analysis.draw]
-        return {answer.name: figure.draw(answer, self._style) for answer in progress(drawn, len(drawn), "drawing")}
+        drawn = [computed for computed in self._computed_results if computed.analysis.draw]
+        return {
+            computed.name: figure.draw(computed, self._style) for computed in progress(drawn, len(drawn), "drawing")
+        }
 
     def _images(self, ending: str) -> dict[str, bytes]:
         return {name: figure.encoded(drawn, self._style, ending) for name, drawn in self.figures.items()}
@@ -166,20 +172,20 @@ class Result:
     def _write(self, folder: Path) -> None:
         for part in ("tables", "figures"):
             (folder / part).mkdir(parents=True)
-        for answer in self._answers:
-            answer.save(folder)
-            if answer.analysis.layout:
-                save_table(answer, folder)
+        for computed in self._computed_results:
+            computed.save(folder)
+            if computed.analysis.layout:
+                save_table(computed, folder)
         write_table(folder / REMARKS, self.remarks)
         images = {ending: self._images(ending) for ending in ("png", "pdf")}
         for ending, by_name in images.items():
             for name, image in by_name.items():
                 (folder / f"figures/{name}.{ending}").write_bytes(image)
-        (folder / REPORT).write_text(page.render(self._answers, images["png"], self._about), "utf-8")
+        (folder / REPORT).write_text(page.render(self._computed_results, images["png"], self._about), "utf-8")
 
         (folder / PRIVATE).mkdir()
-        if any(answer.analysis.searched for answer in self._answers):
-            (folder / rows_page.PATH).write_text(rows_page.render(self._answers, self._about.heading), "utf-8")
+        if any(computed.analysis.searched for computed in self._computed_results):
+            (folder / rows_page.PATH).write_text(rows_page.render(self._computed_results, self._about.heading), "utf-8")
         if self.annotators["annotator"].ne(self.annotators["name"]).any():
             write_table(folder / PRIVATE / "annotators.tsv", self.annotators)
 
@@ -191,4 +197,4 @@ class Result:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return page.render(self._answers, self._images("png"), self._about, page="notebook")
+        return page.render(self._computed_results, self._images("png"), self._about, page="notebook")

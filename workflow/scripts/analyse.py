@@ -52,20 +52,20 @@ def _read(job: Job, kind: str, items: list[dict[str, str]]) -> Iterator[Any]:
 
 @remade_by_upgrades
 def tidy(job: Job) -> None:
-    from nlilab.reporting.answer import Answer
+    from nlilab.reporting.computed_result import ComputedResult
 
     request = job.params.request
     analysis = analyses.load(request["declared_name"])
     needs = [_read(job, kind, items) for kind, items in request["needs"].values()]
     with job.watching(analysis.is_users):
-        answer = Answer.computed(job.wildcards.name, analysis, needs, request["settings"], request["plan"])
-    answer.save(job.results)
+        computed = ComputedResult.compute(job.wildcards.name, analysis, needs, request["settings"], request["plan"])
+    computed.save(job.results)
 
 
 @remade_by_upgrades
 def judge(job: Job) -> None:
     from nlilab.papers.verdicts.evidence import measures
-    from nlilab.reporting.answer import Answer, MadeFrom
+    from nlilab.reporting.computed_result import ComputedResult, MadeFrom
 
     made_from = MadeFrom()
     needs = {need: made_from.noting(_read(job, kind, items)) for need, (kind, items) in job.params.needs.items()}
@@ -74,7 +74,7 @@ def judge(job: Job) -> None:
         name = Path(record).stem
         analysis = analyses.load(name)
         table = analysis.compute(numbers, job.params.absent)
-        Answer.of(name, analysis, table, {"not_available": []}, made_from).save(job.results)
+        ComputedResult.of(name, analysis, table, {"not_available": []}, made_from).save(job.results)
 
 
 @remade_by_upgrades

@@ -41,7 +41,7 @@ def _training_sets(data: AuditedSet) -> list[Examples]:
 def _outputs(
     data: AuditedSet, audit: Audit, survey: Survey | None, scores: LabelScores | None
 ) -> dict[str, Sequence[object]]:
-    """By need."""
+    """By the need of the results that take them. Three needs differ only in which of a workflow's sets they cover."""
     outputs: dict[str, Sequence[object]] = {"audits": [audit], "own_audits": [audit], "word_tests": [audit]}
     outputs["label_scores"] = [scores] if scores else []
     if survey:
@@ -74,11 +74,11 @@ class AuditResult(Result):
         check_direction(audit.rows, data.in_doubt)
         outputs = _outputs(data, audit, survey, scores)
         chosen = _with_something_to_work_on(outputs)
-        computed = compute_results(chosen, outputs, options, {"datasets": [data.record["title"]]})
-        not_made = {answer.name: answer.why_it_is_empty for answer in computed if answer.tidy.empty}
+        attempted = compute_results(chosen, outputs, options, {"datasets": [data.record["title"]]})
+        not_made = {computed.name: computed.why_it_is_empty for computed in attempted if computed.tidy.empty}
         not_made |= _users_results_left_out(outputs, chosen)
-        answers = [answer for answer in computed if answer.name not in not_made]
-        super().__init__(About(f"Audit of {data.record['title']}", not_made=not_made), answers, *data.opened)
+        computed_results = [computed for computed in attempted if computed.name not in not_made]
+        super().__init__(About(f"Audit of {data.record['title']}", not_made=not_made), computed_results, *data.opened)
 
         self._rows_to_review = options.review
         self._expected_checks = ["length"] if audit.kind == "text" else ["hypothesis", "premise", "overlap"]
@@ -88,9 +88,9 @@ class AuditResult(Result):
         self.how_read = "\n".join(readings(data.record["files"]))
         on_votes = map(sentence, data.record["on_votes"])
         self.caveats += [caveat for caveat in on_votes if caveat not in self.caveats]
-        self.checks = card.checks_table(answers)
+        self.checks = card.checks_table(computed_results)
         """All that was looked for, the worst first: the percentage of the rows that it affects, and what to do."""
-        self.card = card.render(answers)
+        self.card = card.render(computed_results)
         """A summary in Markdown, for a data card."""
         self.annotators = pd.DataFrame({"annotator": data.annotators.values(), "name": data.annotators.keys()})
 

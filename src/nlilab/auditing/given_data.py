@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from nlilab.auditing.options import GivenSet
+from nlilab.auditing.options import DataSpec
 from nlilab.data.releases.catalogue import title
 from nlilab.data.split_names import HELD_OUT, TRAIN, role_of, usual_split
 from nlilab.data.tables.audited_set import AuditedFile, AuditedSet, open_set
@@ -95,7 +95,7 @@ def _clues(given: GivenTable, name: str) -> Clues:
     return Clues(name, given.split, origin=loaded_as if role_of(loaded_as) in HELD_OUT else "")
 
 
-def open_data(spec: GivenSet, purpose: Purpose) -> AuditedSet:
+def open_data(spec: DataSpec, purpose: Purpose) -> AuditedSet:
     tables = tables_in(spec.data)
     if not tables:
         raise InputError("data holds no table")

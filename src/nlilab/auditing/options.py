@@ -41,7 +41,7 @@ _FILES = OnCommandLine(
 )
 
 
-class GivenSet(AuditedTable, Spec):
+class DataSpec(AuditedTable, Spec):
     """A labelled data set, and how to read it."""
 
     data: Annotated[Any, _FILES] = Field(kw_only=False)
@@ -78,11 +78,11 @@ class _Judging(Section):
     """Where that model runs: cpu, mps, cuda, or one GPU such as cuda:1."""
 
 
-class AuditSpec(GivenSet, Reviewing, _Judging):
+class AuditSpec(DataSpec, Reviewing, _Judging):
     """Find what is wrong with a data set: shortcuts, repeats, leakage and suspect labels."""
 
 
-class FilterSpec(GivenSet, Filtering):
+class FilterSpec(DataSpec, Filtering):
     """Leave out the training rows that add to a shortcut.
 
     This is the z-filtering of Wu and others (2022). Other splits stay whole.
@@ -96,7 +96,7 @@ class _GivenReview(Section):
     """An audit's review.xlsx with its decisions, or Label Studio's JSON export of its tasks."""
 
 
-class ApplySpec(GivenSet, _GivenReview):
+class ApplySpec(DataSpec, _GivenReview):
     """Copy a data set with the corrections that people made in an audit's review. Nothing else is changed."""
 
     out: PathLike | None = None

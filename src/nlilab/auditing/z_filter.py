@@ -21,7 +21,7 @@ from nlilab.options.specs import files_among, verb
 from nlilab.output_folder import Contents, OutputFolder
 from nlilab.outputs import Audit
 from nlilab.pipeline.runner import Runner
-from nlilab.reporting.answer import Answer
+from nlilab.reporting.computed_result import ComputedResult
 from nlilab.reporting.page import About
 from nlilab.result import Result, check_folder, choose_results, compute_results
 from nlilab.storage import write_table
@@ -41,7 +41,7 @@ class Filtered(Result):
         given: Data,
         whole: AuditedSet,
         reasons: pd.Series,
-        comparison: list[Answer],
+        comparison: list[ComputedResult],
         before: AuditResult,
         after: AuditResult,
     ) -> None:

@@ -53,14 +53,14 @@ def _read(runner: Runner, given: GivenSet, spec: EvaluateSpec) -> _ReadSet:
 
 
 def _score(runner: Runner, evaluation: EvaluationPlan, model: ModelPlan, sets: Sequence[_ReadSet]) -> list[Scoring]:
-    """A scoring for each set, in which any failure is recorded. That of an only model is raised if it comes first."""
+    """A scoring for each set. A failure is recorded in its scoring, unless the only model fails on the first set."""
     key = folder_name(model.name, None)
     runner.give(steps.MODEL, model.backend, scored=key)
     scorings: list[Scoring] = []
     try:
         for read in sets:
             settings = evaluation.scoring_settings(model, read.plan)
-            if scorings and not model.backend.is_lookup:  # there are results to spare
+            if scorings and not model.backend.is_lookup:  # a failure now must not cost the earlier sets' results
                 settings["plan"] = replace(settings["plan"], may_fail=True)
             table, record = runner.get(steps.SCORING, settings, scored=key, test=read.key)
             scorings.append(Scoring(model.name, read.plan.name, record, table, read.test.examples))

@@ -124,7 +124,7 @@ SET_FILES = Artifact(("releases/{test}",), lambda *files: list(files))
 TABLE = Artifact(("hub/own/test/{test}.parquet", "hub/own/test/{test}.json"), UsersTable)
 TEST_SET = Artifact(("data/test/{test}.jsonl", "data/test/{test}.json"), _read_set, _write_set, _set_fingerprint)
 OWN_TEST_SET = replace(TEST_SET)
-"""The same files, as another step makes them."""
+"""The same files, made from a user's table. A step that asks for `TEST_SET` gets whichever is at its paths."""
 TABLE_AS_READ: "Artifact[Opened]" = Artifact(
     ("data/test/{test}.remarks.tsv", "private/test/{test}.annotators.tsv"), write=_write_remarks
 )

@@ -19,7 +19,7 @@ from nlilab import caveats
 from nlilab.data.releases.catalogue import title
 from nlilab.errors import InputError
 from nlilab.reporting import fonts
-from nlilab.reporting.answer import Answer
+from nlilab.reporting.computed_result import ComputedResult
 from nlilab.reporting.names import model_title, pairs_title
 
 Colour = tuple[float, float, float]
@@ -95,24 +95,24 @@ def _banner(tidy: pd.DataFrame) -> str:
     return f"{'; '.join(parts[synthetic].unique())}. {caveats.SYNTHETIC}"
 
 
-def draw(answer: Answer, style: Style) -> Figure:
-    assert answer.analysis.draw
-    absent = [f"Not available: {line}." for line in answer.record["plan"]["not_available"]]
-    texts = [table.decode() for table in answer.stored]
+def draw(computed: ComputedResult, style: Style) -> Figure:
+    assert computed.analysis.draw
+    absent = [f"Not available: {line}." for line in computed.record["plan"]["not_available"]]
+    texts = [table.decode() for table in computed.stored]
     families, lacking = fonts.families(style.font, "".join([*texts, *absent]))
     with style.applied(families):
-        if answer.tidy.empty:
+        if computed.tidy.empty:
             figure = style.figure(0.5)
-            figure.text(0.01, 0.5, style.wrapped(f"Not available: {answer.why_it_is_empty}."))
+            figure.text(0.01, 0.5, style.wrapped(f"Not available: {computed.why_it_is_empty}."))
             return figure
-        with answer.explaining_its_age():
-            figure = answer.analysis.draw(*answer.tables, style)
+        with computed.explaining_its_age():
+            figure = computed.analysis.draw(*computed.tables, style)
         notes = list(absent)
         unprintable = lacking.intersection("".join(text.get_text() for text in figure.findobj(Text)))
         if unprintable:
             notes.append(fonts.advice(unprintable))
-            log.warning("Warning, for the figure %s: %s", answer.name, notes[-1])
-        _finish(figure, answer.name, answer.tidy, notes)
+            log.warning("Warning, for the figure %s: %s", computed.name, notes[-1])
+        _finish(figure, computed.name, computed.tidy, notes)
     return figure
 
 

@@ -12,7 +12,7 @@ from nlilab import caveats
 from nlilab.declaration import GROUPS
 from nlilab.failures import Failure
 from nlilab.privacy import paths_named_in, safe_message, safe_record
-from nlilab.reporting.answer import Answer
+from nlilab.reporting.computed_result import ComputedResult
 from nlilab.reporting.headline import headline
 from nlilab.reporting.names import pairs_title
 from nlilab.reporting.provenance import provenance
@@ -40,35 +40,40 @@ class About:
     """From a model that gave no results, or not all of them, to where and why."""
 
 
-def opening(answers: Sequence[Answer], about: About) -> list[str]:
+def opening(computed_results: Sequence[ComputedResult], about: About) -> list[str]:
     """The sentences that a report starts with."""
     failures = [f"The model {name} {failure}." for name, failure in about.failed.items()]
-    results = ((answer.analysis.group, answer.findings) for answer in answers)
+    results = ((computed.analysis.group, computed.findings) for computed in computed_results)
     return [*map(safe_message, failures), *headline(results, about_one=not about.preset)]
 
 
 def render(
-    answers: Sequence[Answer], images: Mapping[str, bytes], about: About, papers: object = None, *, page: str = "report"
+    computed_results: Sequence[ComputedResult],
+    images: Mapping[str, bytes],
+    about: About,
+    papers: object = None,
+    *,
+    page: str = "report",
 ) -> str:
     """`images` are the figures as PNG. `papers` is what `verdicts.summary` gives, if their data or models were run."""
-    every_limit = dict.fromkeys(caveat for answer in answers for caveat in answer.limits)
+    every_limit = dict.fromkeys(caveat for computed in computed_results for caveat in computed.limits)
     groups = defaultdict(list)
     limits = defaultdict(list)
-    for answer in answers:
-        groups[GROUPS[answer.analysis.group].heading].append(answer)
-        for caveat in answer.limits:
-            limits[caveats.sentence(caveat)].append(answer.title)
+    for computed in computed_results:
+        groups[GROUPS[computed.analysis.group].heading].append(computed)
+        for caveat in computed.limits:
+            limits[caveats.sentence(caveat)].append(computed.title)
     not_made = {name: safe_message(why) for name, why in about.not_made.items()}
-    records = [answer.record for answer in answers]
+    records = [computed.record for computed in computed_results]
     return TEMPLATES.get_template(f"{page}.html").render(
         **vars(replace(about, heading=safe_message(about.heading), not_made=not_made)),
-        findings=opening(answers, about),
-        own_work=any(answer.has_own_work() for answer in answers),
+        findings=opening(computed_results, about),
+        own_work=any(computed.has_own_work() for computed in computed_results),
         doubts=[caveats.sentence(caveat) for caveat in caveats.Kind.MAY_BE_WRONG.among(every_limit)],
         synthetic=caveats.SYNTHETIC in limits,
         made=provenance(safe_record(records, paths_named_in(records))),
         groups=groups,
-        tables={answer.name: answer.laid_out for answer in answers if answer.analysis.layout},
+        tables={computed.name: computed.laid_out for computed in computed_results if computed.analysis.layout},
         images=images,
         limits=limits,
         papers=papers,

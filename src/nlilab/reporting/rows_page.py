@@ -11,7 +11,7 @@ import pandas as pd
 
 from nlilab.errors import InputError
 from nlilab.privacy import PRIVATE
-from nlilab.reporting.answer import Answer
+from nlilab.reporting.computed_result import ComputedResult
 from nlilab.reporting.page import TEMPLATES
 from nlilab.reporting.shortening import cut, first_rows
 
@@ -21,19 +21,19 @@ _LONGEST_CELL = 600
 
 
 class RowList(NamedTuple):
-    answer: Answer
+    computed: ComputedResult
     total: int
     """Of all its rows, which may be more than the page holds."""
     rows: dict[str, list[object]]
     """Their `columns` and `data`."""
 
 
-def _searchable(answer: Answer) -> pd.DataFrame:
+def _searchable(computed: ComputedResult) -> pd.DataFrame:
     """The declared columns, from the last of its tables that has them all. An empty column is left out."""
-    searched = list(answer.analysis.searched)
-    holders = [table for table in answer.tables if set(searched) <= set(table)]
+    searched = list(computed.analysis.searched)
+    holders = [table for table in computed.tables if set(searched) <= set(table)]
     if not holders:
-        raise InputError(f"no table of {answer.name} has all its searched columns: {', '.join(searched)}")
+        raise InputError(f"no table of {computed.name} has all its searched columns: {', '.join(searched)}")
     table = holders[-1]
     has_several_sets = "dataset" in table and table["dataset"].nunique() > 1
     table = table[["dataset", *searched] if has_several_sets else searched]
@@ -41,14 +41,14 @@ def _searchable(answer: Answer) -> pd.DataFrame:
     return table.loc[filled[searched].any(axis=1), filled.any()]
 
 
-def _row_list(answer: Answer) -> RowList:
-    table = _searchable(answer)
+def _row_list(computed: ComputedResult) -> RowList:
+    table = _searchable(computed)
     shown = first_rows(table).map(lambda cell: cut(cell, _LONGEST_CELL) if isinstance(cell, str) else cell)
-    return RowList(answer, len(table), json.loads(shown.to_json(orient="split", index=False, double_precision=3)))
+    return RowList(computed, len(table), json.loads(shown.to_json(orient="split", index=False, double_precision=3)))
 
 
-def render(answers: Sequence[Answer], heading: str) -> str:
-    lists = [_row_list(answer) for answer in answers if answer.analysis.searched]
+def render(computed_results: Sequence[ComputedResult], heading: str) -> str:
+    lists = [_row_list(computed) for computed in computed_results if computed.analysis.searched]
     script = _SCRIPT.read_text(encoding="utf-8")
     return TEMPLATES.get_template("rows.html").render(
         heading=heading,

@@ -13,7 +13,7 @@ from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
 from nlilab.reporting import latex, markdown
-from nlilab.reporting.answer import Answer
+from nlilab.reporting.computed_result import ComputedResult
 from nlilab.reporting.shortening import MOST_LISTED, first_rows
 
 _MOST_ROWS = 2**20 - 1
@@ -63,12 +63,12 @@ def write_workbook(path: str | Path, sheets: Mapping[str, pd.DataFrame]) -> None
             write_rows(book.add_worksheet(name), table, as_text)
 
 
-def save_table(answer: Answer, results: Path) -> None:
-    stem = results / "tables" / answer.name
-    if answer.analysis.searched and len(answer.tidy) > MOST_LISTED:
-        sheets = {f"The first {MOST_LISTED:,} rows": first_rows(answer.tidy)}
+def save_table(computed: ComputedResult, results: Path) -> None:
+    stem = results / "tables" / computed.name
+    if computed.analysis.searched and len(computed.tidy) > MOST_LISTED:
+        sheets = {f"The first {MOST_LISTED:,} rows": first_rows(computed.tidy)}
     else:
-        sheets = {answer.name[:_LONGEST_SHEET_NAME]: answer.tidy}
+        sheets = {computed.name[:_LONGEST_SHEET_NAME]: computed.tidy}
     write_workbook(f"{stem}.xlsx", sheets)
-    Path(f"{stem}.md").write_text(markdown.render(answer.laid_out), encoding="utf-8")
-    Path(f"{stem}.tex").write_text(latex.render(answer.laid_out, answer.name), encoding="utf-8")
+    Path(f"{stem}.md").write_text(markdown.render(computed.laid_out), encoding="utf-8")
+    Path(f"{stem}.tex").write_text(latex.render(computed.laid_out, computed.name), encoding="utf-8")

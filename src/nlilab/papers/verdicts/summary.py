@@ -15,7 +15,7 @@ from nlilab.papers.verdicts import display
 from nlilab.papers.verdicts.conclusions import NOT_RUN, SETTING
 from nlilab.papers.verdicts.printed_numbers import VERDICTS, compare, read_printed
 from nlilab.records import TidyRow
-from nlilab.reporting.answer import Answer
+from nlilab.reporting.computed_result import ComputedResult
 from nlilab.reporting.table import Table
 
 
@@ -144,9 +144,11 @@ def _deviations(text: str) -> str:
     return str(parser.render(text.partition("\n")[2].replace("\n## ", "\n#### ")))
 
 
-def papers_part(answers: Sequence[Answer], verdicts: Mapping[str, Answer], deviations: str) -> Papers | None:
+def papers_part(
+    computed_results: Sequence[ComputedResult], verdicts: Mapping[str, ComputedResult], deviations: str
+) -> Papers | None:
     """None unless some of their data or models were run. `verdicts` has `claims` and `comparison`, if made."""
-    papers_results = {answer.name for answer in answers if answer.has_papers_work()}
+    papers_results = {computed.name for computed in computed_results if computed.has_papers_work()}
     if not papers_results:
         return None
 

@@ -63,9 +63,9 @@ def _without_paths(table: pd.DataFrame, paths: Mapping[str, str]) -> pd.DataFram
     return table
 
 
-def _checked_tables(name: str, analysis: Analysis, computed: object) -> list[pd.DataFrame]:
-    """`computed` is what the analysis's `compute` returned."""
-    tables: list[Any] = list(computed) if isinstance(computed, tuple | list) else [computed]
+def _checked_tables(name: str, analysis: Analysis, returned: object) -> list[pd.DataFrame]:
+    """`returned` is what the analysis's `compute` returned."""
+    tables: list[Any] = list(returned) if isinstance(returned, tuple | list) else [returned]
     if len(tables) != 1 + len(analysis.extra) or not all(isinstance(table, pd.DataFrame) for table in tables):
         raise InputError(f"the compute of {name} must return a DataFrame, and one more for each of its extra tables")
     if "caveats" not in tables[0]:
@@ -77,7 +77,7 @@ def _checked_tables(name: str, analysis: Analysis, computed: object) -> list[pd.
 
 
 @dataclass(frozen=True)
-class Answer:
+class ComputedResult:
     name: str
     analysis: Analysis
     stored: list[bytes]
@@ -85,7 +85,7 @@ class Answer:
     record: TableRecord
 
     @classmethod
-    def computed(
+    def compute(
         cls,
         name: str,
         analysis: Analysis,
@@ -96,21 +96,21 @@ class Answer:
         made_from = MadeFrom()
         not_made = None
         try:
-            computed = analysis.compute(*map(made_from.noting, needs), **settings)
+            returned = analysis.compute(*map(made_from.noting, needs), **settings)
         except NothingToShow as reason:
-            computed = tuple(pd.DataFrame(columns=["caveats"]) for _ in analysis.table_names(name))
+            returned = tuple(pd.DataFrame(columns=["caveats"]) for _ in analysis.table_names(name))
             not_made = str(reason)
         # Some inputs can't be seen to be unusable until they are read.
         unusable = [line for record in made_from.records for line in record.get("not_available", ())]
         plan = plan | {"not_available": [*plan["not_available"], *unusable]}
-        return cls.of(name, analysis, computed, plan, made_from, not_made)
+        return cls.of(name, analysis, returned, plan, made_from, not_made)
 
     @classmethod
     def of(
         cls,
         name: str,
         analysis: Analysis,
-        computed: object,
+        returned: object,
         plan: Plan,
         made_from: MadeFrom,
         not_made: str | None = None,
@@ -121,14 +121,14 @@ class Answer:
         record = safe_record(whole_record, paths)
         record["plan"]["not_available"] = list(map(safe_message, record["plan"]["not_available"]))
         record = stamped(record, _PACKAGES)
-        tables = [_without_paths(table, paths) for table in _checked_tables(name, analysis, computed)]
+        tables = [_without_paths(table, paths) for table in _checked_tables(name, analysis, returned)]
         if not_made:
             record["not_made"] = not_made
         elif analysis.text_columns:
             record["text_columns"] = list(analysis.text_columns(tables[0]))
-        answer = cls(name, analysis, list(map(table_bytes, tables)), record)
-        answer.record["findings"] = [finding.to_record() for finding in answer.findings]
-        return answer
+        computed = cls(name, analysis, list(map(table_bytes, tables)), record)
+        computed.record["findings"] = [finding.to_record() for finding in computed.findings]
+        return computed
 
     @classmethod
     def read(cls, name: str, analysis: Analysis, results: Path) -> Self:
@@ -209,6 +209,6 @@ class Answer:
         return findings
 
 
-def limits_of(answers: Iterable[Answer]) -> list[str]:
+def limits_of(computed_results: Iterable[ComputedResult]) -> list[str]:
     """Each once, as a sentence."""
-    return list(dict.fromkeys(caveats.sentence(limit) for answer in answers for limit in answer.limits))
+    return list(dict.fromkeys(caveats.sentence(limit) for computed in computed_results for limit in computed.limits))
