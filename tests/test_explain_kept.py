@@ -213,7 +213,6 @@ def test_one_process_aligns_once_and_the_trace_takes_the_sweeps_plain_runs(monke
 _STOPPED = """
 import os, sys
 import nlilab
-import planted
 from nlilab.explanation import direction_search
 
 out, stop_at, stop = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
