@@ -15,6 +15,7 @@ if (ROOT / "src").is_dir():
     sys.path.insert(0, str(ROOT / "src"))
     os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")])))
 
+from nlilab import plugins
 from nlilab.errors import InputError
 from nlilab.wiring import coverage, inputs, messages, model_jobs, targets
 from nlilab.wiring.config import load_config, save_config
@@ -51,7 +52,8 @@ config["running"] = {
     "cache": str(grid.cache),
     "trained_encoder": grid.config.neuron_study.encoder if grid.trained else None,
     "brief": bool(os.getenv(messages.BRIEF)),
-    **grid.config.model_dump(include={"mirror", "device", "save_every", "plugins"}),
+    "plugins": plugins.by_kind(grid.config.plugins),
+    **grid.config.model_dump(include={"mirror", "device", "save_every"}),
 }
 patches = Patches(workflow, grid)
 hooks = RunHooks(workflow, grid, patches)

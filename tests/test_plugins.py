@@ -185,3 +185,50 @@ def test_a_mistake_in_a_plugin_is_named(project, text, message):
     (project / "constant.py").write_text(text)
     with pytest.raises(nlilab.InputError, match=message):
         plugins.load_plugins(["constant.py"])
+
+
+RESULT = """import pandas as pd
+import nlilab
+
+def compute(scorings):
+    return pd.DataFrame({"model": [scoring.model for scoring in scorings], "caveats": ""})
+
+nlilab.register(
+    nlilab.Analysis(
+        name="scored", title="Scored", question="Which?", caption="All.", group="evaluation", needs=("scorings",),
+        compute=compute, layout=print,
+    )
+)
+"""
+TEST_SET = 'import nlilab\nnlilab.register(nlilab.TestSet(name="mine", files=["set.csv"]))\n'
+
+
+@pytest.mark.parametrize("in_the_back_ends_file", ["", RESULT.replace('"scored"', '"scored_too"')])
+def test_a_job_loads_only_the_kind_of_plugin_that_it_looks_up(project, monkeypatch, in_the_back_ends_file):
+    monkeypatch.setattr(plugins, "_ON_DEMAND", {})
+    (project / "constant.py").write_text(PLUGIN + in_the_back_ends_file)
+    (project / "scored.py").write_text(RESULT)
+    files = ["scored.py", "constant.py"]
+    plugins.load_plugins(files)
+    files_by_kind = plugins.by_kind(files)
+
+    monkeypatch.setattr(plugins, "_REGISTRATIONS", [])
+    plugins.load_on_demand(files_by_kind)
+    (backend,) = plugins.registered_subclasses(nlilab.Backend)
+    assert plugins.fresh_copy(backend).__name__ == "Constant"
+    assert {file.name for file in plugins.loaded_code()} == {"constant.py", "constant_answer.py"}
+
+    results = {analysis.name: analysis for analysis in plugins.registered_instances(nlilab.Analysis)}
+    assert plugins.files_behind(results["scored"]) == [project / "scored.py"]
+    assert plugins.files_behind(backend) == [project / "constant.py", project / "constant_answer.py"]
+
+
+@pytest.mark.full
+def test_the_workflow_takes_a_result_a_test_set_and_a_back_end_together(project):
+    crowd(30).to_csv(project / "set.csv", index=False)
+    (project / "scored.py").write_text(RESULT)
+    (project / "mine.py").write_text(TEST_SET)
+    evaluation = {"models": ["constant"], "sets": ["mine"]}
+    config = {"corpus": "none", "plugins": ["scored.py", "mine.py", "constant.py"], "evaluation": evaluation}
+    succeed(project, config, "out/tables/scored.tsv")
+    assert list(read_table(project / "out/tables/scored.tsv")["model"]) == ["constant"]

@@ -5,7 +5,7 @@ A plug-in is a Python file that calls `nlilab.register`. From Python, importing 
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar, cast
@@ -35,7 +35,8 @@ class _Registration:
 
 
 _REGISTRATIONS: list[_Registration] = []
-_ON_DEMAND: list[str] = []
+_ON_DEMAND: dict[str, list[str]] = {}
+"""The plug-ins that a job has yet to load, as `by_kind` gives them."""
 
 
 def register(declaration: T) -> T:
@@ -73,13 +74,23 @@ def _run(code: list[Path]) -> list[_Registration]:
     _REGISTRATIONS[:] = [entry for entry in _REGISTRATIONS if entry.file not in code]
     forget_modules(code)
     count = len(_REGISTRATIONS)
-    load_script(str(code[0]))
+    # A registration looks up the earlier ones. Any plug-in that this loaded would be taken for a part of this one.
+    waiting = _ON_DEMAND.copy()
+    _ON_DEMAND.clear()
+    try:
+        load_script(str(code[0]))
+    finally:
+        _ON_DEMAND.update(waiting)
     return _REGISTRATIONS[count:]
+
+
+def _code_of(plugin: Path) -> list[Path]:
+    return [file.resolve() for file in with_helpers(plugin)]
 
 
 def _load_plugin(path: Path) -> None:
     """Unless it has been run as it now is. An edited one is run again, in the place of its earlier self."""
-    code = [file.resolve() for file in with_helpers(path)]
+    code = _code_of(path)
     earlier = [entry for entry in _REGISTRATIONS if entry.file in code]
     if earlier and all(_is_current(entry, path) for entry in earlier):
         return
@@ -104,23 +115,41 @@ def load_plugins(files: Iterable[str | os.PathLike[str]]) -> None:
         _load_plugin(path)
 
 
-def load_on_demand(files: Iterable[str]) -> None:
-    """For a job, whose environment may lack what a plug-in imports. So look among nlilab's own declarations first."""
-    _ON_DEMAND.extend(files)
+def _kinds_in(plugin: Path) -> set[str]:
+    code = _code_of(plugin)
+    declarations = [entry.declaration for entry in _REGISTRATIONS if entry.file in code or plugin in entry.code]
+    classes = [declared if isinstance(declared, type) else type(declared) for declared in declarations]
+    return {base.__name__ for declared_class in classes for base in declared_class.__mro__}
 
 
-def _declarations() -> list[object]:
-    while _ON_DEMAND:
-        load_plugins([_ON_DEMAND.pop(0)])
+def by_kind(files: Iterable[str]) -> dict[str, list[str]]:
+    """Loaded plug-ins, under the name of each class that they register one of, such as `TestSet` or `Backend`."""
+    found: dict[str, list[str]] = {}
+    for file in files:
+        for kind in sorted(_kinds_in(Path(file).expanduser().resolve())):
+            found.setdefault(kind, []).append(file)
+    return found
+
+
+def load_on_demand(files_by_kind: Mapping[str, list[str]]) -> None:
+    """For a job, whose environment may lack what a plug-in imports. So it loads only the kinds that it looks up.
+
+    Look among nlilab's own declarations first.
+    """
+    _ON_DEMAND.update(files_by_kind)
+
+
+def _declarations(kind: type) -> list[object]:
+    load_plugins(_ON_DEMAND.pop(kind.__name__, ()))
     return [registration.declaration for registration in _REGISTRATIONS]
 
 
 def registered_instances(kind: type[T]) -> list[T]:
-    return [declared for declared in _declarations() if isinstance(declared, kind)]
+    return [declared for declared in _declarations(kind) if isinstance(declared, kind)]
 
 
 def registered_subclasses(base: type[T]) -> list[type[T]]:
-    return [declared for declared in _declarations() if isinstance(declared, type) and issubclass(declared, base)]
+    return [declared for declared in _declarations(base) if isinstance(declared, type) and issubclass(declared, base)]
 
 
 def _registration_of(declaration: object) -> _Registration:

@@ -17,13 +17,21 @@ def with_conda():
     return ["--sdm", "conda", "--conda-prefix", os.environ.get("SNAKEMAKE_CONDA_PREFIX", ROOT / ".snakemake/conda")]
 
 
+def python_with(folder, *packages):
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "--quiet", "snakemake==9.27.*", "pydantic", *packages], check=True)
+    return folder / "bin/python"
+
+
 @pytest.fixture(scope="session")
 def bare_python(tmp_path_factory):
     """Only what parsing the Snakefile needs. The host's packages leak into conda jobs, and would hide a missing one."""
-    folder = tmp_path_factory.mktemp("bare")
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([folder / "bin/pip", "install", "--quiet", "snakemake==9.27.*", "pydantic"], check=True)
-    return folder / "bin/python"
+    return python_with(tmp_path_factory.mktemp("bare"))
+
+
+@pytest.fixture(scope="session")
+def python_for_plugins(tmp_path_factory):
+    return python_with(tmp_path_factory.mktemp("for_plugins"), "pandas", "seaborn")
 
 
 @pytest.fixture

@@ -48,6 +48,16 @@ class _Plugins(BaseModel):
     plugins: Distinct[Folder] = []
 
 
+def _load_plugins(values: Values) -> None:
+    try:
+        load_plugins(_Plugins.model_validate(values).plugins)
+    except InputError as error:
+        if not isinstance(error.__cause__, ModuleNotFoundError):
+            raise
+        remedy = "The Python that runs Snakemake loads each plug-in too, even with --sdm conda, so install it there"
+        raise InputError(f"{error}. {remedy}") from None
+
+
 def _laid_over(preset: Values, name: str, user: Values) -> Config:
     defaults: Values = {"preset": name, "results_dir": f"results/{name}"}
     defaults |= {section: {} for section in _SECTIONS_WITH_DEFAULTS}
@@ -56,7 +66,7 @@ def _laid_over(preset: Values, name: str, user: Values) -> Config:
         values["data_dir"] = None  # a copied results folder may name one that isn't here
     try:
         # First, since a plug-in can add a test set, or keys to a model's entry.
-        load_plugins(_Plugins.model_validate(values).plugins)
+        _load_plugins(values)
         spell_out(values, preset, user)
         config = Config.model_validate(values)
     except ValidationError as error:
