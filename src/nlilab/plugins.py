@@ -84,13 +84,9 @@ def _run(code: list[Path]) -> list[_Registration]:
     return _REGISTRATIONS[count:]
 
 
-def _code_of(plugin: Path) -> list[Path]:
-    return [file.resolve() for file in with_helpers(plugin)]
-
-
 def _load_plugin(path: Path) -> None:
     """Unless it has been run as it now is. An edited one is run again, in the place of its earlier self."""
-    code = _code_of(path)
+    code = [file.resolve() for file in with_helpers(path)]
     earlier = [entry for entry in _REGISTRATIONS if entry.file in code]
     if earlier and all(_is_current(entry, path) for entry in earlier):
         return
@@ -116,8 +112,7 @@ def load_plugins(files: Iterable[str | os.PathLike[str]]) -> None:
 
 
 def _kinds_in(plugin: Path) -> set[str]:
-    code = _code_of(plugin)
-    declarations = [entry.declaration for entry in _REGISTRATIONS if entry.file in code or plugin in entry.code]
+    declarations = [entry.declaration for entry in _REGISTRATIONS if plugin in entry.code]
     classes = [declared if isinstance(declared, type) else type(declared) for declared in declarations]
     return {base.__name__ for declared_class in classes for base in declared_class.__mro__}
 

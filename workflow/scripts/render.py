@@ -40,9 +40,7 @@ def write_card(job: Job) -> None:
     from nlilab.output_folder import OutputFolder
     from nlilab.storage import write_table
 
-    computed_results = {
-        name: ComputedResult.read(name, analyses.load(name), job.results) for name in job.params.results
-    }
+    computed_results = {name: _read_result(job, name, name) for name in job.params.results}
     Path(job.output.card).write_text(card.render(list(computed_results.values())), encoding="utf-8")
     write_table(job.output.checks, card.checks_table(list(computed_results.values())))
     for name, suspects in computed_results["suspect_labels"].tidy.groupby("dataset"):

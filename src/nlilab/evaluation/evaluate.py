@@ -53,7 +53,10 @@ def _read(runner: Runner, given: GivenSet, spec: EvaluateSpec) -> _ReadSet:
 
 
 def _score(runner: Runner, evaluation: EvaluationPlan, model: ModelPlan, sets: Sequence[_ReadSet]) -> list[Scoring]:
-    """A scoring for each set. A failure is recorded in its scoring, unless the only model fails on the first set."""
+    """A scoring for each set. A failure is recorded in its scoring.
+
+    It is raised if it comes from saved predictions, or from an only model on the first set.
+    """
     key = folder_name(model.name, None)
     runner.give(steps.MODEL, model.backend, scored=key)
     scorings: list[Scoring] = []
