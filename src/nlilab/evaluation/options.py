@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_
 from pydantic_core import InitErrorDetails
 
 from nlilab.data.sets.known_sets import builtin_sets, find_set
-from nlilab.data.tables.columns import USUAL
+from nlilab.data.tables.column_names import USUAL
 from nlilab.models.backend_choice import all_backends
 from nlilab.options import words
 from nlilab.options.fields import ByText, Converted, Count, Distinct, Folder, Section, Whole

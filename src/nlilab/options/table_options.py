@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from nlilab.data.tables.columns import OF_PAIRS, USUAL
+from nlilab.data.tables.column_names import OF_PAIRS, USUAL
 from nlilab.data.tables.reading import EXTRAS, Reading, codec
 from nlilab.options.fields import ByText, Converted, Folder, Real, Section, Seed, in_quotes
 from nlilab.options.problems import validated

@@ -8,7 +8,7 @@ from typing import Self, cast
 from nlilab.caveats import Kind
 from nlilab.data.releases.descriptions import NOT_ENTAILMENT
 from nlilab.data.samples import shuffled
-from nlilab.data.tables.columns import PANDAS_INDEX
+from nlilab.data.tables.column_names import PANDAS_INDEX
 from nlilab.data.tables.opened_table import Opened
 from nlilab.data.tables.pair_edits import unedited
 from nlilab.data.tables.worker_ids import with_pseudonyms

@@ -12,7 +12,7 @@ from nlilab.caveats import Kind
 from nlilab.data.audited_rows import COLUMNS
 from nlilab.data.tables import vote_cells
 from nlilab.data.tables.cells import cell_text
-from nlilab.data.tables.columns import extra_columns
+from nlilab.data.tables.column_names import extra_columns
 from nlilab.data.tables.label_names import Labels
 from nlilab.data.tables.opened_table import Opened
 from nlilab.data.tables.reading import EXTRAS, Reading

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from nlilab.data.tables import annotations, vote_cells
-from nlilab.data.tables.columns import names_for
+from nlilab.data.tables.column_names import names_for
 from nlilab.data.tables.label_names import Labels
 from nlilab.data.tables.reading import Item, Json, Line, Reading, RowError
 from nlilab.errors import InputError

@@ -1,14 +1,22 @@
-"""Find which of a table's columns is which. What a column is to nlilab, such as the premise, is called its role."""
+"""Find which of a table's columns has which role, and read its rows by that layout."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from itertools import combinations
 from typing import TypeVar
 
 from nlilab.data.split_names import is_split_name
+from nlilab.data.tables.column_names import (
+    NAMES_BY_ROLE,
+    PANDAS_INDEX,
+    USUAL,
+    bare,
+    extra_columns,
+    is_named_as_no_rival,
+    named_like,
+    roles_suggested_by,
+)
 from nlilab.data.tables.limits import MOST_COLUMNS
 from nlilab.data.tables.reading import EXTRAS, ID_LIKE, LANGUAGE, Line, Reading
 from nlilab.errors import InputError
@@ -17,38 +25,6 @@ K = TypeVar("K")
 Cells = Sequence[object]
 """One row's, or the header's."""
 
-USUAL = {
-    "premise": ("premise", "sentence1", "sent1", "sentence_a", "text1", "text_a", "context"),
-    "hypothesis": ("hypothesis", "sentence2", "sent2", "sentence_b", "text2", "text_b"),
-    "label": ("label", "labels", "gold_label", "gold", "entailment_label", "entailment_judgment"),
-    "edited_premise": ("edited_premise", "negated_premise", "neg_sentence1"),
-    "parse": ("parse", "premise_parse", "sentence1_parse"),
-    "id": ("id", "pair_id", "uid", "guid", "idx"),
-}
-"""The names by which the column of each role is found."""
-ON_REQUEST = {
-    "group": (),
-    "predicted": ("predicted", "prediction", "predictions", "pred", "predicted_label", "pred_label"),
-}
-"""Looked for only by a reading that needs them, or is given their names."""
-OF_PAIRS = {
-    "edited_hypothesis": ("edited_hypothesis", "negated_hypothesis", "neg_sentence2"),
-    "control_premise": ("control_premise",),
-    "control_hypothesis": ("control_hypothesis",),
-    "text": ("text", "sentence"),
-    "edited_text": ("edited_text", "edited_sentence", "negated_text"),
-    "control_text": ("control_text",),
-}
-"""Looked for only among minimal pairs."""
-_NAMES: dict[str, tuple[str, ...]] = {**USUAL, **ON_REQUEST, **OF_PAIRS}
-PANDAS_INDEX = "Unnamed: 0"
-"""What a first column with no name is called."""
-_ABBREVIATIONS = {"premise": ("prem",), "hypothesis": ("hyp",)}
-_CHANGED = re.compile(r"edited|new(?!s)|revis|rewrit|fixed|corrected|final|modified|negated|swapped|majority|consensus")
-"""In the name of a later version of a column."""
-_EARLIER = re.compile("orig|^old|old$(?<!gold)|control|parse")
-_DERIVED = re.compile("token|count|correct|conf|score|model|pred|bert|gpt|llm|annotator|writer|worker|rater|vote")
-"""In the name of something derived from a column, or of one opinion among several."""
 _OF_LABEL_STUDIO = {"id", "annotator", "annotation_id", "lead_time"}
 """Columns of its exports as CSV, TSV and JSON-MIN."""
 _NAMES_SHOWN = 30
@@ -113,61 +89,16 @@ def is_blank(cells: Cells) -> bool:
     return not any(map(stripped, cells))
 
 
-def _bare(name: object) -> str:
-    """A column's name in lower case, and with only its letters and digits."""
-    return _bare_text(str(name)[:200])
-
-
-@lru_cache(maxsize=2 * MOST_COLUMNS)
-def _bare_text(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold())
-
-
-_ALL_USUAL = {_bare(name) for names in _NAMES.values() for name in names}
-
-
-def is_usual_name(name: str) -> bool:
-    return _bare(name) in _ALL_USUAL
-
-
-def is_named_as_changed(column: str) -> bool:
-    return bool(_CHANGED.search(_bare(column)))
-
-
-def names_for(role: str, header: Sequence[str]) -> list[str]:
-    """The header's names that are usual for this role. A prefix such as "data." makes no difference."""
-    usual = set(map(_bare, _NAMES[role]))
-    return [name for name in header if _bare(name.removeprefix("data.")) in usual]
-
-
-def named_like(pattern: str, names: Iterable[str]) -> list[str]:
-    """A prefix such as "meta." makes no difference."""
-    return [name for name in names if re.fullmatch(pattern, _bare(name.rpartition(".")[2]))]
-
-
-def extra_columns(role: str, names: Iterable[str], reading: Reading) -> list[str]:
-    """Those among `names` that hold one of the `EXTRAS`: the ones that the user named, or else the usual ones."""
-    extras = reading.extras or {}
-    if role not in extras:
-        return [name for name in names if re.fullmatch(EXTRAS[role], _bare(name))]
-    given = extras[role] or []
-    if isinstance(given, str):
-        given = [given]
-    elif isinstance(given, Mapping):
-        given = list(given.values())
-    return [name for wanted in given for name in names if _bare(name) == _bare(wanted)]
-
-
 def _candidates(role: str, header: Cells, reading: Reading) -> list[int]:
     """The positions of the columns that could have this role, with the likeliest name first."""
     names = [stripped(cell) for cell in header]
     given = reading.columns.get(role)
     if given and given.strip() in names:
         return [position for position, name in enumerate(names) if name == given.strip()]
-    given_other_roles = {_bare(name) for other_role, name in reading.columns.items() if other_role != role}
-    bare_names = [_bare(name) for name in names]
+    given_other_roles = {bare(name) for other_role, name in reading.columns.items() if other_role != role}
+    bare_names = [bare(name) for name in names]
     positions = []
-    for wanted in map(_bare, [given] if given else _NAMES[role]):
+    for wanted in map(bare, [given] if given else NAMES_BY_ROLE[role]):
         if wanted in bare_names and wanted not in given_other_roles:
             positions += [position for position, name in enumerate(bare_names) if name == wanted]
     return positions
@@ -244,17 +175,6 @@ def _kept_columns(header: Cells, positions: Mapping[str, int], reading: Reading)
     return others if reading.keeps_others else {}
 
 
-def _roles_suggested_by(bare_name: str, reading: Reading) -> list[str]:
-    """The required roles that have one of their usual names within this one."""
-    roles = []
-    for role in reading.required:
-        if role == "text" or role.startswith("control"):  # "text" is within "context"
-            continue
-        if any(_bare(usual) in bare_name for usual in _NAMES[role] + _ABBREVIATIONS.get(role, ())):
-            roles.append(role)
-    return [role for role in roles if role.startswith("edited")] or roles
-
-
 def _rival_columns(header: Cells, positions: Mapping[str, int], reading: Reading) -> dict[tuple[str, str], int]:
     """Columns that are named like one that is taken, by its role and their name. Their values tell more: see `rivals`.
 
@@ -263,14 +183,13 @@ def _rival_columns(header: Cells, positions: Mapping[str, int], reading: Reading
     used = {position for role, position in positions.items() if role != "edited_premise" or role in _needed(reading)}
     if reading.is_for_audit:
         used.update(_kept_columns(header, positions, reading).values())
-    unused = {position: _bare(name or "") for position, name in enumerate(header) if position not in used}
+    unused = {position: bare(name or "") for position, name in enumerate(header) if position not in used}
     has_numbered_votes = {"label1", "label2"} <= set(unused.values())  # as in MNLI
     rivals = {}
     for position, name in unused.items():
-        is_derived = _DERIVED.search(name) or (has_numbered_votes and re.fullmatch(r"label\d+", name))
-        if _EARLIER.search(name) or (is_derived and not is_named_as_changed(name)):
+        if is_named_as_no_rival(name, has_numbered_votes):
             continue
-        for role in _roles_suggested_by(name, reading):
+        for role in roles_suggested_by(name, reading):
             if role not in reading.columns:
                 rivals[role, stripped(header[position])] = position
     return rivals
@@ -310,7 +229,7 @@ def _absence(absent: Sequence[str], header: Cells, reading: Reading) -> InputErr
             f"CSV, or name the column in {option}"
         )
     wanted = [repr(reading.columns[role]) if role in reading.columns else f"for the {role}" for role in absent]
-    shown = [repr(stripped(name)[:40]) for name in header[:_NAMES_SHOWN] if _bare(name or "")]
+    shown = [repr(stripped(name)[:40]) for name in header[:_NAMES_SHOWN] if bare(name or "")]
     example = ", ".join(f"{role}: ..." for role in absent)
     message = f"no column {' or '.join(wanted)} among {', '.join(shown)}. Name it in {option}, as in {{{example}}}"
     if "edited_premise" in absent and "hypothesis" in absent:

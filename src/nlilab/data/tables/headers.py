@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from nlilab.data.tables.columns import Cells, Header, MissingColumn, is_blank, is_usual_name, likeness, locate, stripped
+from nlilab.data.tables.column_names import is_usual_name
+from nlilab.data.tables.columns import Cells, Header, MissingColumn, is_blank, likeness, locate, stripped
 from nlilab.data.tables.label_names import Labels
 from nlilab.data.tables.limits import MOST_COLUMNS
 from nlilab.data.tables.reading import Reading

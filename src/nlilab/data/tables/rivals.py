@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from nlilab.data.tables.cells import is_missing
-from nlilab.data.tables.columns import is_named_as_changed
+from nlilab.data.tables.column_names import is_named_as_changed
 from nlilab.data.tables.label_names import Labels
 from nlilab.data.tables.reading import Line, Reading, RowError
 

@@ -10,7 +10,7 @@ import pandas as pd
 from nlilab.data.split_names import TRAIN, role_of
 from nlilab.data.tables import unread_columns
 from nlilab.data.tables.cells import category
-from nlilab.data.tables.columns import extra_columns
+from nlilab.data.tables.column_names import extra_columns
 from nlilab.data.tables.opened_table import Opened
 from nlilab.data.tables.reading import Line, NamedColumns, Reading
 from nlilab.data.tables.related_rows import LARGEST_CHAIN, joined_by

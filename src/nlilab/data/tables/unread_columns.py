@@ -10,7 +10,7 @@ from scipy.stats import binom
 
 from nlilab.data.audited_rows import LINKS
 from nlilab.data.split_names import HELD_OUT, is_split_name, role_of
-from nlilab.data.tables.columns import named_like
+from nlilab.data.tables.column_names import named_like
 from nlilab.data.tables.reading import ID_LIKE, LANGUAGE, Reading
 from nlilab.data.tables.related_rows import BY_CHANCE, links, unnamed_groups
 from nlilab.errors import InputError

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from nlilab.data.tables.columns import PANDAS_INDEX
+from nlilab.data.tables.column_names import PANDAS_INDEX
 from nlilab.data.tables.remarks import same_text
 from nlilab.examples import EvaluationExample, TableExample
 
