@@ -144,6 +144,8 @@ rule train_mapped:
         record=RESULTS / "maps/{encoder}/{name}/run.json",
     log:
         LOGS / "maps/{encoder}/{name}.log",
+    benchmark:
+        TIMINGS / "maps/{encoder}/{name}.tsv"
     conda:
         torch_env("models")
     threads: model_threads

@@ -42,6 +42,8 @@ rule score_checkpoint:
         record=RESULTS / "checkpoints/{encoder}/{dataset}/run.json",
     log:
         LOGS / "checkpoints/{encoder}/{dataset}.log",
+    benchmark:
+        TIMINGS / "checkpoints/{encoder}/{dataset}.tsv"
     # Its labels are checked here, and bad ones should stop the run before anything trains.
     priority: BEFORE_TRAINING
     conda:

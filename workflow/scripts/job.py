@@ -22,6 +22,7 @@ from nlilab.errors import Crowded, InputError
 from nlilab.placeholders import use_placeholders_for
 from nlilab.plugins import load_on_demand
 from nlilab.privacy import is_revealing, short_names, shortened, without_keys
+from nlilab.reruns.attempts import Attempts
 from nlilab.reruns.code import Code
 from nlilab.reruns.job_requests import Request
 from nlilab.reruns.ledger import Ledger
@@ -61,6 +62,9 @@ class Job:
         self._inputs = self._ledger.open(self._request)
         self.scratch = self._ledger.scratch(self._request)
         """For state to resume from. It lies outside the outputs, which Snakemake deletes before each attempt."""
+        self.attempts = Attempts(self._ledger, self._request)
+        if given.bench_iteration is not None:
+            self.attempts.start_the_clock(self._inputs)
         self.rechecked = read_outcomes(self._request.rechecks)
         """What the checks of an earlier release's results have found."""
         self.marks = Marks(self._ledger, self.rechecked)
@@ -76,8 +80,8 @@ class Job:
         return self.opened.watching() if is_users_code else nullcontext()
 
     def finish(self) -> None:
-        """The saved state stays until Snakemake has taken the job as finished, which a cluster can still deny."""
         self._ledger.close(self._request, self._inputs, self.opened)
+        self.attempts.keep_the_result()
 
 
 class _WithoutPaths(logging.Formatter):
@@ -141,7 +145,11 @@ def run_job(given: Snakemake, step: Callable[[Job], None]) -> None:
     if given.params.get("stored"):
         step = partial(_recheck, step)
     try:
-        _perform(step, Job(given))
+        job = Job(given)
+        if job.attempts.take_back_the_result():
+            log.info("An earlier attempt finished, and was then reported as failed. Its result is put back.")
+        else:
+            _perform(step, job)
     except InputError as error:
         log.error("Error: %s", error)
         sys.exit(1)

@@ -181,8 +181,7 @@ class _KeptJob:
         return [self._ledger.results / path for path in artifact.paths(self._context.wildcards)]
 
     def _is_finished(self) -> bool:
-        is_whole = all(Path(file).exists() for file in self._request.outputs)
-        return is_whole and self._ledger.reason_to_rerun(self._request) is None
+        return self._ledger.has_finished(self._request) and self._ledger.reason_to_rerun(self._request) is None
 
     def _resume(self) -> "Resume":
         from nlilab.runtime.resume import Resume

@@ -108,9 +108,13 @@ class Ledger:
     def drop_spare(self, request: Request) -> None:
         shutil.rmtree(self.spares / self.name(request), ignore_errors=True)
 
+    def has_finished(self, request: Request) -> bool:
+        """Whether its receipt and its outputs are in place, current or not."""
+        return self.path(request).is_file() and all(Path(file).exists() for file in request.outputs)
+
     def drop_saved_state(self, request: Request) -> None:
         """What the job could resume from, if it has finished."""
-        if self.scratch(request).exists() and self.path(request).is_file():
+        if self.scratch(request).exists() and self.has_finished(request):
             shutil.rmtree(self.scratch(request), ignore_errors=True)
 
     # Outputs that are made again, and differ only in where they came from.

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from nlilab.reruns.ledger import Ledger
 
-_RECEIPT = "receipt.json"
+KEPT_RECEIPT = "receipt.json"
 
 
-def _is_whole(results: Path, receipt: Path) -> bool:
+def is_whole(results: Path, receipt: Path) -> bool:
+    """Whether the receipt is there, and `results` has all its outputs."""
     return receipt.is_file() and all((results / name).exists() for name in _outputs(receipt))
 
 
@@ -32,27 +33,35 @@ def _link(source: Path, target: Path) -> None:
         target.hardlink_to(source)
 
 
+def keep(ledger: Ledger, job: str, folder: Path) -> None:
+    """Link a finished job's outputs into `folder`. Its receipt comes last, and so shows that they are all there."""
+    receipt = ledger.folder / f"{job}.json"
+    if is_whole(ledger.results, receipt):
+        shutil.rmtree(folder, ignore_errors=True)
+        for name in _outputs(receipt):
+            _link(ledger.results / name, folder / name)
+        _link(receipt, folder / KEPT_RECEIPT)
+
+
+def put_back(ledger: Ledger, job: str, folder: Path) -> None:
+    """Link what `keep` has kept in `folder` into its place again."""
+    for name in _outputs(folder / KEPT_RECEIPT):
+        _link(folder / name, ledger.results / name)
+    _link(folder / KEPT_RECEIPT, ledger.folder / f"{job}.json")
+
+
 def set_aside(ledger: Ledger, job: str) -> None:
     """Keep a finished job's result until its rerun has finished. Snakemake deletes the outputs before it starts."""
-    receipt = ledger.folder / f"{job}.json"
-    spare = ledger.spares / job
-    if _is_whole(ledger.results, receipt):
-        shutil.rmtree(spare, ignore_errors=True)
-        for name in _outputs(receipt):
-            _link(ledger.results / name, spare / name)
-        _link(receipt, spare / _RECEIPT)
+    keep(ledger, job, ledger.spares / job)
 
 
 def restore(ledger: Ledger) -> list[str]:
     """The names of the jobs that were put back."""
     restored = []
-    for kept in sorted(ledger.spares.rglob(_RECEIPT)):
+    for kept in sorted(ledger.spares.rglob(KEPT_RECEIPT)):
         job = kept.parent.relative_to(ledger.spares).as_posix()
-        receipt = ledger.folder / f"{job}.json"
-        if not _is_whole(ledger.results, receipt):
-            for name in _outputs(kept):
-                _link(kept.parent / name, ledger.results / name)
-            _link(kept, receipt)
+        if not is_whole(ledger.results, ledger.folder / f"{job}.json"):
+            put_back(ledger, job, kept.parent)
             restored.append(job)
         shutil.rmtree(kept.parent)
     return restored

@@ -17,6 +17,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 
 from nlilab.errors import InputError
 from nlilab.privacy import without_passwords
+from nlilab.reruns.attempts import Attempts
 from nlilab.reruns.job_requests import PIECES, Request
 from nlilab.reruns.ledger import Ledger
 from nlilab.reruns.migrations.folders import keep_unlisted_folders
@@ -24,7 +25,7 @@ from nlilab.reruns.restore import set_aside
 from nlilab.wiring import messages, targets
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.safekeeping import refuse_to_lose_work
-from nlilab.wiring.snakemake_patches import Patches
+from nlilab.wiring.snakemake_patches import Patches, timing_of
 
 
 def _hide_passwords(record: logging.LogRecord) -> bool:
@@ -50,7 +51,7 @@ def _keep_what_will_be_replaced(ledger: Ledger, planned: Sequence[Job]) -> None:
     ledger.note_replaced(file for file in outputs if file.endswith(".json") or file.is_directory)
     try:
         for job in planned:
-            if job.benchmark:  # only the costly jobs are timed
+            if timing_of(job):
                 set_aside(ledger, ledger.name(Request.of(job)))
     except OSError as error:
         logger.warning(f"Old results can't be kept while they are remade: {error}")
@@ -96,6 +97,8 @@ class RunHooks:
         )
         _keep_what_will_be_replaced(ledger, planned)
         # A run that was killed can leave the state of a job that went on to finish.
+        for job, request in requests.items():
+            Attempts(ledger, request).close(timing_of(job))
         for job in requests.keys() - planned:
             ledger.drop_saved_state(requests[job])
         logger.addFilter(partial(_remove_old_logs, {job.jobid: requests[job].log for job in planned}))

@@ -27,6 +27,7 @@ from snakemake.script import PythonScript
 from snakemake.workflow import Workflow
 
 from nlilab.errors import InputError
+from nlilab.reruns.attempts import Attempts
 from nlilab.reruns.job_requests import PIECES, Request
 from nlilab.reruns.ledger import REMADE, Ledger
 from nlilab.wiring import messages, warm_start
@@ -78,6 +79,11 @@ class _Progress:
     """The times of a job's saved states."""
     attempt: int = 0
     """The last attempt that added to them."""
+
+
+def timing_of(job: Job) -> Path | None:
+    """Only the costly jobs are timed."""
+    return Path(job.benchmark) if job.benchmark else None
 
 
 def _encodes(job: Job) -> bool:
@@ -228,10 +234,12 @@ class Patches:
         has_ready_jobs = await theirs(dag, job, **options)
         if not self._leads(dag) or self._workflow.dryrun:
             return has_ready_jobs
-        # A cluster can report a job as failed after it has finished. Its next attempt then needs that state.
+        # Only now, since a cluster can report a job as failed after it has finished.
         for member in job if job.is_group() else [job]:
             if self.is_ours(member):
-                self._ledger.drop_saved_state(Request.of(member))
+                request = Request.of(member)
+                Attempts(self._ledger, request).close(timing_of(member))
+                self._ledger.drop_saved_state(request)
         waiting = list(dag.depending.get(job, ()))
         while waiting and self._has_started:
             dependant = waiting.pop()
@@ -261,7 +269,7 @@ class Patches:
         self._workflow.scheduler.progress()
 
     def _saves(self, job: Job) -> set[int]:
-        return {path.stat().st_mtime_ns for path in self._ledger.scratch(Request.of(job)).glob("*.pt")}
+        return Attempts(self._ledger, Request.of(job)).progress()
 
     def _retry(self, theirs: Method, scheduler: JobScheduler, job: Job, **options: object) -> None:
         """Count a job's retries from its last attempt that made progress, so that no time limit is too short for it.
