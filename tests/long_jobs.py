@@ -17,7 +17,8 @@ from nlilab.models.heads import StockModel
 from nlilab.models.loading import new_classifier
 from nlilab.models.subjects import Subject
 from nlilab.tasks.task import Item, Segment
-from nlilab.training.loop import predict, train
+from nlilab.training.loop import train
+from nlilab.training.predictions import predict
 from nlilab.training.settings import Settings
 
 LABELS = ("entailment", "not_entailment")

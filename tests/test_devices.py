@@ -31,8 +31,9 @@ from nlilab.runtime import devices
 from nlilab.runtime.devices import claim_device, device_type, true_fp32, within_memory
 from nlilab.runtime.gpu_locks import claim_one, cuda_names
 from nlilab.runtime.onednn import fast_linear, linear
-from nlilab.training.loop import predict, train
+from nlilab.training.loop import train
 from nlilab.training.optimizer_steps import Stepper
+from nlilab.training.predictions import predict
 from nlilab.wiring import requests, slurm
 from nlilab.wiring.config import load_config
 from planning import plan

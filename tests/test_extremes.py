@@ -15,7 +15,7 @@ from nlilab.models.heads import TaskModel
 from nlilab.models.loading import with_tokenizer
 from nlilab.models.subjects import Subject
 from nlilab.tasks.task import Item, Segment
-from nlilab.training.loop import PREDICTION_BATCH, predict
+from nlilab.training.predictions import PREDICTION_BATCH, predict
 
 
 def pair(before, after=0):

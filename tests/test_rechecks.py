@@ -57,7 +57,7 @@ def test_a_stored_scoring_runs_again_only_if_a_mended_fault_could_touch_it(tmp_p
     assert cause in reason if cause else reason is None
 
 
-def optimizer_after(results, trainings, user=None):
+def settings_after(results, trainings, user=None):
     """`trainings` are the task and the changed settings of each finished one."""
     paper = load_config({"preset": "paper", "results_dir": str(results)}).data_study.training_by_task
     for number, (task, changes) in enumerate(trainings):
@@ -66,11 +66,32 @@ def optimizer_after(results, trainings, user=None):
         receipt["settings"] = {"run": {"task": task, "settings": settings}}
         write_receipt(results / f"receipts/transfer/{number}.json", receipt)
     config = load_config({"preset": "paper", "results_dir": str(results), "data_study": user})
-    return config.data_study.training_by_task["nli"].optimizer
+    return config.data_study.training_by_task["nli"]
+
+
+def optimizer_after(*arguments):
+    return settings_after(*arguments).optimizer
+
+
+@pytest.mark.parametrize(
+    ("stored", "user", "expected"),
+    [
+        ([], None, ("jiant", "bert_adam")),
+        ([{}], None, ("jiant", "bert_adam")),
+        ([{"conventions": "absent"}], None, ("standard", "bert_adam")),
+        ([{"conventions": "absent"}, {"conventions": "standard"}, {}], None, ("standard", "bert_adam")),
+        ([{"conventions": "absent", "optimizer": "absent"}], None, ("standard", "adamw")),
+        ([{"conventions": "absent"}], {"conventions": "jiant"}, ("jiant", "bert_adam")),
+        ([{"conventions": "absent", "optimizer": "absent"}], {"conventions": "jiant"}, ("jiant", "bert_adam")),
+    ],
+)
+def test_a_folder_keeps_the_conventions_of_its_trainings_unless_it_is_told_otherwise(tmp_path, stored, user, expected):
+    settings = settings_after(tmp_path, [("nli", changes) for changes in stored], {"training": user})
+    assert (settings.conventions, settings.optimizer) == expected
 
 
 def test_the_optimizer_is_the_one_that_keeps_most_of_a_folders_trainings(tmp_path):
-    of_0_1, adamw = ("nli", {"optimizer": "absent"}), {"optimizer": "adamw"}
+    of_0_1, adamw = ("nli", {"optimizer": "absent", "conventions": "absent"}), {"optimizer": "adamw"}
     assert optimizer_after(tmp_path / "new", []) == "bert_adam"
     assert optimizer_after(tmp_path / "0.1", [of_0_1]) == "adamw"
     assert optimizer_after(tmp_path / "begun anew", [of_0_1, of_0_1, ("nli", {})]) == "adamw"

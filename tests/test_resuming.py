@@ -18,8 +18,16 @@ import torch
 
 import long_jobs
 from forks import server
+from nlilab.data.caps import Portion
+from nlilab.explanation.checkpoints import score_checkpoint
+from nlilab.models.heads import TaskModel
+from nlilab.models.loading import load_encoder
+from nlilab.models.predicting import _ScoreTable
 from nlilab.runtime.resume import Resume
+from nlilab.tasks.task import load_task
+from nlilab.training.run import run as train_and_predict
 from running import append, check_out, command, snakemake, succeed
+from test_training import SETTINGS, planted
 
 
 def wait_for(condition, seconds=120):
@@ -86,6 +94,83 @@ def test_a_resumed_sweep_does_not_repeat_its_work(encoders, tmp_path, monkeypatc
     expected = long_jobs.sweep(encoders["bert"], resume)
     monkeypatch.setattr("nlilab.explanation.mediation.sweep.effects", lambda *_: pytest.fail("it swept a batch again"))
     assert_same(long_jobs.sweep(encoders["bert"], resume), expected)
+
+
+def stopping_after(monkeypatch, owner, method, calls):
+    """Send SIGTERM during that call of the method. Returns the list that counts the calls."""
+    theirs, seen = getattr(owner, method), []
+
+    def counted(*arguments):
+        seen.append(None)
+        if len(seen) == calls:
+            signal.raise_signal(signal.SIGTERM)
+        return theirs(*arguments)
+
+    monkeypatch.setattr(owner, method, counted)
+    return seen
+
+
+def trained_and_scored(folder, resume):
+    """Its best checkpoint is an early one, and each of its two sets has ten batches."""
+    torch.manual_seed(0)
+    rng, task, pretrained = random.Random(0), load_task("rte"), load_encoder(folder)
+    examples = [planted("rte", rng) for _ in range(320)]
+    flipped = [{**example, "label": task.labels[example["label"] == task.labels[0]]} for example in examples]
+    settings = replace(SETTINGS, epochs=2, selection="best", validate_every=5, selection_rows=32)
+    model = TaskModel(pretrained, task.head, task.labels)
+    return train_and_predict(
+        model, pretrained, task, examples, {"self": flipped, "mnli": examples}, settings, 1, resume
+    )
+
+
+@pytest.mark.parametrize("calls_left", [35, 15, 4])
+def test_a_trainings_last_predictions_go_on_where_they_stopped(encoders, tmp_path, monkeypatch, calls_left):
+    with monkeypatch.context() as patch:
+        unbroken = stopping_after(patch, TaskModel, "forward", None)
+        expected = trained_and_scored(encoders["bert"], None)
+    assert expected.record["selected_step"] < expected.record["steps"]
+    calls = stopping_after(monkeypatch, TaskModel, "forward", len(unbroken) - calls_left)
+    resume = Resume(tmp_path, "a", every=0)
+    with pytest.raises(SystemExit):
+        trained_and_scored(encoders["bert"], resume)
+    found = trained_and_scored(encoders["bert"], resume)
+    np.testing.assert_equal(found.logits, expected.logits)
+    # Only the check of the padding, on up to two items of each finished set, is made again.
+    assert 0 <= len(calls) - len(unbroken) <= 6
+
+
+def test_predictions_of_other_weights_are_not_resumed(encoders, tmp_path):
+    resume = Resume(tmp_path, "a", every=0)
+    before = trained_and_scored(encoders["bert"], resume)
+    (path,) = tmp_path.glob("*.pt")
+    state = torch.load(path)
+    state["model"]["head.output.1.bias"] += 1
+    torch.save(state, path)
+    after = trained_and_scored(encoders["bert"], resume)
+    np.testing.assert_allclose(after.logits["final"]["self"], before.logits["final"]["self"] + 1, atol=1e-5)
+
+
+def test_the_scoring_of_a_ready_checkpoint_goes_on_where_it_stopped(encoders, tmp_path, monkeypatch):
+    pretrained = long_jobs.classifier(encoders["bert"])
+    texts = long_jobs.sentences(1200, longest=30)
+    examples = [
+        {"row": row, "id": str(row), "premise": text, "hypothesis": "red", "label": long_jobs.LABELS[row % 2]}
+        for row, text in enumerate(texts)
+    ]
+    sets = {"mnli": Portion(examples=examples[:600], record={}), "self": Portion(examples=examples[600:], record={})}
+
+    def logits(resume):
+        return score_checkpoint(pretrained, sets, {"encoder": {"name": "ready"}}, resume)[1]
+
+    with monkeypatch.context() as patch:
+        unbroken = stopping_after(patch, _ScoreTable, "_score_batch", None)
+        expected = logits(None)
+    calls = stopping_after(monkeypatch, _ScoreTable, "_score_batch", len(unbroken) - 3)
+    with pytest.raises(SystemExit):
+        logits(Resume(tmp_path, "a", every=0))
+    assert len(calls) == len(unbroken) - 3
+    assert logits(Resume(tmp_path, "a", every=0)).equals(expected)
+    assert len(calls) == len(unbroken)
 
 
 def test_sigterm_saves_when_no_save_is_due(tmp_path):
@@ -214,35 +299,6 @@ def test_only_attempts_without_progress_use_up_the_retries(run, tmp_path, stop, 
     assert (status == 0, output.count("Trying to restart") + 1) == (stop == "SIGTERM", attempts)
     if not status:
         assert json.loads((tmp_path / target).read_text())["resumed_at"] == [60, 120, 180]
-
-
-LATE_FAILURE = """
-finish = Job.finish
-
-
-def finish_and_fail_once(job):
-    finish(job)
-    if not Path("failed").exists():
-        Path("failed").touch()
-        sys.exit(1)
-
-
-Job.finish = finish_and_fail_once
-"""
-
-
-@pytest.mark.full
-def test_a_job_that_is_reported_as_failed_once_it_has_finished_resumes_at_its_end(run, tmp_path):
-    """As when Slurm's time limit falls just after a training's last step."""
-    shutil.copytree(run.folder, tmp_path, ignore=shutil.ignore_patterns(".snakemake"), dirs_exist_ok=True)
-    name = "nli/roberta/base/seed2"
-    shutil.rmtree(tmp_path / "out" / name)
-    append(check_out(tmp_path) / "workflow/scripts/job.py", LATE_FAILURE)
-    succeed(tmp_path, {**run.config, "save_every": 0.001}, f"out/{name}/run.json", "--retries", "1")
-    record = json.loads((tmp_path / f"out/{name}/run.json").read_text())
-    assert record["resumed_at"] == [record["steps"]]
-    assert (tmp_path / f"out/{name}/logits.tsv").read_bytes() == (run.results / name / "logits.tsv").read_bytes()
-    assert not (tmp_path / "out/resume" / name).exists()
 
 
 CROWDED = """

@@ -7,6 +7,7 @@ data_study:
   tasks: [boolq, cb, copa, multirc, record, rte, wic, wsc]
   seeds: [1, 2, 3]
   training:
+    conventions: jiant
     optimizer: bert_adam
     learning_rate: 3.0e-6
     batch_size: 4

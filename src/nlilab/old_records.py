@@ -1,6 +1,7 @@
 """How the records of earlier releases differ. The callers of these lie below `reruns.migrations`."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 from nlilab.records import ModelRecord, RunRecord
 
@@ -15,6 +16,11 @@ def lacks_its_label_check(run: RunRecord) -> bool:
 def had_enough_rows_for_the_label_check(run: RunRecord) -> bool:
     """Which tells whether release 0.1 made that check."""
     return any(part["rows"] >= _ROWS_THAT_0_1_CHECKED for part in run["data"].values())
+
+
+def conventions_of(training: RunRecord) -> Literal["standard", "jiant"]:
+    """Up to 0.3 there were only the standard ones, and no setting for them."""
+    return training["settings"].get("conventions", "standard")
 
 
 def lacks_its_checksums(local_model: ModelRecord) -> bool:

@@ -108,7 +108,8 @@ def pieces(stage, run):
 
 
 def encoding(training):
-    return training.model_dump(include={"max_length", "length_rule", "max_train_rows", "max_validation_rows"})
+    keys = {"max_length", "length_rule", "conventions", "max_train_rows", "max_validation_rows"}
+    return training.model_dump(include=keys)
 
 
 def torch_env(name):

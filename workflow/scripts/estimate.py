@@ -43,7 +43,7 @@ def _of_trainings(job: Job, device: torch.device, loads: list[float]) -> Iterato
         source = _folder(record)
         stopwatch = Stopwatch()
         for runs in kinds:
-            task = with_labels_of(runs.files["train"], load_task(runs.task))
+            task = with_labels_of(runs.files["train"], load_task(runs.task, runs.settings.conventions))
             start = time.monotonic()
             model: torch.nn.Module
             if runs.neuron_model:
@@ -51,7 +51,7 @@ def _of_trainings(job: Job, device: torch.device, loads: list[float]) -> Iterato
                 model = StockModel(pretrained)
             else:
                 pretrained = load_encoder(source)
-                model = TaskModel(pretrained, task.head, task.labels)
+                model = TaskModel(pretrained, task.head, task.labels, runs.settings.conventions)
             model.to(device)
             loads.append(time.monotonic() - start)
             prepare = partial(two_way.relabel, model=runs.neuron_model) if runs.neuron_model else list

@@ -18,9 +18,9 @@ def score_checkpoint(job: Job) -> None:
     encoder = read_record(job.input.encoder)
     pretrained = load_checkpoint(encoder["name"], folder_of(encoder), job.params.labels)
     about = RunRecord(encoder=encoder, dataset=job.wildcards.dataset, seed=None)
-    with running(job) as (device, _):
+    with running(job) as (device, resume):
         pretrained.model.to(device)
-        record, logits = checkpoints.score_checkpoint(pretrained, sets, about)
+        record, logits = checkpoints.score_checkpoint(pretrained, sets, about, resume)
     write_table(job.output.logits, logits)
     write_record(job.output.record, record, MODEL_PACKAGES)
 

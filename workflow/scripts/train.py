@@ -47,8 +47,9 @@ def _read_sets(job: Job, settings: Mapping[str, Any], prepare: Prepare = list) -
 def _encode(job: Job, task: Task, prepare: Prepare = list) -> None:
     pretrained = load_encoder(folder_of(read_record(job.input.encoder)))
     settings = job.params.settings  # only those that bear on the encoding
+    manner = (settings["max_length"], settings["length_rule"], settings["conventions"])
     sets = {
-        name: encode_examples(portion.examples, task, pretrained, settings["max_length"], settings["length_rule"])
+        name: encode_examples(portion.examples, task, pretrained, *manner)
         for name, portion in _read_sets(job, settings, prepare).items()
     }
     save_pieces(job.output[0], sets)
@@ -75,21 +76,22 @@ def _train(
 
 
 def encode_task(job: Job) -> None:
-    _encode(job, load_task(job.params.task))
+    _encode(job, load_task(job.params.task, job.params.settings["conventions"]))
 
 
 def train_task(job: Job) -> None:
     seed = int(job.wildcards.seed)
     name = job.params.run["task"]
+    conventions = job.params.run["settings"]["conventions"]
     encoder = read_record(job.input.encoder)
     torch.manual_seed(seed)
     about = RunRecord(encoder=encoder, dataset=job.wildcards.dataset, task=name, seed=seed)
     parent = job.input.get("parent")  # the NLI run that a transfer run starts from
     if parent:
         about["intermediate"] = read_record(parent)
-    task = with_labels_of(job.input.train, load_task(name))
+    task = with_labels_of(job.input.train, load_task(name, conventions))
     pretrained = load_encoder(Path(job.input.start) if parent else folder_of(encoder))
-    model = TaskModel(pretrained, task.head, task.labels)
+    model = TaskModel(pretrained, task.head, task.labels, conventions)
     _train(job, model, pretrained, task, about, Path(job.output.record).parent)
     weights = job.output.get("weights")
     if weights:

@@ -22,8 +22,8 @@ from nlilab.models.scorer import Scorer, Tokens, text_pairs
 from nlilab.runtime.devices import uses_bf16
 from nlilab.storage import read_examples, record_beside
 from nlilab.tasks.task import Task
-from nlilab.training.loop import PREDICTION_BATCH, predict
 from nlilab.training.optimizer_steps import Stepper
+from nlilab.training.predictions import PREDICTION_BATCH, predict
 from nlilab.training.settings import Settings
 from nlilab.wiring.model_jobs import Scorings, Trainings
 from nlilab.wiring.requests import capped, workload
@@ -172,7 +172,7 @@ def training_cost(
         examples = prepare(_sampled(path))
         start = time.perf_counter()
         items = [item for example in examples for item in task.items(example)]
-        encoded = encode(items[:_SAMPLE], pretrained, settings.max_length, settings.length_rule)
+        encoded = encode(items[:_SAMPLE], pretrained, settings.max_length, settings.length_rule, settings.conventions)
         rows = round(record_beside(path)["rows"] * len(examples) / len(_sampled(path)))
         return _Data(rows, len(items) / len(examples), encoded, (time.perf_counter() - start) / len(encoded))
 

@@ -24,6 +24,7 @@ from nlilab.models.scorer import text_pairs
 from nlilab.models.subjects import Subject
 from nlilab.records import RunRecord
 from nlilab.run_notes import labels_were_checked
+from nlilab.runtime.resume import Resume
 from nlilab.tasks.nli import TASK
 from nlilab.training.run_records import logits_table
 
@@ -77,7 +78,7 @@ def _with_outcome(run: RunRecord, of_the_order: list[str] | None, others: Sequen
 
 
 def score_checkpoint(
-    pretrained: Pretrained, sets: Mapping[str, Portion], about: RunRecord
+    pretrained: Pretrained, sets: Mapping[str, Portion], about: RunRecord, resume: Resume | None = None
 ) -> tuple[RunRecord, pd.DataFrame]:
     """Returns the record of the scoring, which `about` starts, and the logits."""
     subject = subject_of(pretrained, about)
@@ -96,7 +97,10 @@ def score_checkpoint(
         record["explained"] = {**about["explained"], "label": subject.label}
 
     examples = {name: portion.examples for name, portion in sets.items()}
-    logits = {name: score(subject.scorer, text_pairs(part)).values for name, part in examples.items()}
+    logits = {
+        name: score(subject.scorer, text_pairs(part), resume and resume.part(name)).values
+        for name, part in examples.items()
+    }
     if sets:
         all_logits = np.concatenate(list(logits.values()))
         all_examples = list(chain.from_iterable(examples.values()))

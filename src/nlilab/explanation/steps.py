@@ -51,9 +51,9 @@ def adopt_checkpoint(
     if doubts:
         about["caveats_unless_checked"] = doubts
     sets = checkpoints.validation_sets(pretrained, about, validation, max_validation_rows) if validation else {}
-    with context.on_device() as (device, _):
+    with context.on_device() as (device, resume):
         pretrained.model.to(device)
-        run, logits = checkpoints.score_checkpoint(pretrained, sets, about)
+        run, logits = checkpoints.score_checkpoint(pretrained, sets, about, resume)
     return StudiedModel(pretrained, run, logits)
 
 

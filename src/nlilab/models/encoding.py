@@ -1,17 +1,19 @@
 """From a task's items to word pieces, cut without losing a question, an answer or a target span, and to batches."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 import numpy as np
 import torch
 from tokenizers import Encoding
+from tokenizers.pre_tokenizers import ByteLevel
 
 from nlilab.errors import InputError
 from nlilab.examples import TaskExample
 from nlilab.models.length_rule import LengthRule
 from nlilab.models.loading import Pretrained
+from nlilab.tasks.conventions import Conventions
 from nlilab.tasks.task import Item, Segment, Task
 
 _CHUNK = 1000
@@ -48,11 +50,17 @@ class Encoded:
         return max(len(choice.ids) for choice in self.inputs)
 
 
-def encode(items: Iterable[Item], pretrained: Pretrained, max_length: int, rule: LengthRule) -> list[Encoded]:
+def encode(
+    items: Iterable[Item],
+    pretrained: Pretrained,
+    max_length: int,
+    rule: LengthRule,
+    conventions: Conventions = "standard",
+) -> list[Encoded]:
     encoded: list[Encoded] = []
     remaining = iter(items)
     while chunk := list(islice(remaining, _CHUNK)):
-        encoded += _encode_chunk(chunk, pretrained, max_length, rule)
+        encoded += _encode_chunk(chunk, pretrained, max_length, rule, conventions)
     longest = max(map(len, encoded))
     limit = pretrained.family.longest_input(pretrained.model.config)
     if longest > limit:
@@ -60,24 +68,54 @@ def encode(items: Iterable[Item], pretrained: Pretrained, max_length: int, rule:
     return encoded
 
 
-def _encode_chunk(items: Sequence[Item], pretrained: Pretrained, max_length: int, rule: LengthRule) -> list[Encoded]:
-    rows = [segments for item in items for segments in item.inputs]
+def _space_before_segments(pretrained: Pretrained, conventions: Conventions) -> str:
+    """Under jiant, a byte-level tokenizer such as RoBERTa's reads a segment's first word as it reads any other."""
+    is_byte_level = isinstance(pretrained.tokenizer.backend_tokenizer.pre_tokenizer, ByteLevel)
+    return " " if conventions == "jiant" and is_byte_level else ""
+
+
+def _as_tokenized(segment: Segment, space: str) -> Segment:
+    """With `space` before it in place of any that it has, and none after it."""
+    text = space + segment.text.strip()
+    shift = len(space) - (len(segment.text) - len(segment.text.lstrip()))
+    spans = tuple((max(start + shift, 0), end + shift) for start, end in segment.spans)
+    return Segment(text, segment.whole, spans)
+
+
+def _with_jiants_segment_ids(row: Input, pretrained: Pretrained) -> Input:
+    separator_type = pretrained.family.jiant_separator_type
+    if separator_type is None:
+        return row
+    types = row.types.copy()
+    types[row.ids == pretrained.tokenizer.sep_token_id] = separator_type
+    return replace(row, types=types)
+
+
+def _encode_chunk(
+    items: Sequence[Item], pretrained: Pretrained, max_length: int, rule: LengthRule, conventions: Conventions
+) -> list[Encoded]:
+    space = _space_before_segments(pretrained, conventions)
+    rows = [[_as_tokenized(segment, space) for segment in segments] for item in items for segments in item.inputs]
     # The tokenizer takes all the first segments, and then any second ones.
-    columns = []
-    for column in zip(*rows, strict=True):
-        columns.append([segment.text.strip() for segment in column])
-    encodings = iter(pretrained.tokenizer(*columns, truncation=False, verbose=False).encodings)
-    encoded = []
-    for item in items:
-        inputs = tuple(_fit(next(encodings), segments, max_length, rule) for segments in item.inputs)
-        encoded.append(Encoded(inputs, item.label))
-    return encoded
+    columns = [[segment.text for segment in column] for column in zip(*rows, strict=True)]
+    encodings = pretrained.tokenizer(*columns, truncation=False, verbose=False).encodings
+    inputs = [_fit(encoding, segments, max_length, rule) for encoding, segments in zip(encodings, rows, strict=True)]
+    if conventions == "jiant":
+        inputs = [_with_jiants_segment_ids(row, pretrained) for row in inputs]
+    remaining = iter(inputs)
+    return [Encoded(tuple(islice(remaining, len(item.inputs))), item.label) for item in items]
 
 
 def encode_examples(
-    examples: Iterable[TaskExample], task: Task, pretrained: Pretrained, max_length: int, rule: LengthRule = "total"
+    examples: Iterable[TaskExample],
+    task: Task,
+    pretrained: Pretrained,
+    max_length: int,
+    rule: LengthRule = "total",
+    conventions: Conventions = "standard",
 ) -> list[Encoded]:
-    return encode((item for example in examples for item in task.items(example)), pretrained, max_length, rule)
+    items = (item for example in examples for item in task.items(example))
+    return encode(items, pretrained, max_length, rule, conventions)
 
 
 class _PlacedSegment:
@@ -130,12 +168,10 @@ def _covering(
     offsets: Sequence[tuple[int, int]], positions: np.ndarray, text: str, span: tuple[int, int]
 ) -> np.ndarray:
     """Those of a segment's `positions` whose pieces overlap the span's characters."""
-    stripped = len(text) - len(text.lstrip())  # the offsets are into the stripped text
-    start = span[0] - stripped
-    end = span[1] - stripped
+    start, end = span
     overlapping = [position for position in positions if offsets[position][0] < end and offsets[position][1] > start]
     if not overlapping:
-        raise InputError(f"the tokenizer gives no piece for {text[span[0] : span[1]]!r} in {text!r}")
+        raise InputError(f"the tokenizer gives no piece for {text[start:end]!r} in {text!r}")
     return np.array(overlapping)
 
 

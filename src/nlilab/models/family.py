@@ -40,6 +40,10 @@ class Family:
     """The most tokens that a model with this config can take."""
     top_layers: Callable[["PreTrainedModel"], TopLayers] | None = None
     """Finds them in a sequence classifier. Only a family that is built exactly as BERT is has them."""
+    ends_in_dropout: bool = False
+    """Whether the encoder itself applies dropout to its last states."""
+    jiant_separator_type: int | None = None
+    """The segment id that jiant gives to a separator, unless it is the tokenizer's."""
 
 
 def declared_family(model_type: str) -> Family | None:

@@ -6,14 +6,15 @@ from torch import nn
 from nlilab.models.encoding import Batch
 from nlilab.models.loading import Pretrained
 from nlilab.models.output_names import in_order
+from nlilab.tasks.conventions import Conventions
 from nlilab.tasks.task import Head
 
 DROPOUT = 0.1
 SPAN_WIDTH = 512
 
 
-def _linear(width: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(width, outputs))
+def _linear(width: int, outputs: int, dropout: float) -> nn.Module:
+    return nn.Sequential(nn.Dropout(dropout), nn.Linear(width, outputs))
 
 
 def _summary(states: torch.Tensor, batch: Batch) -> torch.Tensor:
@@ -24,9 +25,9 @@ def _summary(states: torch.Tensor, batch: Batch) -> torch.Tensor:
 class Summary(nn.Module):
     """One linear layer on the summary token."""
 
-    def __init__(self, width: int, labels: int) -> None:
+    def __init__(self, width: int, labels: int, dropout: float = DROPOUT) -> None:
         super().__init__()
-        self.output = _linear(width, labels)
+        self.output = _linear(width, labels, dropout)
 
     def forward(self, states: torch.Tensor, batch: Batch) -> torch.Tensor:
         return self.output(_summary(states, batch))
@@ -35,9 +36,9 @@ class Summary(nn.Module):
 class Choice(nn.Module):
     """One score for each choice. The labels are the choices, in order."""
 
-    def __init__(self, width: int, labels: int) -> None:
+    def __init__(self, width: int, labels: int, dropout: float = DROPOUT) -> None:
         super().__init__()
-        self.output = _linear(width, 1)
+        self.output = _linear(width, 1, dropout)
 
     def forward(self, states: torch.Tensor, batch: Batch) -> torch.Tensor:
         return self.output(_summary(states, batch)).view(batch.items, -1)
@@ -46,9 +47,9 @@ class Choice(nn.Module):
 class SpanMean(nn.Module):
     """The summary token, and the mean vector of each of two spans."""
 
-    def __init__(self, width: int, labels: int) -> None:
+    def __init__(self, width: int, labels: int, dropout: float = DROPOUT) -> None:
         super().__init__()
-        self.output = _linear(3 * width, labels)
+        self.output = _linear(3 * width, labels, dropout)
 
     def forward(self, states: torch.Tensor, batch: Batch) -> torch.Tensor:
         weights = batch.spans / batch.spans.sum(dim=-1, keepdim=True)  # [rows, spans, positions]
@@ -59,11 +60,11 @@ class SpanMean(nn.Module):
 class SpanAttention(nn.Module):
     """Two spans, each with its own projection and attention pooling."""
 
-    def __init__(self, width: int, labels: int) -> None:
+    def __init__(self, width: int, labels: int, dropout: float = DROPOUT) -> None:
         super().__init__()
         self.projections = nn.ModuleList(nn.Linear(width, SPAN_WIDTH) for _ in range(2))
         self.attentions = nn.ModuleList(nn.Linear(SPAN_WIDTH, 1, bias=False) for _ in range(2))
-        self.output = _linear(2 * SPAN_WIDTH, labels)
+        self.output = _linear(2 * SPAN_WIDTH, labels, dropout)
 
     def forward(self, states: torch.Tensor, batch: Batch) -> torch.Tensor:
         pooled = []
@@ -84,16 +85,26 @@ _HEADS: dict[Head, type[nn.Module]] = {
 
 
 class TaskModel(nn.Module):
-    """A bare encoder under a new head: the data study's model."""
+    """A bare encoder under a new head: the data study's model.
 
-    def __init__(self, pretrained: Pretrained, head: Head, labels: tuple[str, ...]) -> None:
+    By the standard conventions, dropout comes just before the head's last layer. In jiant it comes before the head, on
+    every token's state, and an encoder that ends in dropout gets no second one.
+    """
+
+    def __init__(
+        self, pretrained: Pretrained, head: Head, labels: tuple[str, ...], conventions: Conventions = "standard"
+    ) -> None:
         super().__init__()
+        is_jiant = conventions == "jiant"
+        drops_states = is_jiant and not pretrained.family.ends_in_dropout
         self.encoder = pretrained.model
-        self.head = _HEADS[head](pretrained.model.config.hidden_size, len(labels))
+        self.dropout = nn.Dropout(DROPOUT) if drops_states else nn.Identity()
+        self.head = _HEADS[head](pretrained.model.config.hidden_size, len(labels), 0.0 if is_jiant else DROPOUT)
         self.labels = labels
 
     def forward(self, batch: Batch) -> torch.Tensor:
-        return self.head(self.encoder(**batch.inputs).last_hidden_state, batch)
+        states = self.encoder(**batch.inputs).last_hidden_state
+        return self.head(self.dropout(states), batch)
 
 
 class StockModel(nn.Module):

@@ -8,6 +8,7 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file
 
+from nlilab import old_records
 from nlilab.models.encoding import Batch, encode_examples
 from nlilab.models.heads import Summary
 from nlilab.models.loading import load_encoder
@@ -24,6 +25,7 @@ class TrainedScorer(Scorer):
         super().__init__(name, self._pretrained)
         self._task = load_task(run["task"])
         self._length_rule = run["settings"]["length_rule"]
+        self._conventions = old_records.conventions_of(run)
         self.limit = run["settings"]["max_length"]
         head_file = folder / "head.safetensors"
         with safe_open(head_file, "pt") as head:
@@ -34,8 +36,11 @@ class TrainedScorer(Scorer):
 
     def encode(self, pairs: Sequence[Pair]) -> list[Tokens]:
         examples = ({"premise": premise, "hypothesis": hypothesis, "label": ""} for premise, hypothesis in pairs)
+        items = encode_examples(
+            examples, self._task, self._pretrained, self.limit, self._length_rule, self._conventions
+        )
         inputs = []
-        for item in encode_examples(examples, self._task, self._pretrained, self.limit, self._length_rule):
+        for item in items:
             (encoded,) = item.inputs
             features = {"input_ids": encoded.ids.tolist(), "attention_mask": [1] * len(item)}
             if self._pretrained.family.token_types:

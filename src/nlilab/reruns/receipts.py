@@ -14,7 +14,7 @@ from typing import NotRequired, TypedDict
 from nlilab.errors import InputError
 from nlilab.files import replacing
 from nlilab.reruns.job_requests import Settings
-from nlilab.reruns.migrations.old_receipts import Former, upgraded
+from nlilab.reruns.migrations.old_receipts import Former, upgraded, with_conventions
 from nlilab.reruns.releases import released
 
 FORMAT = 3
@@ -48,7 +48,8 @@ def read_receipt(path: Path) -> Receipt:
         stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
             raise InputError(f"{path} was written by a later version of nlilab. Upgrade, or choose another results_dir")
-        return stored if stored["format"] == FORMAT else upgraded(stored)
+        receipt = stored if stored["format"] == FORMAT else upgraded(stored)
+        return receipt | {"settings": with_conventions(receipt["settings"])}
     except (KeyError, TypeError, ValueError) as error:
         advice = "Put it back from a copy, or delete it to run that job again"
         raise InputError(f"the receipt {path} can't be read ({error!r}). {advice}") from error

@@ -39,6 +39,10 @@ class Resume:
         """This resume, for state that is only good under these conditions, such as a kind of device."""
         return replace(self, recipe=repr((self.recipe, *conditions)))
 
+    def part(self, name: str) -> "Resume":
+        """The resume of one part of a job, which keeps a state of its own."""
+        return replace(self, folder=self.folder / name)
+
     def path(self, suffix: str = "pt") -> Path:
         key = f"{self.recipe} {torch.__version__} {transformers.__version__}"
         return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.{suffix}"

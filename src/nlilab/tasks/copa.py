@@ -1,6 +1,7 @@
 """COPA: which of two sentences is the cause, or the result, of a premise."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
 
@@ -10,6 +11,10 @@ from nlilab.tasks.task import Item, Segment, Task
 
 LABELS = ("choice1", "choice2")
 _QUESTIONS = {"cause": "What caused this?", "effect": "What was the result?"}
+_JIANT_QUESTIONS = {
+    _QUESTIONS["cause"]: "What was the cause of this?",
+    _QUESTIONS["effect"]: "What happened as a result?",
+}
 
 
 class CopaExample(TypedDict):
@@ -36,4 +41,9 @@ def items(example: CopaExample) -> list[Item]:
     return [Item([[Segment(example["premise"]), ending] for ending in endings], example["label"])]
 
 
+def _items_in_jiants_words(example: CopaExample) -> list[Item]:
+    return items({**example, "question": _JIANT_QUESTIONS[example["question"]]})
+
+
 TASK = Task(LABELS, items, accuracy_only, head="choice", read=read)
+JIANT_TASK = replace(TASK, items=_items_in_jiants_words)

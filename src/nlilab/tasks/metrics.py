@@ -22,6 +22,6 @@ def accuracy_only(examples: Sequence[TaskExample], decisions: Sequence[list[str]
 
 def mean_f1(gold: Sequence[str], predicted: Sequence[str], labels: Sequence[str]) -> float:
     """The mean of these labels' F1s. A label that is never predicted counts, with 0."""
-    from sklearn.metrics import f1_score  # slow to import, and only two tasks need it
+    from sklearn.metrics import f1_score  # slow to import, and most tasks don't need it
 
     return float(f1_score(gold, predicted, labels=list(labels), average="macro", zero_division=0))

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
 from nlilab.examples import TaskExample
+from nlilab.tasks.conventions import Conventions
 
 ExampleT = TypeVar("ExampleT", bound=TaskExample)
 """The type of a task's examples."""
@@ -48,6 +50,13 @@ class Task(Generic[ExampleT]):
     read: Callable[[Path], Iterator[ExampleT]] | None = None
     """The reader of its release. The NLI tasks have none, since they run on any NLI data set."""
     decide: Callable[[np.ndarray, Sequence[str]], Decision] = most_probable
+    chosen_by: Callable[[Sequence[ExampleT], Sequence[Decision]], float] | None = None
+    """The score that chooses a checkpoint, unless that is the mean of the official metrics."""
+
+    def selection_score(self, examples: Sequence[ExampleT], decisions: Sequence[Decision]) -> float:
+        if self.chosen_by:
+            return self.chosen_by(examples, decisions)
+        return fmean(self.metrics(examples, decisions).values())
 
     def decisions(self, examples: Sequence[ExampleT], logits: np.ndarray, labels: Sequence[str]) -> list[Decision]:
         """What the model says of each example. `logits` is [all their items, labels]."""
@@ -57,6 +66,12 @@ class Task(Generic[ExampleT]):
         return [self.decide(part, labels) for part in np.split(logits, ends[:-1])]
 
 
-def load_task(name: str) -> Task:
-    """Tasks are loaded by name, so that a job depends on its own task's code only."""
-    return import_module(f"nlilab.tasks.{name}").TASK
+def load_task(name: str, conventions: Conventions = "standard") -> Task:
+    """Tasks are loaded by name, so that a job depends on its own task's code only.
+
+    A module has a TASK, and also a JIANT_TASK if jiant trains on it differently.
+    """
+    module = import_module(f"nlilab.tasks.{name}")
+    if conventions == "jiant" and hasattr(module, "JIANT_TASK"):
+        return module.JIANT_TASK
+    return module.TASK

@@ -1,29 +1,25 @@
-"""The training loop: linear warm-up and decay, selection and resuming. Also prediction."""
+"""The training loop: linear warm-up and decay, selection and resuming."""
 
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import torch
 from torch import nn
 
-from nlilab.errors import InputError
-from nlilab.models.encoding import Encoded, collate, epoch_batches, in_length_order
+from nlilab.models.encoding import Encoded, epoch_batches
 from nlilab.models.loading import Pretrained
 from nlilab.progress import progress
-from nlilab.runtime.devices import uses_bf16, within_memory
-from nlilab.runtime.onednn import fast_linear
+from nlilab.runtime.devices import uses_bf16
 from nlilab.runtime.resume import Resume, State, optionally_saving
 from nlilab.training.optimizer_steps import Moments, Stepper
-from nlilab.training.padding import alone, padding_is_harmless
+from nlilab.training.predictions import predict
 from nlilab.training.settings import Settings
 
 log = logging.getLogger(__name__)
-PREDICTION_BATCH = 32
 _READ_EVERY = 100
 """Steps between looks at the losses, each of which waits for the device."""
 
@@ -57,9 +53,10 @@ def _rate_factor(done: int, steps: int, warmup: float) -> float:
 
 
 def batch_order(items: Sequence[Encoded], settings: Settings, seed: int) -> Iterator[np.ndarray]:
+    """The indices of each planned step's items. The last steps can reach into one more epoch."""
     lengths = np.array([len(item) for item in items])
-    for epoch in range(settings.epochs):
-        yield from epoch_batches(lengths, settings.batch_size, seed, epoch)
+    batches = (batch for epoch in count() for batch in epoch_batches(lengths, settings.batch_size, seed, epoch))
+    return islice(batches, settings.planned_steps(len(items)))
 
 
 def _generator(device: torch.device) -> torch.Generator:
@@ -106,7 +103,7 @@ def train(
     """
     device = next(model.parameters()).device
     steps_an_epoch = math.ceil(len(items) / settings.batch_size)
-    planned = settings.epochs * steps_an_epoch
+    planned = settings.planned_steps(len(items))
     steps = min(planned, settings.max_steps or planned)
     history = History(planned, uses_bf16(settings.precision, device), settings.batch_size)
     moments = None
@@ -152,31 +149,3 @@ def train(
                 model.train()
             between_steps()
     return history
-
-
-@torch.inference_mode()
-def predict(model: nn.Module, pretrained: Pretrained, items: Sequence[Encoded]) -> np.ndarray:
-    """Logits [items, labels], in fp32 whatever the training used. They are those that each input gets alone."""
-    device = next(model.parameters()).device
-    model.eval()
-    logits = np.empty((len(items), len(model.labels)), dtype=np.float32)
-
-    def fill(indices: np.ndarray, size: int) -> None:
-        for start in range(0, len(indices), size):
-            part = indices[start : start + size]
-            batch = collate([items[index] for index in part], pretrained, device)
-            logits[part] = model(batch).cpu().numpy()
-
-    size = PREDICTION_BATCH
-    batches = in_length_order(np.array([len(item) for item in items]), size)
-    for indices in progress(batches, len(batches), "predicting"):
-        with fast_linear(device):
-            _, size = within_memory(partial(fill, indices), size)
-    if not np.isfinite(logits).all():
-        raise InputError(
-            "the model's logits are not finite. Its weights are damaged, or its learning_rate was too high"
-        )
-    if not padding_is_harmless(model, pretrained, items, batches, logits):
-        log.info("This model's outputs depend on its padding, so each input is run alone, more slowly.")
-        return np.stack([alone(model, pretrained, item) for item in progress(items, len(items), "predicting")])
-    return logits

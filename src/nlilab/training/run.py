@@ -1,8 +1,10 @@
 """One run: train a model on a task, choose its checkpoint, and predict on the evaluation sets."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import accumulate
 from statistics import fmean
 from typing import Any
 
@@ -16,7 +18,8 @@ from nlilab.models.encoding import Encoded, encode_examples
 from nlilab.models.loading import Pretrained
 from nlilab.runtime.resume import Resume
 from nlilab.tasks.task import Task
-from nlilab.training.loop import predict, train
+from nlilab.training.loop import train
+from nlilab.training.predictions import predict
 from nlilab.training.settings import Settings
 
 _LOSS_POINTS = 100
@@ -40,6 +43,16 @@ def _share_cut(items: Sequence[Encoded]) -> float:
     return fmean(any(choice.cut for choice in item.inputs) for item in items)
 
 
+def checked_examples(task: Task, validation: Sequence[TaskExample], settings: Settings) -> Sequence[TaskExample]:
+    """Those that a check reads. jiant's limit counts items, such as ReCoRD's candidates, and not examples."""
+    examples = validation[: settings.selection_rows]
+    if settings.conventions != "jiant":
+        return examples
+    items_so_far = list(accumulate(len(task.items(example)) for example in examples))
+    whole_examples = bisect_right(items_so_far, settings.selection_rows)
+    return examples[: max(whole_examples, 1)]
+
+
 def run(
     model: nn.Module,
     pretrained: Pretrained,
@@ -56,31 +69,37 @@ def run(
     `pieces` are the sets if they are already encoded, with the examples as `train`.
     """
     if not pieces:
+        manner = (settings.max_length, settings.length_rule, settings.conventions)
         pieces = {
-            name: encode_examples(part, task, pretrained, settings.max_length, settings.length_rule)
+            name: encode_examples(part, task, pretrained, *manner)
             for name, part in {"train": examples, **evaluations}.items()
         }
     training = pieces["train"]
     tests = {name: pieces[name] for name in evaluations}
-    held_out = evaluations["self"][: settings.selection_rows]
+    held_out = checked_examples(task, evaluations["self"], settings)
     held_out_item_count = sum(len(task.items(example)) for example in held_out)
     held_out_items = tests["self"][:held_out_item_count]
 
     def score() -> float:
         decisions = task.decisions(held_out, predict(model, pretrained, held_out_items), model.labels)
-        return fmean(task.metrics(held_out, decisions).values())
+        return task.selection_score(held_out, decisions)
 
-    def predict_all() -> dict[str, np.ndarray]:
-        return {name: predict(model, pretrained, items) for name, items in tests.items()}
+    def predict_all(checkpoint: str) -> dict[str, np.ndarray]:
+        # Another attempt may take the last steps again, and on another device they can end in other weights.
+        of_weights = resume and resume.part(checkpoint).under(weights_digest(model))
+        return {
+            name: predict(model, pretrained, items, of_weights and of_weights.part(name))
+            for name, items in tests.items()
+        }
 
     start_weights = weights_digest(model.encoder)
     selection_score = score if settings.selection == "best" else None
     history = train(model, pretrained, training, settings, seed, selection_score, resume)
-    final = predict_all()
+    final = predict_all("final")
     selected = final
     if history.best_weights:
         model.load_state_dict(history.best_weights)
-        selected = predict_all()
+        selected = predict_all("selected")
 
     steps = len(history.losses)
     record = {

@@ -1,9 +1,11 @@
 """The settings of one training. config/README.md says what each does."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 from nlilab.models.length_rule import LengthRule
+from nlilab.tasks.conventions import Conventions
 
 Optimizer = Literal["adamw", "bert_adam"]
 
@@ -26,3 +28,15 @@ class Settings:
     max_train_rows: int | None = None
     max_validation_rows: int | None = None
     optimizer: Optimizer = "adamw"
+    conventions: Conventions = "standard"
+
+    def planned_steps(self, items: float) -> int:
+        """The steps of a training on so many items, before `max_steps` caps them.
+
+        jiant stops only at a check. A training that is shorter than the time to its first check is not lengthened:
+        the paper has none, and a small data set would get many times its epochs.
+        """
+        steps = self.epochs * math.ceil(items / self.batch_size)
+        if self.conventions == "jiant" and self.selection == "best" and steps > self.validate_every:
+            return math.ceil(steps / self.validate_every) * self.validate_every
+        return steps

@@ -11,7 +11,7 @@ from nlilab.errors import InputError
 from nlilab.files import replacing
 from nlilab.options.fields import Distinct, Folder
 from nlilab.plugins import load_plugins
-from nlilab.reruns.migrations.optimizer import FORMER_OPTIMIZER, FinishedTrainings
+from nlilab.reruns.migrations.paper_preset import FORMER_TRAININGS, FinishedTrainings
 from nlilab.wiring.config_names import check_names
 from nlilab.wiring.config_problems import invalid_config
 from nlilab.wiring.config_shorthand import Values, merged, spell_out, with_nulls
@@ -39,8 +39,8 @@ def load_config(user: Values, presets: Path = ROOT / "config/presets", *, preset
     trainings = FinishedTrainings(Path(config.results_dir).expanduser())
     if not trainings:
         return config
-    preset["data_study"]["training"]["optimizer"] = FORMER_OPTIMIZER
-    candidates = [config, _laid_over(preset, name, user)]
+    former_presets = [merged(preset, {"data_study": {"training": training}}) for training in FORMER_TRAININGS]
+    candidates = [config, *(_laid_over(former, name, user) for former in former_presets)]
     return max(candidates, key=lambda candidate: trainings.count_kept(candidate.data_study.model_dump()))
 
 

@@ -22,7 +22,9 @@ def checkpoint_splits(grid: Grid, dataset: str) -> dict[str, str]:
 
 
 def map_training(grid: Grid, dataset: str) -> Training:
-    return grid.training("nli", dataset).model_copy(update={"epochs": grid.config.audit.epochs, "selection": "final"})
+    """A data map is no part of Bowman et al.'s study, so it doesn't follow their code."""
+    changes = {"epochs": grid.config.audit.epochs, "selection": "final", "conventions": "standard"}
+    return grid.training("nli", dataset).model_copy(update=changes)
 
 
 def _splits(grid: Grid) -> list[str]:

@@ -36,6 +36,23 @@ def _public_data(grid: Grid) -> str:
     return f"the data in {grid.root} and downloaded data" if grid.downloads else f"the data in {grid.root}"
 
 
+def _unlike_the_paper(grid: Grid) -> list[str]:
+    """A folder that an earlier version trained keeps that version's settings, which its config need not show."""
+    training = grid.config.data_study.training
+    differences = {}
+    if training.optimizer != "bert_adam":
+        differences["optimizer: bert_adam"] = "uses AdamW"
+    if training.conventions != "jiant":
+        differences["conventions: jiant"] = "doesn't follow the conventions of the authors' code"
+    if grid.config.preset != "paper" or not differences:
+        return []
+    return [
+        f"Note: this folder's data study {' and '.join(differences.values())}, so it can't be compared with the "
+        f"paper. To train it as the authors did, choose a new results_dir, or set {' and '.join(differences)} "
+        "under data_study.training, which replaces its models."
+    ]
+
+
 def opening(grid: Grid) -> str:
     if grid.config.redraw:
         return f"Redrawing from {grid.results / 'tables'}."
@@ -47,11 +64,7 @@ def opening(grid: Grid) -> str:
         base = outside_base(name)
         if base:
             notes.append(f"Note: the adapter {name} takes its base model from {base}, which is outside this project.")
-    if (grid.config.preset, grid.config.data_study.training.optimizer) == ("paper", "adamw"):
-        notes.append(
-            "Note: this folder's data study uses AdamW, so it can't be compared with the paper. To train it with "
-            "the paper's optimizer, set data_study.training.optimizer: bert_adam, or choose a new results_dir."
-        )
+    notes += _unlike_the_paper(grid)
     return "\n".join([f"The {grid.config.preset} preset, on {data}, into {grid.results}.", *_lacking(grid), *notes])
 
 

@@ -35,9 +35,11 @@ def workload(settings: Settings, train_rows: int, validation_rows: int, items_a_
     """The rows are before any cap. `items_a_row` is for the training set and for the validation set."""
     items = capped(train_rows, settings.max_train_rows) * items_a_row[0]
     an_epoch = math.ceil(items / settings.batch_size)
-    steps = capped(settings.epochs * an_epoch, settings.max_steps)
+    steps = capped(settings.planned_steps(items), settings.max_steps)
     checks = math.ceil(steps / settings.validate_every) if settings.selection == "best" else 0
-    a_check = min(capped(validation_rows, settings.max_validation_rows), settings.selection_rows) * items_a_row[1]
+    validation_items = capped(validation_rows, settings.max_validation_rows) * items_a_row[1]
+    most_checked = settings.selection_rows * (1 if settings.conventions == "jiant" else items_a_row[1])
+    a_check = min(validation_items, most_checked)
     return Workload(steps, items * steps / an_epoch, checks * a_check, 2 if checks > 1 else 1)
 
 

@@ -33,6 +33,7 @@ from nlilab.options.fields import (
 )
 from nlilab.options.table_options import Encoding, OwnDataset, OwnTable
 from nlilab.records import ExplainedOptions
+from nlilab.tasks.conventions import Conventions
 from nlilab.training.settings import Settings
 
 PUBLISHED = "published"
@@ -147,6 +148,7 @@ class Training(Section):
     max_length: Annotated[Whole, Field(ge=8)]
     length_rule: Literal["total", "segment"] = Settings.length_rule
     optimizer: Literal["adamw", "bert_adam"] = Settings.optimizer
+    conventions: Conventions = Settings.conventions
     weight_decay: Annotated[Real, Field(ge=0)] = Settings.weight_decay
     warmup: Annotated[Real, Field(ge=0, lt=1)] = Settings.warmup
     clip_norm: Annotated[Real, Field(gt=0)] = Settings.clip_norm
@@ -166,6 +168,8 @@ class Training(Section):
 class NeuronTraining(Training):
     # A saved model has one limit, its tokenizer's model_max_length, and that counts the whole input.
     length_rule: Literal["total"] = "total"
+    # It is one of transformers' own classifiers, which anyone can load and feed in the standard way.
+    conventions: Literal["standard"] = "standard"
 
 
 class DataStudy(Section):

@@ -9,4 +9,6 @@ FAMILY = Family(
     token_types=True,
     load_options={"use_mems_eval": False, "use_mems_train": False},
     longest_input=lambda config: math.inf,
+    ends_in_dropout=True,
+    jiant_separator_type=3,
 )

@@ -5,7 +5,7 @@ The values are repeated here, and not read from the `paper` preset: editing a pr
 
 from collections.abc import Iterable, Iterator
 
-from nlilab import caveats
+from nlilab import caveats, old_records
 from nlilab.caveats import Kind
 from nlilab.records import ModelRecord, RunRecord
 
@@ -14,6 +14,7 @@ XLNET = "xlnet/xlnet-large-cased"
 BERT = "google-bert/bert-base-uncased"
 RESTARTS = 3
 SYNTHETIC_DATA = "the data is synthetic"
+OTHER_CONVENTIONS = "the training doesn't follow the conventions of the authors' code"
 
 _OPTIMIZER = {"weight_decay": 0.01, "warmup": 0.1, "clip_norm": 1.0}
 _SELECTION = {"selection": "best", "selection_rows": 5000, "validate_every": 500}
@@ -76,6 +77,8 @@ def of_training(run: RunRecord) -> Iterator[str]:
     changed = [key for key, value in settings(task).items() if run["settings"].get(key) != value]
     if changed:
         yield f"other settings for {task or 'training'} ({', '.join(changed)})"
+    if task and old_records.conventions_of(run) != "jiant":
+        yield OTHER_CONVENTIONS
     if run.get("dataset") in _LOST_SAMPLES:
         yield "the paper's sample of 8,500 rows can't be recovered"
     if "intermediate" in run:

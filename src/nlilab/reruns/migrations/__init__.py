@@ -6,7 +6,7 @@
 | `faults` | 0.1, 0.2 | Tells which of their results a later release would compute differently |
 | `rechecks` | Any | Tries a stored result against the present code. `wiring.due_rechecks` finds those of a config |
 | `marks` | Any | Puts a caveat on a result that may be wrong, and can't be made again |
-| `optimizer` | 0.1 | Keeps AdamW for a folder that was trained with it |
+| `paper_preset` | 0.1 to 0.3 | Keeps the optimizer and the conventions that a folder was trained with |
 | `directions` | 0.2 | Finds the model of a direction that was stored without a fingerprint |
 | `folders` | 0.1, 0.2 | Finds and keeps the folders and configs that they named or wrote differently |
 

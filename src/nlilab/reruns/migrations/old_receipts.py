@@ -112,6 +112,14 @@ def _with_optimizer(settings: Settings) -> Settings:
     return settings | {"run": run | {"settings": {"optimizer": "adamw", **run["settings"]}}}
 
 
+def with_conventions(settings: Json) -> Json:
+    """Up to 0.3 there were only the standard ones. A training and its encoding both have a length rule."""
+    if not isinstance(settings, dict):
+        return settings
+    implied = {"conventions": "standard"} if "length_rule" in settings else {}
+    return implied | {key: with_conventions(value) for key, value in settings.items()}
+
+
 def _now_loaded(stored: Stored, successor: Successor) -> dict[str, None]:
     """The job never ran these files under their present names, so they have no digest."""
     moved = [MOVED[name] for name in stored["code"] if name in MOVED]

@@ -1,6 +1,6 @@
-"""Release 0.1 had only AdamW, where the paper preset now has BertAdam. An upgrade must not train its models again.
+"""The paper preset has come nearer to the authors' code with each release. An upgrade must not train its models again.
 
-The saved config can't tell which optimizer a folder's models had, since each start overwrites it. The receipts can.
+The saved config can't tell which settings a folder's models had, since each start overwrites it. The receipts can.
 """
 
 from pathlib import Path
@@ -8,7 +8,11 @@ from pathlib import Path
 from nlilab.reruns.job_requests import Settings
 from nlilab.reruns.receipts import readable_receipts
 
-FORMER_OPTIMIZER = "adamw"
+FORMER_TRAININGS = (
+    {"conventions": "standard"},  # in 0.2 and 0.3
+    {"conventions": "standard", "optimizer": "adamw"},  # in 0.1
+)
+"""How the preset's `data_study.training` differed from the present one, the latest first."""
 _STAGES = ("nli", "hypothesis_only", "transfer")
 _CAPS = {"max_steps", "max_train_rows", "max_validation_rows"}
 """They depend on the data set, so they aren't compared."""
