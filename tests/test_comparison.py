@@ -97,6 +97,8 @@ def with_(runs, **values):
         (restarts(epochs=1), "other settings for nli (epochs)"),
         (restarts(length_rule="total"), "(length_rule)"),
         (restarts(optimizer="adamw"), "(optimizer)"),
+        (restarts(conventions="standard"), "the conventions of the authors' code"),
+        (with_(restarts(), settings=paper_setting.settings("nli")), "the conventions of the authors' code"),
         (restarts(2), "2 restarts, not 3"),
         (with_(restarts(), training_caveats=["capped: training stopped after 5 steps."]), "stopped after 5 steps"),
         (with_(restarts(), training_caveats=["a new kind: of caveat."]), "a new kind"),
@@ -164,6 +166,14 @@ def test_synthetic_data_is_never_comparable_and_our_values_are_those_of_the_tabl
         assert list(ours[name].loc[medians.index]) == pytest.approx(list(medians))
     overall = run.table("tables/transfer.overall")["value"]
     assert list(ours["transfer", "base", "overall"][["mean", "sd"]]) == pytest.approx([overall.mean(), overall.std()])
+    compared = table.query("name == 'transfer' and verdict != 'not run'").set_index(["item", "metric"])
+    transfer = run.table("tables/transfer").query("seed == 1").set_index(["task", "metric"])
+    ends = ["low", "high"]
+    np.testing.assert_allclose(transfer[["median_low", "median_high"]], compared.loc[transfer.index, ends])
+    np.testing.assert_allclose(
+        transfer[["overall_low", "overall_high"]].iloc[0], compared.loc[("overall", "mean"), ends].astype(float)
+    )
+    assert transfer["median_low"].notna().any()
     switches = run.table("tables/negation_switches").query("pairs == 'published'").set_index("model")
     for row in table.query("name == 'negation_switches' and metric != 'predicted_not_entailed'").itertuples():
         assert row.ours == pytest.approx(switches.loc[row.model, row.metric], nan_ok=True)

@@ -295,7 +295,7 @@ def test_by_default_a_job_asks_for_at_most_a_day_or_what_its_partition_allows(mo
     monkeypatch.setattr(slurm, "_ask", lambda *_: listing)
     monkeypatch.setattr(slurm, "partitions", slurm.partitions.__wrapped__)
     for model, expected in {True: [720, 9000], False: [1440, math.ceil(need[1])]}.items():
-        asked = requests.resources(config, need, model=model, on_slurm=lambda: True)
+        asked = requests.resources(config, need, model=model, partitions_called=slurm.named)
         assert [asked[name](None, 1) for name in ("runtime", "mem_mb")] == expected
 
 

@@ -1,6 +1,7 @@
 """`nlilab doctor`, against servers and programs of the tests' own. tests/deploy has it on a real Slurm."""
 
 import os
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -66,12 +67,36 @@ def test_a_file_in_the_cache_counts_only_if_it_is_the_release(doctor, tmp_path, 
 
 
 def test_what_a_data_dir_lacks_is_named(doctor, corpus, tmp_path):
-    data = shutil.copytree(corpus, tmp_path / "data", ignore=shutil.ignore_patterns("SYNTHETIC"))
+    data = shutil.copytree(
+        corpus,
+        tmp_path / "data",
+    )
     assert doctor("--config", "data_dir=data")["verdict"].startswith("Ready")
+    (data / "SYNTHETIC").unlink()
     (data / DIAGNOSTIC).unlink()
     assert f"no {DIAGNOSTIC} Add those files, set download_missing=true" in doctor(data_dir="data")["Data"]
     lines = doctor(data_dir="data", download_missing=True)
-    assert [name for name, line in lines.items() if line.startswith("FAILED")] == ["Data diagnostic-full.tsv"]
+    failed = [name for name, line in lines.items() if line.startswith("FAILED")]
+    assert failed == ["Data diagnostic-full.tsv", "Contents"]
+
+
+def test_a_partial_or_altered_file_in_a_data_dir_fails(doctor, real_data, tmp_path):
+    data = tmp_path / "data"
+    for folder in ("new-protocols/base", "superglue/MultiRC", "glue", "negation", "challenge/monli"):
+        shutil.copytree(real_data / folder, data / folder, copy_function=shutil.copyfile)
+    study = {"encoders": ["bert"], "datasets": ["base"], "tasks": ["multirc"]}
+    config = {"data_dir": "data", "data_study": study, "evaluation": {"sets": ["monli"]}}
+    assert doctor(**config)["Contents"].startswith("ok")
+
+    for name in ("superglue/MultiRC/val.jsonl", "challenge/monli/nmonli_test.jsonl"):
+        (data / name).write_text("".join((data / name).read_text().splitlines(keepends=True)[:-1]))
+    edited = data / "new-protocols/base/val.tsv"
+    edited.write_bytes(edited.read_bytes().replace(b" the ", b" a "))
+    lines = doctor(**config)
+    assert "Contents" in lines["verdict"]
+    assert re.search(r"MultiRC/val.jsonl has 9\d\d examples, and the release 953", lines["Contents"])
+    assert "nmonli_test.jsonl has 199 examples, and the release 200" in lines["Contents"]
+    assert "base/val.tsv has the release's number of examples, but not its sentences" in lines["Contents"]
 
 
 def test_a_model_without_its_weights_fails(doctor, tmp_path):

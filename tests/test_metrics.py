@@ -109,7 +109,8 @@ def test_two_class_rows_merge_after_the_three_way_decision():
 def test_a_run_that_gives_one_label_is_flagged(others, collapsed):
     task = load_task("rte")
     logits, gold = [[1, 0]] * (100 - others) + [[0, 1]] * others, [E] * 100
-    (row,) = transfer_rows(*saved(task.labels, gold, logits, logits), task, one_item_examples(gold), bad_start=True)
+    run, predictions = saved(task.labels, gold, logits, logits)
+    ((row, _, _),) = transfer_rows(run | {"task": "rte"}, predictions, task, one_item_examples(gold), bad_start=True)
     assert (row["collapsed"], COLLAPSED in row["caveats"]) == (collapsed, collapsed)
     assert BAD_START in row["caveats"]
 

@@ -1,3 +1,4 @@
+import math
 import shutil
 import subprocess
 
@@ -87,6 +88,19 @@ def test_transfer_cells_are_medians_and_the_average_is_a_mean_that_shows_a_colla
         ["ANLI", "not available"],
     ]
     assert any("only 2 of SuperGLUE's 8 tasks" in note for note in table.notes)
+
+
+def test_transfer_has_its_intervals_under_its_scores_and_in_its_finding():
+    rows = [("base", 1, "cb", "f1", 50, 39.9, 60.1), ("base", 1, "cb", "accuracy", 70, 65, 75)]
+    rows += [("base", 1, "rte", "accuracy", 80, math.nan, math.nan)]
+    columns = ["task", "metric", "value", "median_low", "median_high"]
+    tidy = runs(rows, columns).assign(overall_low=61.24, overall_high=77.77)
+    table = annotate(transfer.layout(tidy, {"datasets": ["base"], "tasks": ["cb", "rte", "wic"]}), [])
+    assert [cell.replace("\N{EN DASH}", "-") for cell in texts(table)[-1]] == ["", "61.2-77.8", "39-61/65-75", "-", ""]
+    assert any("leaves out the variance between restarts" in note for note in table.notes)
+    (finding,) = transfer.findings(tidy)
+    assert finding.text.endswith("70.0 on 2 of SuperGLUE's 8 tasks (95% interval 61.2 to 77.8, for this one restart).")
+    assert finding.interval == (61.24, 77.77)
 
 
 def test_two_class_rows_come_last():

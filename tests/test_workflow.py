@@ -105,7 +105,7 @@ def test_every_task_is_scored_and_a_cap_is_shown_where_it_applies(run):
     assert set(zip(table["task"], table["seed"], strict=True)) == {(task, seed) for task in TASKS for seed in (1, 2)}
     assert set(table.loc[table["caveats"].str.contains("scored on 50 of 60"), "task"]) == {"rte"}
     text = (run.results / "tables/transfer.md").read_text(encoding="utf-8")
-    header, *_, row = (line.split(" | ") for line in text.splitlines() if line.startswith("|"))
+    header, *_, row, _intervals = (line.split(" | ") for line in text.splitlines() if line.startswith("|"))
     assert [name for name, cell in zip(header, row, strict=True) if "a</sup>" in cell] == ["RTE Acc."]
     assert "<sup>a</sup> Capped: scored on 50 of 60 RTE examples." in text
 

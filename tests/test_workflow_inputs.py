@@ -112,6 +112,21 @@ def test_a_bad_label_stops_the_run_before_any_training(tmp_path, data, encoders)
 
 
 @pytest.mark.full
+def test_partial_data_is_named_as_a_run_starts_and_in_the_findings_that_rest_on_it(tmp_path, real_data, encoders):
+    training = {"max_steps": 2, "max_validation_rows": 30}
+    study = {"datasets": ["none"], "tasks": ["boolq", "cb"], "encoders": [str(encoders["bert"])], "training": training}
+    config = {"data_dir": str(real_data), "data_study": study}
+    shortfall = "superglue/BoolQ/train.jsonl has 64 examples, and the release 9,427."
+    for seeds in ([1], [1, 2]):  # the second run has nothing to read
+        study["seeds"] = seeds
+        before_training, _, rest = succeed(tmp_path, config, "transfer").partition("rule train_")
+        assert before_training.count("Warning: ") == before_training.count(f"Warning: {shortfall}") == 1
+        assert f"This rests on partial data: {shortfall}" in rest
+    study["tasks"] = ["cb"]
+    assert "BoolQ" not in succeed(tmp_path, config, "transfer")
+
+
+@pytest.mark.full
 def test_waiting_jobs_are_looked_at_only_when_one_finishes(tmp_path, data):
     config = {"data_dir": str(data), "data_study": {"datasets": ["base", "contrast"]}}
     output = succeed(tmp_path, config, "text_statistics", "--cores", "1", "--verbose")

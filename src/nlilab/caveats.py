@@ -84,5 +84,10 @@ def split(values: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(caveats))
 
 
+def unlike_the_release(caveats: Iterable[str]) -> list[str]:
+    """The wordings of those that say that some data is partial or altered."""
+    return [caveat.partition(": ")[2] for caveat in caveats if kind_of(caveat) in (Kind.PARTIAL, Kind.ALTERED)]
+
+
 def sentence(caveat: str) -> str:
     return caveat[0].upper() + caveat[1:]

@@ -4,11 +4,11 @@ from nlilab.wiring import requests
 
 
 def needs(minutes, mem_mb):
-    return requests.resources(grid.config, (minutes, mem_mb), on_slurm=hooks.submits_to_slurm)
+    return requests.resources(grid.config, (minutes, mem_mb), partitions_called=hooks.partitions_called)
 
 
 def model_needs(need):
-    return requests.resources(grid.config, need, model=True, on_slurm=hooks.submits_to_slurm)
+    return requests.resources(grid.config, need, model=True, partitions_called=hooks.partitions_called)
 
 
 def nli_needs(stage):

@@ -15,7 +15,7 @@ from snakemake.cli import parse_args, parse_config
 from snakemake.utils import update_config
 
 from nlilab.bundle import ROOT
-from nlilab.doctor import availability, machine
+from nlilab.doctor import availability, machine, releases_at_hand
 from nlilab.errors import InputError
 from nlilab.options.yaml_text import load_yaml
 from nlilab.wiring.config import load_config
@@ -101,6 +101,8 @@ def check_up(arguments: Sequence[str]) -> None:
     configs: dict[str, dict[str, Any]] = {}
     models = {f"Model {name}": partial(availability.model, grid, name, configs) for name in availability.models(grid)}
     failed = _failures(_side_by_side(availability.data(grid) | models))
+    if grid.config.data_dir and not grid.synthetic:
+        failed += _failures({"Contents": partial(releases_at_hand.check, grid)})
     found = dict(configs)  # a check that ran out of time may still add to those
     failed += _failures({"Disk": partial(machine.disk, grid, found, options.jobs if on_slurm else None)})
     if on_slurm:

@@ -13,6 +13,7 @@ from nlilab.reporting.names import EVALUATIONS
 from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings, number, with_interval
 
 INTERVALS = "In brackets are 95% intervals, which resample premises and restarts."
+_JIANT = "Those of jiant, the authors' code, round the epochs up to a check on the validation set."
 _READY_NOTE = "A ready checkpoint had no NLI training here, and may have seen these sets."
 
 
@@ -46,7 +47,11 @@ def _training_note(trainings: pd.DataFrame) -> str:
     settings = " ".join(f"{name}: {_setting_in_words(in_words, column)}." for column, name in names.items())
     restarts = trainings["seed"].nunique()
     summary = "One restart" if restarts == 1 else f"Medians of {restarts} restarts"
-    return f"{summary}. {settings}"
+    note = f"{summary}. {settings}"
+    # A table from version 0.3 or earlier has no such column.
+    if "conventions" in trainings and (trainings["conventions"] == "jiant").any():
+        note += f" Conventions: {_setting_in_words(trainings, 'conventions')}. {_JIANT}"
+    return note
 
 
 def method_notes(tidy: pd.DataFrame) -> list[str]:

@@ -74,6 +74,19 @@ def _with_caveats(finding: Finding, kinds: set[Kind | None], grave: Sequence[Kin
     return replace(finding, text=text)
 
 
+def _with_shortfall(finding: Finding, rows: pd.DataFrame) -> Finding:
+    """Say so if the rows behind a finding rest on data that is not the release. `rows` are all its subject's."""
+    behind = rows.loc[list(finding.evidence.rows)] if finding.evidence.rows else rows
+    cells = behind["caveats"].replace(caveats.DITTO, rows["caveats"].iloc[0])
+    notes = caveats.split(cells.unique())
+    faults = caveats.unlike_the_release(notes)
+    if not faults:
+        return finding
+    kinds = " or ".join(kind for kind in (Kind.PARTIAL, Kind.ALTERED) if kind.among(notes))
+    instance = faults[0] if len(faults) == 1 else f"for example, {faults[0]}"
+    return replace(finding, text=f"{finding.text} This rests on {kinds} data: {instance}")
+
+
 def _declared(analysis: Analysis, rows: pd.DataFrame, table: str) -> Iterator[Finding]:
     if analysis.finding and (text := analysis.finding(rows)):
         yield Finding.from_rows(text, rows)
@@ -104,6 +117,8 @@ def findings_on(subject: SubjectRows, analysis: Analysis, table: str) -> Iterato
             grave = _GRAVE
             if "model" in rows and "pairs" in rows:
                 finding = replace(finding, about=on_pairs(rows))
+        if not analysis.is_comparison:  # whose grave caveats have those kinds
+            finding = _with_shortfall(finding, rows)
         yield replace(
             _with_caveats(finding, kinds, grave),
             subject=finding.subject if finding.evidence.rows else Subject.of(rows),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nlilab import caveats
+from nlilab import caveats, old_records
 from nlilab.caveats import COLLAPSE_SHARE, Kind
 from nlilab.data.releases.catalogue import DATASETS
 from nlilab.records import RunRecord, TidyRow
@@ -27,6 +27,7 @@ def scored_row(run: RunRecord, evaluation: str, values: Sequence[float], collaps
         "collapsed": collapsed,
         "examples": data["rows"],
         **{key: run["settings"].get(key) for key in ("epochs", "max_length", "length_rule", "selection")},
+        "conventions": None if run["seed"] is None else old_records.conventions_of(run),
         "caveats": caveats.join(model_caveats(run), data["caveats"], [COLLAPSED] if collapsed else [], more),
     }
 

@@ -4,13 +4,11 @@ import math
 import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from nlilab.data.releases.catalogue import SPLITS, task_file
 from nlilab.data.releases.registry import RELEASES
-from nlilab.errors import InputError
 from nlilab.training.settings import Settings
 from nlilab.wiring import slurm
 from nlilab.wiring.schema import Config
@@ -97,7 +95,7 @@ def resources(
     demand: tuple[float, float] | Callable[[object], Demand],
     *,
     model: bool = False,
-    on_slurm: Callable[[], bool] = lambda: False,
+    partitions_called: Callable[[str | None], Sequence[slurm.Partition]] = lambda name: (),
 ) -> dict[str, object]:
     """A rule's resources. `demand` can be a function of its wildcards; `model` says that it runs one."""
     gpu = model and config.device != "cpu"
@@ -107,10 +105,7 @@ def resources(
         return demand(wildcards) if callable(demand) else Demand(*demand)
 
     def ceilings() -> tuple[int, int | None]:
-        known: list[slurm.Partition] = []
-        with suppress(InputError):  # it may be another cluster's. If it is mistyped, Slurm refuses the job at once
-            known = slurm.named(name) if on_slurm() else []
-        return limits(config, known)
+        return limits(config, partitions_called(name))
 
     def runtime(wildcards: object, attempt: int) -> int:
         most_minutes, _ = ceilings()

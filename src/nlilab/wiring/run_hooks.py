@@ -22,7 +22,8 @@ from nlilab.reruns.job_requests import PIECES, Request
 from nlilab.reruns.ledger import Ledger
 from nlilab.reruns.migrations.folders import keep_unlisted_folders
 from nlilab.reruns.restore import set_aside
-from nlilab.wiring import messages, targets
+from nlilab.wiring import messages, slurm, targets
+from nlilab.wiring.early_warnings import EarlyWarnings
 from nlilab.wiring.grid import Grid
 from nlilab.wiring.safekeeping import refuse_to_lose_work
 from nlilab.wiring.snakemake_patches import Patches, timing_of
@@ -62,6 +63,7 @@ class RunHooks:
         self._workflow = workflow
         self._grid = grid
         self._patches = patches
+        self._warnings = EarlyWarnings(grid, logger.warning)
         logger.addFilter(_hide_passwords)
         output = workflow.output_settings
         if os.environ.get(messages.BRIEF) and workflow.is_main_process and not (output.dryrun or output.verbose):
@@ -74,12 +76,21 @@ class RunHooks:
             if handler.name == "DefaultStreamHandler":
                 handler.addFilter(Console(when_idle=self.finish))
 
-    def submits_to_slurm(self) -> bool:
+    def _submits_to_slurm(self) -> bool:
         """A dry run doesn't know its executor, so there a limit on cluster jobs is the sign."""
         workflow = self._workflow
         plans_for_a_cluster = workflow.output_settings.dryrun and workflow.resource_settings.nodes is not None
         uses_slurm = getattr(workflow.executor_plugin, "name", None) == "slurm"
         return workflow.is_main_process and (plans_for_a_cluster or uses_slurm)
+
+    def partitions_called(self, name: str | None) -> list[slurm.Partition]:
+        """Those whose limits a job must keep within, if it goes to Slurm."""
+        return self._warnings.partitions.get(name, []) if self._submits_to_slurm() else []
+
+    def _look_at_finished_jobs(self, planned_by_id: Mapping[int, Job], record: logging.LogRecord) -> bool:
+        if getattr(record, "event", None) == LogEvent.JOB_FINISHED and vars(record)["job_id"] in planned_by_id:
+            self._warnings.look_at(planned_by_id[vars(record)["job_id"]].output)
+        return True
 
     def start(self, *, alone: bool) -> None:
         """Just before the first job. `alone` says that nlilab is not a module of another workflow."""
@@ -101,6 +112,8 @@ class RunHooks:
             Attempts(ledger, request).close(timing_of(job))
         for job in requests.keys() - planned:
             ledger.drop_saved_state(requests[job])
+        self._warnings.look_at(file for job in requests if not dag.needrun(job) for file in job.output)
+        logger.addFilter(partial(self._look_at_finished_jobs, {job.jobid: job for job in planned}))
         logger.addFilter(partial(_remove_old_logs, {job.jobid: requests[job].log for job in planned}))
         self._patches.start(ledger, planned, alone=alone)
 

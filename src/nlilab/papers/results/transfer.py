@@ -1,8 +1,11 @@
 """Whether training on NLI first helps on the SuperGLUE tasks (Bowman et al., Table 6)."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
+import numpy as np
 import pandas as pd
 
 from nlilab import caveats
@@ -13,39 +16,64 @@ from nlilab.examples import TaskExample
 from nlilab.findings import Finding
 from nlilab.outputs import Run, collapsed_runs, has_bad_start
 from nlilab.papers import run_tables
-from nlilab.records import Plan, RunRecord, TidyRow
+from nlilab.records import Plan, RunRecord
 from nlilab.reporting.names import METRICS
 from nlilab.reporting.table import MEAN_AND_SD, NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings
+from nlilab.stats import resampled_metrics
+from nlilab.stats.accuracy import Scored, with_intervals
+from nlilab.stats.intervals import Interval, as_share, multi_bootstrap, too_few
 from nlilab.stats.logits import has_collapsed, logits_of, select
 from nlilab.stats.run_rows import BAD_START, CHECKPOINTS, identity, scored_row
 from nlilab.tasks.task import Task, load_task
 
+_ROW = ["encoder", "dataset"]
+"""The columns that say which row of the printed table a run is in."""
+
 
 def transfer_rows(
     run: RunRecord, predictions: pd.DataFrame, task: Task, examples: Sequence[TaskExample], *, bad_start: bool
-) -> Iterator[TidyRow]:
+) -> Iterator[Scored]:
     """One run's official metrics. `examples` is the whole validation set; `bad_start`, that its NLI model collapsed."""
     by_checkpoint = [select(predictions, "self", checkpoint) for checkpoint in CHECKPOINTS]
     scored = [examples[row] for row in by_checkpoint[0]["row"].unique()]
     decisions = [task.decisions(scored, *logits_of(logits)) for logits in by_checkpoint]
     scores = [task.metrics(scored, decided) for decided in decisions]
+    clusters = resampled_metrics.clusters_of(scored)
+    resampled = resampled_metrics.task_metrics(run["task"], task, scored, decisions[0], clusters)
     collapsed = has_collapsed(decisions[0])
-    inherited = [BAD_START] if bad_start else []
+    notes = [Kind.TOO_FEW.says(f"{TASKS[run['task']]} has {reason}.") for reason in too_few(clusters, "texts")]
+    if bad_start:
+        notes.append(BAD_START)
     for metric in scores[0]:
         values = [score[metric] for score in scores]
-        yield {
+        row = {
             **identity(run),
             "task": run["task"],
             "metric": metric,
-            **scored_row(run, "self", values, collapsed, *inherited),
+            **scored_row(run, "self", values, collapsed, *notes),
         }
+        yield Scored(row, 100 * resampled[metric], len(set(clusters)))
+
+
+def _interval_of_the_average(scored: Sequence[Scored]) -> Interval:
+    """From all the runs of one row of the table. The tasks' resamples are averaged as their scores are."""
+    by_seed: defaultdict[int, dict[str, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
+    for metric in scored:
+        by_seed[metric.row["seed"]][metric.row["task"]].append(metric.scores)
+    restarts = [
+        np.mean([np.mean(metrics, axis=0) for metrics in by_task.values()], axis=0) for by_task in by_seed.values()
+    ]
+    # One text of the smallest task moves the average as much as one among so many would.
+    texts = min(metric.premises for metric in scored) * len({metric.row["task"] for metric in scored})
+    return as_share(multi_bootstrap(np.column_stack(restarts)), texts, 100)
 
 
 def overall_scores(transfer: pd.DataFrame) -> pd.DataFrame:
     """Each restart's SuperGLUE score: the mean of each task's metrics, then of the tasks."""
     rows = []
-    for (encoder, dataset, seed), restart in transfer.groupby(["encoder", "dataset", "seed"], sort=False):
+    for (encoder, dataset, seed), restart in transfer.groupby([*_ROW, "seed"], sort=False):
         by_task = restart.groupby("task")
+        low, high = _ends(restart, "overall")
         rows.append(
             {
                 "encoder": encoder,
@@ -56,6 +84,8 @@ def overall_scores(transfer: pd.DataFrame) -> pd.DataFrame:
                 "tasks": len(by_task),
                 "collapsed_tasks": int(by_task["collapsed"].any().sum()),
                 "caveats": caveats.join(caveats.split(restart["caveats"])),
+                "mean_low": low,
+                "mean_high": high,
             }
         )
     return pd.DataFrame(rows)
@@ -63,17 +93,29 @@ def overall_scores(transfer: pd.DataFrame) -> pd.DataFrame:
 
 def compute(runs: Iterable[Run], starts: Iterable[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
     collapsed_starts = collapsed_runs(starts)
-    rows: list[TidyRow] = []
+    by_row: defaultdict[tuple[str, ...], list[Scored]] = defaultdict(list)
     for run in runs:
         task = load_task(run.record["task"])
         bad_start = has_bad_start(run.record, collapsed_starts)
-        rows += transfer_rows(run.record, run.logits, task, run.validation, bad_start=bad_start)
-    table = pd.DataFrame(rows)
+        row = tuple(identity(run.record)[column] for column in _ROW)
+        by_row[row] += transfer_rows(run.record, run.logits, task, run.validation, bad_start=bad_start)
+    parts = []
+    for scored in by_row.values():
+        average = _interval_of_the_average(scored)
+        with_ends = with_intervals(scored, ["task", "metric"])
+        parts.append(with_ends.assign(overall_low=average.low, overall_high=average.high))
+    table = pd.concat(parts, ignore_index=True)
     return table, overall_scores(table)
 
 
+def _ends(runs: pd.DataFrame, of: str) -> tuple[float, float]:
+    """Of the `median` or the `overall` score. A table from version 0.3 or earlier has none, and can be redrawn."""
+    first = runs.iloc[0]
+    return first.get(f"{of}_low", math.nan), first.get(f"{of}_high", math.nan)
+
+
 def findings(runs: pd.DataFrame) -> Iterator[Finding]:
-    encoder, dataset = runs[["encoder", "dataset"]].iloc[0]
+    encoder, dataset = runs[_ROW].iloc[0]
     if dataset == NO_TRAINING:
         start = "With no NLI training first"
     elif dataset == READY:
@@ -81,8 +123,14 @@ def findings(runs: pd.DataFrame) -> Iterator[Finding]:
     else:
         start = f"After training on {title(dataset)}"
     average = overall_scores(runs)["value"].mean()
-    text = f"{start}, {encoder} averages {average:.1f} on {runs['task'].nunique()} of SuperGLUE's {len(TASKS)} tasks."
-    yield Finding.from_rows(text, runs, measure="mean SuperGLUE score", number=average)
+    text = f"{start}, {encoder} averages {average:.1f} on {runs['task'].nunique()} of SuperGLUE's {len(TASKS)} tasks"
+    low, high = _ends(runs, "overall")
+    columns = None
+    if not math.isnan(low):
+        columns = ("overall_low", "overall_high")
+        limit = ", for this one restart" if runs["seed"].nunique() == 1 else ""
+        text += f" (95% interval {low:.1f} to {high:.1f}{limit})"
+    yield Finding.from_rows(f"{text}.", runs, measure="mean SuperGLUE score", number=average, interval=columns)
 
 
 def _average(runs: pd.DataFrame) -> Cell:
@@ -92,13 +140,38 @@ def _average(runs: pd.DataFrame) -> Cell:
     return Cell(f"{scores.mean():.1f} ({deviation})", collapses, summary=True)
 
 
-def _row(dataset: str, runs: pd.DataFrame, plan: Plan) -> list[Cell]:
+def _in_whole_points(low: float, high: float) -> str:
+    """Rounded outward. Eight tasks' intervals with decimals would not fit a page."""
+    return NO_VALUE if math.isnan(low) else f"{math.floor(low)}\N{EN DASH}{math.ceil(high)}"
+
+
+def _task_intervals(runs: pd.DataFrame) -> Cell:
+    by_metric = [_in_whole_points(*_ends(restarts, "median")) for _, restarts in runs.groupby("metric", sort=False)]
+    return Cell("/".join(by_metric))
+
+
+def _rows(dataset: str, runs: pd.DataFrame, plan: Plan) -> list[list[Cell]]:
+    """A data set's scores, and under them their intervals."""
     heading = Cell(title(dataset))
     runs = runs[runs["dataset"] == dataset]
     if runs.empty:
-        return [heading, Cell(NOT_AVAILABLE)]
-    by_task = [run_tables.medians(runs[runs["task"] == task]) for task in plan["tasks"]]
-    return [heading, _average(runs), *by_task]
+        return [[heading, Cell(NOT_AVAILABLE)]]
+    by_task = [runs[runs["task"] == task] for task in plan["tasks"]]
+    scores = [heading, _average(runs), *map(run_tables.medians, by_task)]
+    if "overall_low" not in runs:
+        return [scores]
+    low, high = _ends(runs, "overall")
+    of_the_average = NO_VALUE if math.isnan(low) else f"{low:.1f}\N{EN DASH}{high:.1f}"
+    return [scores, [Cell(""), Cell(of_the_average), *map(_task_intervals, by_task)]]
+
+
+def _note_on_intervals(tidy: pd.DataFrame) -> list[str]:
+    if "overall_low" not in tidy:
+        return []
+    resampled = "examples and restarts"
+    if tidy["seed"].nunique() == 1:
+        resampled = "examples, and so leaves out the variance between restarts"
+    return [f"Under each score is its 95% interval, which resamples {resampled}. A task's is rounded outward."]
 
 
 def _task_heading(task: str, tidy: pd.DataFrame) -> str:
@@ -110,7 +183,7 @@ def _task_heading(task: str, tidy: pd.DataFrame) -> str:
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     sections = []
     for encoder, runs in tidy.groupby("encoder", sort=False):
-        rows = [_row(dataset, runs, plan) for dataset in run_tables.datasets_of(runs, plan)]
+        rows = [row for dataset in run_tables.datasets_of(runs, plan) for row in _rows(dataset, runs, plan)]
         sections.append(Section(Cell(encoder), rows))
     task_headings = [_task_heading(task, tidy) for task in plan["tasks"]]
     count = tidy["task"].nunique()
@@ -122,6 +195,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         sections,
         [
             *run_tables.method_notes(tidy),
+            *_note_on_intervals(tidy),
             f"Avg. is over {covered} and shares their notes; \u03bc and \u03c3 are over restarts.",
         ],
     )
