@@ -17,7 +17,7 @@ PACKAGES = ("torch", "transformers")
 
 
 def job_minutes(results: Path) -> dict[str, float]:
-    """By stage. Of a job that was resumed, Snakemake times only the last attempt."""
+    """By stage, over all of each job's attempts."""
     stages = sorted(folder for folder in results.glob("timings/*") if folder.is_dir())
     minutes = {}
     for stage in stages:

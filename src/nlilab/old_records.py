@@ -19,7 +19,7 @@ def had_enough_rows_for_the_label_check(run: RunRecord) -> bool:
 
 
 def conventions_of(training: RunRecord) -> Literal["standard", "jiant"]:
-    """Up to 0.3 there were only the standard ones, and no setting for them."""
+    """Earlier releases had only the standard ones, and no setting for them."""
     return training["settings"].get("conventions", "standard")
 
 

@@ -1,4 +1,4 @@
 preset: paper
 results_dir: results/large_copa
-data_study: {encoders: [FacebookAI/roberta-large], datasets: [none], tasks: [copa], training: {precision: fp32}}
+data_study: {encoders: [FacebookAI/roberta-large], datasets: [none], tasks: [copa], training: {conventions: standard}}
 report_on: [transfer]

@@ -48,7 +48,7 @@ def _training_note(trainings: pd.DataFrame) -> str:
     restarts = trainings["seed"].nunique()
     summary = "One restart" if restarts == 1 else f"Medians of {restarts} restarts"
     note = f"{summary}. {settings}"
-    # A table from version 0.3 or earlier has no such column.
+    # An earlier release's table has no such column.
     if "conventions" in trainings and (trainings["conventions"] == "jiant").any():
         note += f" Conventions: {_setting_in_words(trainings, 'conventions')}. {_JIANT}"
     return note

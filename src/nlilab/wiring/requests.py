@@ -49,10 +49,14 @@ class Demand(NamedTuple):
 # Cautious guesses for a large encoder on an older GPU. A job that runs out of time resumes, so too little is cheap.
 _TRAINED_A_MINUTE = 700
 _PREDICTED_A_MINUTE = 5000
-_ITEMS_A_ROW = {"multirc": 5.3, "record": 12.0}
+ITEMS_A_ROW = {"multirc": 5.3, "record": 12.0}
 
 
-def _rows(split: str) -> int:
+def rows_of(split: str) -> int:
+    """As released. A SuperGLUE task's split is named as tasks/rte.train."""
+    if split.startswith("tasks/"):
+        task, part = split.removeprefix("tasks/").split(".")
+        return RELEASES[task_file(task, part)].rows
     if split not in SPLITS:  # a user's, whose size is not known until it is read
         return 50_000 if split.endswith(".train") else 5000
     described = SPLITS[split]
@@ -69,13 +73,13 @@ def _training(settings: Settings, train: int, evaluations: list[int], items_a_ro
 
 
 def nli_training(settings: Settings, splits: Mapping[str, str]) -> Demand:
-    train, *evaluations = map(_rows, splits.values())
+    train, *evaluations = map(rows_of, splits.values())
     return _training(settings, train, evaluations)
 
 
 def task_training(settings: Settings, task: str) -> Demand:
-    train, validation = (RELEASES[task_file(task, part)].rows for part in ("train", "validation"))
-    return _training(settings, train, [validation], _ITEMS_A_ROW.get(task, 1))
+    train, validation = (rows_of(f"tasks/{task}.{part}") for part in ("train", "validation"))
+    return _training(settings, train, [validation], ITEMS_A_ROW.get(task, 1))
 
 
 def partition(config: Config, *, gpu: bool) -> str | None:

@@ -109,7 +109,7 @@ def compute(runs: Iterable[Run], starts: Iterable[Run]) -> tuple[pd.DataFrame, p
 
 
 def _ends(runs: pd.DataFrame, of: str) -> tuple[float, float]:
-    """Of the `median` or the `overall` score. A table from version 0.3 or earlier has none, and can be redrawn."""
+    """Of the `median` or the `overall` score. An earlier release's table has none, and can be redrawn."""
     first = runs.iloc[0]
     return first.get(f"{of}_low", math.nan), first.get(f"{of}_high", math.nan)
 

@@ -113,7 +113,7 @@ def _with_optimizer(settings: Settings) -> Settings:
 
 
 def with_conventions(settings: Json) -> Json:
-    """Up to 0.3 there were only the standard ones. A training and its encoding both have a length rule."""
+    """Earlier releases had only the standard ones. A training and its encoding both have a length rule."""
     if not isinstance(settings, dict):
         return settings
     implied = {"conventions": "standard"} if "length_rule" in settings else {}
