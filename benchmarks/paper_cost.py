@@ -1,4 +1,4 @@
-"""Calculate the GPU-hours of the paper preset and of the claims' configs. docs/cost.md has these tables, and the method.
+"""Calculate the GPU-hours of the paper preset and of the claims' configs. docs/cost.md gives the method.
 
 Nothing is timed here. The rates are those that docs/performance.md records for one NVIDIA H100.
 """

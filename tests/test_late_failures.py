@@ -22,13 +22,15 @@ perform = _perform
 
 def _perform(step, job):
     perform(step, job)
-    with open("performed.txt", "a") as performed:
-        print(job._ledger.name(job._request), file=performed)
-    sys.exit(1)
+    name = job._ledger.name(job._request)
+    if name.startswith({}):
+        with open("performed.txt", "a") as performed:
+            print(name, file=performed)
+        sys.exit(1)
 """
-"""Every attempt that does the work fails. So a job can only succeed with the result of an earlier attempt."""
+"""Every attempt that does a costly job's work fails. So it can only succeed with an earlier attempt's result."""
 COSTLY = (
-    "nli/roberta/base/seed1",
+    "nli/roberta/base/",
     "hypothesis_only/roberta/base/seed1",
     "transfer/xlnet/base/seed1/rte",
     "models/binary",
@@ -43,7 +45,7 @@ COSTLY = (
 
 
 def failing_late(folder):
-    append(check_out(folder) / "workflow/scripts/job.py", FAILS_ONCE_FINISHED)
+    append(check_out(folder) / "workflow/scripts/job.py", FAILS_ONCE_FINISHED.format(COSTLY))
     count_as_released(folder)
 
 

@@ -6,6 +6,7 @@ import subprocess
 from http.server import ThreadingHTTPServer
 from threading import Thread
 
+import pandas as pd
 import pytest
 import yaml
 from test_label_studio import CORPUS
@@ -68,6 +69,8 @@ def under_conda(bare_python, with_conda):
 
 def whole_project(under_conda, folder):
     write_project(folder)
+    held = pd.read_csv(folder / "held.csv")
+    held[["premise", "hypothesis"]].assign(predicted=held["label"]).to_csv(folder / "saved.csv", index=False)
     (folder / "corpus.txt").write_text("\n".join(CORPUS))
     steps = under_conda(folder, PROJECT, "all", "prompts", "estimate")
     assert (folder / "out/logs/estimate.log").read_text().count("Total, with the data") == 1

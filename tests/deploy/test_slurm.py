@@ -10,11 +10,12 @@ import pandas as pd
 import yaml
 
 import tiny
-from running import ROOT
+from running import ROOT, append, check_out, count_as_released
 from test_workflow import assert_holds_every_result
 
 CONFIG = {"save_every": 5, "slurm": {"partition": "small", "gpu_partition": "accelerated"}}
 EPOCHS = 50
+PUT_BACK = "Its result is put back"
 # This Slurm has no accounting database, and its four cores may be two.
 FOR_THIS_CLUSTER = [
     *("--slurm-status-command", "squeue", "--slurm-no-account", "--max-threads", "1"),
@@ -80,5 +81,42 @@ def test_a_training_outlasts_a_short_time_limit_and_the_doctor_sees_that_limit(c
     run = "results/demo/nli/bert/base/seed1"
     subprocess.run([*nlilab, "run", f"{run}/run.json", *options, "--retries", "1", *FOR_THIS_CLUSTER], check=True)
     record, states = json.loads((tmp_path / run / "run.json").read_text()), finished_jobs(cluster)["JobState"]
-    assert len(record["resumed_at"]) == (states == "TIMEOUT").sum() > 1
+    # An attempt that finished just as its time ran out is not resumed.
+    put_back = (tmp_path / "results/demo/logs/nli/bert/base/seed1.log").read_text().count(PUT_BACK)
+    assert len(record["resumed_at"]) == (states == "TIMEOUT").sum() - put_back > 1
     assert record["steps"] == record["planned_steps"]
+    seconds = pd.read_csv(tmp_path / "results/demo/timings/nli/bert/base/seed1.tsv", sep="\t").loc[0, "s"]
+    assert seconds > 30 * len(record["resumed_at"]) + 10
+
+
+OUTSTAYS_ITS_LIMIT = """
+perform = _perform
+
+
+def _perform(step, job):
+    perform(step, job)
+    if job.params.step == "train_task":
+        with open("performed.txt", "a") as performed:
+            print("trained", file=performed)
+        time.sleep(600)
+"""
+
+
+def test_a_training_that_has_finished_when_its_time_runs_out_is_not_trained_again(cluster, tmp_path):
+    append(check_out(tmp_path) / "workflow/scripts/job.py", OUTSTAYS_ITS_LIMIT)
+    count_as_released(tmp_path)
+    tiny.save("bert", tmp_path / "bert")
+    config = {"data_study": {"encoders": ["bert"]}, "slurm": {"partition": "small", "gpu_partition": "brief"}}
+    (tmp_path / "user.yaml").write_text(yaml.safe_dump(config | {"cache_dir": "cache"}))
+    snakemake = [sys.executable, "-m", "snakemake", "--configfile", "user.yaml"]
+    subprocess.run(
+        [*snakemake, "--cores", "2", "results/demo/encoded/nli/bert/base.pieces.npz"], cwd=tmp_path, check=True
+    )
+
+    run = "results/demo/nli/bert/base/seed1"
+    line = [*snakemake, "--profile", "profiles/slurm", f"{run}/run.json", "--retries", "1", *FOR_THIS_CLUSTER]
+    subprocess.run([*cluster.inside, f"--wd={tmp_path}", *line], check=True)
+    assert list(finished_jobs(cluster)["JobState"]) == ["TIMEOUT", "COMPLETED"]
+    assert (tmp_path / "performed.txt").read_text() == "trained\n"
+    assert PUT_BACK in (tmp_path / "results/demo/logs/nli/bert/base/seed1.log").read_text()
+    assert (tmp_path / run / "encoder/model.safetensors").is_file()
