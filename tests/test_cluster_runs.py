@@ -40,6 +40,7 @@ def test_a_failing_sinfo_is_asked_once_and_named(tmp_path):
     (tmp_path / "bin/sinfo").write_text(f"#!/bin/sh\necho >> '{tmp_path}/asked'\necho 'no controller' >&2\nexit 1\n")
     output = succeed(tmp_path, CONFIG, "--dry-run", *ON_SLURM)
     assert output.count("sinfo failed (no controller)") == 1
+    assert "sinfo failed" not in succeed(tmp_path, CONFIG, "--dry-run", "--jobs", "2"), "this is a plan for a local run"
     assert (tmp_path / "asked").read_text() == "\n"
 
 

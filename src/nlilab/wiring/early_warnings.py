@@ -30,8 +30,8 @@ class EarlyWarnings:
         try:
             slurm.partitions()
         except InputError as error:
-            remedy = "So a job may ask for more than its partition allows, unless you set slurm.max_minutes"
-            self._give(f"the partitions' limits are unknown. {remedy}. {error}")
+            risk = "a job may ask for more time than its partition allows, unless slurm.max_minutes is set"
+            self._give(f"{error} Without its answer, {risk}.")
             return {}
         config = self._grid.config
         known = {}

@@ -77,9 +77,10 @@ class RunHooks:
                 handler.addFilter(Console(when_idle=self.finish))
 
     def _submits_to_slurm(self) -> bool:
-        """A dry run doesn't know its executor, so there a limit on cluster jobs is the sign."""
+        """A dry run doesn't know its executor, so there the settings of any remote one are the sign."""
         workflow = self._workflow
-        plans_for_a_cluster = workflow.output_settings.dryrun and workflow.resource_settings.nodes is not None
+        is_remote = workflow.resource_settings.nodes and getattr(workflow.execution_settings, "use_threads", False)
+        plans_for_a_cluster = workflow.output_settings.dryrun and bool(is_remote)
         uses_slurm = getattr(workflow.executor_plugin, "name", None) == "slurm"
         return workflow.is_main_process and (plans_for_a_cluster or uses_slurm)
 

@@ -32,11 +32,9 @@ def _ask(*command: str) -> str:
     try:
         answer = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", timeout=_PATIENCE)
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise InputError(
-            f"Slurm's {command[0]} gave no answer ({error}). Run this on the cluster's login node"
-        ) from None
+        raise InputError(f"Slurm's {command[0]} gave no answer ({error}). Is this the cluster's login node?") from None
     if answer.returncode:
-        raise InputError(f"Slurm's {command[0]} failed ({answer.stderr.strip()}). Is the cluster down?")
+        raise InputError(f"Slurm's {command[0]} failed ({' '.join(answer.stderr.split())}). Is the cluster down?")
     return answer.stdout
 
 
