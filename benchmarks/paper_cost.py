@@ -83,8 +83,8 @@ def costs(values: Mapping[str, object]) -> pd.DataFrame:
 
 
 def _rounded(hours: float) -> str:
-    """To two digits, which is more than the calculation can vouch for."""
-    return f"{float(f'{hours:.2g}'):,g}"
+    """To whole hours and at most two digits, which is more than the calculation can vouch for."""
+    return "under 1" if hours < 0.75 else f"{float(f'{hours:.2g}'):,.0f}"
 
 
 def stage_table() -> Iterator[str]:
@@ -102,7 +102,7 @@ def stage_table() -> Iterator[str]:
         "The neuron study's models": stage == "models",
         "**All**": stage.notna(),
     }
-    yield "| Stage | Trainings | GPU-hours, calculated | The longest training, in hours | Spent on checks |"
+    yield "| Stage | Trainings | GPU-hours, calculated | The longest training, in hours | Share spent on checks |"
     yield "|---|--:|--:|--:|--:|"
     for name, is_part in parts.items():
         part = table[is_part]

@@ -115,6 +115,16 @@ def test_a_run_that_gives_one_label_is_flagged(others, collapsed):
     assert BAD_START in row["caveats"]
 
 
+@pytest.mark.parametrize("selection", ["best", "final"])
+def test_a_transfer_row_names_an_altered_set_that_chose_the_model_it_started_from(selection):
+    task = load_task("rte")
+    run, predictions = saved(task.labels, [E], [[1, 0]], [[1, 0]])
+    start = {"settings": {"selection": selection}, "data": {"self": {"caveats": ["altered: val.tsv.", "capped: a."]}}}
+    run |= {"task": "rte", "intermediate": start}
+    ((row, _, _),) = transfer_rows(run, predictions, task, one_item_examples([E]), bad_start=False)
+    assert ("altered" in row["caveats"], "capped" in row["caveats"]) == (selection == "best", False)
+
+
 def test_the_overall_score_averages_metrics_and_then_eight_tasks():
     # Bowman et al.'s row for RoBERTa and BASE. Its tasks sum to 649.8.
     cells = [[84.4], [97.4, 96.4], [94.0], [71.9, 33.3], [86.1, 85.5], [88.4], [70.8], [76.9]]

@@ -1,13 +1,16 @@
 """Which stored results an upgrade doubts. test_stored_faults.py does the same on whole folders."""
 
 import pytest
+import yaml
 
 from nlilab.reruns.job_requests import Request
 from nlilab.reruns.ledger import Ledger
 from nlilab.reruns.migrations.rechecks import count_misread
 from nlilab.reruns.receipts import read_receipt, write_receipt
 from nlilab.storage import write_examples, write_record
-from nlilab.wiring.config import load_config
+from nlilab.wiring.config import load_config, save_config
+from nlilab.wiring.grid import Grid
+from nlilab.wiring.messages import opening
 
 ROWS = [
     {"id": str(number), "premise": "p", "hypothesis": f"h{number}", "label": "neutral", "columns": {"worker": "w1"}}
@@ -88,6 +91,20 @@ def optimizer_after(*arguments):
 def test_a_folder_keeps_the_conventions_of_its_trainings_unless_it_is_told_otherwise(tmp_path, stored, user, expected):
     settings = settings_after(tmp_path, [("nli", changes) for changes in stored], {"training": user})
     assert (settings.conventions, settings.optimizer) == expected
+
+
+def test_the_note_on_other_conventions_gives_a_remedy_that_works_on_a_saved_config(tmp_path):
+    settings_after(tmp_path, [("nli", {"conventions": "absent"})])
+    save_config(load_config({"preset": "paper", "results_dir": str(tmp_path)}), tmp_path / "config.yaml")
+    saved = yaml.safe_load((tmp_path / "config.yaml").read_text()) | {"results_dir": str(tmp_path / "new")}
+    assert "set conventions: jiant under data_study.training. " in opening(Grid(load_config(saved)))
+
+    saved["data_study"]["training"]["conventions"] = "jiant"
+    config = load_config(saved)
+    assert {training.conventions for training in config.data_study.training_by_task.values()} == {"jiant"}
+    assert "Note" not in opening(Grid(config))
+    saved["data_study"]["training_by_task"]["cb"]["conventions"] = "standard"
+    assert "under data_study.training_by_task, for cb. " in opening(Grid(load_config(saved)))
 
 
 def test_the_optimizer_is_the_one_that_keeps_most_of_a_folders_trainings(tmp_path):

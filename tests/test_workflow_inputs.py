@@ -122,7 +122,9 @@ def test_partial_data_is_named_as_a_run_starts_and_in_the_findings_that_rest_on_
         before_training, _, rest = succeed(tmp_path, config, "transfer").partition("rule train_")
         assert before_training.count("Warning: ") == before_training.count(f"Warning: {shortfall}") == 1
         assert f"This rests on partial data: {shortfall}" in rest
-    study["tasks"] = ["cb"]
+    study["seeds"] = [3]
+    assert succeed(tmp_path, config, "transfer", "--dry-run").count(f"Warning: {shortfall}") == 1
+    study |= {"seeds": [1], "tasks": ["cb"]}
     assert "BoolQ" not in succeed(tmp_path, config, "transfer")
 
 

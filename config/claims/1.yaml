@@ -5,3 +5,5 @@ report_on: [transfer]
 data_study:
   encoders: [FacebookAI/roberta-large]
   datasets: [none, base]
+neuron_study:
+  models: []

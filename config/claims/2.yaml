@@ -5,3 +5,5 @@ report_on: [transfer]
 data_study:
   encoders: [FacebookAI/roberta-large]
   datasets: [base, paragraph, edit_premise, edit_other, contrast]
+neuron_study:
+  models: []

@@ -5,3 +5,5 @@ report_on: [transfer]
 data_study:
   encoders: [FacebookAI/roberta-large]
   datasets: [base, mnli_8.5k, mnli_gov_8.5k, anli_8.5k]
+neuron_study:
+  models: []

@@ -5,3 +5,5 @@ report_on: [transfer]
 data_study:
   encoders: [FacebookAI/roberta-large]
   datasets: [mnli_8.5k, anli_8.5k, mnli, anli]
+neuron_study:
+  models: []

@@ -5,3 +5,6 @@ report_on: [nli_accuracy]
 data_study:
   encoders: [FacebookAI/roberta-large]
   datasets: [base, paragraph, edit_premise, edit_other]
+  tasks: []
+neuron_study:
+  models: []

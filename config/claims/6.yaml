@@ -5,3 +5,6 @@ report_on: [hypothesis_only, word_label_pmi]
 data_study:
   encoders: [FacebookAI/roberta-large]
   datasets: [base, paragraph, edit_premise, edit_other, contrast]
+  tasks: []
+neuron_study:
+  models: []

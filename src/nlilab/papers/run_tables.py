@@ -13,7 +13,10 @@ from nlilab.reporting.names import EVALUATIONS
 from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings, number, with_interval
 
 INTERVALS = "In brackets are 95% intervals, which resample premises and restarts."
-_JIANT = "Those of jiant, the authors' code, round the epochs up to a check on the validation set."
+_CONVENTIONS = {
+    "jiant": "those of the authors' code, which can train past the last epoch until the next validation",
+    "standard": "nlilab's standard ones, and not those of the authors' code",
+}
 _READY_NOTE = "A ready checkpoint had no NLI training here, and may have seen these sets."
 
 
@@ -44,14 +47,13 @@ def _training_note(trainings: pd.DataFrame) -> str:
         selection=trainings["selection"].map({"best": "best on the validation set", "final": "final"}),
     )
     names = {"epochs": "Epochs", "limit": "Word pieces", "selection": "Checkpoint"}
+    if "conventions" in trainings:  # an earlier release's table has no such column
+        in_words["conventions"] = trainings["conventions"].map(_CONVENTIONS)
+        names["conventions"] = "Conventions"
     settings = " ".join(f"{name}: {_setting_in_words(in_words, column)}." for column, name in names.items())
     restarts = trainings["seed"].nunique()
     summary = "One restart" if restarts == 1 else f"Medians of {restarts} restarts"
-    note = f"{summary}. {settings}"
-    # An earlier release's table has no such column.
-    if "conventions" in trainings and (trainings["conventions"] == "jiant").any():
-        note += f" Conventions: {_setting_in_words(trainings, 'conventions')}. {_JIANT}"
-    return note
+    return f"{summary}. {settings}"
 
 
 def method_notes(tidy: pd.DataFrame) -> list[str]:

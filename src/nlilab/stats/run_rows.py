@@ -17,10 +17,20 @@ BAD_START = Kind.COLLAPSED.says(
 CHECKPOINTS = ("selected", "final")
 
 
+def _caveats_of_selection(run: RunRecord) -> list[str]:
+    """A validation set that is not the release has a say in the weights, if it chose them or those they start from."""
+    inherited = _caveats_of_selection(run["intermediate"]) if "intermediate" in run else []
+    if run["settings"].get("selection") != "best":
+        return inherited
+    notes = run["data"]["self"]["caveats"]
+    return [*inherited, *Kind.PARTIAL.among(notes), *Kind.ALTERED.among(notes)]
+
+
 def scored_row(run: RunRecord, evaluation: str, values: Sequence[float], collapsed: bool, *more: str) -> TidyRow:
     """What every row says beside its metric. `values` are fractions, one for each checkpoint. `more` are caveats."""
     data = run["data"][evaluation]
     selected, final = values
+    of_the_model = [*model_caveats(run), *_caveats_of_selection(run)]
     return {
         "value": 100 * selected,
         "final_value": 100 * final,
@@ -28,7 +38,7 @@ def scored_row(run: RunRecord, evaluation: str, values: Sequence[float], collaps
         "examples": data["rows"],
         **{key: run["settings"].get(key) for key in ("epochs", "max_length", "length_rule", "selection")},
         "conventions": None if run["seed"] is None else old_records.conventions_of(run),
-        "caveats": caveats.join(model_caveats(run), data["caveats"], [COLLAPSED] if collapsed else [], more),
+        "caveats": caveats.join(of_the_model, data["caveats"], [COLLAPSED] if collapsed else [], more),
     }
 
 

@@ -91,9 +91,18 @@ def save_config(config: Config, path: Path, uncapped: Config | None = None) -> N
     values = config.model_dump()
     if uncapped:
         _drop_lifted_caps(values, uncapped.model_dump())
+    _drop_repeats(values["data_study"])
     values = with_placeholders(values, path.parent)
     with replacing(path) as file:
         yaml.safe_dump(values, file, sort_keys=False, allow_unicode=True, encoding="utf-8")
+
+
+def _drop_repeats(study: Values) -> None:
+    """A user is told to change these under `training`, which a copy under each kind of job would overrule."""
+    for training in study["training_by_task"].values():
+        for key in ("optimizer", "conventions"):
+            if training[key] == study["training"][key]:
+                del training[key]
 
 
 def _drop_lifted_caps(section: Values, uncapped: Values) -> None:

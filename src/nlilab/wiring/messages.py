@@ -19,6 +19,11 @@ from nlilab.wording import suggest
 BRIEF = "NLILAB_BRIEF"
 """`nlilab run` sets this environment variable, to keep Snakemake's job blocks off the console."""
 _CAUSES_SHOWN = 20
+_AS_THE_AUTHORS = {
+    "optimizer": ("bert_adam", "uses AdamW"),
+    "conventions": ("jiant", "doesn't follow the conventions of the authors' code"),
+}
+"""By training setting: the paper's value, and what to say of another."""
 
 
 def _lacking(grid: Grid) -> list[str]:
@@ -38,18 +43,23 @@ def _public_data(grid: Grid) -> str:
 
 def _unlike_the_paper(grid: Grid) -> list[str]:
     """A folder that an earlier version trained keeps that version's settings, which its config need not show."""
-    training = grid.config.data_study.training
-    differences = {}
-    if training.optimizer != "bert_adam":
-        differences["optimizer: bert_adam"] = "uses AdamW"
-    if training.conventions != "jiant":
-        differences["conventions: jiant"] = "doesn't follow the conventions of the authors' code"
-    if grid.config.preset != "paper" or not differences:
+    if grid.config.preset != "paper":
+        return []
+    study = grid.config.data_study
+    faults = []
+    remedies = []
+    for key, (papers, fault) in _AS_THE_AUTHORS.items():
+        kinds = [kind for kind, training in study.training_by_task.items() if getattr(training, key) != papers]
+        if kinds:
+            faults.append(fault)
+            is_overruled = getattr(study.training, key) == papers
+            place = f"training_by_task, for {', '.join(kinds)}" if is_overruled else "training"
+            remedies.append(f"{key}: {papers} under data_study.{place}")
+    if not faults:
         return []
     return [
-        f"Note: this folder's data study {' and '.join(differences.values())}, so it can't be compared with the "
-        f"paper. To train it as the authors did, choose a new results_dir, or set {' and '.join(differences)} "
-        "under data_study.training, which replaces its models."
+        f"Note: this data study {' and '.join(faults)}, so it can't be compared with the paper. To train it as the "
+        f"authors did, set {' and '.join(remedies)}. That replaces any models in this results_dir."
     ]
 
 

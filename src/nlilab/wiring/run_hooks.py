@@ -64,7 +64,10 @@ class RunHooks:
         self._grid = grid
         self._patches = patches
         self._warnings = EarlyWarnings(grid, logger.warning)
+        self._planned_by_id: dict[int, Job] = {}
         logger.addFilter(_hide_passwords)
+        if workflow.is_main_process:
+            logger.addFilter(self._look_at_finished_jobs)
         output = workflow.output_settings
         if os.environ.get(messages.BRIEF) and workflow.is_main_process and not (output.dryrun or output.verbose):
             self._quieten_the_console()
@@ -88,9 +91,14 @@ class RunHooks:
         """Those whose limits a job must keep within, if it goes to Slurm."""
         return self._warnings.partitions.get(name, []) if self._submits_to_slurm() else []
 
-    def _look_at_finished_jobs(self, planned_by_id: Mapping[int, Job], record: logging.LogRecord) -> bool:
-        if getattr(record, "event", None) == LogEvent.JOB_FINISHED and vars(record)["job_id"] in planned_by_id:
-            self._warnings.look_at(planned_by_id[vars(record)["job_id"]].output)
+    def _look_at_finished_jobs(self, record: logging.LogRecord) -> bool:
+        """Those of earlier runs once the plan is made, in a dry run too, and then each as it finishes."""
+        event = getattr(record, "event", None)
+        dag = self._workflow.dag
+        if event == LogEvent.RUN_INFO and dag:
+            self._warnings.look_at(file for job in dag.jobs if not dag.needrun(job) for file in job.output)
+        elif event == LogEvent.JOB_FINISHED and vars(record)["job_id"] in self._planned_by_id:
+            self._warnings.look_at(self._planned_by_id[vars(record)["job_id"]].output)
         return True
 
     def start(self, *, alone: bool) -> None:
@@ -113,8 +121,7 @@ class RunHooks:
             Attempts(ledger, request).close(timing_of(job))
         for job in requests.keys() - planned:
             ledger.drop_saved_state(requests[job])
-        self._warnings.look_at(file for job in requests if not dag.needrun(job) for file in job.output)
-        logger.addFilter(partial(self._look_at_finished_jobs, {job.jobid: job for job in planned}))
+        self._planned_by_id = {job.jobid: job for job in planned}
         logger.addFilter(partial(_remove_old_logs, {job.jobid: requests[job].log for job in planned}))
         self._patches.start(ledger, planned, alone=alone)
 

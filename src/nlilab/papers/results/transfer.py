@@ -140,6 +140,10 @@ def _average(runs: pd.DataFrame) -> Cell:
     return Cell(f"{scores.mean():.1f} ({deviation})", collapses, summary=True)
 
 
+def _has_intervals(runs: pd.DataFrame) -> bool:
+    return "median_low" in runs and bool(runs["median_low"].notna().any())
+
+
 def _in_whole_points(low: float, high: float) -> str:
     """Rounded outward. Eight tasks' intervals with decimals would not fit a page."""
     return NO_VALUE if math.isnan(low) else f"{math.floor(low)}\N{EN DASH}{math.ceil(high)}"
@@ -158,7 +162,7 @@ def _rows(dataset: str, runs: pd.DataFrame, plan: Plan) -> list[list[Cell]]:
         return [[heading, Cell(NOT_AVAILABLE)]]
     by_task = [runs[runs["task"] == task] for task in plan["tasks"]]
     scores = [heading, _average(runs), *map(run_tables.medians, by_task)]
-    if "overall_low" not in runs:
+    if not _has_intervals(runs):
         return [scores]
     low, high = _ends(runs, "overall")
     of_the_average = NO_VALUE if math.isnan(low) else f"{low:.1f}\N{EN DASH}{high:.1f}"
@@ -166,12 +170,12 @@ def _rows(dataset: str, runs: pd.DataFrame, plan: Plan) -> list[list[Cell]]:
 
 
 def _note_on_intervals(tidy: pd.DataFrame) -> list[str]:
-    if "overall_low" not in tidy:
+    if not _has_intervals(tidy):
         return []
     resampled = "examples and restarts"
     if tidy["seed"].nunique() == 1:
         resampled = "examples, and so leaves out the variance between restarts"
-    return [f"Under each score is its 95% interval, which resamples {resampled}. A task's is rounded outward."]
+    return [f"Under each score is its 95% interval, which resamples {resampled}. A task's is widened to whole points."]
 
 
 def _task_heading(task: str, tidy: pd.DataFrame) -> str:
