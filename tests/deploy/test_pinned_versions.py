@@ -72,7 +72,7 @@ def whole_project(under_conda, folder):
     held = pd.read_csv(folder / "held.csv")
     held[["premise", "hypothesis"]].assign(predicted=held["label"]).to_csv(folder / "saved.csv", index=False)
     (folder / "corpus.txt").write_text("\n".join(CORPUS))
-    steps = under_conda(folder, PROJECT, "all", "prompts", "estimate")
+    steps = under_conda(folder, PROJECT, "all", "audit_files", "prompts", "estimate")
     assert (folder / "out/logs/estimate.log").read_text().count("Total, with the data") == 1
     return steps
 
