@@ -96,7 +96,13 @@ def test_transfer_has_its_intervals_under_its_scores_and_in_its_finding():
     columns = ["task", "metric", "value", "median_low", "median_high"]
     tidy = runs(rows, columns).assign(overall_low=61.24, overall_high=77.77)
     table = annotate(transfer.layout(tidy, {"datasets": ["base"], "tasks": ["cb", "rte", "wic"]}), [])
-    assert [cell.replace("\N{EN DASH}", "-") for cell in texts(table)[-1]] == ["", "61.2-77.8", "39-61/65-75", "-", ""]
+    assert [cell.replace("\N{EN DASH}", "-") for cell in texts(table)[-1]] == [
+        "95% interval",
+        "61.2-77.8",
+        "39-61/65-75",
+        "-",
+        "",
+    ]
     assert any("leaves out the variance between restarts" in note for note in table.notes)
     (finding,) = transfer.findings(tidy)
     assert finding.text.endswith("70.0 on 2 of SuperGLUE's 8 tasks (95% interval 61.2 to 77.8, for this one restart).")

@@ -166,7 +166,7 @@ def _rows(dataset: str, runs: pd.DataFrame, plan: Plan) -> list[list[Cell]]:
         return [scores]
     low, high = _ends(runs, "overall")
     of_the_average = NO_VALUE if math.isnan(low) else f"{low:.1f}\N{EN DASH}{high:.1f}"
-    return [scores, [Cell(""), Cell(of_the_average), *map(_task_intervals, by_task)]]
+    return [scores, [Cell("95% interval"), Cell(of_the_average), *map(_task_intervals, by_task)]]
 
 
 def _note_on_intervals(tidy: pd.DataFrame) -> list[str]:
