@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from nlilab.papers.verdicts.paper_setting import OTHER_CONVENTIONS
+
 _BEFORE_0_3 = ("0.1.0", "0.2.0")
 _ENDS = r"(^|_)(low|high)$"
 
@@ -83,10 +85,17 @@ def _unchanged_repeats(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["measure"].isin(_UNCHANGED_REPEATS)].reset_index(drop=True)
 
 
+def _without_the_conventions(table: pd.DataFrame) -> pd.DataFrame:
+    """The verdicts on a training from before the setting `conventions` have gained one reason."""
+    return table.replace(f"; {OTHER_CONVENTIONS}", "", regex=True)
+
+
 def comparable_table(
     version: str, name: str, then: pd.DataFrame, now: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`version` made the first of these two tidy tables."""
+    if name in ("claims", "comparison"):
+        then, now = map(_without_the_conventions, (then, now))
     if version not in _BEFORE_0_3:
         return then, now
     if version == "0.1.0":

@@ -6,7 +6,9 @@ import pytest
 import yaml
 
 from archives import ARCHIVES, jobs_run, unpack
+from nlilab.papers.verdicts.paper_setting import OTHER_CONVENTIONS
 from nlilab.reruns.code import Code
+from nlilab.storage import read_table
 from planning import plan
 from release_gate import FROM_THE_SCREEN, compare
 from running import append, check_out, count_as_released, jobs, module, snakemake, succeed
@@ -58,6 +60,8 @@ def test_a_stored_folder_opens_with_no_training_and_the_same_numbers(archive, tm
         arrays = ("binary/negation/screen.npz", "binary/negation/tokens.npz", "ready/negation/tokens.npz")
         differing += differing_outputs(then, now, (f"whole_model/{name}" for name in arrays))
     assert differing == []
+    verdicts = read_table(now / "tables/comparison.tsv").query("name == 'nli_accuracy' and verdict != 'not run'")
+    assert set(verdicts["reason"].str.contains(OTHER_CONVENTIONS)) == {True}
     assert (now / "report.html").is_file()
     assert files_holding("may be wrong: ", now) == []
     assert jobs(plan(tmp_path, config)) == {}
