@@ -164,4 +164,16 @@ def test_a_folder_of_the_paper_preset_keeps_its_optimizer_whatever_its_saved_con
     assert "uses AdamW" not in plan(tmp_path, config | {"results_dir": "new"}, "fetch")
 
     output = plan(tmp_path, told)
-    assert (jobs(output)["train_transfer"], "settings changed (optimizer)" in output) == (24, True)
+    assert (jobs(output)["train_transfer"], "settings changed (conventions, optimizer)" in output) == (24, True)
+
+
+def test_a_folder_of_the_paper_preset_keeps_its_conventions_until_it_is_told_otherwise(tmp_path):
+    unpack(ARCHIVES[1], tmp_path)
+    config = yaml.safe_load((tmp_path / "out/config.yaml").read_text()) | {"preset": "paper"}
+    output = plan(tmp_path, config, "transfer")
+    assert trainings(jobs(output)) == {}
+    assert "doesn't follow the conventions of the authors' code" in output
+
+    config["data_study"]["training"]["conventions"] = "jiant"
+    output = plan(tmp_path, config, "transfer")
+    assert (jobs(output)["train_transfer"], "settings changed (conventions)" in output) == (24, True)
