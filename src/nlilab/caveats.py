@@ -58,6 +58,8 @@ COLLAPSE_SHARE = 0.98
 """Of its predictions: a model that gives one label to so many has collapsed."""
 _KINDS = {kind.value: kind for kind in Kind}
 SYNTHETIC = Kind.SYNTHETIC.says("these numbers say nothing about the papers.")
+UNLIKE_THE_RELEASE = (Kind.PARTIAL, Kind.ALTERED)
+"""The kinds that say that a data file is not as it was published."""
 DITTO = "as in the first row"
 """In a table that has a line for each row of a data set, where the caveats would be most of the file."""
 _NONE = "none"
@@ -86,7 +88,7 @@ def split(values: Iterable[str]) -> list[str]:
 
 def unlike_the_release(caveats: Iterable[str]) -> list[str]:
     """The wordings of those that say that some data is partial or altered."""
-    return [caveat.partition(": ")[2] for caveat in caveats if kind_of(caveat) in (Kind.PARTIAL, Kind.ALTERED)]
+    return [caveat.partition(": ")[2] for caveat in caveats if kind_of(caveat) in UNLIKE_THE_RELEASE]
 
 
 def sentence(caveat: str) -> str:

@@ -47,9 +47,10 @@ def _read_sets(job: Job, settings: Mapping[str, Any], prepare: Prepare = list) -
 def _encode(job: Job, task: Task, prepare: Prepare = list) -> None:
     pretrained = load_encoder(folder_of(read_record(job.input.encoder)))
     settings = job.params.settings  # only those that bear on the encoding
-    manner = (settings["max_length"], settings["length_rule"], settings["conventions"])
     sets = {
-        name: encode_examples(portion.examples, task, pretrained, *manner)
+        name: encode_examples(
+            portion.examples, task, pretrained, settings["max_length"], settings["length_rule"], settings["conventions"]
+        )
         for name, portion in _read_sets(job, settings, prepare).items()
     }
     save_pieces(job.output[0], sets)

@@ -77,11 +77,14 @@ def datasets_of(runs: pd.DataFrame, plan: Plan) -> list[str]:
     return plan["datasets"]
 
 
-def median_with_interval(runs: pd.DataFrame, after: str = "") -> Cell:
-    """A table that version 0.1 made has no intervals, and can still be redrawn."""
+def interval_of(runs: pd.DataFrame, score: str) -> tuple[float, float]:
+    """Of the `median` or the `overall` score. An earlier release's table can lack it, and is still redrawn."""
     first = runs.iloc[0]
-    low = first.get("median_low", math.nan)
-    high = first.get("median_high", math.nan)
+    return first.get(f"{score}_low", math.nan), first.get(f"{score}_high", math.nan)
+
+
+def median_with_interval(runs: pd.DataFrame, after: str = "") -> Cell:
+    low, high = interval_of(runs, "median")
     return Cell(with_interval(runs["value"].median(), low, high, 1) + after, caveats.split(runs["caveats"]))
 
 

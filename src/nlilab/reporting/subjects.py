@@ -82,7 +82,7 @@ def _with_shortfall(finding: Finding, rows: pd.DataFrame) -> Finding:
     faults = caveats.unlike_the_release(notes)
     if not faults:
         return finding
-    kinds = " or ".join(kind for kind in (Kind.PARTIAL, Kind.ALTERED) if kind.among(notes))
+    kinds = " or ".join(kind for kind in caveats.UNLIKE_THE_RELEASE if kind.among(notes))
     instance = faults[0] if len(faults) == 1 else f"for example, {faults[0]}"
     return replace(finding, text=f"{finding.text} This rests on {kinds} data: {instance}")
 
@@ -117,7 +117,8 @@ def findings_on(subject: SubjectRows, analysis: Analysis, table: str) -> Iterato
             grave = _GRAVE
             if "model" in rows and "pairs" in rows:
                 finding = replace(finding, about=on_pairs(rows))
-        if not analysis.is_comparison:  # whose grave caveats have those kinds
+        # A comparison has these among its grave kinds.
+        if kinds.intersection(caveats.UNLIKE_THE_RELEASE) and not analysis.is_comparison:
             finding = _with_shortfall(finding, rows)
         yield replace(
             _with_caveats(finding, kinds, grave),

@@ -38,8 +38,8 @@ def too_few(clusters: Iterable[int], what: str = "premises") -> list[str]:
     return [f"only {count} of the {FEWEST} distinct {what} that an interval or a verdict needs"]
 
 
-def too_few_caveats(clusters: Iterable[int], subject: str) -> list[str]:
-    return [Kind.TOO_FEW.says(f"{subject} {reason}.") for reason in too_few(clusters)]
+def too_few_caveats(clusters: Iterable[int], subject: str, what: str = "premises") -> list[str]:
+    return [Kind.TOO_FEW.says(f"{subject} {reason}.") for reason in too_few(clusters, what)]
 
 
 @lru_cache(maxsize=16)

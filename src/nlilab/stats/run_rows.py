@@ -23,7 +23,7 @@ def _caveats_of_selection(run: RunRecord) -> list[str]:
     if run["settings"].get("selection") != "best":
         return inherited
     notes = run["data"]["self"]["caveats"]
-    return [*inherited, *Kind.PARTIAL.among(notes), *Kind.ALTERED.among(notes)]
+    return inherited + [note for kind in caveats.UNLIKE_THE_RELEASE for note in kind.among(notes)]
 
 
 def scored_row(run: RunRecord, evaluation: str, values: Sequence[float], collapsed: bool, *more: str) -> TidyRow:

@@ -69,9 +69,10 @@ def run(
     `pieces` are the sets if they are already encoded, with the examples as `train`.
     """
     if not pieces:
-        manner = (settings.max_length, settings.length_rule, settings.conventions)
         pieces = {
-            name: encode_examples(part, task, pretrained, *manner)
+            name: encode_examples(
+                part, task, pretrained, settings.max_length, settings.length_rule, settings.conventions
+            )
             for name, part in {"train": examples, **evaluations}.items()
         }
     training = pieces["train"]

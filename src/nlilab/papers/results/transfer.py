@@ -21,7 +21,7 @@ from nlilab.reporting.names import METRICS
 from nlilab.reporting.table import MEAN_AND_SD, NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings
 from nlilab.stats import resampled_metrics
 from nlilab.stats.accuracy import Scored, with_intervals
-from nlilab.stats.intervals import Interval, as_share, multi_bootstrap, too_few
+from nlilab.stats.intervals import Interval, as_share, multi_bootstrap, too_few_caveats
 from nlilab.stats.logits import has_collapsed, logits_of, select
 from nlilab.stats.run_rows import BAD_START, CHECKPOINTS, identity, scored_row
 from nlilab.tasks.task import Task, load_task
@@ -41,7 +41,7 @@ def transfer_rows(
     clusters = resampled_metrics.clusters_of(scored)
     resampled = resampled_metrics.task_metrics(run["task"], task, scored, decisions[0], clusters)
     collapsed = has_collapsed(decisions[0])
-    notes = [Kind.TOO_FEW.says(f"{TASKS[run['task']]} has {reason}.") for reason in too_few(clusters, "texts")]
+    notes = too_few_caveats(clusters, f"{TASKS[run['task']]} has", "texts")
     if bad_start:
         notes.append(BAD_START)
     for metric in scores[0]:
@@ -73,7 +73,7 @@ def overall_scores(transfer: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for (encoder, dataset, seed), restart in transfer.groupby([*_ROW, "seed"], sort=False):
         by_task = restart.groupby("task")
-        low, high = _ends(restart, "overall")
+        low, high = run_tables.interval_of(restart, "overall")
         rows.append(
             {
                 "encoder": encoder,
@@ -108,12 +108,6 @@ def compute(runs: Iterable[Run], starts: Iterable[Run]) -> tuple[pd.DataFrame, p
     return table, overall_scores(table)
 
 
-def _ends(runs: pd.DataFrame, of: str) -> tuple[float, float]:
-    """Of the `median` or the `overall` score. An earlier release's table has none, and can be redrawn."""
-    first = runs.iloc[0]
-    return first.get(f"{of}_low", math.nan), first.get(f"{of}_high", math.nan)
-
-
 def findings(runs: pd.DataFrame) -> Iterator[Finding]:
     encoder, dataset = runs[_ROW].iloc[0]
     if dataset == NO_TRAINING:
@@ -124,7 +118,7 @@ def findings(runs: pd.DataFrame) -> Iterator[Finding]:
         start = f"After training on {title(dataset)}"
     average = overall_scores(runs)["value"].mean()
     text = f"{start}, {encoder} averages {average:.1f} on {runs['task'].nunique()} of SuperGLUE's {len(TASKS)} tasks"
-    low, high = _ends(runs, "overall")
+    low, high = run_tables.interval_of(runs, "overall")
     columns = None
     if not math.isnan(low):
         columns = ("overall_low", "overall_high")
@@ -150,8 +144,8 @@ def _in_whole_points(low: float, high: float) -> str:
 
 
 def _task_intervals(runs: pd.DataFrame) -> Cell:
-    by_metric = [_in_whole_points(*_ends(restarts, "median")) for _, restarts in runs.groupby("metric", sort=False)]
-    return Cell("/".join(by_metric))
+    intervals = [run_tables.interval_of(restarts, "median") for _, restarts in runs.groupby("metric", sort=False)]
+    return Cell("/".join(_in_whole_points(low, high) for low, high in intervals))
 
 
 def _rows(dataset: str, runs: pd.DataFrame, plan: Plan) -> list[list[Cell]]:
@@ -164,7 +158,7 @@ def _rows(dataset: str, runs: pd.DataFrame, plan: Plan) -> list[list[Cell]]:
     scores = [heading, _average(runs), *map(run_tables.medians, by_task)]
     if not _has_intervals(runs):
         return [scores]
-    low, high = _ends(runs, "overall")
+    low, high = run_tables.interval_of(runs, "overall")
     of_the_average = NO_VALUE if math.isnan(low) else f"{low:.1f}\N{EN DASH}{high:.1f}"
     return [scores, [Cell("95% interval"), Cell(of_the_average), *map(_task_intervals, by_task)]]
 
