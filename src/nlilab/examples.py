@@ -64,6 +64,11 @@ TaskExample = Mapping[str, Any]
 """For code that handles the examples of any task, NLI among them."""
 
 
+def same_text(text: str) -> str:
+    """Equal for texts that differ only in letter case or spacing."""
+    return " ".join(text.casefold().split())
+
+
 def both_inputs(pair: MinimalPair | Mapping[str, str]) -> list[tuple[str, str]]:
     """The premise and the hypothesis of a minimal pair's original input, and of its edited one."""
     premise = pair["premise"]

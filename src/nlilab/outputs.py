@@ -36,7 +36,7 @@ from nlilab.run_notes import model_caveats, target_columns
 from nlilab.stats.accuracy import beats, nli_rows, with_intervals
 from nlilab.stats.logits import majority_is_right, predicted_labels, run_has_collapsed, select
 from nlilab.stats.run_rows import identity
-from nlilab.storage import NO_ANSWER, NO_LABEL, PROBABILITY, SCORE
+from nlilab.storage import NO_ANSWER, NO_LABEL, PROBABILITY, SCORE, TRAINED_ON
 
 _REASONS_NAMED = 3
 
@@ -89,6 +89,13 @@ class Scoring:
     def is_answered(self) -> np.ndarray:
         """[examples]: where the model gave a label."""
         return self.predictions["predicted"].ne(NO_LABEL).to_numpy()
+
+    @cached_property
+    def trained_on(self) -> np.ndarray:
+        """[examples]: where the model is known to have been trained on the example's two texts."""
+        if TRAINED_ON not in self.predictions:
+            return np.zeros(len(self.predictions), bool)
+        return self.predictions[TRAINED_ON].to_numpy(bool)
 
     def answers_nearly_all(self, rows: np.ndarray | slice = slice(None)) -> bool:
         """Only then can it be said to give nearly all of these examples the same answer."""

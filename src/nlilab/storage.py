@@ -36,6 +36,8 @@ NO_ANSWER = "no_answer"
 """The column of the reasons why a model gave no answer."""
 SCORE = "score"
 """The column of a model's scores, which say how strongly a premise supports its hypothesis."""
+TRAINED_ON = "trained_on"
+"""The column that says whether a model is known to have been trained on an example."""
 
 # Columns that must not be read as numbers or as missing: a word can be "nan", and an id "007".
 _TEXT = (

@@ -19,10 +19,13 @@ TOKENIZER_SETTINGS = (
     *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
     *("merges.txt", "chat_template.jinja", CROSS_ENCODER_SETTINGS),
 )
+LINEAGE = "nlilab_lineage.json"
+TRAINED_ROWS = "nlilab_trained_rows.npy"
+"""These two are the note of `lineage`."""
 _EMBEDDER_SETTINGS = ("modules.json", "sentence_bert_config.json")
 _MODEL_FILE_PATTERNS = (
     *("config.json", ADAPTER, *ADAPTER_WEIGHTS, *VOCABULARIES, *TOKENIZER_SETTINGS, *_EMBEDDER_SETTINGS),
-    *("*.safetensors", "pytorch_model*.bin", "*.index.json", "*.model"),
+    *("*.safetensors", "pytorch_model*.bin", "*.index.json", "*.model", LINEAGE, TRAINED_ROWS),
 )
 
 

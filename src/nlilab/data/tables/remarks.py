@@ -12,6 +12,7 @@ from nlilab.caveats import Kind
 from nlilab.data.tables.how_read import compared
 from nlilab.data.tables.table_reader import Contents, Remark
 from nlilab.examples import Example, TableExample
+from nlilab.examples import same_text as same_text
 from nlilab.storage import write_table
 from nlilab.wording import counted
 
@@ -23,11 +24,6 @@ class _Texts(NamedTuple):
     hypothesis: str
     edited_premise: str
     edited_hypothesis: str
-
-
-def same_text(text: str) -> str:
-    """Equal for texts that differ only in letter case or spacing."""
-    return " ".join(text.casefold().split())
 
 
 def first_text(example: Example) -> str:
