@@ -45,6 +45,8 @@ class Kind(StrEnum):
     FILTERED = "filtered"
     CONTRADICTED = "unused probabilities"
     NO_ANSWER = "no answer"
+    TRAINED_ON = "trained on"
+    UNKNOWN_TRAINING = "unknown training rows"
     MAY_BE_WRONG = "may be wrong"
 
     def says(self, wording: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
@@ -23,6 +24,8 @@ from nlilab.data.tables.annotations import Turn
 from nlilab.data.tables.reading import Line
 from nlilab.examples import EvaluationExample, Example, TaskExample
 from nlilab.measurements import Measurements as Measurements  # the whole-model experiments give these
+from nlilab.models.lineage import row_keys
+from nlilab.models.stored_rows import trained_rows
 from nlilab.records import (
     DataRecord,
     PairRunRecord,
@@ -71,6 +74,10 @@ class Scoring:
     A row with `NO_LABEL` has the reason for `NO_ANSWER`, or else only a `SCORE`."""
     test_examples: Sequence[EvaluationExample]
     """The whole set."""
+    pool: str = ""
+    """If the model is one of several seeds of a training, what the results call them together."""
+    training_file: Path | None = None
+    """For a training that a workflow has stored, the examples that it took its rows from."""
 
     def __post_init__(self) -> None:
         if "test_set" in self.record:
@@ -91,11 +98,40 @@ class Scoring:
         return self.predictions["predicted"].ne(NO_LABEL).to_numpy()
 
     @cached_property
+    def _stored_training_rows(self) -> np.ndarray | None:
+        return trained_rows(self.record["trained"], self.training_file) if "trained" in self.record else None
+
+    @cached_property
     def trained_on(self) -> np.ndarray:
-        """[examples]: where the model is known to have been trained on the example's two texts."""
-        if TRAINED_ON not in self.predictions:
-            return np.zeros(len(self.predictions), bool)
-        return self.predictions[TRAINED_ON].to_numpy(bool)
+        """[examples]: where the model is known to have had the example's texts in its training data or its prompt.
+
+        A folder's own note is read as it is scored. The other sources are read here, so they hold for stored scorings.
+        """
+        known = row_keys(self.record.get("prompt", {}).get("examples", ()))
+        if self._stored_training_rows is not None:
+            known = np.concatenate([known, self._stored_training_rows])
+        is_trained_on = np.zeros(len(self.predictions), bool)
+        if len(known):
+            is_trained_on |= np.isin(row_keys(self.test_examples[row] for row in self.predictions["row"]), known)
+        if TRAINED_ON in self.predictions:
+            is_trained_on |= self.predictions[TRAINED_ON].to_numpy(bool)
+        return is_trained_on
+
+    def unknown_training_caveats(self) -> list[str]:
+        if "trained" not in self.record or self._stored_training_rows is not None:
+            return []
+        wording = (
+            f"the examples that {self.pool or self.model} was trained on are no longer in its results folder, "
+            "so test rows that are among them are not counted."
+        )
+        return [Kind.UNKNOWN_TRAINING.says(wording)]
+
+    @property
+    def seed(self) -> int | None:
+        """That of its training, if it is on record."""
+        if "lineage" in self.record:
+            return self.record["lineage"]["seed"]
+        return self.record["trained"]["seed"] if "trained" in self.record else None
 
     def answers_nearly_all(self, rows: np.ndarray | slice = slice(None)) -> bool:
         """Only then can it be said to give nearly all of these examples the same answer."""

@@ -116,6 +116,13 @@ class PromptRecord(TypedDict, total=False):
     """Once it has been used: the whole text that the model saw, with places for the premise and the hypothesis."""
 
 
+class LineageRecord(TypedDict):
+    """What a `models.lineage.Lineage` says of one seed, without its rows."""
+
+    seed: int
+    trained_on: list[str]
+
+
 class ScoringRecord(TypedDict, total=False):
     """Of one model's predictions on one test set."""
 
@@ -129,6 +136,7 @@ class ScoringRecord(TypedDict, total=False):
     trained: "RunRecord"
     function: str
     saved: DataRecord
+    lineage: LineageRecord
     labels: list[str]
     max_length: int
     prompt: PromptRecord

@@ -2,17 +2,15 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from nlilab.data.sets.evaluation_sets import EvaluationSet
-from nlilab.data.sets.set_reader import obtained_files
-from nlilab.data.tables.opened_table import Opened
 from nlilab.errors import InputError
 from nlilab.evaluation import steps
 from nlilab.evaluation.boards import check_by
-from nlilab.evaluation.entries import GivenSet, given_models, given_pairs, given_sets, prepared
+from nlilab.evaluation.entries import given_models, given_pairs, given_sets, prepared
 from nlilab.evaluation.options import EvaluateSpec
-from nlilab.evaluation.plans import EvaluationPlan, ModelPlan, SetPlan, folder_name
+from nlilab.evaluation.plans import EvaluationPlan
+from nlilab.evaluation.running import ReadSet, read_set, score_sets
 from nlilab.failures import failures_in
 from nlilab.options.specs import files_among, verb
 from nlilab.outputs import Scoring
@@ -24,61 +22,13 @@ from nlilab.wording import counted, listed
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _ReadSet:
-    """A test set, or the minimal pairs."""
-
-    plan: SetPlan
-    key: str
-    """What the runner knows it by."""
-    test: EvaluationSet
-    table: Opened | None = None
-    """A user's table, as it was read."""
-
-
-def _read(runner: Runner, given: GivenSet, spec: EvaluateSpec) -> _ReadSet:
-    plan = given.plan
-    if plan.declared:
-        places = spec.model_dump(include={"data_dir", "download_missing", "cache_dir", "mirror"})
-        with obtained_files(plan.name, **places) as (files, synthetic):
-            runner.give(steps.SET_FILES, list(files.values()), test=plan.name)
-            test = runner.get(steps.TEST_SET, {"files": list(files), "synthetic": synthetic}, test=plan.name)
-        return _ReadSet(plan, plan.name, test)
-    key = folder_name(plan.name, plan.is_pairs)
-    runner.give(steps.TABLE, steps.UsersTable(given.data), test=key)
-    settings = {"name": plan.name, "reading": plan.reading, "classes": plan.classes}
-    test = runner.get(steps.OWN_TEST_SET, settings, test=key)
-    table = runner.get(steps.TABLE_AS_READ, test=key) if plan.reading else None  # the bundled pairs are no user's
-    return _ReadSet(plan, key, test, table)
-
-
-def _score(runner: Runner, evaluation: EvaluationPlan, model: ModelPlan, sets: Sequence[_ReadSet]) -> list[Scoring]:
-    """A scoring for each set. A failure is recorded in its scoring.
-
-    It is raised if it comes from saved predictions, or from an only model on the first set.
-    """
-    key = folder_name(model.name, None)
-    runner.give(steps.MODEL, model.backend, scored=key)
-    scorings: list[Scoring] = []
-    try:
-        for read in sets:
-            settings = evaluation.scoring_settings(model, read.plan)
-            if scorings and not model.backend.is_lookup:  # a failure now must not cost the earlier sets' results
-                settings["plan"] = replace(settings["plan"], may_fail=True)
-            table, record = runner.get(steps.SCORING, settings, scored=key, test=read.key)
-            scorings.append(Scoring(model.name, read.plan.name, record, table, read.test.examples))
-    finally:
-        model.backend.close()
-    return scorings
-
-
-def _score_all(runner: Runner, evaluation: EvaluationPlan, sets: Sequence[_ReadSet]) -> dict[str, list[Scoring]]:
+def _score_all(runner: Runner, evaluation: EvaluationPlan, sets: Sequence[ReadSet]) -> dict[str, list[Scoring]]:
     """By the need of the results that take them. They come set by set, with the models in their given order."""
     test_sets = {read.plan.name: read.test for read in sets if not read.plan.is_pairs}
     by_model = {}
     # Saved predictions go first, so that a mistake in them shows before any model has run.
     for model in sorted(evaluation.models, key=lambda model: not model.backend.is_lookup):
-        by_model[model.name] = _score(runner, evaluation, model, sets)
+        by_model[model.name] = score_sets(runner, evaluation, model, sets)
         if len(test_sets) > 1:
             model.backend.check_covers(test_sets)
     scorings: dict[str, list[Scoring]] = {"scorings": [], "edit_scorings": []}
@@ -112,9 +62,9 @@ def evaluate(spec: EvaluateSpec) -> Result:
 
     with Runner(steps.STEPS, spec, out=spec.folder, device=spec.device) as runner:
         # All is read and fetched first, so that a mistake shows before any model has run.
-        read_sets = [_read(runner, given, spec) for given in sets]
+        read_sets = [read_set(runner, given, spec) for given in sets]
         check_by(spec.by, [read.test.examples for read in read_sets])
-        read_pairs = [_read(runner, pairs, spec)] if "edit_scorings" in needs_of(chosen) else []
+        read_pairs = [read_set(runner, pairs, spec)] if "edit_scorings" in needs_of(chosen) else []
         for model in models:
             prepared(model, spec.device, [given.data for given in sets])
 

@@ -19,6 +19,7 @@ from nlilab.files import slug
 from nlilab.models.backend import Backend, Options, SetRole
 from nlilab.models.backend_choice import backend_for, backend_named
 from nlilab.models.prompts import prompt_of
+from nlilab.models.stored_rows import training_file
 from nlilab.options.table_options import LABELLED
 from nlilab.privacy import is_revealing
 from nlilab.wording import suggest
@@ -105,10 +106,28 @@ class ModelPlan:
     """The name of its folder of predictions, if that is not made from its entry."""
     shows_path: bool = False
     """Whether its key has all of an absolute path, as in a folder that an earlier release made."""
+    pool: str = ""
+    """If it is one of several seeds of a training, what the results call them together."""
+    own_training_file: Path | None = None
+    """For one of this workflow's own trainings, which has no record to tell that until it has run."""
 
     @property
     def name(self) -> str:
         return self.backend.name
+
+    @property
+    def local_folder(self) -> Path | None:
+        """The folder that nlilab itself loads it from, if it is given as one."""
+        folder = Path(self.backend.source).expanduser()
+        is_loaded_from_it = self.backend.held is None and not self.backend.runs_users_code
+        return folder if is_loaded_from_it and folder.is_dir() else None
+
+    @property
+    def training_file(self) -> Path | None:
+        """For a training that a workflow has stored, the examples that it took its rows from."""
+        if self.own_training_file:
+            return self.own_training_file
+        return training_file(self.local_folder) if self.local_folder else None
 
     @property
     def key(self) -> str:

@@ -12,7 +12,9 @@ from nlilab.errors import InputError
 from nlilab.models.folders import (
     ADAPTER,
     ADAPTER_WEIGHTS,
+    LINEAGE,
     TOKENIZER_SETTINGS,
+    TRAINED_ROWS,
     VOCABULARIES,
     WEIGHTS,
     needed_weights,
@@ -107,12 +109,20 @@ class Repository:
             return
         self.fetch(file)
 
+    def fetch_lineage_if_offered(self) -> None:
+        """transformers caches a model without the note that says what it was trained on."""
+        self.fetch_if_offered(LINEAGE)
+        if (self.folder / LINEAGE).is_file():
+            self.fetch_if_offered(TRAINED_ROWS)
+
     def fetch_model(self) -> Path:
         """The folder, with the tokenizer and the weights in it."""
         if is_whole(self.folder):
             return self.folder
         for file in (*TOKENIZER_SETTINGS, *VOCABULARIES):
             self.fetch_if_present(file)
+        if self.fetch_if_present(LINEAGE):
+            self.fetch_if_present(TRAINED_ROWS)
         is_adapter = self.fetch_if_present(ADAPTER) is not None
         self._fetch_weights()
         if is_adapter:  # last, since with these weights the folder counts as whole

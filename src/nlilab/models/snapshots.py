@@ -88,6 +88,7 @@ def resolve(name: str, revision: str | None = None, *, patched: bool = False) ->
     if repository and is_whole(folder):
         # transformers may have cached the model, and leaves out the file that has a CrossEncoder's default prompt.
         repository.fetch_if_offered(CROSS_ENCODER_SETTINGS)
+        repository.fetch_lineage_if_offered()
     elif repository:
         repository.fetch_model()
     folders.check_files(name, folder)

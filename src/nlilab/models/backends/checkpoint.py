@@ -79,15 +79,19 @@ class CheckpointBackend(BulkBackend):
 
     def load(self) -> None:
         from nlilab.models.digests import weights_digest
+        from nlilab.models.history import History, history_of
         from nlilab.models.loading import load_for_scoring, with_tokenizer
         from nlilab.models.snapshots import folder_of
 
         held = held_model(self.held)
         if held is None:
             assert self.fetched
-            self._pretrained = load_for_scoring(folder_of(self.fetched), self.options.get("precision", "fp32"))
+            files = folder_of(self.fetched)
+            self._history = history_of(self.name, files)
+            self._pretrained = load_for_scoring(files, self.options.get("precision", "fp32"))
             self._model_record = self.fetched
         else:
+            self._history = History()
             self._pretrained = with_tokenizer(self.name, held.model, deepcopy(held.tokenizer), offsets=False)
             revision = f"sha256:{weights_digest(held.model)}"
             self._model_record = ModelRecord(name=self.source, revision=revision, local=True, folder="")
@@ -113,7 +117,8 @@ class CheckpointBackend(BulkBackend):
         return self._as_its_kind(is_nli=True).scorer
 
     def predict_set(self, query: Query) -> "Predictions":
-        return self._as_its_kind(query.is_nli).predict_set(query)
+        predictions = self._as_its_kind(query.is_nli).predict_set(query)
+        return self._history.marked(predictions, query.examples)
 
 
 def _is_plainly_a_classifier(model: ModelRecord) -> bool:
