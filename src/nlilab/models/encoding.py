@@ -68,7 +68,7 @@ def encode(
     return encoded
 
 
-def _space_before_segments(pretrained: Pretrained, conventions: Conventions) -> str:
+def space_before_segments(pretrained: Pretrained, conventions: Conventions) -> str:
     """Under jiant, a byte-level tokenizer such as RoBERTa's reads a segment's first word as it reads any other."""
     is_byte_level = isinstance(pretrained.tokenizer.backend_tokenizer.pre_tokenizer, ByteLevel)
     return " " if conventions == "jiant" and is_byte_level else ""
@@ -94,7 +94,7 @@ def _with_jiants_segment_ids(row: Input, pretrained: Pretrained) -> Input:
 def _encode_chunk(
     items: Sequence[Item], pretrained: Pretrained, max_length: int, rule: LengthRule, conventions: Conventions
 ) -> list[Encoded]:
-    space = _space_before_segments(pretrained, conventions)
+    space = space_before_segments(pretrained, conventions)
     rows = [[_as_tokenized(segment, space) for segment in segments] for item in items for segments in item.inputs]
     # The tokenizer takes all the first segments, and then any second ones.
     columns = [[segment.text for segment in column] for column in zip(*rows, strict=True)]

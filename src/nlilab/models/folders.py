@@ -22,6 +22,10 @@ TOKENIZER_SETTINGS = (
 LINEAGE = "nlilab_lineage.json"
 TRAINED_ROWS = "nlilab_trained_rows.npy"
 """These two are the note of `lineage`."""
+RUN_RECORD = "run.json"
+ENCODER = "encoder"
+HEAD = "head.safetensors"
+"""The data study stores a training as its record, and beside that the encoder's folder, which has the head too."""
 _EMBEDDER_SETTINGS = ("modules.json", "sentence_bert_config.json")
 _MODEL_FILE_PATTERNS = (
     *("config.json", ADAPTER, *ADAPTER_WEIGHTS, *VOCABULARIES, *TOKENIZER_SETTINGS, *_EMBEDDER_SETTINGS),
@@ -61,7 +65,19 @@ def default_prompt(folder: Path) -> str:
     return prompts.get(settings.get("default_prompt_name")) or ""
 
 
+def is_stored_training(folder: Path) -> bool:
+    """Whether it is a run folder of the data study. The neuron study's have a config, as any model's folder does."""
+    return (folder / RUN_RECORD).is_file() and not (folder / "config.json").exists()
+
+
+def encoder_folder(folder: Path) -> Path:
+    """The folder that has a model's config, tokenizer and weights."""
+    return folder / ENCODER if is_stored_training(folder) else folder
+
+
 def model_files(folder: Path) -> list[Path]:
+    if is_stored_training(folder):
+        return [folder / RUN_RECORD, *model_files(folder / ENCODER)]
     files = (path for path in folder.glob("[!.]*") if path.is_file())
     return sorted(path for path in files if any(map(path.match, _MODEL_FILE_PATTERNS)))
 

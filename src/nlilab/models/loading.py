@@ -25,7 +25,7 @@ from transformers import (
 from nlilab.errors import InputError
 from nlilab.models.adapters import as_one_folder
 from nlilab.models.family import Family, declared_family, family_of
-from nlilab.models.folders import ModelFiles, default_prompt, has_weights, read_json
+from nlilab.models.folders import ModelFiles, default_prompt, encoder_folder, has_weights, is_stored_training, read_json
 from nlilab.models.output_names import ENTAILMENT, OutputNames, any_outputs, named_outputs
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "fp64": torch.float64}
@@ -174,6 +174,10 @@ def _load(
     **options: object,
 ) -> Pretrained:
     """With no `auto_class`, the model is loaded as it was saved. Only its `new_parts` may start at random."""
+    if isinstance(files, Path) and is_stored_training(files):
+        if not new_parts:
+            raise InputError(f"{files} is a run of the workflow. Make a classifier of it first, with nlilab export")
+        files = encoder_folder(files)
     name = _named_folder(files)
     with _quietly(), as_one_folder(files) as folder:
         if not has_weights(folder):
@@ -198,15 +202,23 @@ def load_encoder(folder: ModelFiles) -> Pretrained:
     return _load(folder, AutoModel, new_parts=("pooler.",))
 
 
-def new_classifier(folder: ModelFiles, labels: Sequence[str]) -> Pretrained:
-    """The family's own sequence classifier, with a new output layer even if the checkpoint has one."""
-    loaded = _load(
+def load_under_new_head(
+    folder: ModelFiles, labels: Sequence[str], head_parts: Sequence[str], **settings: object
+) -> Pretrained:
+    """A sequence classifier whose `head_parts` start at random unless they were saved. `settings` go in its config."""
+    return _load(
         folder,
         AutoModelForSequenceClassification,
-        new_parts=("classifier.", "pooler."),
+        new_parts=head_parts,
         id2label=dict(enumerate(labels)),
         label2id={label: index for index, label in enumerate(labels)},
+        **settings,
     )
+
+
+def new_classifier(folder: ModelFiles, labels: Sequence[str]) -> Pretrained:
+    """The family's own sequence classifier, with a new output layer even if the checkpoint has one."""
+    loaded = load_under_new_head(folder, labels, ("classifier.", "pooler."))
     assert loaded.family.top_layers
     output = loaded.family.top_layers(loaded.model).output
     torch.nn.init.normal_(output.weight, std=loaded.model.config.initializer_range)

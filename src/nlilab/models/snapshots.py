@@ -33,7 +33,7 @@ def check_supported(name: str, config: Mapping[str, Any], *, patched: bool = Fal
 
 
 def checksums(folder: Path) -> dict[str, str]:
-    return {file.name: sha256(file) for file in folders.model_files(folder)}
+    return {file.relative_to(folder).as_posix(): sha256(file) for file in folders.model_files(folder)}
 
 
 def is_local(name: str, revision: str | None) -> bool:
@@ -81,7 +81,10 @@ def resolve(name: str, revision: str | None = None, *, patched: bool = False) ->
     """Download the model if need be, and describe it. One that can't be used is refused before its weights come."""
     repository = None if is_local(name, revision) else Repository(name, revision)
     folder = repository.folder if repository else Path(name).expanduser()
-    config = folder / "config.json"
+    weights = folders.encoder_folder(folder)
+    if not weights.is_dir():
+        raise InputError(f"{name} is a run of the workflow that holds no model, since its weights were not kept")
+    config = weights / "config.json"
     takes_config_from_base = (folder / ADAPTER).exists() and not config.exists() and not folders.has_weights(folder)
     if not takes_config_from_base:
         check_supported(name, folders.read_json(config), patched=patched)
@@ -91,11 +94,11 @@ def resolve(name: str, revision: str | None = None, *, patched: bool = False) ->
         repository.fetch_lineage_if_offered()
     elif repository:
         repository.fetch_model()
-    folders.check_files(name, folder)
+    folders.check_files(name, weights)
     record = described(name, folder, local=not repository)
     if (folder / ADAPTER).exists():
         record["base"] = _resolve_base(name, folder, patched=patched)
-    elif not folders.has_weights(folder):
+    elif not folders.has_weights(weights):
         raise InputError(f"the model {name!r} has no PyTorch weights")
     return record
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from nlilab.errors import InputError
 from nlilab.models.backend import Options
-from nlilab.models.folders import has_weights
+from nlilab.models.folders import has_weights, is_stored_training
 from nlilab.models.torch_backend import TorchBackend
 from nlilab.records import RunRecord, ScoringRecord
 
@@ -16,8 +16,7 @@ class TrainedBackend(TorchBackend):
 
     @classmethod
     def claims(cls, source: str, options: Options) -> bool:
-        folder = Path(source).expanduser()
-        return (folder / "run.json").is_file() and not (folder / "config.json").exists()
+        return is_stored_training(Path(source).expanduser())
 
     @property
     def _folder(self) -> Path:
