@@ -16,7 +16,7 @@ from nlilab.models.trained_scorer import TrainedScorer
 from nlilab.storage import read_record
 from stored_runs import stored_run
 
-PAIRS = [("The cat did not sit.", "red cat"), ("the blue " * 90, "never"), ("At the park.", "It has. " * 3)]
+PAIRS = [("The cat did not sit.", "red cat"), ("the blue " * 90 + "hat", "never"), ("At the park.", "It has.")]
 EXPORTED = [name for name in (*architectures.CLASSIFIERS, "xlnet") if name not in ("t5", "llama")]
 
 
