@@ -98,7 +98,7 @@ def _respelled(text: str, copy: int) -> str:
     return " ".join(words)
 
 
-def _many_rows(root: Path) -> Iterator[dict[str, object]]:
+def many_rows(root: Path) -> Iterator[dict[str, object]]:
     """Real rows, again and again. Each copy respells another quarter of the words, so that its texts are new."""
     files = sorted(root.glob("new-protocols/[be]*/train.tsv"))
     real = pd.concat([_ling_in_loop(root), *(pd.DataFrame(protocol(path)) for path in files)])
@@ -120,7 +120,7 @@ def _many_rows(root: Path) -> Iterator[dict[str, object]]:
 def large(root: Path) -> Iterator[Line]:
     with tempfile.TemporaryDirectory() as scratch:
         with Path(scratch, "large.jsonl").open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(row) + "\n" for row in islice(_many_rows(root), LARGE))
+            file.writelines(json.dumps(row) + "\n" for row in islice(many_rows(root), LARGE))
         command = [str(Path(sys.executable).with_name("nlilab")), "audit", "large.jsonl", "--out", "audit"]
         with subprocess.Popen(command, cwd=scratch, stdout=subprocess.DEVNULL) as process:
             (_, status, usage), seconds = timed(lambda: os.wait4(process.pid, 0))

@@ -9,6 +9,7 @@ import torch
 import transformers
 
 import audit_trials
+import dedupe_speed
 import everyday_speed
 import explain_speed
 import prompt_scaling
@@ -67,6 +68,7 @@ def main() -> None:
         "demo": everyday_speed.demo,
         "audit": lambda: everyday_speed.audit(releases / "new-protocols/base/train.tsv"),
         "large": lambda: audit_trials.large(releases),
+        "dedupe": lambda: dedupe_speed.against_pandas(releases),
         "trials": lambda: audit_trials.quality(releases),
         "sweep": lambda: sweep_speed.compare(bert(), sampled_pairs(sweep_speed.PAIRS), [16, 64]),
         "training": training,

@@ -99,7 +99,8 @@ def test_the_examples_of_audit_apply_and_filter_run_as_they_stand(tmp_path, monk
     book.save(sheet)
     run_commands("cleaning.md")
     assert len(pd.read_csv("corrected/changes.tsv", sep="\t")) == 1
-    assert [path.parent.name for path in sorted(tmp_path.glob("*/report.html"))] == ["audit", "filtered", "judged"]
+    with_reports = [path.parent.name for path in sorted(tmp_path.glob("*/report.html"))]
+    assert with_reports == ["audit", "deduped", "filtered", "judged"]
 
 
 def test_the_examples_of_evaluate_run_as_they_stand(corpus, tmp_path, monkeypatch, capsys):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nlilab.auditing.audit import audit
     from nlilab.auditing.correcting import apply_review
+    from nlilab.auditing.dedupe import dedupe
     from nlilab.auditing.z_filter import z_filter
     from nlilab.data.sets.declared_set import RemoteFile, TestSet
     from nlilab.declaration import Analysis
@@ -36,6 +37,7 @@ __all__ = [
     "TestSet",
     "apply_review",
     "audit",
+    "dedupe",
     "evaluate",
     "explain",
     "register",
@@ -46,6 +48,7 @@ __all__ = [
 _MODULES = {
     "audit": "auditing.audit",
     "apply_review": "auditing.correcting",
+    "dedupe": "auditing.dedupe",
     "z_filter": "auditing.z_filter",
     "evaluate": "evaluation.evaluate",
     "explain": "explanation.explain",

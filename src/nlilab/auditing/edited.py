@@ -1,7 +1,7 @@
 """A data set with some rows left out or relabelled, in whichever form a user gave it."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -17,7 +17,10 @@ from nlilab.data.tables.given_table import Data
 from nlilab.data.tables.rewriting import naming, rewrite
 from nlilab.errors import InputError
 from nlilab.files import slug
+from nlilab.options.specs import PathLike, files_among
+from nlilab.output_folder import Contents, OutputFolder
 from nlilab.records import Origin
+from nlilab.result import check_folder
 
 LISTED_COLUMNS = ["id", "split", "premise", "hypothesis", "label"]
 """What a list of the removed or the changed rows shows of each."""
@@ -32,6 +35,16 @@ def _copy_name(given: GivenTable) -> str:
 def copy_names(data: Data) -> list[str]:
     """A file keeps its name and its format. A DataFrame becomes a CSV file, and a Dataset a Parquet file."""
     return list(map(_copy_name, tables_in(data)))
+
+
+def check_folder_for_copies(out: PathLike | None, contents: Contents, data: Data, lists: Iterable[str]) -> None:
+    """Before minutes of work, refuse a folder where the copies in `data/`, or these `lists`, must not be written."""
+    if out is None:
+        return
+    inputs = files_among(data)
+    copies = [f"data/{name}" for name in copy_names(data)]
+    OutputFolder(out, contents, inputs).check([*lists, *copies])
+    check_folder(out, contents, inputs)
 
 
 @dataclass(frozen=True)

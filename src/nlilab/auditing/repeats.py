@@ -4,14 +4,16 @@
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from nlilab.auditing.features import Features
 from nlilab.data.tables.remarks import same_text
+
+if TYPE_CHECKING:  # it is slow to import, and exact repeats need no features
+    from nlilab.auditing.features import Features
 
 NONE = -1
 """In the place of an earlier row, where there is none."""
@@ -52,6 +54,11 @@ def same_texts(texts: pd.Series) -> np.ndarray:
     """[rows]: numbers that are equal for texts that differ only in letter case or spacing."""
     numbers, distinct = pd.factorize(texts)
     return pd.factorize(distinct.map(same_text))[0][numbers]
+
+
+def same_pairs(premises: np.ndarray, hypotheses: np.ndarray) -> np.ndarray:
+    """[rows]: numbers that are equal for rows with both texts the same. The arguments are from `same_texts`."""
+    return pd.factorize(premises * (hypotheses.max() + 1) + hypotheses)[0]
 
 
 def _similarity(first: sparse.csr_array, second: sparse.csr_array, pairs: _Pairs) -> np.ndarray:
@@ -102,7 +109,7 @@ def _confirmed(texts: Sequence[sparse.csr_array], pairs: _Pairs, search: Search)
     return pairs.where(~_are_swapped(texts, pairs))
 
 
-def near_duplicates(features: Features, distinct: np.ndarray, searches: Sequence[Search]) -> np.ndarray:
+def near_duplicates(features: "Features", distinct: np.ndarray, searches: Sequence[Search]) -> np.ndarray:
     """[searches, rows]: an earlier row that is `SIMILAR` in each text, or NONE. Only the `distinct` rows are compared.
 
     MinHash proposes the pairs, and each is then checked. Each text is hashed by itself, since rows that share a long
@@ -129,7 +136,7 @@ def near_duplicates(features: Features, distinct: np.ndarray, searches: Sequence
     return near
 
 
-def repeats(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
+def repeats(rows: pd.DataFrame, features: "Features") -> pd.DataFrame:
     """For each row, the places of earlier ones, or NONE.
 
     It has the text of `same_as` and the premise of `premise_of`, and nearly the text of `near_to`. `near_in_label`
@@ -137,7 +144,7 @@ def repeats(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
     `akin_to` is as `near_to`, but may have the two texts swapped.
     """
     premises = same_texts(rows["premise"])
-    texts = pd.factorize(premises * len(rows) + same_texts(rows["hypothesis"]))[0]
+    texts = same_pairs(premises, same_texts(rows["hypothesis"]))
     label_and_split = rows.groupby(["label", "split"]).ngroup().to_numpy()
     all_alike = np.zeros(len(rows), int)
     searches = {

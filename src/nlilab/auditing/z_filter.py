@@ -8,7 +8,7 @@ import pandas as pd
 from nlilab.auditing import filtering, steps
 from nlilab.auditing.audit import WHOLE_SET, surveyed
 from nlilab.auditing.audit_result import AuditResult
-from nlilab.auditing.edited import LISTED_COLUMNS, Edited, copy_names
+from nlilab.auditing.edited import LISTED_COLUMNS, Edited, check_folder_for_copies
 from nlilab.auditing.given_data import open_data
 from nlilab.auditing.options import FilterSpec, Reviewing
 from nlilab.auditing.set_rows import SetRows, TrainingSet
@@ -17,13 +17,13 @@ from nlilab.data.audited_rows import are_tested_for_shortcuts
 from nlilab.data.tables.audited_set import AuditedSet
 from nlilab.data.tables.given_table import Data
 from nlilab.data.tables.how_read import readings
-from nlilab.options.specs import files_among, verb
-from nlilab.output_folder import Contents, OutputFolder
+from nlilab.options.specs import verb
+from nlilab.output_folder import Contents
 from nlilab.outputs import Audit
 from nlilab.pipeline.runner import Runner
 from nlilab.reporting.computed_result import ComputedResult
 from nlilab.reporting.page import About
-from nlilab.result import Result, check_folder, choose_results, compute_results
+from nlilab.result import Result, choose_results, compute_results
 from nlilab.storage import write_table
 from nlilab.wording import counted
 
@@ -73,16 +73,6 @@ class Filtered(Result):
         super()._write(folder)
 
 
-def _check_folder(spec: FilterSpec) -> None:
-    """Before minutes of filtering, refuse a folder where a copy would replace a file that it must not."""
-    if spec.out is None:
-        return
-    inputs = list(files_among(spec.data))
-    copies = [f"data/{name}" for name in copy_names(spec.data)]
-    OutputFolder(spec.out, _CONTENTS, inputs).check([_REMOVED, *copies])
-    check_folder(spec.out, _CONTENTS, inputs)
-
-
 def _sampled(whole: AuditedSet, role: str, sample: steps.Sample, spec: FilterSpec) -> AuditedSet:
     """The set with only the sample's training rows, and all its other rows."""
     is_sampled = whole.rows.index.isin([example["row"] for example in sample.examples])
@@ -114,7 +104,7 @@ def _studied(runner: Runner, key: str, data: AuditedSet) -> Audit:
 
 @verb(FilterSpec)
 def z_filter(spec: FilterSpec) -> Filtered:
-    _check_folder(spec)
+    check_folder_for_copies(spec.out, _CONTENTS, spec.data, [_REMOVED])
     whole = open_data(spec, "filter")
     with Runner(steps.STEPS, spec, out=spec.folder) as runner:
         reasons, filtered, random = _filter(runner, spec, whole)

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import nlilab
+from nlilab.auditing.dedupe_options import DedupeSpec
 from nlilab.auditing.options import ApplySpec, AuditSpec, FilterSpec
 from nlilab.errors import InputError
 from nlilab.evaluation.options import EvaluateSpec
@@ -61,6 +62,11 @@ def _filter(**options: Any) -> None:
     print(f"The filtered files are in {Path(options['out'], 'data')}")
 
 
+def _dedupe(**options: Any) -> None:
+    _show(nlilab.dedupe(**options))
+    print(f"The copies of the files are in {Path(options['out'], 'data')}, and removed.tsv lists what they lack")
+
+
 def _apply(**options: Any) -> None:
     corrected = nlilab.apply_review(**options)
     print(f"{corrected}\n\nThe corrected files, and changes.tsv, are in {options['out']}")
@@ -86,6 +92,7 @@ class Verb:
 
 VERBS = [
     Verb("audit", AuditSpec, _audit, "audit", _AuditCommand),
+    Verb("dedupe", DedupeSpec, _dedupe),
     Verb("filter", FilterSpec, _filter),
     Verb("apply", ApplySpec, _apply),
     Verb("evaluate", EvaluateSpec, _evaluate, "evaluation"),

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+import numpy as np
 import pandas as pd
 
+from nlilab.auditing import exact_repeats
 from nlilab.auditing.groups import first_of_text
 from nlilab.auditing.leakage import in_earlier_split, leaked_from, near_without_label
 from nlilab.auditing.result_parts import name_in, percentage, sections, stacked
@@ -26,6 +28,8 @@ COLUMNS = [
     "worst_split",
     "worst_count",
     "worst_examples",
+    "removable",
+    "held_out",
 ]
 MEASURES = {
     "duplicate": "An earlier row of its split has the same text and label",
@@ -51,10 +55,7 @@ def _within_splits(rows: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
     yield "duplicate", original.where(original != places, -1)
     yield "near-duplicate", labelled["near_in_split"].where(original == places, -1)
 
-    opener = places.groupby(texts).transform("first")
-    opposes = labels != labels.groupby(texts).transform("first")
-    first_opponent = places.where(opposes).groupby(texts).transform("first").fillna(-1)
-    yield "conflict", opener.where(opposes, first_opponent).astype(int)
+    yield "conflict", exact_repeats.conflicts(labelled, texts.to_numpy())
 
     is_new = (rows["same_as"] < 0) & (rows["near_in_label"] < 0) & ~near_without_label(rows)
     yield "contrast", rows["near_to"].where(is_new & (in_earlier_split(rows, rows["near_to"]) < 0), -1)
@@ -83,6 +84,30 @@ def _worst_split(found: pd.Series, splits: pd.Series) -> TidyRow:
     return {"worst_split": worst, "worst_count": counts["sum"][worst], "worst_examples": counts["size"][worst]}
 
 
+def _what_dedupe_would_do(audit: Audit, texts: np.ndarray) -> dict[str, TidyRow]:
+    """By measure: the training rows that it would remove, and the rows with the very same text that are held out."""
+    rows = audit.rows
+    is_for_training = exact_repeats.can_lose_rows(rows["split"])
+    if not is_for_training.any():
+        return {}
+    removal = exact_repeats.choose(rows, texts, is_for_training)
+    leaked = rows.loc[removal.leaked.index].assign(text=texts[removal.leaked.index])
+    duplicates = len(removal.duplicates) + leaked.duplicated(["text", "label"]).sum()
+    votes = exact_repeats.possible_votes(rows, texts, removal.duplicates)
+    # An audit does not see whether rows with one original have different edits.
+    columns = [file["taken"]["columns"] for file in audit.record["data"]["files"].values() if "taken" in file]
+    if len(exact_repeats.splits_of_votes(rows, texts, votes)) or any("edited_premise" in taken for taken in columns):
+        duplicates = 0
+    would_empty = len(leaked) == (is_for_training & (rows["label"] != "")).sum()
+    return {
+        "duplicate": {
+            "removable": 0 if would_empty else duplicates,
+            "held_out": len(removal.left["held-out duplicate"]),
+        },
+        "leaked": {"removable": 0 if would_empty else len(leaked), "held_out": len(removal.left["held-out leak"])},
+    }
+
+
 def _side_by_side(rows: pd.DataFrame, others: pd.Series) -> pd.DataFrame:
     """Each row that `others` has in its index, beside the row that it has as its value."""
     other_rows = rows.loc[others, _SHOWN].add_prefix("other_").set_axis(others.index)
@@ -94,6 +119,7 @@ def _tables(audit: Audit) -> tuple[pd.DataFrame, pd.DataFrame]:
     in_later_splits = int((rows["split"] != rows["split"].iloc[0]).sum())
     texts = first_of_text(rows).to_numpy()
     is_unlabelled = (rows["label"] == "").to_numpy()
+    by_dedupe = _what_dedupe_would_do(audit, texts)
     counts = []
     listed = []
     for measure, others in chain(_within_splits(rows), _between_splits(audit)):
@@ -104,7 +130,7 @@ def _tables(audit: Audit) -> tuple[pd.DataFrame, pd.DataFrame]:
             count["same_text"] = (texts[found] == texts[found.index]).sum()
             count["unlabelled"] = (is_unlabelled[found] | is_unlabelled[found.index]).sum()
             count |= _worst_split(others >= 0, rows["split"])
-        counts.append(count)
+        counts.append(count | by_dedupe.get(measure, {}))
         listed.append(_side_by_side(rows, found).assign(measure=measure))
     return audit.described(pd.DataFrame(counts, columns=COLUMNS)), audit.described(pd.concat(listed))
 
@@ -139,6 +165,11 @@ def _in_worst_split(row: pd.Series) -> str:
     return f" In {row['worst_split']} it is {count:,.0f} of {among:,.0f} ({percentage(100 * count / among)})."
 
 
+def _number_in(row: pd.Series, column: str) -> int:
+    """A table from an earlier version lacks some columns."""
+    return 0 if pd.isna(row.get(column)) else int(row[column])
+
+
 def _duplicates(rows: pd.DataFrame) -> Finding:
     counts = _of(rows, "duplicate", "near-duplicate")
     by_measure = counts.set_index("measure")["count"]
@@ -148,7 +179,16 @@ def _duplicates(rows: pd.DataFrame) -> Finding:
     advice = "Keep one of each, so that no example counts twice"
     if by_measure["near-duplicate"]:
         advice += ", but first read the near ones: a small edit can be intended"
-    return _check("duplicates", counts, text, "rows that repeat an earlier row of their split", f"{advice}.")
+    advice += "."
+    exact = _of(rows, "duplicate").iloc[0]
+    if removable := _number_in(exact, "removable"):
+        advice += f" nlilab dedupe removes {counted(removable, 'exact repeat')} from the training rows."
+    if held_out := _number_in(exact, "held_out"):
+        advice += (
+            f" Held-out splits have {counted(held_out, 'exact repeat')}, and scores from before and after a change "
+            "to those splits can't be compared."
+        )
+    return _check("duplicates", counts, text, "rows that repeat an earlier row of their split", advice)
 
 
 def _conflicts(rows: pd.DataFrame) -> Finding:
@@ -186,6 +226,10 @@ def _leakage(rows: pd.DataFrame) -> Finding:
     if same_text < leaked["count"]:
         text += f" For {same_text:,.0f} of the {leaked['count']:,} the text is the same."
         advice += " First read the near ones: a small edit can be intended."
+    if removable := _number_in(leaked, "removable"):
+        advice += f" nlilab dedupe removes the {counted(removable, 'training row')} with the very same text."
+    if held_out := _number_in(leaked, "held_out"):
+        advice += f" A later split also has the very text of {counted(held_out, 'held-out row')}."
     text += _on_minimal_pairs(rows)
     return _check("leakage", counts, text, "rows that an earlier split has too", advice)
 

@@ -79,9 +79,10 @@ def open_set(
     clues = [source.clues for source in sources]
     rows["split"] = audited_splits.settled(rows, clues, training, purpose)
     in_doubt = [] if training else audited_splits.in_doubt(rows["split"], clues)
-    rows = _linked(rows, unread, groups_were_named=sources[0].names("group"), ask=purpose != "apply")
+    rows = _linked(rows, unread, groups_were_named=sources[0].names("group"), ask=purpose in ("audit", "filter"))
     rows = _by_split(rows)
-    _check_labels(name, rows.loc[are_tested_for_shortcuts(rows), "label"])
+    if purpose != "dedupe":  # a set with one label can repeat its rows too
+        _check_labels(name, rows.loc[are_tested_for_shortcuts(rows), "label"])
 
     opened = [file.opened for file in files]
     record = _record(name, opened, len(rows), kind)

@@ -12,8 +12,10 @@ from nlilab.data.split_names import HELD_OUT, TRAIN, in_order, role_of, split_of
 from nlilab.errors import InputError
 from nlilab.wording import listed
 
-Purpose = Literal["audit", "filter", "apply"]
+Purpose = Literal["audit", "filter", "dedupe", "apply"]
 """Applying a review treats all splits alike, so it asks nothing."""
+_SPARES_HELD_OUT = {"filter": "a held-out split is never filtered", "dedupe": "a held-out split keeps its rows"}
+"""The purposes that remove training rows, each with why it must be sure which those are."""
 UNSPLIT = "all"
 _WITHOUT_COLUMN = "Set the columns option to {split: null} to ignore that column"
 _MOST_QUOTED = 8
@@ -70,24 +72,24 @@ def splits_of(table: Clues, cells: pd.Series, several: bool, training: Collectio
     return cells.map(stated | {"": "no split" if stated else UNSPLIT})
 
 
-def _check_only_training_is_filtered(table: Clues, cells: pd.Series, splits: pd.Series) -> None:
-    filtered_cells = cells[splits[cells.index] == TRAIN].unique()
-    others = [cell for cell in filtered_cells if cell and role_of(cell) != TRAIN]
+def _check_only_training_loses_rows(table: Clues, cells: pd.Series, splits: pd.Series, purpose: Purpose) -> None:
+    training_cells = cells[splits[cells.index] == TRAIN].unique()
+    others = [cell for cell in training_cells if cell and role_of(cell) != TRAIN]
     if any(role_of(cell) in HELD_OUT for cell in others) or (len(others) > 1 and not table.given):
         raise InputError(
-            f"{table.name} is taken for training, but its split column has {quoted(others)}, and a held-out "
-            f"split is never filtered. {_WITHOUT_COLUMN}, or keep the other splits in files of their own"
+            f"{table.name} is taken for training, but its split column has {quoted(others)}, and "
+            f"{_SPARES_HELD_OUT[purpose]}. {_WITHOUT_COLUMN}, or keep the other splits in files of their own"
         )
 
 
 def check_clues(table: Clues, cells: pd.Series, splits: pd.Series, purpose: Purpose, several: bool) -> None:
     """Stop if a table's name, its folder and the `cells` of its column of splits contradict each other."""
-    if purpose == "filter":
-        _check_only_training_is_filtered(table, cells, splits)
+    if purpose in _SPARES_HELD_OUT:
+        _check_only_training_loses_rows(table, cells, splits, purpose)
     if table.given:
         return
     stated_roles = {role_of(cell) for cell in cells.unique() if cell}
-    matters = several or (purpose == "filter" and stated_roles == {TRAIN})
+    matters = several or (purpose in _SPARES_HELD_OUT and stated_roles == {TRAIN})
     if table.role in HELD_OUT and TRAIN in stated_roles and matters:
         raise InputError(
             f"{table.name} is named as a {table.role} split, but its split column has rows for training. "
@@ -110,8 +112,8 @@ def settled(rows: pd.DataFrame, tables: Sequence[Clues], training: Collection[st
     if training or purpose == "apply":
         return splits.mask(splits.isin([name for name in names if _is_among(name, training)]), TRAIN)
 
-    if purpose == "filter":
-        _check_folders(tables)
+    if purpose in _SPARES_HELD_OUT:
+        _check_folders(tables, purpose)
     if TRAIN in names:
         return splits
     unclear = [name for name in names if role_of(name) is None]
@@ -121,7 +123,7 @@ def settled(rows: pd.DataFrame, tables: Sequence[Clues], training: Collection[st
             f"{how_to_say(names[0])}"
         )
     has_held_out = len(names) > len(unclear)
-    if unclear and (has_held_out or (purpose == "filter" and len(names) > 1)):
+    if unclear and (has_held_out or (purpose in _SPARES_HELD_OUT and len(names) > 1)):
         raise InputError(f"nothing says which of {quoted(names)} is for training. To say so, {how_to_say(unclear[0])}")
     return splits
 
@@ -139,12 +141,12 @@ def in_doubt(splits: pd.Series, tables: Sequence[Clues]) -> list[str]:
     return [name for name in unclear if name not in given]
 
 
-def _check_folders(tables: Sequence[Clues]) -> None:
+def _check_folders(tables: Sequence[Clues], purpose: Purpose) -> None:
     """A folder that is called dev or test can be any folder, so it names no split. But it may hold one."""
     for table in tables:
         if table.is_file and not table.given and table.role is None and usual_split(table.origin) in HELD_OUT:
             raise InputError(
-                f"{table.name} lies in a folder called {table.origin}, and a held-out split is never filtered. "
+                f"{table.name} lies in a folder called {table.origin}, and {_SPARES_HELD_OUT[purpose]}. "
                 "Write train=FILE if it is for training, and otherwise test=FILE"
             )
 

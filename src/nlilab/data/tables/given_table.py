@@ -15,7 +15,7 @@ from nlilab.data.tables.columns import Cells, Header, lines_under
 from nlilab.data.tables.line_sizes import each_within_limits
 from nlilab.data.tables.locations import TableLocation, locate_table
 from nlilab.data.tables.opened_table import Opened, open_file, with_record
-from nlilab.data.tables.reading import Reading
+from nlilab.data.tables.reading import Line, Reading
 from nlilab.data.tables.table_reader import Contents, gather, read
 from nlilab.errors import InputError
 from nlilab.records import Origin
@@ -68,10 +68,13 @@ def _frame_rows(frame: pd.DataFrame) -> Iterator[tuple[str, Cells]]:
         yield f"row {index}", [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
 
 
+def frame_lines(frame: pd.DataFrame, reading: Reading) -> Iterator[Line]:
+    return lines_under(Header(0, list(frame.columns)), _frame_rows(frame), reading)
+
+
 def _open_frame(frame: pd.DataFrame, name: str, reading: Reading) -> Opened:
     try:
-        lines = lines_under(Header(0, list(frame.columns)), _frame_rows(frame), reading)
-        return _without_file(gather(name, each_within_limits(lines), reading), name)
+        return _without_file(gather(name, each_within_limits(frame_lines(frame, reading)), reading), name)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
