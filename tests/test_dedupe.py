@@ -89,6 +89,7 @@ def test_it_removes_what_a_row_by_row_search_does(seed, clean_validation):
     assert nlilab.dedupe(result.data, clean_validation=clean_validation).removed.empty
 
 
+@pytest.mark.full
 def test_an_audit_foretells_it_and_then_finds_only_what_it_left():
     splits = drawn_splits(3)
     result = nlilab.dedupe(splits, repeats="remove")
@@ -243,7 +244,7 @@ def test_rows_with_one_original_and_different_edits_stay(tmp_path):
     rows = plain(9)
     edits = [rows.assign(edited_premise=f"{word} " + rows["premise"]) for word in ("no", "few", "no")]
     joined(*edits).to_csv(tmp_path / "pairs.csv", index=False)
-    result = nlilab.dedupe(tmp_path / "pairs.csv")
+    result = nlilab.dedupe(tmp_path / "pairs.csv", columns={"premise": "premise"})
     assert result.removed["place"].tolist() == [f"line {number}" for number in range(20, 29)]
     assert result.left["reason"].tolist() == ["distinct"] * 9
 

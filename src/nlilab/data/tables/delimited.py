@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,6 +19,7 @@ from nlilab.errors import InputError
 if TYPE_CHECKING:
     import _csv
 
+ENDINGS = (".csv", ".tsv", ".txt")
 _SEPARATORS = "\t,;|"
 _LONGEST_HEADER = 10**6
 _WRAPPED = re.compile(r'"(?:[^"]|"")*+"')
@@ -66,6 +67,11 @@ class DelimitedFile:
 def read(path: Path, reading: Reading) -> Iterator[Line]:
     file = examine(path, reading)
     return lines_under(file.header, file.rows(), reading)
+
+
+def read_some(path: Path, reading: Reading, places: Container[str]) -> Iterator[Line]:
+    file = examine(path, reading)
+    return lines_under(file.header, ((place, cells) for place, cells in file.rows() if place in places), reading)
 
 
 def _text_lines(path: Path, encoding: str) -> Iterator[str]:

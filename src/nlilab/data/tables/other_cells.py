@@ -1,16 +1,17 @@
 """The cells that an audit does not read, of some rows of a set."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import pandas as pd
 
+from nlilab.data.tables import delimited
 from nlilab.data.tables.cells import category
 from nlilab.data.tables.column_names import extra_columns
 from nlilab.data.tables.copies.edits import number_of
 from nlilab.data.tables.given_table import Data, frame_lines, open_table
 from nlilab.data.tables.opened_table import Opened
-from nlilab.data.tables.reading import EXTRAS, Reading
+from nlilab.data.tables.reading import EXTRAS, Reading, ending, unpacked
 from nlilab.data.tables.table_reader import lines_of
 
 
@@ -22,7 +23,11 @@ def other_cells(table: Data, opened: Opened, reading: Reading, places: Collectio
     required = tuple(role for role in reading.required if role != "label")  # votes can stand in for it
     with_others = replace(reading, required=required, keeps_others=True, extras=None)
     name = opened.contents.file
-    if opened.path:
+    by_place: Mapping[str, Mapping[str, object]]
+    if opened.path and ending(opened.path) in delimited.ENDINGS:  # the other rows need not be made into lines
+        with unpacked(opened.path) as file:
+            by_place = {line.place: line.others for line in delimited.read_some(file, with_others, places)}
+    elif opened.path:
         with lines_of(opened.path, with_others, name) as lines:
             by_place = {line.place: line.others for line in lines if line.place in places}
     elif isinstance(table, pd.DataFrame):

@@ -10,12 +10,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from pyarrow import parquet
 
 from nlilab.data.tables import delimited
+from nlilab.data.tables.columns import locate
 from nlilab.data.tables.copies.edits import ANSWERS_STAY, Changes, Edits, edits_of
 from nlilab.data.tables.copies.frames import class_labels, copy_parquet
 from nlilab.data.tables.copies.text_files import copy_delimited, copy_json
@@ -41,6 +43,7 @@ _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".bz2": bz2.compress,
     ".xz": lzma.compress,
 }
+_UNFAITHFUL = "the copy would not read back the same. Save it as CSV or JSON Lines"
 
 
 @contextmanager
@@ -92,13 +95,34 @@ def _check_copy(copy: Path, rows: Sequence[_Row], changes: Changes) -> None:
     written = _read_rows(copy, changes.reading, "the copy could not be read back")
     expected = [(_spelling(changes.cells.get(row.place, row.label)), row.fingerprint) for row in kept]
     if [(_spelling(row.label), row.fingerprint) for row in written] != expected:
-        raise InputError("the copy would not read back the same. Save it as CSV or JSON Lines")
+        raise InputError(_UNFAITHFUL)
+
+
+def _only_loses_plain_rows(source: Path, edits: Edits) -> bool:
+    """Whether it is a CSV or TSV file that keeps its labels, and whose rows are not parts of Label Studio's tasks."""
+    if edits.relabelled or ending(source) not in delimited.ENDINGS or edits.dropped >= edits.labels.keys():
+        return False
+    return locate(delimited.examine(source, edits.reading).header.cells, edits.reading).task is None
+
+
+def _check_cells(source: Path, copy: Path, changes: Changes) -> None:
+    """As `_check_copy`, but on the bare cells, which takes a third of the time."""
+    original, written = (delimited.examine(path, changes.reading) for path in (source, copy))
+    expected = (cells for place, cells in original.rows() if place not in changes.dropped)
+    pairs = zip_longest(expected, (cells for _, cells in written.rows()))
+    if written.header != original.header or any(first != second for first, second in pairs):
+        raise InputError(_UNFAITHFUL)
 
 
 def _write_checked(source: Path, edits: Edits, copy: Path) -> None:
     if ending(source) in (".tsv", ".txt"):  # the rows that show how it is quoted may go
         quoted = delimited.examine(source, edits.reading).quoted
         edits = replace(edits, reading=replace(edits.reading, quoted=quoted))
+    if _only_loses_plain_rows(source, edits):
+        changes = edits.changes({})
+        _WRITERS[ending(source)](source, changes, copy)
+        _check_cells(source, copy, changes)
+        return
     rows = _read_rows(source, edits.reading, "it")
     edits = _with_whole_tasks(edits, rows)
     declared = class_labels(parquet.read_schema(source), edits) if ending(source) == ".parquet" else []
