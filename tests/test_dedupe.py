@@ -11,6 +11,8 @@ from crowds import LABELS, crowd, reviews
 from evidence import check_folder, check_result
 from nlilab import InputError, Severity
 from nlilab.cli.app import app
+from nlilab.data.tables import rewriting
+from nlilab.data.tables.copies.text_files import copy_delimited
 from nlilab.storage import read_table
 from secrets_in import files_holding
 
@@ -148,6 +150,21 @@ def test_the_command_cuts_lines_and_changes_nothing_else(tmp_path, capsys):
         nlilab.dedupe(out / "data/train.csv", out=out)
     with pytest.raises(InputError, match="holds deduplicated data"):
         nlilab.audit(tmp_path / "train.csv", out=out)
+
+
+@pytest.mark.parametrize(
+    "fault", [lambda text: text.replace("as typed", "retyped", 1), lambda text: text + "a,b,c,d\n"]
+)
+def test_a_copy_that_differs_from_its_file_in_more_than_the_removed_rows_is_refused(tmp_path, monkeypatch, fault):
+    def faulty(source, changes, destination):
+        copy_delimited(source, changes, destination)
+        destination.write_text(fault(destination.read_text()))
+
+    joined(crowd(9), crowd(3)).to_csv(tmp_path / "set.csv", index=False)
+    monkeypatch.setitem(rewriting._WRITERS, ".csv", faulty)
+    with pytest.raises(InputError, match="would not read back the same"):
+        nlilab.dedupe(tmp_path / "set.csv", out=tmp_path / "out")
+    assert not (tmp_path / "out/data").exists()
 
 
 @pytest.mark.parametrize("ending", ["parquet", "xlsx", "json"])

@@ -9,7 +9,7 @@ import pandas as pd
 from nlilab.auditing import dedupe_table, exact_repeats
 from nlilab.auditing.dedupe_options import DedupeSpec
 from nlilab.auditing.dedupe_table import Deduplication
-from nlilab.auditing.edited import LISTED_COLUMNS, Edited, check_folder_for_copies
+from nlilab.auditing.edited import LISTED_COLUMNS, Edited, WithRowsRemoved, check_folder_for_copies
 from nlilab.auditing.exact_repeats import DUPLICATE, LEAKED, Removal
 from nlilab.auditing.given_data import open_data, tables_in
 from nlilab.auditing.repeats import same_pairs, same_texts
@@ -28,12 +28,10 @@ from nlilab.output_folder import Contents
 from nlilab.records import SurveyRecord
 from nlilab.reporting.computed_result import ComputedResult, MadeFrom
 from nlilab.reporting.page import About
-from nlilab.result import Result
 from nlilab.storage import stamped, write_table
 from nlilab.wording import counted, suggest
 
 _CONTENTS: Contents = "deduplicated data"
-_REMOVED = "removed.tsv"
 _LEFT = "left.tsv"
 _EDITS = [role for role in NAMES_BY_ROLE if role.startswith("edited")]
 """In a table with a minimal pair on each row, two rows with one original can have different edits."""
@@ -51,7 +49,7 @@ def _listed(data: AuditedSet, matches: Mapping[str, pd.Series]) -> pd.DataFrame:
     return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
 
 
-class Deduplicated(Result):
+class Deduplicated(WithRowsRemoved):
     """A `Result` that says what was removed and what was left, and has the set without the removed rows."""
 
     _contents = _CONTENTS
@@ -67,14 +65,7 @@ class Deduplicated(Result):
         self.left = _listed(data, left)
         """The exact repeats that stay, likewise."""
 
-    @property
-    def data(self) -> Data:
-        """The set without the removed rows, in the shape given. It must have been DataFrames or Datasets."""
-        return self._edited.data
-
     def _write(self, folder: Path) -> None:
-        self._edited.write(folder / "data")
-        write_table(folder / _REMOVED, self.removed)
         write_table(folder / _LEFT, self.left)
         super()._write(folder)
 
@@ -197,7 +188,7 @@ def _table(done: Deduplication) -> ComputedResult:
 
 @verb(DedupeSpec)
 def dedupe(spec: DedupeSpec) -> Deduplicated:
-    check_folder_for_copies(spec.out, _CONTENTS, spec.data, [_REMOVED, _LEFT])
+    check_folder_for_copies(spec.out, _CONTENTS, spec.data, _LEFT)
     data = open_data(spec, "dedupe")
     rows = data.rows
     texts = same_pairs(same_texts(rows["premise"]), same_texts(rows["hypothesis"]))

@@ -1,7 +1,7 @@
 """A data set with some rows left out or relabelled, in whichever form a user gave it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -20,10 +20,13 @@ from nlilab.files import slug
 from nlilab.options.specs import PathLike, files_among
 from nlilab.output_folder import Contents, OutputFolder
 from nlilab.records import Origin
-from nlilab.result import check_folder
+from nlilab.result import Result, check_folder
+from nlilab.storage import write_table
 
 LISTED_COLUMNS = ["id", "split", "premise", "hypothesis", "label"]
 """What a list of the removed or the changed rows shows of each."""
+
+_REMOVED = "removed.tsv"
 
 
 def _copy_name(given: GivenTable) -> str:
@@ -37,13 +40,13 @@ def copy_names(data: Data) -> list[str]:
     return list(map(_copy_name, tables_in(data)))
 
 
-def check_folder_for_copies(out: PathLike | None, contents: Contents, data: Data, lists: Iterable[str]) -> None:
-    """Before minutes of work, refuse a folder where the copies in `data/`, or these `lists`, must not be written."""
+def check_folder_for_copies(out: PathLike | None, contents: Contents, data: Data, *lists: str) -> None:
+    """Before minutes of work, refuse a folder that a `WithRowsRemoved` can't be saved to. `lists` are more files."""
     if out is None:
         return
     inputs = files_among(data)
     copies = [f"data/{name}" for name in copy_names(data)]
-    OutputFolder(out, contents, inputs).check([*lists, *copies])
+    OutputFolder(out, contents, inputs).check([_REMOVED, *lists, *copies])
     check_folder(out, contents, inputs)
 
 
@@ -115,3 +118,20 @@ class Edited:
             raise InputError(f"the copies of two tables would both be called {repeated[0]}. Rename a file or a split")
         for table, name in zip(self._tables, self.file_names, strict=True):
             table.write(folder / name)
+
+
+class WithRowsRemoved(Result):
+    """A `Result` that also has a set without some of its rows, and the list of those."""
+
+    _edited: Edited
+    removed: pd.DataFrame
+
+    @property
+    def data(self) -> Data:
+        """The set without the removed rows, in the shape given. It must have been DataFrames or Datasets."""
+        return self._edited.data
+
+    def _write(self, folder: Path) -> None:
+        self._edited.write(folder / "data")
+        write_table(folder / _REMOVED, self.removed)
+        super()._write(folder)

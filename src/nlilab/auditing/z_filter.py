@@ -8,7 +8,7 @@ import pandas as pd
 from nlilab.auditing import filtering, steps
 from nlilab.auditing.audit import WHOLE_SET, surveyed
 from nlilab.auditing.audit_result import AuditResult
-from nlilab.auditing.edited import LISTED_COLUMNS, Edited, check_folder_for_copies
+from nlilab.auditing.edited import LISTED_COLUMNS, Edited, WithRowsRemoved, check_folder_for_copies
 from nlilab.auditing.given_data import open_data
 from nlilab.auditing.options import FilterSpec, Reviewing
 from nlilab.auditing.set_rows import SetRows, TrainingSet
@@ -23,15 +23,13 @@ from nlilab.outputs import Audit
 from nlilab.pipeline.runner import Runner
 from nlilab.reporting.computed_result import ComputedResult
 from nlilab.reporting.page import About
-from nlilab.result import Result, choose_results, compute_results
-from nlilab.storage import write_table
+from nlilab.result import choose_results, compute_results
 from nlilab.wording import counted
 
 _CONTENTS: Contents = "filtered data"
-_REMOVED = "removed.tsv"
 
 
-class Filtered(Result):
+class Filtered(WithRowsRemoved):
     """A `Result` that compares a set before and after filtering, and has the filtered set."""
 
     _contents = _CONTENTS
@@ -59,15 +57,8 @@ class Filtered(Result):
         self.after = after
         """The audit of the filtered set."""
 
-    @property
-    def data(self) -> Data:
-        """The filtered set, in the shape in which it was given. It must have been DataFrames or Datasets."""
-        return self._edited.data
-
     def _write(self, folder: Path) -> None:
         """The filtered files go to `data/`, and the audits to `before/` and `after/`."""
-        self._edited.write(folder / "data")
-        write_table(folder / _REMOVED, self.removed)
         self.before._write(folder / "before")
         self.after._write(folder / "after")
         super()._write(folder)
@@ -104,7 +95,7 @@ def _studied(runner: Runner, key: str, data: AuditedSet) -> Audit:
 
 @verb(FilterSpec)
 def z_filter(spec: FilterSpec) -> Filtered:
-    check_folder_for_copies(spec.out, _CONTENTS, spec.data, [_REMOVED])
+    check_folder_for_copies(spec.out, _CONTENTS, spec.data)
     whole = open_data(spec, "filter")
     with Runner(steps.STEPS, spec, out=spec.folder) as runner:
         reasons, filtered, random = _filter(runner, spec, whole)
