@@ -36,14 +36,43 @@ class _FrozenLinear(torch.autograd.Function):
         return _linear(gradient, context.weight.T, None), None, None
 
 
+class _TrainedLinear(torch.autograd.Function):
+    """A linear layer that passes gradients to its input, its weight and its bias."""
+
+    @staticmethod
+    def forward(
+        context: FunctionCtx, values: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
+    ) -> torch.Tensor:
+        context.save_for_backward(values, weight)
+        return _linear(values, weight, bias)
+
+    @staticmethod
+    def backward(context: FunctionCtx, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        values, weight = context.saved_tensors
+        needs_values, needs_weight, needs_bias = context.needs_input_grad
+        by_token = gradient.reshape(-1, gradient.shape[-1])  # [tokens, outputs]
+        inputs = values.reshape(-1, values.shape[-1])  # [tokens, inputs]
+        return (
+            _linear(gradient, weight.T, None) if needs_values else None,
+            _linear(by_token.T, inputs.T, None) if needs_weight else None,
+            by_token.sum(dim=0) if needs_bias else None,
+        )
+
+
 class _OneDnn(TorchFunctionMode):
     """Sends each call of `functional.linear` in fp32 to oneDNN."""
+
+    def __init__(self, trains: bool) -> None:
+        super().__init__()
+        self._trains = trains
 
     def __torch_function__(self, func: Callable, types: tuple, args: tuple = (), kwargs: dict | None = None) -> object:
         if func is functional.linear and not kwargs:
             values, weight, *rest = args
             bias = rest[0] if rest else None
             if values.dtype == weight.dtype == torch.float32 and values.numel():
+                if self._trains:
+                    return _TrainedLinear.apply(values, weight, bias)
                 if values.requires_grad:
                     return _FrozenLinear.apply(values, weight, bias)
                 return _linear(values, weight, bias)
@@ -59,9 +88,9 @@ def _is_faster(device: torch.device) -> bool:
     )
 
 
-def fast_linear(device: torch.device) -> AbstractContextManager:
-    """A context in which linear layers use oneDNN, if that is faster. Weights get no gradients in it."""
-    return _OneDnn() if _is_faster(device) else nullcontext()
+def fast_linear(device: torch.device, *, trains: bool = False) -> AbstractContextManager:
+    """A context in which linear layers use oneDNN, if that is faster. Weights get gradients only if it `trains`."""
+    return _OneDnn(trains) if _is_faster(device) else nullcontext()
 
 
 def linear(layer: torch.nn.Linear, values: torch.Tensor, *, gelu: bool = False) -> torch.Tensor:

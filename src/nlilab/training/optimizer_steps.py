@@ -14,6 +14,7 @@ from nlilab.models.loading import Pretrained
 from nlilab.runtime.devices import is_out_of_memory, within_memory
 from nlilab.training.dropout import CpuDropout
 from nlilab.training.graphs import Graphs, repeatable
+from nlilab.training.losses import mean_loss_of, targets_of
 from nlilab.training.settings import Settings
 
 Moments = dict[int, dict[str, torch.Tensor]]
@@ -44,6 +45,8 @@ def _new_optimizer(model: nn.Module, settings: Settings) -> torch.optim.Optimize
     decayed: list[nn.Parameter] = []
     exempt: list[nn.Parameter] = []
     for name, parameter in model.named_parameters():
+        if not parameter.requires_grad:
+            continue
         if "bias" in name or id(parameter) in in_layer_norms:
             exempt.append(parameter)
         else:
@@ -98,7 +101,7 @@ class Stepper:
         """torch would make them in the first step, after the batch had been fitted into the memory that they need."""
         self._optimizer.load_state_dict({**self._optimizer.state_dict(), "state": saved})
         for weight in self._model.parameters():
-            if weight not in self._optimizer.state:
+            if weight.requires_grad and weight not in self._optimizer.state:
                 zeros = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
                 step = torch.full((), _LONG_AGO if self._bert_adam else 0.0, device=weight.device)
                 self._optimizer.state[weight] = {"step": step, **zeros}
@@ -108,13 +111,13 @@ class Stepper:
         return self._optimizer.state_dict()["state"]
 
     def _tensors(self, items: Sequence[Encoded]) -> tuple[Batch, torch.Tensor]:
-        """The batch, and the index [items] of each item's label."""
+        """The batch, and its targets."""
         width = max(map(len, items))
         if self._on_cuda:  # always with some padding, since transformers takes another path for a batch with none
             limit = self._pretrained.family.longest_input(self._pretrained.model.config)
             next_multiple = width - width % _WIDTH_STEP + _WIDTH_STEP
             width = int(min(next_multiple, limit))
-        targets = torch.tensor([self._model.labels.index(item.label) for item in items])
+        targets = targets_of(items, self._model.labels)
         return collate(items, self._pretrained, self._device, width), to_device(targets, self._device)
 
     def _gradient(self, parts: Sequence[tuple[Batch, torch.Tensor]]) -> torch.Tensor:
@@ -128,7 +131,7 @@ class Stepper:
             # Inside any other autocast, a cache would outlast the step, and go on giving the weights of the first.
             with mode, torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16, cache_enabled=False):
                 logits = self._model(batch)
-            loss = nn.functional.cross_entropy(logits.float(), targets) * (batch.items / items)
+            loss = mean_loss_of(logits.float(), targets) * (batch.items / items)
             loss.backward()
             mean_loss += loss.detach()
         clip = _clip_like_jiant if self._bert_adam else nn.utils.clip_grad_norm_
