@@ -168,5 +168,13 @@ def _releases() -> Iterator[Release]:
         yield from _superglue(task, archive)
 
 
+SNLI_VALIDATION = Release(
+    "snli_1.0/snli_1.0_dev.jsonl",
+    9842,
+    _SNLI,
+    "snli_1.0/snli_1.0_dev.jsonl",
+    HubCopy("stanfordnlp/snli", None, "validation"),
+)
+"""Only the test set reads it."""
 RELEASES = {release.path: release for release in _releases()}
 """Those of the two studies. A test set's other files are in its declaration."""

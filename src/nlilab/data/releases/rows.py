@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -75,8 +75,13 @@ def json_rows(path: Path) -> Iterator[Row]:
                 raise InputError(f"{path}, line {number}: not valid JSON ({error.msg})") from error
 
 
-def tab_rows(path: Path, *, quoted: bool, separator: str = "\t", encoding: str = "UTF-8") -> Iterator[Row]:
-    """Rows under a header line. The releases differ in whether quotation marks are CSV quoting or text."""
+def tab_rows(
+    path: Path, *, quoted: bool, separator: str = "\t", encoding: str = "UTF-8", names: Sequence[str] = ()
+) -> Iterator[Row]:
+    """Rows under a header line, or under the `names` of a file that has none.
+
+    The releases differ in whether quotation marks are CSV quoting or text.
+    """
     kind = "comma" if separator == "," else "tab"
     reader = csv.reader(
         _lines(path, encoding),
@@ -86,7 +91,7 @@ def tab_rows(path: Path, *, quoted: bool, separator: str = "\t", encoding: str =
     )
     try:
         rows = (cells for cells in reader if "".join(cells).strip())
-        header = [name.strip() for name in next(rows, [])]
+        header = names or [name.strip() for name in next(rows, [])]
         for cells in rows:
             row = Row(dict(zip(header, cells, strict=False)), path, reader.line_num)
             if len(cells) != len(header):

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import ClassVar, Literal
 from urllib.parse import urlsplit
@@ -24,6 +24,8 @@ SetRow = Mapping[str, object]
 The rows of a contrast group share their `group`, and its original comes first. Any other key is a column by which
 results can be grouped. A list there puts the example in several categories.
 """
+TRAINING_SPLIT = ".train"
+"""After a set's name, that of its training split."""
 _FOLDER = "challenge/"
 """Of a data_dir, for the files that only test sets read."""
 
@@ -63,6 +65,9 @@ class RemoteFile:
         return Release(path, self.rows or 0, download, contents=self.contents, stand_in=self.stand_in)
 
 
+SetFile = str | os.PathLike[str] | RemoteFile | Release
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class TestSet:
     """A test set that goes by a name. Pass it to `nlilab.register`."""
@@ -71,8 +76,10 @@ class TestSet:
 
     name: str
     """What `evaluate` and `--on` call it: letters, digits, _ and -."""
-    files: Sequence[str | os.PathLike[str] | RemoteFile | Release]
+    files: Sequence[SetFile] = ()
     """A relative path starts at the folder of the file that registers the set."""
+    training_files: Sequence[SetFile] = ()
+    """Its training split, which `train` reads in the same way. A set that is only for training has no `files`."""
     reader: Callable[[Path], Iterable[SetRow]] | None = None
     """Yields the rows of one file. Without one, each file is read as any table of a user's is."""
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -93,16 +100,18 @@ class TestSet:
     """Any of `METRICS`."""
     place: int = 0
     """The built-in sets are listed in this order."""
+    split_of: "TestSet | None" = field(default=None, repr=False)
+    """Only a `training_split` has this."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or not re.fullmatch(r"\w[\w-]*", self.name):
+        if not isinstance(self.name, str) or not re.fullmatch(r"\w[\w-]*", self._registered.name):
             raise InputError(f"a test set's name can have only letters, digits, _ and -, unlike {self.name!r}")
-        for option in ("files", "categories", "metrics"):
+        for option in ("files", "training_files", "categories", "metrics"):
             if not isinstance(getattr(self, option), list | tuple):
                 raise self.error(f"its {option} must be a list")
-        if not self.files:
+        if not (self.files or self.training_files):
             raise self.error("it has no files")
-        if any(isinstance(file, str) and "://" in file for file in self.files):
+        if any(isinstance(file, str) and "://" in file for file in (*self.files, *self.training_files)):
             raise self.error("give an address with its checksum, as nlilab.RemoteFile(url, sha256)")
         if self.classes not in (None, 2, 3):
             raise self.error(f"its classes must be 2 or 3, not {self.classes!r}")
@@ -131,9 +140,27 @@ class TestSet:
         return self.title or self.name
 
     @property
+    def _registered(self) -> "TestSet":
+        return self.split_of or self
+
+    @property
+    def training_split(self) -> "TestSet | None":
+        """Its training files as a set of their own, which is read as any other is."""
+        if not self.training_files:
+            return None
+        return replace(
+            self,
+            name=self.name + TRAINING_SPLIT,
+            title=f"{self.shown_title}'s training split" if self.files else self.title,
+            files=self.training_files,
+            training_files=(),
+            split_of=self,
+        )
+
+    @property
     def code(self) -> list[Path]:
         """The plug-in that registers it, and the files that this reads. A built-in set has none."""
-        return files_behind(self)
+        return files_behind(self._registered)
 
     @property
     def sources(self) -> dict[str, Release | Path]:
@@ -146,12 +173,12 @@ class TestSet:
             sources[name] = source
         return sources
 
-    def _source(self, file: str | os.PathLike[str] | RemoteFile | Release) -> tuple[str, Release | Path]:
+    def _source(self, file: SetFile) -> tuple[str, Release | Path]:
         if isinstance(file, RemoteFile):
             file = file.release
         if isinstance(file, Release):
             return file.path, file
-        plugin = file_of(self)
+        plugin = file_of(self._registered)
         folder = plugin.parent if plugin else Path.cwd()
         path = folder / Path(file).expanduser()
         return public_name(path.relative_to(folder) if path.is_relative_to(folder) else path), path

@@ -9,7 +9,7 @@ from nlilab import old_records
 from nlilab.data.releases.descriptions import Release
 from nlilab.data.releases.registry import RELEASES
 from nlilab.data.sets import builtin
-from nlilab.data.sets.declared_set import TestSet
+from nlilab.data.sets.declared_set import TRAINING_SPLIT, TestSet
 from nlilab.errors import InputError
 from nlilab.plugins import file_of, registered_instances
 from nlilab.records import SetRecord
@@ -31,22 +31,35 @@ def _builtin_set(name: str) -> TestSet:
 
 def find_set(name: str) -> TestSet | None:
     """It imports no other built-in set, so that a job depends only on the one that it reads."""
+    if name.endswith(TRAINING_SPLIT):
+        whole = find_set(name.removesuffix(TRAINING_SPLIT))
+        return whole.training_split if whole else None
     return _builtin_set(name) if name in _builtin_names() else _users_sets().get(name)
 
 
+def _builtin_in_order() -> list[TestSet]:
+    return sorted(map(_builtin_set, _builtin_names()), key=lambda declared: (declared.place, declared.name))
+
+
 def builtin_sets() -> dict[str, TestSet]:
-    in_order = sorted(map(_builtin_set, _builtin_names()), key=lambda declared: (declared.place, declared.name))
-    return {declared.name: declared for declared in in_order}
+    """Those that can be tested on."""
+    return {declared.name: declared for declared in _builtin_in_order() if declared.files}
 
 
 def all_sets() -> dict[str, TestSet]:
-    return builtin_sets() | _users_sets()
+    return builtin_sets() | {name: declared for name, declared in _users_sets().items() if declared.files}
+
+
+def training_splits() -> dict[str, TestSet]:
+    """By the name of the whole set."""
+    splits = {declared.name: declared.training_split for declared in (*_builtin_in_order(), *_users_sets().values())}
+    return {name: split for name, split in splits.items() if split}
 
 
 def all_releases() -> dict[str, Release]:
     """The studies' releases and the test sets', by their path in a data_dir."""
     releases = dict(RELEASES)
-    for declared in all_sets().values():
+    for declared in (*all_sets().values(), *training_splits().values()):
         for path, release in declared.releases.items():
             if releases.setdefault(path, release).download.sha256 != release.download.sha256:
                 raise declared.error(f"another file has the path {path} already")

@@ -1,4 +1,4 @@
-"""The validation sets of Adversarial NLI's three rounds."""
+"""Adversarial NLI's three rounds, which are tested on their validation sets."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +20,7 @@ TEST_SET = TestSet(
     credit="Nie et al. 2020",
     terms="CC BY-NC",
     files=[registry.RELEASES[f"anli_v1.0/R{number}/dev.jsonl"] for number in (1, 2, 3)],
+    training_files=[registry.RELEASES[f"anli_v1.0/R{number}/train.jsonl"] for number in (1, 2, 3)],
     reader=read,
     classes=3,
     categories=["round"],

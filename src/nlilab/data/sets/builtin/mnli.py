@@ -21,6 +21,7 @@ TEST_SET = TestSet(
     credit="Williams et al. 2018",
     terms="those of each genre's source",
     files=[registry.RELEASES[registry.MNLI_MATCHED], registry.RELEASES[registry.MNLI_MISMATCHED]],
+    training_files=[registry.RELEASES[registry.MNLI_TRAIN]],
     reader=read,
     classes=3,
     categories=["part", "genre"],

@@ -44,6 +44,15 @@ TEST_SET = TestSet(
             path="challenge/monli/nmonli_test.jsonl",
         ),
     ],
+    training_files=[
+        RemoteFile(
+            f"{_GITHUB}/nmonli_train.jsonl",
+            sha256="c6fd6766fd21d6fb89337ddd821bd39f0c7a6004b141f89aca4f8c2bf9d27fe5",
+            rows=1002,
+            contents="a2f8902376340704",
+            path="challenge/monli/nmonli_train.jsonl",
+        ),
+    ],
     reader=read,
     classes=2,
     categories=["part"],
