@@ -35,6 +35,8 @@ class EvaluationExample(Example):
     columns: NotRequired[dict[str, Category]]
     classes_in_doubt: NotRequired[bool]
     """Its set has only entailment and neutral, which may be its word for all that is not entailed."""
+    probabilities: NotRequired[list[float]]
+    """Of a row that a training rehearses: those that the starting model gives its outputs."""
 
 
 class MinimalPair(Example):

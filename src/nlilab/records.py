@@ -199,6 +199,40 @@ class RunRecord(TypedDict, total=False):
     """The NLI run that a transfer run starts from."""
 
 
+class HeadRecord(TypedDict):
+    """The head that `train` gives a model."""
+
+    kind: SetKind
+    labels: list[str]
+    """Of its outputs, in order."""
+    labels_before: list[str]
+    """Those of the starting model. A bare encoder has none."""
+    is_new: bool
+    why: str
+    """A sentence, if it is new."""
+
+
+class TuningRecord(TypedDict):
+    """Of one seed of `train`."""
+
+    encoder: ModelRecord
+    """The starting model."""
+    model: str
+    """What the results call that."""
+    seed: int
+    head: HeadRecord
+    taught: list[SetRecord]
+    rehearsed: SetRecord
+    """It has no rows if there was no rehearsal."""
+    settings: dict[str, Any]
+    device: str
+    precision: str
+    steps: int
+    resumed_at: list[int]
+    mean_losses: list[float]
+    training_caveats: list[str]
+
+
 class SubsetsRecord(TypedDict):
     encoder: str
     dataset: str

@@ -102,7 +102,7 @@ def as_entry(given: object, key: str) -> Entry:
     return {option: os.fspath(value) if isinstance(value, os.PathLike) else value for option, value in entry.items()}
 
 
-def _entries(given: object, key: str, options: list[str]) -> list[Entry]:
+def entries_of(given: object, key: str, options: list[str]) -> list[Entry]:
     """`given` is one model or set, a list of them, or a dict of them by name."""
     is_one_entry = type(given) is dict and key in given and given.keys() <= set(options)
     if isinstance(given, Mapping) and not is_one_entry:
@@ -113,14 +113,14 @@ def _entries(given: object, key: str, options: list[str]) -> list[Entry]:
 
 
 def model_entries(given: object) -> list[Entry]:
-    return _entries(given, "model", EvaluatedModel.known_keys())
+    return entries_of(given, "model", EvaluatedModel.known_keys())
 
 
 def set_entries(given: object, options: Mapping[str, Any]) -> list[Entry]:
     """Each of a user's own sets takes those of the evaluation's `options` that say how to read, unless it has them."""
     reading = {name: options[name] for name in SetReading.model_fields if name in options}
     entries = []
-    for entry in _entries(given, "file", list(EvaluatedSet.model_fields)):
+    for entry in entries_of(given, "file", list(EvaluatedSet.model_fields)):
         is_registered = isinstance(entry["file"], str) and find_set(entry["file"])
         entries.append(entry if is_registered else reading | entry)
     return entries
@@ -195,7 +195,20 @@ class _ModelsAndSets(Spec):
     `audit` takes. With options, it is a dict with the key "file"."""
 
 
-class EvaluateSpec(EvaluationOptions, _ModelsAndSets):
+class RegisteredSets(Section):
+    """Where a command finds the registered sets."""
+
+    data_dir: PathLike | None = None
+    """A folder that has the registered sets, in the place of downloading them."""
+    download_missing: bool = False
+    """Download the registered sets that data_dir lacks."""
+    cache_dir: PathLike = "~/.cache/nlilab"
+    """Where the downloads of registered sets are kept."""
+    mirror: Annotated[str, Field(pattern="^https?://")] | None = None
+    """An address to download the registered sets from."""
+
+
+class EvaluateSpec(RegisteredSets, EvaluationOptions, _ModelsAndSets):
     """Score NLI models on test sets, and compare them. Nothing is trained."""
 
     tokenizer: Annotated[object, PythonOnly] = None
@@ -207,11 +220,3 @@ class EvaluateSpec(EvaluationOptions, _ModelsAndSets):
     """The results to make. By default, all."""
     device: str = "auto"
     """cpu, mps, cuda, or one GPU such as cuda:1. By default, an accelerator if there is one."""
-    data_dir: PathLike | None = None
-    """A folder that has the registered sets, in the place of downloading them."""
-    download_missing: bool = False
-    """Download the registered sets that data_dir lacks."""
-    cache_dir: PathLike = "~/.cache/nlilab"
-    """Where the downloads of registered sets are kept."""
-    mirror: Annotated[str, Field(pattern="^https?://")] | None = None
-    """An address to download the registered sets from."""

@@ -77,6 +77,8 @@ def set_reading(entry: EvaluatedSet, key: str, required: tuple[str, ...] = LABEL
 
 
 def _registered_plan(entry: EvaluatedSet, declared: TestSet) -> SetPlan:
+    if not declared.files:
+        raise InputError(f"{entry.file} is only for training, and has no test split")
     options = list(entry.model_dump(exclude={"file", "name"}, exclude_defaults=True))
     if options:
         raise InputError(f"{entry.file} is a registered set, and takes no {options[0]}")

@@ -51,7 +51,7 @@ def _check_classes(test: EvaluationSet, rows: Sequence[int], answers: Iterable[s
 def score(context: Context, model: Backend, test: EvaluationSet, cap: int | None, role: SetRole | None) -> Predictions:
     """Its predictions on the set, or on a sample of `cap` examples, each with its `row` in the set."""
     rows, sample_caveats = test.chosen(cap)
-    table, record = predict(context, model, test, rows, role)
+    table, record = predict(context, model, test, rows, role, is_nli=test.record.get("kind", "nli") == "nli")
     answers = table["predicted"].tolist()
     _check_classes(test, rows, answers)
     test.check_meaning(rows, answers)

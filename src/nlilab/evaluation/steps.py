@@ -66,7 +66,7 @@ def _write_set(test: "EvaluationSet", examples: Path, record: Path) -> None:
     replace(test, record={**counts, "sha256": checksum, **test.record}).save(examples, record)  # type: ignore[typeddict-item]
 
 
-def _set_fingerprint(test: "EvaluationSet") -> str:
+def set_fingerprint(test: "EvaluationSet") -> str:
     return hashlib.sha256(json.dumps([test.record, test.examples]).encode()).hexdigest()
 
 
@@ -122,7 +122,7 @@ def _write_scoring(scoring: "Predictions", table: Path, record: Path) -> None:
 SET_FILES = Artifact(("releases/{test}",), lambda *files: list(files))
 """Those of a registered set, and then any that define it."""
 TABLE = Artifact(("hub/own/test/{test}.parquet", "hub/own/test/{test}.json"), UsersTable)
-TEST_SET = Artifact(("data/test/{test}.jsonl", "data/test/{test}.json"), _read_set, _write_set, _set_fingerprint)
+TEST_SET = Artifact(("data/test/{test}.jsonl", "data/test/{test}.json"), _read_set, _write_set, set_fingerprint)
 OWN_TEST_SET = replace(TEST_SET)
 """The same files, made from a user's table. A step that asks for `TEST_SET` gets whichever is at its paths."""
 TABLE_AS_READ: "Artifact[Opened]" = Artifact(

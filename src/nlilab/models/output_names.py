@@ -29,6 +29,10 @@ class UnnamedOutputs(NotNliOutputs):
     """A model has as many outputs as an NLI model, but the user must name them with the labels option."""
 
 
+class NoChoiceOfLabel(InputError):
+    """A model gives a score, or several labels at once."""
+
+
 def _normalized(label: str) -> str:
     return re.sub(r"^no[nt][ _-]?", "not_", label.strip().lower())
 
@@ -76,7 +80,8 @@ def any_outputs(name: str, config: "PreTrainedConfig", labels: OutputNames) -> l
         return named_outputs(name, config.id2label, labels)
     saved = in_order(config.id2label)
     if len(saved) < 2 or config.problem_type in ("regression", "multi_label_classification"):
-        raise InputError(f"{name} does not choose one label among several, so it gives none a probability to trace")
+        problem = f"{name} does not choose one label among several"
+        raise NoChoiceOfLabel(f"{problem}, so it gives none a probability to trace")
     return list(_given_names(name, saved, labels) or saved)
 
 

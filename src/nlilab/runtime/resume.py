@@ -23,6 +23,8 @@ State = dict[str, Any]
 _STOPS = (signal.SIGTERM, signal.SIGINT)
 _WORTH_SAVING = 60
 """Seconds of work that are saved at the end too, since predicting and writing the results can still fail."""
+_SHARE_FOR_SAVING = 0.02
+"""Of a command's time. It saves often, which for a large model's state would take much of that."""
 
 
 @dataclass(frozen=True)
@@ -75,15 +77,20 @@ class Resume:
         """Gives a function to call between steps. It saves when that is due, and after a signal it saves and exits."""
         signals_caught: list[int] = []
         saved_at = time.monotonic()
+        seconds_to_save = 0.0
         has_stepped = False
 
         def between_steps(interval: float = self.every) -> None:
-            nonlocal saved_at, has_stepped
+            nonlocal saved_at, seconds_to_save, has_stepped
             has_stepped = True
-            if not signals_caught and time.monotonic() - saved_at < interval:
+            if interval and not self.owns_process:
+                interval = max(interval, seconds_to_save / _SHARE_FOR_SAVING)
+            started = time.monotonic()
+            if not signals_caught and started - saved_at < interval:
                 return
             saved = self.save(state())
             saved_at = time.monotonic()
+            seconds_to_save = saved_at - started
             if signals_caught:
                 stop = signal.Signals(signals_caught[0])
                 outcome = "The state is saved" if saved else "Any earlier state is kept"

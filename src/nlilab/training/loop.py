@@ -96,10 +96,14 @@ def train(
     score: Callable[[], float] | None = None,
     resume: Resume | None = None,
     followed: bool = False,
+    *,
+    description: str = "training",
+    tokens_at_once: int | None = None,
 ) -> History:
     """Train in place. With `score`, also keep the weights that scored highest; the earliest wins a tie.
 
-    If the items are `followed`, the history has their logits after each epoch.
+    If the items are `followed`, the history has their logits after each epoch. A batch with more than `tokens_at_once`
+    is taken in parts.
     """
     device = next(model.parameters()).device
     steps_an_epoch = math.ceil(len(items) / settings.batch_size)
@@ -112,7 +116,7 @@ def train(
         if saved := resume.load():
             history, moments = _restore(model, device, saved)
             log.info("Resuming after step %d of %d.", len(history.losses), steps)
-    stepper = Stepper(model, pretrained, settings, history.bf16, moments)
+    stepper = Stepper(model, pretrained, settings, history.bf16, moments, tokens_at_once)
     del moments  # the stepper has its own copy, on the device
     stepper.items_at_once = history.items_at_once
 
@@ -133,7 +137,7 @@ def train(
     remaining_batches = islice(batch_order(items, settings, seed), done, steps)
     model.train()
     with optionally_saving(resume, state) as between_steps:
-        for step, indices in enumerate(progress(remaining_batches, steps, "training", done), done + 1):
+        for step, indices in enumerate(progress(remaining_batches, steps, description, done), done + 1):
             rate = settings.learning_rate * _rate_factor(step - 1, steps, settings.warmup)
             stepper.take([items[index] for index in indices], rate)
             is_last = step == steps

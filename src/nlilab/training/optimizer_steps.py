@@ -69,12 +69,14 @@ class Stepper:
         settings: Settings,
         bf16: bool,
         moments: Moments | None = None,
+        tokens_at_once: int | None = None,
     ) -> None:
         """`moments` are those of an earlier stepper, to go on from."""
         self._model = model
         self._pretrained = pretrained
         self._clip_norm = settings.clip_norm
         self._bf16 = bf16
+        self._tokens_at_once = tokens_at_once
         self._device = next(model.parameters()).device
         self._bert_adam = settings.optimizer == "bert_adam"
         self._on_cuda = self._device.type == "cuda"
@@ -145,6 +147,8 @@ class Stepper:
         self._optimizer.zero_grad()
 
     def _gradient_in_parts(self, items: Sequence[Encoded], size: int) -> torch.Tensor:
+        if self._tokens_at_once:
+            size = min(size, max(1, self._tokens_at_once // max(map(len, items))))
         return self._gradient([self._tensors(items[start : start + size]) for start in range(0, len(items), size)])
 
     def _step_as_graph(self, items: Sequence[Encoded]) -> torch.Tensor | None:

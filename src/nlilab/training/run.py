@@ -34,7 +34,7 @@ class Outcome:
     """The part of the run's record that the training itself gives."""
 
 
-def _mean_losses(losses: Sequence[float]) -> list[float]:
+def mean_losses(losses: Sequence[float]) -> list[float]:
     stretches = np.array_split(losses, min(len(losses), _LOSS_POINTS))
     return [float(stretch.mean()) for stretch in stretches]
 
@@ -116,7 +116,7 @@ def run(
         "items_at_once": history.items_at_once,
         "selected_step": history.best_step or steps,
         "selection_scores": history.scores,
-        "mean_losses": _mean_losses(history.losses),
+        "mean_losses": mean_losses(history.losses),
         "share_of_inputs_cut": {name: _share_cut(items) for name, items in {"train": training, **tests}.items()},
         "start_weights": start_weights,
         "end_weights": weights_digest(model.encoder),

@@ -1,5 +1,6 @@
 """One of transformers' sequence classifiers, with the shortcuts that make its training cheaper."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
@@ -18,8 +19,9 @@ def _first_positions(_module: nn.Module, states: tuple[torch.Tensor, ...]) -> tu
 class TunedModel(StockModel):
     """It gives the logits and the gradients of the plain model."""
 
-    def __init__(self, pretrained: Pretrained) -> None:
+    def __init__(self, pretrained: Pretrained, labels: Sequence[str]) -> None:
         super().__init__(pretrained)
+        self.labels = tuple(labels)
         self._top_layers = pretrained.family.top_layers
 
     def _summary_token_alone(self) -> AbstractContextManager:

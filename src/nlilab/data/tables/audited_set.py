@@ -105,7 +105,7 @@ def _open_as_nli(file: AuditedFile) -> Opened:
     return file.open(file.reading)
 
 
-def _open_deciding(file: AuditedFile, nli: bool | None) -> tuple[Opened, bool]:
+def open_deciding(file: AuditedFile, nli: bool | None) -> tuple[Opened, bool]:
     """Also whether it is NLI's."""
     of_another_task = replace(file.reading, own_labels=True)
     if nli is not None:
@@ -122,7 +122,7 @@ def _open_deciding(file: AuditedFile, nli: bool | None) -> tuple[Opened, bool]:
 def _read_all(sources: Sequence[AuditedFile], nli: bool | None) -> tuple[list[_ReadFile], bool]:
     """Also whether they are NLI's."""
     deciding = next((source for source in sources if source.clues.role != TEST), sources[0])
-    first, is_nli = _open_deciding(deciding, nli)
+    first, is_nli = open_deciding(deciding, nli)
     files = []
     for source in sources:
         reading = replace(source.reading, own_labels=None if is_nli else True)

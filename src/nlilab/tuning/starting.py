@@ -1,0 +1,66 @@
+"""Load the model that a training starts from, with the head that it is to have."""
+
+from collections.abc import Sequence
+
+from torch import nn
+
+from nlilab.errors import InputError
+from nlilab.models.backend import Backend
+from nlilab.models.classifier import Classifier
+from nlilab.models.label_order import fit_on_easy_examples
+from nlilab.models.loading import NoHead, Pretrained, load_classifier, with_new_head
+from nlilab.models.output_names import NoChoiceOfLabel, any_outputs, are_nli
+from nlilab.models.snapshots import folder_of
+from nlilab.models.stored_training import fixed_parameters
+from nlilab.records import HeadRecord
+
+
+def own_outputs(start: Backend) -> list[str] | None:
+    """As `choose_head` takes them. An NLI model whose outputs are evidently named in the wrong order is refused."""
+    assert start.fetched
+    try:
+        pretrained = load_classifier(folder_of(start.fetched))
+        outputs = any_outputs(start.name, pretrained.model.config, start.options.get("labels"))
+    except NoHead:
+        if "labels" in start.options:
+            raise InputError(f"{start.name} is a bare encoder, so it has no outputs for labels to name") from None
+        return None
+    except NoChoiceOfLabel:
+        return []
+    if are_nli(outputs):
+        fit_on_easy_examples(Classifier(start.name, pretrained, outputs))
+    return outputs
+
+
+def _name_outputs(pretrained: Pretrained, labels: Sequence[str]) -> None:
+    config = pretrained.model.config
+    config.id2label = dict(enumerate(labels))
+    config.label2id = {label: index for index, label in enumerate(labels)}
+
+
+def _lend_a_padding_token(pretrained: Pretrained, name: str) -> None:
+    """A decoder such as GPT-2 has none, and finds a text's last token by it."""
+    tokenizer = pretrained.tokenizer
+    config = pretrained.model.config.get_text_config()
+    if tokenizer.pad_token is None:
+        if tokenizer.eos_token is None:
+            raise InputError(f"the tokenizer of {name} has no padding token, which training in batches needs")
+        tokenizer.pad_token = tokenizer.eos_token
+    if getattr(config, "pad_token_id", None) is None:
+        config.pad_token_id = tokenizer.pad_token_id
+
+
+def load_to_train(start: Backend, head: HeadRecord, *, train_embeddings: bool) -> Pretrained:
+    """A new head is drawn from torch's generator. The weights that must stay as they are take no gradients."""
+    assert start.fetched
+    files = folder_of(start.fetched)
+    pretrained = with_new_head(files, head["labels"]) if head["is_new"] else load_classifier(files)
+    if "labels" in start.options:
+        _name_outputs(pretrained, head["labels"])
+    _lend_a_padding_token(pretrained, start.name)
+    frozen: list[nn.Parameter] = fixed_parameters(pretrained.model)
+    if not train_embeddings:
+        frozen += pretrained.model.get_input_embeddings().parameters()
+    for weight in frozen:
+        weight.requires_grad_(False)
+    return pretrained
