@@ -76,6 +76,7 @@ if not grid.config.redraw:
     include: "workflow/rules/nli.smk"
     include: "workflow/rules/transfer.smk"
     include: "workflow/rules/evaluation.smk"
+    include: "workflow/rules/train.smk"
     include: "workflow/rules/audit.smk"
     include: "workflow/rules/pairs.smk"
     include: "workflow/rules/models.smk"
@@ -108,7 +109,7 @@ rule prepare:
         inputs.prepared(grid),
 
 
-for target in (*targets.groups(grid)["all"], "pairs", "prompts", targets.HANDOUTS):
+for target in (*targets.groups(grid)["all"], "pairs", "prompts", targets.HANDOUTS, targets.TRAINED_MODELS):
 
     rule:
         name:

@@ -64,6 +64,12 @@ GROUPS = {
         section="evaluation",
         compares=True,
     ),
+    "train": Group(
+        heading="Training a model",
+        question="What does the training under `train` do to its model? Saves the model too.",
+        section="train",
+        compares=True,
+    ),
     "neuron_study": Group(
         heading="The edit's effect, and the top layers",
         question="What does an edit do to a model, and where?",
@@ -118,6 +124,8 @@ NeedName = Literal[
     "transfer_starts",
     "scorings",
     "edit_scorings",
+    "trainings",
+    "training_scorings",
     "traces",
     "scored_traces",
     "activations",
@@ -162,7 +170,7 @@ class Analysis:
     caption: str
     """How to read it."""
     group: Literal[
-        "artifacts", "audit", "data_study", "annotation", "evaluation", "neuron_study", "whole_model", "verdicts"
+        "artifacts", "audit", "data_study", "annotation", "evaluation", "train", "neuron_study", "whole_model", "verdicts"
     ]
     place: int = 100
     """Within its group, lower ones come first."""

@@ -34,6 +34,7 @@ from nlilab.records import (
     ScoringRecord,
     SubsetsRecord,
     TidyRow,
+    TuningRecord,
 )
 from nlilab.run_notes import model_caveats, target_columns
 from nlilab.stats.accuracy import beats, nli_rows, with_intervals
@@ -187,6 +188,13 @@ class Scoring:
         inputs = f"{count:,} inputs of {title} were" if count > 1 else f"one input of {title} was"
         limit = f" to {self.record['max_length']:,} tokens" if "max_length" in self.record else ""
         return [Kind.CUT.says(f"for {self.model}, {inputs} cut{limit}.")]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """One seed of `train`."""
+
+    record: TuningRecord
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,16 @@ def export_subsets(job: Job) -> None:
 
 
 @remade_by_upgrades
+def publish_models(job: Job) -> None:
+    from nlilab.reporting.computed_result import ComputedResult
+    from nlilab.tuning.publishing import publish
+
+    effects = ComputedResult.read("training_effects", analyses.load("training_effects"), job.results)
+    models = list(zip(map(Path, job.input.models), map(read_record, job.input.records), strict=True))
+    publish(models, effects, Path(job.output[0]))
+
+
+@remade_by_upgrades
 def read_annotations(job: Job) -> None:
     from nlilab.data.tables import annotations
     from nlilab.data.tables.json_rows import file_items

@@ -17,8 +17,10 @@ from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.examples import EvaluationExample
 from nlilab.models.backend import Backend
 from nlilab.models.encoding import Encoded, encode
+from nlilab.models.history import history_of
 from nlilab.models.lineage import Lineage, row_keys, write_lineage
 from nlilab.models.loading import Pretrained, save
+from nlilab.models.snapshots import folder_of
 from nlilab.pipeline.declarations import Context
 from nlilab.privacy import safe_message
 from nlilab.records import HeadRecord, TuningRecord
@@ -104,7 +106,7 @@ def teach(
     """Train the model in place, on its device. Also returns the caveats on that.
 
     With rehearsal, each time that a row is taught one other is rehearsed. So the epochs are laid end to end, and each
-    has other rows to rehearse.
+    has other rows to rehearse. There is then no dropout, whose noise would pull the model from its own answers.
     """
     limit = _length_limit(pretrained, recipe)
     taught = _encoded(lessons.taught_examples, pretrained, lessons, limit)
@@ -118,7 +120,7 @@ def teach(
         items = [*taught * epochs, *islice(cycle(rehearsed), len(taught) * epochs)]
         passes = 1
     history = train(
-        TunedModel(pretrained, lessons.head["labels"]),
+        TunedModel(pretrained, lessons.head["labels"], has_dropout=not rehearsed),
         pretrained,
         items,
         replace(settings, epochs=passes),
@@ -142,10 +144,10 @@ def _lineage(start: Backend, lessons: Lessons, recipe: Recipe, seed: int) -> Lin
     rows = [row_keys(taught), row_keys(rehearsed)]
     if rehearsed:
         titles.append(lessons.rehearsed.record["title"])
-    earlier = start.lineage()
-    if earlier:
-        titles = [*earlier.trained_on, *titles]
-        rows.append(earlier.rows)
+    earlier = history_of(start.name, folder_of(start.fetched))
+    rows += earlier.rows
+    if earlier.lineage:
+        titles = [*earlier.lineage["trained_on"], *titles]
     training = hashlib.sha256(json.dumps(made_from).encode()).hexdigest()[:16]
     return Lineage(training, name, seed, list(dict.fromkeys(titles)), np.concatenate(rows))
 

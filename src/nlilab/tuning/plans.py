@@ -41,6 +41,11 @@ class UsedSet:
         return folder_name(self.plan.name, (self.purpose, self.plan.source and self.plan.source.name))
 
     @property
+    def why_by_default(self) -> str:
+        use = "A ready NLI model rehearses on it" if self.purpose == "rehearsal" else "An NLI model is tested on it"
+        return f"{use} by default. Set {_OPTIONS[self.purpose]} to another set, or to {NOTHING}"
+
+    @property
     def reading_settings(self) -> dict[str, Any]:
         """Those of the step `read_labelled_set`."""
         plan = self.plan
@@ -141,6 +146,11 @@ class TrainingPlan:
         else:
             self.tests = _used_sets(options.test_on, "testing", options)
         self.seeds = list(range(1, options.seeds + 1))
+
+    def drop_defaults_for_nli(self) -> None:
+        self.tests = [used for used in self.tests if not used.only_for_nli]
+        if self.kept and self.kept.only_for_nli:
+            self.kept = None
 
     @property
     def all_sets(self) -> list[UsedSet]:

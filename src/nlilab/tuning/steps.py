@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 Purpose = Literal["training", "rehearsal", "testing"]
+STARTING_MODEL = "the starting model"
+"""What its scorings are called, beside those of seed 1, seed 2 and so on."""
 
 
 def _read_sets(*files: Path) -> "list[EvaluationSet]":
@@ -61,8 +63,8 @@ TRAINED: Artifact[Any] = Artifact(
     write=lambda fitted, folder, record: fitted.save(folder, record),
 )
 """A model is written, and its folder is read back."""
-BEFORE = replace(SCORING, files=("train/before/{test}/predictions.tsv", "train/before/{test}/scoring.json"))
-AFTER = replace(SCORING, files=("train/seed{seed}/{test}/predictions.tsv", "train/seed{seed}/{test}/scoring.json"))
+BEFORE = replace(SCORING, files=("train/before/scores/{test}/predictions.tsv", "train/before/scores/{test}/scoring.json"))
+AFTER = replace(SCORING, files=("train/seed{seed}/scores/{test}/predictions.tsv", "train/seed{seed}/scores/{test}/scoring.json"))
 
 
 @step("read/test/{test}", inputs={"table": TABLE}, outputs=[LABELLED_SET, LABELLED_TABLE], is_costly=False)
@@ -141,7 +143,7 @@ def train_model(
     return fit(context, start, Lessons(head, taught, rehearsed), recipe, int(context.wildcards["seed"]))
 
 
-@step("train/before/{test}", inputs={"start": START, "head": HEAD, "test": TEST_SET}, outputs=[BEFORE])
+@step("train/before/scores/{test}", inputs={"start": START, "head": HEAD, "test": TEST_SET}, outputs=[BEFORE])
 def score_before(
     context: Context,
     start: Backend,
@@ -159,7 +161,7 @@ def score_before(
     return testing.before(context, start, head, test, max_examples)
 
 
-@step("train/seed{seed}/{test}", inputs={"folder": TRAINED, "head": HEAD, "test": TEST_SET}, outputs=[AFTER])
+@step("train/seed{seed}/scores/{test}", inputs={"folder": TRAINED, "head": HEAD, "test": TEST_SET}, outputs=[AFTER])
 def score_after(
     context: Context,
     folder: Path,

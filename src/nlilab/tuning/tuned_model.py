@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from typing import Self
 
 import torch
 from torch import nn
@@ -19,10 +20,14 @@ def _first_positions(_module: nn.Module, states: tuple[torch.Tensor, ...]) -> tu
 class TunedModel(StockModel):
     """It gives the logits and the gradients of the plain model."""
 
-    def __init__(self, pretrained: Pretrained, labels: Sequence[str]) -> None:
+    def __init__(self, pretrained: Pretrained, labels: Sequence[str], *, has_dropout: bool) -> None:
         super().__init__(pretrained)
         self.labels = tuple(labels)
         self._top_layers = pretrained.family.top_layers
+        self._has_dropout = has_dropout
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(mode and self._has_dropout)
 
     def _summary_token_alone(self) -> AbstractContextManager:
         """In a model that is built as BERT is, the head reads one token. So no other goes on from the last attention."""

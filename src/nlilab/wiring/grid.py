@@ -27,6 +27,7 @@ from nlilab.evaluation.plans import (
 )
 from nlilab.files import slug
 from nlilab.reruns.migrations.folders import key_in_use
+from nlilab.tuning.plans import TrainingPlan, UsedSet
 from nlilab.wiring.own_data import OWN, PairPlan, corpus_files, pair_plans
 from nlilab.wiring.schema import TRAINED, Config, NeuronStudy, Training
 
@@ -76,6 +77,12 @@ class Grid:
         """By key: all that is read for the evaluation, the examples of prompts included."""
         if not config.redraw:
             self._plan_evaluation()
+        self.training_plan: TrainingPlan | None = None
+        """Of the config's section `train`."""
+        self.used_sets: dict[str, UsedSet] = {}
+        """By key: the sets that it reads."""
+        if not config.redraw:
+            self._plan_training()
         available = self._keep("test_sets", {plan.name: self.test_releases(plan) for plan in self.test_plans})
         self.test_sets = [plan for plan in self.test_plans if plan.name in available]
 
@@ -189,6 +196,31 @@ class Grid:
         plans = [*self.test_plans, self.edits, *prompt_examples]
         self.test_files = {plan.key: plan for plan in plans}
         self.sources |= {f"{OWN}test/{key}": plan.source for key, plan in self.test_files.items() if plan.source}
+
+    def _plan_training(self) -> None:
+        section = self.config.train
+        if section.model is None and section.on is None:
+            return
+        if section.model is None or section.on is None:
+            raise InputError("train needs both a model to start from, and under `on` the sets to train it on")
+        self.training_plan = TrainingPlan(section.model, section.on, section)
+        if section.nli is False:
+            self.training_plan.drop_defaults_for_nli()
+        self.used_sets = {used.key: used for used in self.training_plan.all_sets}
+        for key, used in self.used_sets.items():
+            if used.plan.declared:
+                self.test_files[key] = used.plan
+            elif used.plan.source:
+                self.sources[f"{OWN}test/{key}"] = used.plan.source
+
+    def obstacle_to_training(self) -> str | None:
+        """A training never goes ahead without one of its sets."""
+        for used in self.used_sets.values():
+            lacking = self.missing(self.test_releases(used.plan))
+            if lacking:
+                problem = f"{used.plan.name} needs {lacking[0]}, which is not at hand"
+                return f"{problem}. {used.why_by_default}" if used.only_for_nli else problem
+        return None
 
     def set_files(self, plan: SetPlan) -> dict[str, Path]:
         """The files that a registered test set is read from, by name."""

@@ -41,6 +41,8 @@ def release_names(grid: Grid) -> list[str]:
     names = files_of(*_splits(grid))
     names += [task_file(task, split) for task in grid.tasks for split in ("train", "validation")]
     names += [name for plan in grid.test_sets for name in grid.test_releases(plan)]
+    if not grid.obstacle_to_training():
+        names += [name for used in grid.used_sets.values() for name in grid.test_releases(used.plan)]
     return list(dict.fromkeys(names))
 
 
@@ -63,12 +65,15 @@ def prepared(grid: Grid) -> list[Path]:
         for key, plan in grid.test_files.items()
         if grid.evaluated and not grid.missing(grid.test_releases(plan))
     ]
+    if not grid.obstacle_to_training():
+        splits += [f"test/{key}" for key in grid.used_sets]
     pairs = [grid.results / f"pairs/{name}.tsv" for name in grid.pairs]
     return [*(grid.results / f"data/{split}.jsonl" for split in splits), *pairs, *encoder_records(grid)]
 
 
 def fetched_for_evaluation(grid: Grid) -> dict[str, ModelPlan]:
-    return {plan.key: plan for plan in (*grid.evaluated, grid.judge) if plan and plan.backend.is_fetched}
+    start = grid.training_plan.start if grid.training_plan else None
+    return {plan.key: plan for plan in (*grid.evaluated, grid.judge, start) if plan and plan.backend.is_fetched}
 
 
 def model_files(grid: Grid, plan: ModelPlan) -> list[Path]:

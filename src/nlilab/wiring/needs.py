@@ -9,6 +9,7 @@ from typing import NamedTuple
 from nlilab.data.releases.catalogue import NO_TRAINING, READY
 from nlilab.evaluation.plans import ModelPlan, SetPlan
 from nlilab.explanation.supplies import OF_THE_TOP_LAYERS, OF_THE_WHOLE_MODEL, SUPPLIES
+from nlilab.tuning.steps import STARTING_MODEL
 from nlilab.wiring import spans
 from nlilab.wiring.grid import EVALUATIONS, NEURON_SPLITS, Grid
 from nlilab.wiring.inputs import checkpoint_splits, nli_splits
@@ -147,6 +148,22 @@ def _filter_scorings(grid: Grid, scope: Scope) -> Iterator[Item]:
     return (item for item in _scorings(grid, scope) if item["model"] in trained)
 
 
+def _tunings(grid: Grid, scope: Scope) -> Iterator[Item]:
+    for seed in grid.training_plan.seeds if grid.training_plan else ():
+        yield _in(f"train/seed{seed}", record="training.json")
+
+
+def _training_scorings(grid: Grid, scope: Scope) -> Iterator[Item]:
+    plan = grid.training_plan
+    if plan is None:
+        return
+    folders = {STARTING_MODEL: "before"} | {f"seed {seed}": f"seed{seed}" for seed in plan.seeds}
+    for test, (model, folder) in product(plan.tests, folders.items()):
+        names: Item = {"model": model, "dataset": test.plan.name}
+        files = _in(f"train/{folder}/scores/{test.key}", record="scoring.json", predictions="predictions.tsv")
+        yield names | files | _in("data/test", test_examples=f"{test.key}.jsonl")
+
+
 def _audit_in(folder: str) -> Item:
     return _in(folder, record="audit.json", rows="rows.tsv", phrases="phrases.tsv", habits="habits.tsv")
 
@@ -198,6 +215,8 @@ NEEDS = {
     "transfer_starts": Need("Run", _transfer_starts, spans.tasks),
     "scorings": Need("Scoring", _scorings, spans.evaluation),
     "edit_scorings": Need("Scoring", _edit_scorings, spans.evaluated_models),
+    "trainings": Need("Tuning", _tunings, spans.training),
+    "training_scorings": Need("Scoring", _training_scorings, spans.training),
     "traces": _explained("traces", spans.pairs),
     "scored_traces": _explained("scored_traces", spans.pairs_and_accuracy),
     **{name: _explained(name, spans.pairs) for name in OF_THE_TOP_LAYERS},

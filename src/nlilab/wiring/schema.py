@@ -35,6 +35,7 @@ from nlilab.options.table_options import Encoding, OwnDataset, OwnTable
 from nlilab.records import ExplainedOptions
 from nlilab.tasks.conventions import Conventions
 from nlilab.training.settings import Settings
+from nlilab.tuning.options import TrainSection
 
 PUBLISHED = "published"
 PHENOMENA = tuple(sorted(path.stem for path in Path(__file__).parents[1].glob("pairs/phenomena/[a-z]*.py")))
@@ -254,6 +255,7 @@ class Config(Section):
     datasets: dict[Name, OwnDataset] = {}
     collection: Collection = Collection()
     evaluation: Evaluation = Evaluation()
+    train: TrainSection = TrainSection()
     audit: Auditing = Auditing()
     data_study: DataStudy
     neuron_study: NeuronStudy

@@ -99,6 +99,11 @@ def evaluation(grid: Grid, scope: Scope) -> Span:
     return Span(models | {"test_sets": asked}, models | {"test_sets": available})
 
 
+def training(grid: Grid, scope: Scope) -> Span:
+    seeds = list(map(str, grid.training_plan.seeds)) if grid.training_plan else []
+    return Span({}, {"train": seeds, "train.on": [] if grid.obstacle_to_training() else seeds})
+
+
 def _of_audited(grid: Grid, names: Iterable[str], kind: str = "datasets") -> Span:
     """`kind` says what the config lacks if there are no such `names`."""
     asked = [name for name in names if name != NO_TRAINING]

@@ -17,11 +17,13 @@ from nlilab.wording import suggest
 
 REPORT = "report"
 HANDOUTS = "audit_files"
+TRAINED_MODELS = "trained_model"
 OTHERS = {
     "all": "Every table and figure, the verdicts and the report. This is the default.",
     REPORT: "One page with the findings and the evidence for them. report_on chooses what it covers.",
     "pairs": "What does each premise look like once edited?",
     HANDOUTS: "A data card, the review sheets, and filtered files in your own format. It is part of audit.",
+    TRAINED_MODELS: "The trained model's folder, with its model card. It is part of train.",
     "prompts": "What should annotators be shown? Makes tasks for Label Studio.",
     "fetch": "Downloads the data and the models, and does nothing else.",
     "prepare": "Reads and checks the data, and builds the pairs. Runs no model.",
@@ -29,6 +31,7 @@ OTHERS = {
 }
 """The targets that are neither a result nor a group of results."""
 _OPTIONAL = {
+    "train": "the config has no train.model",
     "own": "the config has none of your own datasets to audit",
     "audit.data_map": "audit.data_map lists no data set",
     "audit.filter": "audit.filter lists no data set",
@@ -201,6 +204,8 @@ def _why_none(grid: Grid, kind: str, for_whole_model: bool = False) -> str:
     """Why the grid has no input of this kind."""
     if kind in _OPTIONAL:
         return _OPTIONAL[kind]
+    if kind == "train.on":
+        return str(grid.obstacle_to_training())
     if kind == "exports":
         return "no entry of datasets is a .json file, as a Label Studio export is"
     if kind == "evaluated":
@@ -248,6 +253,8 @@ def obstacle(grid: Grid, name: str) -> str | None:
         return None if grid.config.collection.corpus else "collection.corpus is not set"
     if name == HANDOUTS:
         return obstacle(grid, "suspect_labels")
+    if name == TRAINED_MODELS:
+        return obstacle(grid, "training_runs")
     if name == "pairs":
         return None if grid.pairs else _why_none(grid, "pairs")
     absent = [kind for kind, chosen in _span(grid, name).required.items() if not chosen]
@@ -262,6 +269,8 @@ def _files(grid: Grid, name: str) -> list[Path]:
     elif name == HANDOUTS:
         filtered = [dataset for dataset in grid.config.audit.filter if dataset in grid.config.datasets]
         files = ["data_card.md", *(f"filtered/{dataset}/data" for dataset in filtered)]
+    elif name == TRAINED_MODELS:
+        files = ["trained"]
     elif name == "prompts":
         files = ["prompts/prompts.tsv"]
     elif name == "pairs":
@@ -303,6 +312,8 @@ def group_outputs(grid: Grid, group: str) -> list[Path]:
     members = groups(grid)[group]
     if group == "audit":
         members.append(HANDOUTS)
+    if group in ("train", "all") and not grid.config.redraw:
+        members.append(TRAINED_MODELS)
     obstacles = {name: obstacle(grid, name) for name in members}
 
     shown = [name for name in results(grid) if name in members]

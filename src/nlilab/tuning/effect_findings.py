@@ -1,0 +1,195 @@
+"""The findings of `training_effects`. What got worse comes first, and no example that was trained on counts in them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from nlilab import caveats
+from nlilab.caveats import Kind
+from nlilab.evaluation.boards import ALL
+from nlilab.evaluation.failed_categories import examples_in_words
+from nlilab.findings import Finding, Severity
+from nlilab.wording import counted, listed
+
+_DESCRIBED = 3
+"""The most sets that a finding describes."""
+
+
+def _subject(row: pd.Series) -> str:
+    """As in "MED" or "MED's 3,270 examples whose monotonicity is ..."."""
+    unseen = row["examples"] - row["overlap"]
+    if row["by"] == ALL:
+        return f"the {unseen:,} examples of {row['title']} that were not trained on" if row["overlap"] else row["title"]
+    described = f"{row['title']}'s {unseen:,} {examples_in_words(row['dataset'], row['by'], row['category'])}"
+    return f"{described} that were not trained on" if row["overlap"] else described
+
+
+def _from_to(row: pd.Series) -> str:
+    text = f"from {row['unseen_before']:.1f}% to {row['unseen_after']:.1f}%"
+    only_the_first_seed_fell = row["worse"] and row["unseen_value"] > (row["unseen_first_seed"] - row["unseen_before"]) / 2
+    if only_the_first_seed_fell:
+        text += f" on average, and to {row['unseen_first_seed']:.1f}% in the first seed, which is the saved model"
+    return text
+
+
+def _on_a_change(text: str, rows: pd.DataFrame, severity: Severity, advice: str = "") -> Finding:
+    """Its number is the change in the first of the rows."""
+    return Finding.from_rows(
+        text,
+        rows,
+        measure="change in accuracy (points)",
+        column="unseen_value",
+        statistic="first",
+        interval=("unseen_low", "unseen_high"),
+        severity=severity,
+        advice=advice,
+    )
+
+
+def _whole_set(tidy: pd.DataFrame, dataset: str) -> pd.Series:
+    return tidy[(tidy["dataset"] == dataset) & (tidy["by"] == ALL)].iloc[0]
+
+
+def _changes_by_set(tidy: pd.DataFrame, changed: pd.DataFrame, verb: str) -> tuple[list[str], list[int]]:
+    """A sentence on the first of each set's `changed` rows, with the whole set beside it. Also the rows behind them."""
+    sentences = []
+    cited = []
+    for place, row in changed.drop_duplicates("dataset").head(_DESCRIBED).iterrows():
+        sentence = f"On {_subject(row)}, accuracy {verb} {_from_to(row)}"
+        cited.append(place)
+        if row["by"] != ALL:
+            whole = _whole_set(tidy, row["dataset"])
+            sentence += f"; on {'all of ' if not whole['overlap'] else ''}{_subject(whole)} it went {_from_to(whole)}"
+            cited.append(whole.name)
+        sentences.append(sentence + ".")
+    others = changed.drop(cited, errors="ignore")
+    if len(others):
+        more = counted(len(others), "more set or category", "more sets or categories")
+        sentences.append(f"It also {verb} on {more}, of {listed(others['title'].unique())}.")
+    return sentences, [*cited, *others.index]
+
+
+def _advice(tidy: pd.DataFrame) -> str:
+    first = tidy.iloc[0]
+    if first["new_head"]:
+        return "A new head starts from nothing. Add data like those examples to the sets that it is trained on."
+    if not first["rehearsed"]:
+        return "Train with rehearsal, by naming with keep a set of the examples that the model should still get right."
+    return "Add examples like those to the sets that it is trained on, or to the one that it rehearses (keep)."
+
+
+def _no_loss(compared: pd.DataFrame) -> Finding:
+    """Having found no loss is not having ruled one out, so it says how large a one there could be."""
+    whole_sets = compared[compared["by"] == ALL]
+    testable = whole_sets.dropna(subset="unseen_low")
+    untestable = whole_sets.drop(testable.index)
+    sentences = []
+    if len(testable):
+        sentences.append(f"Nothing is shown to have got worse on {listed(testable['title'], 'or')}, or in a category.")
+        weakest = compared.dropna(subset="unseen_low").nsmallest(1, "unseen_value")
+        row = weakest.iloc[0]
+        if row["unseen_value"] < 0:
+            sentences.append(
+                f"The largest fall is on {_subject(row)}, {_from_to(row)} "
+                f"(95% interval of the change: {row['unseen_low']:+.1f} to {row['unseen_high']:+.1f} points)."
+            )
+    else:
+        weakest = untestable.nsmallest(1, "unseen_value")
+    for _, row in untestable.iterrows():
+        sentences.append(f"On {_subject(row)}, accuracy went {_from_to(row)}, but those are too few for a verdict.")
+    rows = pd.concat([weakest, whole_sets.drop(weakest.index, errors="ignore")])
+    return _on_a_change(" ".join(sentences), rows, Severity.WARNING if len(untestable) else Severity.PASSED)
+
+
+def _losses(tidy: pd.DataFrame, compared: pd.DataFrame) -> Finding:
+    worse = compared[compared["worse"]].sort_values("unseen_value", kind="stable")
+    if worse.empty:
+        return _no_loss(compared)
+    sentences, cited = _changes_by_set(tidy, worse, "fell")
+    text = " ".join(["Training made the model worse at some things.", *sentences])
+    return _on_a_change(text, tidy.loc[cited], Severity.FAULT, _advice(tidy))
+
+
+def _gains(tidy: pd.DataFrame, compared: pd.DataFrame) -> Iterator[Finding]:
+    better = compared[compared["better"] & ~compared["worse"]].sort_values("unseen_value", ascending=False, kind="stable")
+    if len(better):
+        sentences, cited = _changes_by_set(tidy, better, "rose")
+        yield _on_a_change(" ".join(sentences), tidy.loc[cited], Severity.NOTE)
+    whole_sets = compared[(compared["by"] == ALL) & compared["unseen_low"].notna()]
+    has_verdict = compared.loc[compared["better"] | compared["worse"], "dataset"]
+    undecided = whole_sets[~whole_sets["dataset"].isin(has_verdict)]
+    if len(undecided):
+        clauses = [
+            f"on {_subject(row)} ({_from_to(row)}; 95% interval of the change: "
+            f"{row['unseen_low']:+.1f} to {row['unseen_high']:+.1f} points)"
+            for _, row in undecided.iterrows()
+        ]
+        yield _on_a_change(f"No change is clear {listed(clauses, 'or')}.", undecided, Severity.NOTE)
+
+
+def _score_with_and_without(row: pd.Series) -> str:
+    if row["overlap"] == row["examples"]:
+        return (
+            f"All {counted(row['examples'], 'example')} of {row['title']} were trained on, so its score after "
+            f"training ({row['after']:.1f}%) says nothing of new examples."
+        )
+    were = "was" if row["overlap"] == 1 else "were"
+    return (
+        f"Of the {row['examples']:,} examples of {row['title']}, {row['overlap']:,} {were} trained on. After "
+        f"training, accuracy is {row['after']:.1f}% with those and {row['unseen_after']:.1f}% without them."
+    )
+
+
+def _overlap(whole_sets: pd.DataFrame) -> Iterator[Finding]:
+    leaked = whole_sets[whole_sets["overlap"] > 0]
+    if len(leaked):
+        advice = "Report the score without them. The table training_effects.examples names them."
+        text = " ".join([*(_score_with_and_without(row) for _, row in leaked.iterrows()), advice])
+        yield Finding.from_rows(
+            text,
+            leaked,
+            measure="examples trained on",
+            column="overlap",
+            statistic="first",
+            severity=Severity.FAULT,
+            advice="Remove them from the training data with nlilab dedupe, and train again.",
+        )
+
+
+def _scores_alone(whole_sets: pd.DataFrame) -> Iterator[Finding]:
+    alone = whole_sets[whole_sets["before"].isna() & whole_sets["unseen_after"].notna()]
+    if len(alone):
+        scores = listed(f"{row['unseen_after']:.1f}% on {_subject(row)}" for _, row in alone.iterrows())
+        yield Finding.from_rows(
+            f"The trained model scores {scores}. The starting model has no head for those labels, so there is no "
+            "score from before.",
+            alone,
+            measure="accuracy (%)",
+            column="unseen_after",
+            statistic="first",
+            interval=("unseen_after_low", "unseen_after_high"),
+        )
+
+
+def _collapses(whole_sets: pd.DataFrame) -> Iterator[Finding]:
+    notes = whole_sets["caveats"].map(lambda cell: Kind.COLLAPSED.among(caveats.split([cell])))
+    wordings = [note.partition(": ")[2] for of_set in notes for note in of_set]
+    if wordings:
+        yield Finding.from_rows(
+            " ".join(["Take care:", *map(caveats.sentence, wordings)]),
+            whole_sets[notes.map(bool)],
+            severity=Severity.WARNING,
+            advice="Such a seed is part of the mean. Try more data, more epochs or another learning rate.",
+        )
+
+
+def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
+    whole_sets = tidy[tidy["by"] == ALL]
+    compared = tidy[~np.isnan(tidy["unseen_value"])]
+    if len(compared):
+        yield _losses(tidy, compared)
+    yield from _overlap(whole_sets)
+    yield from _gains(tidy, compared)
+    yield from _scores_alone(whole_sets)
+    yield from _collapses(whole_sets)
