@@ -94,12 +94,14 @@ def export_subsets(job: Job) -> None:
 
 @remade_by_upgrades
 def publish_models(job: Job) -> None:
+    from nlilab.output_folder import OutputFolder
     from nlilab.reporting.computed_result import ComputedResult
     from nlilab.tuning.publishing import publish
 
     effects = ComputedResult.read("training_effects", analyses.load("training_effects"), job.results)
     models = list(zip(map(Path, job.input.models), map(read_record, job.input.records), strict=True))
-    publish(models, effects, Path(job.output[0]))
+    with OutputFolder(job.output[0], "a trained model").writing() as folder:
+        publish(models, effects, folder)
 
 
 @remade_by_upgrades

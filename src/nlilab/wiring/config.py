@@ -20,7 +20,7 @@ from nlilab.wiring.schema import Config
 from nlilab.wording import suggest
 
 _CAPS = ("max_steps", "max_train_rows", "max_validation_rows", "max_pairs")
-_SECTIONS_WITH_DEFAULTS = ("figures", "slurm", "datasets", "collection", "evaluation", "audit")
+_SECTIONS_WITH_DEFAULTS = ("figures", "slurm", "datasets", "collection", "evaluation", "train", "audit")
 
 
 def load_config(user: Values, presets: Path = ROOT / "config/presets", *, preset_caps: bool = True) -> Config:

@@ -24,6 +24,7 @@ _FOR_PEOPLE = {
     "review",
     "subsets",
     "tables",
+    "trained",
 }
 """The parts of a results folder that people open. Elsewhere, a file that has changed is taken to be damaged."""
 _EDITED = "has been edited since nlilab wrote it"
