@@ -226,7 +226,7 @@ def test_no_model_is_lost_to_another_command(trained, tmp_path):
     with pytest.raises(InputError, match="holds a trained model, which would be lost"):
         nlilab.evaluate(out / "model", rows(32), out=out)
     (out / "model/README.md").write_text("My own card.")
-    with pytest.raises(InputError, match="README.md, which has been edited"):
+    with pytest.raises(InputError, match=r"README\.md, which has been edited"):
         nlilab.train(trained.model, rows(32), **QUICK, out=out)
     assert same_weights(out / "model", trained.model)
 
@@ -256,7 +256,7 @@ def test_a_mistake_is_named_before_anything_is_trained(ready, monkeypatch, optio
 def test_a_head_with_unnamed_outputs_is_never_replaced_or_guessed_at(tmp_path):
     unnamed = classifier(tmp_path, labels=("LABEL_0", "LABEL_1", "LABEL_2"))
     options = QUICK | {"test_on": "none", "learning_rate": 1e-9}
-    with pytest.raises(InputError, match="name its outputs in order.*To replace it, set new_head"):
+    with pytest.raises(InputError, match=r"name its outputs in order.*To replace it, set new_head"):
         nlilab.train(unnamed, rows(30), **options)
     named = nlilab.train({"model": unnamed, "labels": list(CUES)}, rows(30), **options)
     assert list(config_of(named)["id2label"].values()) == list(CUES)
@@ -271,8 +271,8 @@ def test_the_command_trains_on_several_files(ready, tmp_path):
     rows(40, 40).to_json(tmp_path / "b.jsonl", orient="records", lines=True)
     rows(40, 70).to_csv(tmp_path / "test.csv", index=False)
     words = ["--on", "a.csv", "b.jsonl", "--keep", "none", "--test-on", "test.csv", "--seeds", "2", "--out", "out"]
-    finished = command(tmp_path, "train", str(ready), *words)
-    assert finished.returncode == 0, finished.stderr
-    assert "Of the 40 examples of test.csv, 10 were trained on" in finished.stdout
-    assert "The model is out/model" in finished.stdout
+    status, output = command(tmp_path, "train", str(ready), *words)
+    assert status == 0, output
+    assert "Of the 40 examples of test.csv, 10 were trained on" in output
+    assert "The model is out/model" in output
     assert (tmp_path / "out/seeds/2/README.md").is_file()

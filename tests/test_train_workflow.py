@@ -5,7 +5,7 @@ import pytest
 
 import nlilab
 from planning import dry_run, plan
-from running import snakemake, succeed
+from running import jobs, snakemake, succeed
 from tunings import classifier, rows, same_weights
 
 SETTINGS = {"seeds": 2, "epochs": 1, "precision": "fp32", "max_examples": 40}
@@ -24,27 +24,30 @@ def test_the_workflow_trains_the_functions_models_and_keeps_them(project, monkey
     section = {"model": "ready", True: ["mine.csv"], "test_on": ["test.csv", "mnli_mismatched"], **SETTINGS}
     succeed(project, {"train": section}, "train")
     monkeypatch.chdir(project)
-    result = nlilab.train("ready", "mine.csv", test_on=section["test_on"], data_dir="out/generated", **SETTINGS, out="api")
+    result = nlilab.train(
+        "ready", "mine.csv", test_on=section["test_on"], data_dir="out/generated", **SETTINGS, out="api"
+    )
     for folder in ("model", "seeds/2"):
         assert same_weights(project / "out/trained" / folder, project / "api" / folder)
     assert (project / "out/trained/model/README.md").read_text() == (result.model / "README.md").read_text()
     stored = nlilab.storage.read_table(project / "out/tables/training_effects.tsv")
     pd.testing.assert_frame_equal(stored, result.tables["training_effects"], check_dtype=False)
 
-    assert not plan(project, {"train": section}, "train")
-    assert not plan(project, None, "train", "--configfile", "out/config.yaml")
-    more = plan(project, {"train": section | {"seeds": 3, "test_on": ["test.csv"]}}, "train")
-    assert (more["train_model"], more["score_after"], more["answer_for_rehearsal"]) == (1, 1, 0)
+    assert not jobs(plan(project, {"train": section}, "train"))
+    assert not jobs(plan(project, {}, "train", "--configfile", "out/config.yaml"))
+    more = jobs(plan(project, {"train": section | {"seeds": 3, "test_on": ["test.csv"]}}, "train"))
+    assert (more["train_model"], more["score_after"]) == (1, 1)
+    assert "answer_for_rehearsal" not in more
 
     (project / "out/trained/model/README.md").write_text("My own card.")
-    refused = snakemake(project, {"train": section | {"seeds": 1}}, "train")
-    assert "README.md has been edited" in refused.stderr + refused.stdout
+    _, refused = snakemake(project, {"train": section | {"seeds": 1}}, "train")
+    assert "README.md has been edited" in refused
 
 
 def test_a_config_with_no_training_plans_none_and_half_of_one_is_refused(project):
-    assert "train_model" not in plan(project, {})
-    assert plan(project, {"train": {"model": "ready", "on": "mine.csv"}})["train_model"] == 3
-    assert "needs both a model" in dry_run(project, {"train": {"model": "ready"}}).output
-    assert "the config has no train.model" in dry_run(project, {}, "train").output
-    lacking = dry_run(project, {"train": {"model": "ready", "on": "scone"}}, "train").output
+    assert "train_model" not in jobs(plan(project, {}))
+    assert jobs(plan(project, {"train": {"model": "ready", "on": "mine.csv"}}))["train_model"] == 3
+    assert "needs both a model" in dry_run(project, {"train": {"model": "ready"}})[1]
+    assert "the config has no train.model" in dry_run(project, {}, "train")[1]
+    _, lacking = dry_run(project, {"train": {"model": "ready", "on": "scone"}}, "train")
     assert "scone.train needs challenge/scone/train/no_negation.csv" in lacking

@@ -73,7 +73,7 @@ def test_a_batch_in_parts_takes_the_same_steps(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "count"),
-    [("scone", 6012), ("monli", 1002), ("cad", 8330), ("syntactic_augmentation", 1215), ("contrast", 8500)],
+    [("scone", 6012), ("monli", 1002), ("cad", 8330), ("syntactic_augmentation", 1215), ("base", 8500)],
 )
 def test_the_training_splits_are_read_as_released(real_data, name, count):
     split = training_splits()[name].name

@@ -1,4 +1,4 @@
-"""Audit a data set for natural language inference, evaluate models, or explain one. docs/api.md has examples."""
+"""Audit a data set for natural language inference, evaluate, train or explain a model. See docs/api.md."""
 
 import time
 from importlib import import_module
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from nlilab.models.prediction import Prediction
     from nlilab.plugins import register
     from nlilab.result import Result
+    from nlilab.tuning.train import train
 
 __version__ = "0.3.0"
 IMPORTED_AT = time.time()
@@ -41,6 +42,7 @@ __all__ = [
     "evaluate",
     "explain",
     "register",
+    "train",
     "z_filter",
 ]
 
@@ -51,6 +53,7 @@ _MODULES = {
     "dedupe": "auditing.dedupe",
     "z_filter": "auditing.z_filter",
     "evaluate": "evaluation.evaluate",
+    "train": "tuning.train",
     "explain": "explanation.explain",
     "Direction": "explanation.direction",
     "Backend": "models.backend",

@@ -170,7 +170,15 @@ class Analysis:
     caption: str
     """How to read it."""
     group: Literal[
-        "artifacts", "audit", "data_study", "annotation", "evaluation", "train", "neuron_study", "whole_model", "verdicts"
+        "artifacts",
+        "audit",
+        "data_study",
+        "annotation",
+        "evaluation",
+        "train",
+        "neuron_study",
+        "whole_model",
+        "verdicts",
     ]
     place: int = 100
     """Within its group, lower ones come first."""

@@ -37,7 +37,8 @@ PRINTED = PACKAGE / "papers/verdicts/printed.tsv"
 STEPS = StepRules(RESULTS)
 rechecks = Rechecks(grid)
 # The sections that name models and files. A folder such as data_dir can come and go while a record stays in use.
-NAMED = grid.config.model_dump(include={"data_study", "neuron_study", "evaluation", "train", "audit", "collection", "datasets"})
+SECTIONS = {"data_study", "neuron_study", "evaluation", "train", "audit", "collection", "datasets"}
+NAMED = grid.config.model_dump(include=SECTIONS)
 config["running"]["paths"] = sorted(set(paths_in(NAMED)))
 use_placeholders_for(config["running"]["paths"])
 

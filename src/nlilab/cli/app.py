@@ -13,7 +13,7 @@ from nlilab.cli.reference import reference
 from nlilab.cli.verb_commands import VERBS
 
 app = typer.Typer(
-    help="Audit a data set for natural language inference, evaluate models, explain one, or run the workflow.",
+    help="Audit a data set for natural language inference, evaluate, train or explain a model, or run the workflow.",
     epilog=f"The manual is {ROOT / 'README.md'}",
     no_args_is_help=True,
     rich_markup_mode=None,

@@ -16,6 +16,7 @@ from nlilab.evaluation.options import EvaluateSpec
 from nlilab.explanation.options import ExplainSpec
 from nlilab.options.specs import OnCommandLine, Spec
 from nlilab.options.words import map_or_list
+from nlilab.tuning.options import TrainSpec
 
 _A_CHECK_FAILED = 3
 """An exit status."""
@@ -76,6 +77,12 @@ def _evaluate(**options: Any) -> None:
     _show(nlilab.evaluate(**options))
 
 
+def _train(**options: Any) -> None:
+    result = nlilab.train(**options)
+    _show(result)
+    print(f"The model is {result.model}")
+
+
 def _explain(**options: Any) -> None:
     _show(nlilab.explain(**options))
 
@@ -96,5 +103,6 @@ VERBS = [
     Verb("filter", FilterSpec, _filter),
     Verb("apply", ApplySpec, _apply),
     Verb("evaluate", EvaluateSpec, _evaluate, "evaluation"),
+    Verb("train", TrainSpec, _train, "train"),
     Verb("explain", ExplainSpec, _explain, "neuron_study"),
 ]

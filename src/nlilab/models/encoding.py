@@ -46,7 +46,7 @@ class Encoded:
     """One input, or one for each choice."""
     label: str
     target: np.ndarray | None = None
-    """[labels], in the place of the label: see `training.losses`. Either all of a training's items have one, or none."""
+    """[labels], in the place of the label: see `training.losses`. All of a training's items have one, or none."""
 
     def __len__(self) -> int:
         return max(len(choice.ids) for choice in self.inputs)

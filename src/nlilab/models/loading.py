@@ -47,6 +47,10 @@ class Pretrained:
     """What goes before each premise: a CrossEncoder's default prompt."""
 
 
+class NoHead(InputError):
+    """A model that was to be loaded as a classifier is a bare encoder, or a language model."""
+
+
 class _LoadingReport(TypedDict):
     """What transformers says of the weights that it found."""
 
@@ -158,7 +162,7 @@ def _check_report(name: Path, report: _LoadingReport, new_parts: Sequence[str]) 
     if lacking:
         problem = f"{name} lacks {len(lacking)} of the model's weights, such as {lacking[0]}"
         if any(_HEAD_WEIGHT.match(key) for key in lacking):
-            problem += ". It is an encoder that has not been trained to classify"
+            raise NoHead(f"{problem}. It is an encoder that has not been trained to classify")
         raise InputError(problem)
     unused = sorted(key for key in report["unexpected_keys"] if _BLOCK_WEIGHT.search(key))
     if unused:
@@ -203,7 +207,7 @@ def load_encoder(folder: ModelFiles) -> Pretrained:
 
 
 def load_under_new_head(
-    folder: ModelFiles, labels: Sequence[str], head_parts: Sequence[str], **settings: object
+    folder: ModelFiles, labels: Sequence[str], head_parts: Sequence[str], **settings: Any
 ) -> Pretrained:
     """A sequence classifier whose `head_parts` start at random unless they were saved. `settings` go in its config."""
     return _load(

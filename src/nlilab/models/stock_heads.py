@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import torch
 from torch import nn
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 
 from nlilab.errors import InputError
 
@@ -50,7 +50,13 @@ def head_settings(model_type: str) -> Mapping[str, object]:
     return _SETTINGS.get(model_type, {})
 
 
-def _head_layers(model: PreTrainedModel) -> list[nn.Linear]:
+def forget_activation(config: PreTrainedConfig) -> None:
+    """A CrossEncoder would apply the activation that the head it once had was saved with."""
+    for stale in ("sentence_transformers", "sbert_ce_default_activation_function"):
+        vars(config).pop(stale, None)
+
+
+def head_layers(model: PreTrainedModel) -> list[nn.Linear]:
     """The linear layers above the last block, from the bottom up. BERT keeps its first one inside the encoder."""
     encoder = model.base_model_prefix + "."
     return [
@@ -67,7 +73,7 @@ def _assign(layer: nn.Linear, values: Affine) -> None:
 
 def _activated(model: PreTrainedModel, inputs: Mapping[str, torch.Tensor], values: torch.Tensor) -> torch.Tensor:
     """What reaches the output layer when the hidden layer gives these `values`. Both are [width]."""
-    hidden, output = _head_layers(model)
+    hidden, output = head_layers(model)
     _assign(hidden, Affine(torch.zeros_like(hidden.weight), values))
     seen = []
     with output.register_forward_pre_hook(lambda _, arguments: seen.append(arguments[0])):
@@ -100,7 +106,7 @@ def _mirror_under_a_norm(hidden: nn.Linear, output: nn.Linear, head: Affine) -> 
 
 
 def _fill_two_layers(model: PreTrainedModel, head: Affine, inputs: Mapping[str, torch.Tensor]) -> None:
-    hidden, output = _head_layers(model)
+    hidden, output = head_layers(model)
     values = torch.linspace(-_PROBE, _PROBE, hidden.out_features)
     activated = _activated(model, inputs, values)
 
@@ -120,7 +126,7 @@ def _fill_two_layers(model: PreTrainedModel, head: Affine, inputs: Mapping[str, 
 
 
 def _fill_one_layer(model: PreTrainedModel, head: Affine) -> None:
-    (output,) = _head_layers(model)
+    (output,) = head_layers(model)
     if output.bias is not None:
         _assign(output, head)
         return
@@ -136,7 +142,7 @@ def _fill_one_layer(model: PreTrainedModel, head: Affine) -> None:
 @torch.no_grad()
 def fill_head(model: PreTrainedModel, head: Affine, inputs: Mapping[str, torch.Tensor]) -> None:
     """Make a classifier's new head compute `head` on the summary token. `inputs` are any that the model can run on."""
-    layers = _head_layers(model)
+    layers = head_layers(model)
     if len(layers) == 1:
         _fill_one_layer(model, head)
     elif len(layers) == 2 and all(layer.bias is not None for layer in layers):
@@ -147,7 +153,7 @@ def fill_head(model: PreTrainedModel, head: Affine, inputs: Mapping[str, torch.T
 
 def pass_through_layer(model: PreTrainedModel) -> nn.Linear | None:
     """An exported model's scaled layer under its tanh. It is known by its weights, so no stale mark can mislead."""
-    layers = _head_layers(model)
+    layers = head_layers(model)
     if len(layers) != 2:
         return None
     weight = layers[0].weight

@@ -21,7 +21,7 @@ from nlilab.models.folders import ENCODER, HEAD, RUN_RECORD, ModelFiles, has_wei
 from nlilab.models.loading import Pretrained, load_for_patching, load_under_new_head, with_tokenizer
 from nlilab.models.predicting import score
 from nlilab.models.scorer import PROBES, Pair, Scorer
-from nlilab.models.stock_heads import HEAD_PARTS, Affine, fill_head, fixed_parameters, head_settings
+from nlilab.models.stock_heads import HEAD_PARTS, Affine, fill_head, fixed_parameters, forget_activation, head_settings
 from nlilab.models.trained_scorer import TrainedScorer
 from nlilab.records import RunRecord
 from nlilab.tasks.task import load_task
@@ -147,9 +147,7 @@ def _convert(folder: Path, run: RunRecord, stored: TrainedScorer) -> Pretrained:
     loaded = load_under_new_head(folder / ENCODER, stored.labels, HEAD_PARTS, **settings)
     model = loaded.model.eval()
     model.config.problem_type = "single_label_classification"
-    # A CrossEncoder would apply the activation that the head it once had was saved with.
-    for stale in ("sentence_transformers", "sbert_ce_default_activation_function"):
-        vars(model.config).pop(stale, None)
+    forget_activation(model.config)
     tokenizer = _stock_tokenizer(run, loaded)
     if getattr(model.config, "pad_token_id", None) is None:
         model.config.pad_token_id = tokenizer.pad_token_id

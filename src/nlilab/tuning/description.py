@@ -17,4 +17,6 @@ def how_it_was_trained(run: TuningRecord) -> str:
     training = f"The model {run['model']} kept its head, and was trained for {epochs} on {sets}."
     if not rehearsed["rows"]:
         return f"{training} It rehearsed nothing, so it may have lost skills that no test set here shows."
-    return f"{training} It also rehearsed its own answers on {counted(rehearsed['rows'], 'row')} of {rehearsed['title']}."
+    return (
+        f"{training} It also rehearsed its own answers on {counted(rehearsed['rows'], 'row')} of {rehearsed['title']}."
+    )

@@ -27,7 +27,9 @@ def _subject(row: pd.Series) -> str:
 
 def _from_to(row: pd.Series) -> str:
     text = f"from {row['unseen_before']:.1f}% to {row['unseen_after']:.1f}%"
-    only_the_first_seed_fell = row["worse"] and row["unseen_value"] > (row["unseen_first_seed"] - row["unseen_before"]) / 2
+    only_the_first_seed_fell = (
+        row["worse"] and row["unseen_value"] > (row["unseen_first_seed"] - row["unseen_before"]) / 2
+    )
     if only_the_first_seed_fell:
         text += f" on average, and to {row['unseen_first_seed']:.1f}% in the first seed, which is the saved model"
     return text
@@ -112,7 +114,9 @@ def _losses(tidy: pd.DataFrame, compared: pd.DataFrame) -> Finding:
 
 
 def _gains(tidy: pd.DataFrame, compared: pd.DataFrame) -> Iterator[Finding]:
-    better = compared[compared["better"] & ~compared["worse"]].sort_values("unseen_value", ascending=False, kind="stable")
+    better = compared[compared["better"] & ~compared["worse"]].sort_values(
+        "unseen_value", ascending=False, kind="stable"
+    )
     if len(better):
         sentences, cited = _changes_by_set(tidy, better, "rose")
         yield _on_a_change(" ".join(sentences), tidy.loc[cited], Severity.NOTE)

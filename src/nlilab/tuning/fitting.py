@@ -16,7 +16,7 @@ from nlilab.caveats import Kind
 from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.examples import EvaluationExample
 from nlilab.models.backend import Backend
-from nlilab.models.encoding import Encoded, encode
+from nlilab.models.encoding import Encoded, encode_examples
 from nlilab.models.history import history_of
 from nlilab.models.lineage import Lineage, row_keys, write_lineage
 from nlilab.models.loading import Pretrained, save
@@ -26,7 +26,7 @@ from nlilab.privacy import safe_message
 from nlilab.records import HeadRecord, TuningRecord
 from nlilab.runtime.resume import Resume
 from nlilab.storage import MODEL_PACKAGES, examples_checksum, write_record
-from nlilab.tasks.task import Item, Segment
+from nlilab.tasks.task import load_task
 from nlilab.training.loop import History, train
 from nlilab.training.run import mean_losses
 from nlilab.training.settings import Settings
@@ -67,7 +67,9 @@ class Fitted:
         write_record(record, self.record, MODEL_PACKAGES)
 
 
-def _encoded(examples: Sequence[EvaluationExample], pretrained: Pretrained, lessons: Lessons, limit: int) -> list[Encoded]:
+def _encoded(
+    examples: Sequence[EvaluationExample], pretrained: Pretrained, lessons: Lessons, limit: int
+) -> list[Encoded]:
     """Each with its target: the probabilities of a rehearsed row, or else the outputs that are right."""
 
     @cache
@@ -76,10 +78,9 @@ def _encoded(examples: Sequence[EvaluationExample], pretrained: Pretrained, less
 
     if not examples:
         return []
-    texts = ("hypothesis",) if lessons.head["kind"] == "text" else ("premise", "hypothesis")
-    items = (Item([[Segment(example[text]) for text in texts]], example["label"]) for example in examples)
+    task = load_task("hypothesis_only" if lessons.head["kind"] == "text" else "nli")
     encoded = []
-    for example, item in zip(examples, encode(items, pretrained, limit, "total"), strict=True):
+    for example, item in zip(examples, encode_examples(examples, task, pretrained, limit), strict=True):
         if "probabilities" in example:
             target = np.array(example["probabilities"], np.float32)
         else:

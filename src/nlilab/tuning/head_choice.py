@@ -114,7 +114,9 @@ def choose_head(
         why = f"The head of {model} doesn't choose one label, so it is replaced by a new one, for {_some(outputs)}."
     else:
         _check_named(model, before, outputs, kind)
-        why = f"The trained head of {model} is for {_some(before)}, so it is replaced by a new one, for {_some(outputs)}."
+        why = (
+            f"The trained head of {model} is for {_some(before)}, so it is replaced by a new one, for {_some(outputs)}."
+        )
     return HeadRecord(kind=kind, labels=outputs, labels_before=before, is_new=True, why=why)
 
 

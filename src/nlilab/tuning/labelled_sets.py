@@ -18,7 +18,6 @@ from nlilab.errors import InputError
 from nlilab.tuning.steps import Purpose
 
 
-
 def _splits(opened: Opened, reading: Reading) -> pd.Series:
     """Each example's split, by the table's own column of splits. Without one, all are for training."""
     file = opened.contents.file

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from nlilab import __version__, caveats
+from nlilab.data.sets.known_sets import training_splits
 from nlilab.evaluation.boards import ALL
 from nlilab.models.folders import read_json
 from nlilab.models.model_card import write_model_card
@@ -35,8 +36,9 @@ def _settings(run: TuningRecord) -> str:
 
 
 def _credits(run: TuningRecord) -> list[str]:
-    sets = [data for data in (*run["taught"], run["rehearsed"]) if "credit" in data]
-    return [f"- {data['title']}: {data['credit']}. Terms: {data['terms']}." for data in sets]
+    titles = {data["title"] for data in (*run["taught"], run["rehearsed"]) if data.get("registered")}
+    used = [split for split in training_splits().values() if split.shown_title in titles]
+    return [escape(f"{split.shown_title} is by {split.credit}. Its terms are: {split.terms}.") for split in used]
 
 
 def _own_scores(effects: pd.DataFrame) -> str:
@@ -54,7 +56,9 @@ def _results(run: TuningRecord, effects: ComputedResult) -> str:
         return "It has not been scored on any test set."
     parts = ["\n".join(f"- {escape(finding.sentence)}" for finding in effects.findings), render(effects.laid_out)]
     if run["seed"] == 1 and effects.tidy["seeds"].iloc[0] > 1:
-        parts.insert(0, f"These results are means over {effects.tidy['seeds'].iloc[0]} seeds. {_own_scores(effects.tidy)}")
+        parts.insert(
+            0, f"These results are means over {effects.tidy['seeds'].iloc[0]} seeds. {_own_scores(effects.tidy)}"
+        )
     elif run["seed"] > 1:
         parts.insert(0, "These results are means over all the seeds, of which this model is one.")
     return "\n\n".join(parts)
@@ -68,14 +72,14 @@ def _label_names(folder: Path) -> list[str]:
 
 def _write_card(folder: Path, run: TuningRecord, effects: ComputedResult) -> None:
     notes = [f"- {escape(caveats.sentence(note))}" for note in (*run["training_caveats"], *run["rehearsed"]["caveats"])]
-    training = [_settings(run), "\n".join([*_credits(run), *dict.fromkeys(notes)])]
+    training = [_settings(run), " ".join(_credits(run)), "\n".join(dict.fromkeys(notes))]
     write_model_card(
         folder,
         title=escape(trained_name(run)),
         summary=escape(how_it_was_trained(run)),
         labels=_label_names(folder),
         base=run["encoder"],
-        sections={"What it gained and lost": _results(run, effects), "Training": "\n\n".join(training)},
+        sections={"What it gained and lost": _results(run, effects), "Training": "\n\n".join(filter(None, training))},
         takes_pairs=run["head"]["kind"] != "text",
     )
 

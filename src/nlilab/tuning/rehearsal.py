@@ -8,6 +8,7 @@ from nlilab.data.samples import sample
 from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.errors import InputError
 from nlilab.evaluation.scoring import predict
+from nlilab.examples import EvaluationExample
 from nlilab.models.backend import Backend
 from nlilab.models.lineage import row_keys
 from nlilab.pipeline.declarations import Context
@@ -46,10 +47,9 @@ def rehearsed_rows(
         return NO_REHEARSAL
     table, _ = predict(context, start, kept, rows, is_nli=head["kind"] == "nli")
     answers = table[[PROBABILITY + label for label in head["labels"]]].to_numpy().tolist()
-    examples = []
+    examples: list[EvaluationExample] = []
     for row, probabilities in zip(rows, answers, strict=True):
-        texts = {key: kept.examples[row][key] for key in ("id", "premise", "hypothesis")}
-        examples.append({**texts, "label": "", "probabilities": probabilities})
-    record = SetRecord(title=kept.record["title"], rows=len(rows), files=kept.record["files"], caveats=[])
-    record["caveats"] = kept.record["caveats"]
+        examples.append({**kept.examples[row], "label": "", "probabilities": probabilities})
+    record = kept.record.copy()
+    record["rows"] = len(rows)
     return EvaluationSet(record, examples)

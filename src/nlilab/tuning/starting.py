@@ -7,19 +7,25 @@ from torch import nn
 from nlilab.errors import InputError
 from nlilab.models.backend import Backend
 from nlilab.models.classifier import Classifier
+from nlilab.models.folders import ModelFiles
+from nlilab.models.history import history_of
 from nlilab.models.label_order import fit_on_easy_examples
-from nlilab.models.loading import NoHead, Pretrained, load_classifier, with_new_head
+from nlilab.models.loading import NoHead, Pretrained, load_classifier, load_under_new_head
 from nlilab.models.output_names import NoChoiceOfLabel, any_outputs, are_nli
 from nlilab.models.snapshots import folder_of
-from nlilab.models.stored_training import fixed_parameters
+from nlilab.models.stock_heads import HEAD_PARTS, fixed_parameters, forget_activation, head_layers
 from nlilab.records import HeadRecord
+
+_USUAL_SPREAD = 0.02
+"""Of new weights."""
 
 
 def own_outputs(start: Backend) -> list[str] | None:
     """As `choose_head` takes them. An NLI model whose outputs are evidently named in the wrong order is refused."""
     assert start.fetched
+    files = folder_of(start.fetched)
     try:
-        pretrained = load_classifier(folder_of(start.fetched))
+        pretrained = load_classifier(files)
         outputs = any_outputs(start.name, pretrained.model.config, start.options.get("labels"))
     except NoHead:
         if "labels" in start.options:
@@ -27,9 +33,26 @@ def own_outputs(start: Backend) -> list[str] | None:
         return None
     except NoChoiceOfLabel:
         return []
-    if are_nli(outputs):
+    was_named_by_nlilab = history_of(start.name, files).lineage and "labels" not in start.options
+    if are_nli(outputs) and not was_named_by_nlilab:
         fit_on_easy_examples(Classifier(start.name, pretrained, outputs))
     return outputs
+
+
+def _with_new_head(files: ModelFiles, labels: Sequence[str]) -> Pretrained:
+    """The architecture's usual head. Of an earlier head nothing stays, but BERT's pooler counts as the encoder's."""
+    pretrained = load_under_new_head(files, labels, (*HEAD_PARTS, "sequence_summary."))
+    model = pretrained.model
+    encoder = set(model.base_model.modules())
+    is_pass_through = bool(fixed_parameters(model))
+    for layer in head_layers(model):
+        if is_pass_through or layer not in encoder:
+            nn.init.normal_(layer.weight, std=getattr(model.config, "initializer_range", _USUAL_SPREAD))
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
+    model.config.problem_type = "single_label_classification"
+    forget_activation(model.config)
+    return pretrained
 
 
 def _name_outputs(pretrained: Pretrained, labels: Sequence[str]) -> None:
@@ -54,7 +77,7 @@ def load_to_train(start: Backend, head: HeadRecord, *, train_embeddings: bool) -
     """A new head is drawn from torch's generator. The weights that must stay as they are take no gradients."""
     assert start.fetched
     files = folder_of(start.fetched)
-    pretrained = with_new_head(files, head["labels"]) if head["is_new"] else load_classifier(files)
+    pretrained = _with_new_head(files, head["labels"]) if head["is_new"] else load_classifier(files)
     if "labels" in start.options:
         _name_outputs(pretrained, head["labels"])
     _lend_a_padding_token(pretrained, start.name)

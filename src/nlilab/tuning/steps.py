@@ -63,8 +63,12 @@ TRAINED: Artifact[Any] = Artifact(
     write=lambda fitted, folder, record: fitted.save(folder, record),
 )
 """A model is written, and its folder is read back."""
-BEFORE = replace(SCORING, files=("train/before/scores/{test}/predictions.tsv", "train/before/scores/{test}/scoring.json"))
-AFTER = replace(SCORING, files=("train/seed{seed}/scores/{test}/predictions.tsv", "train/seed{seed}/scores/{test}/scoring.json"))
+BEFORE = replace(
+    SCORING, files=("train/before/scores/{test}/predictions.tsv", "train/before/scores/{test}/scoring.json")
+)
+AFTER = replace(
+    SCORING, files=("train/seed{seed}/scores/{test}/predictions.tsv", "train/seed{seed}/scores/{test}/scoring.json")
+)
 
 
 @step("read/test/{test}", inputs={"table": TABLE}, outputs=[LABELLED_SET, LABELLED_TABLE], is_costly=False)
@@ -85,7 +89,9 @@ def read_labelled_set(
     if table.origin:
         open_as = partial(open_file, Path(str(table.data)), subject=name, origin=table.origin)
     else:
-        open_as = partial(open_table, table.data, name, argument="a set", split="test" if purpose == "testing" else "train")
+        open_as = partial(
+            open_table, table.data, name, argument="a set", split="test" if purpose == "testing" else "train"
+        )
     return read_for(purpose, name, open_as, reading, classes, nli)
 
 

@@ -1,7 +1,6 @@
 """What does this data do to this model?"""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 

@@ -30,7 +30,7 @@ class TunedModel(StockModel):
         return super().train(mode and self._has_dropout)
 
     def _summary_token_alone(self) -> AbstractContextManager:
-        """In a model that is built as BERT is, the head reads one token. So no other goes on from the last attention."""
+        """In a model that is built as BERT is, the head reads one token. No other goes on from the last attention."""
         if not self._top_layers:
             return nullcontext()
         last_block = self._top_layers(self.classifier).block

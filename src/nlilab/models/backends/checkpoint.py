@@ -109,6 +109,7 @@ class CheckpointBackend(BulkBackend):
             backend = kind(self.name, self.source, self.entry_options, self.options, self.held)
             backend.prompt_examples = self.prompt_examples
             backend.origin = ScoringRecord(encoder=self._model_record)
+            backend.was_named_by_nlilab = bool(self._history.lineage) and "labels" not in self.options
             backend.scorer = backend.make_scorer(self._pretrained, is_nli)
             self._by_task[is_nli] = backend
         return self._by_task[is_nli]

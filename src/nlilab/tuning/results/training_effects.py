@@ -1,6 +1,6 @@
 """What a training gained and lost, on each test set and in each category."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd

@@ -60,7 +60,15 @@ def _cells(row: TidyRow) -> list[Cell]:
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     return Table(
         "The training of each seed.",
-        headings("Seed", "Steps", "Learning\nrate", "Batch\nsize", "Precision", "Loss in the\nfirst tenth", "Loss in the\nlast tenth"),
+        headings(
+            "Seed",
+            "Steps",
+            "Learning\nrate",
+            "Batch\nsize",
+            "Precision",
+            "Loss in the\nfirst tenth",
+            "Loss in the\nlast tenth",
+        ),
         "lrrrrrr",
         [Section(None, [_cells(row) for row in tidy.to_dict("records")])],
     )
