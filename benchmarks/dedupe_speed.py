@@ -1,5 +1,6 @@
 """`nlilab dedupe` against the few lines of pandas that remove the same rows. Each is a whole process."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from audit_trials import many_rows
-from measures import Line, seconds_of
+from measures import Line
 
 SIZES = (8500, 500_000)
 _WITH_PANDAS = """
@@ -35,7 +36,11 @@ def write_set(root: Path, size: int, folder: Path) -> None:
 
 
 def _seconds(command: list[str], folder: Path) -> float:
-    return seconds_of(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))
+    """Of the processor. Both commands use one core, so it is the wait on a machine with nothing else to do."""
+    before = os.times()
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def against_pandas(root: Path) -> Iterator[Line]:

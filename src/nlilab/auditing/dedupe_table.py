@@ -127,7 +127,7 @@ def _removed(tidy: pd.DataFrame, split: str) -> Finding:
         reasons.append(f"{counted(counts[LEAKED], 'is', 'are')} in a later split")
     text = (
         f"Of the {size:,} labelled rows of {where}, {counted(total, 'is', 'are')} removed "
-        f"({percentage(100 * total / size)}), which leaves {size - total:,}: {listed(reasons)}."
+        f"({percentage(100 * total / size)}), which leaves {size - total:,}: {', and '.join(reasons)}."
     )
     respelled = _of(rows, "respelled")["count"].sum()
     if respelled:
@@ -228,9 +228,9 @@ def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
         yield from _shifted_label(by_label)
     yield from _conflicts(tidy)
     yield from _held_out(tidy)
-    yield from _spared(tidy)
     text = "Near-duplicates stay, since a small edit can be intended. An audit of the copies counts and lists them."
     yield Finding.from_rows(text, _of(tidy, *REMOVED))
+    yield from _spared(tidy)
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
