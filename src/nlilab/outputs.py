@@ -102,18 +102,23 @@ class Scoring:
     def _stored_training_rows(self) -> np.ndarray | None:
         return trained_rows(self.record["trained"], self.training_file) if "trained" in self.record else None
 
+    def _is_among(self, keys: np.ndarray | None) -> np.ndarray:
+        if keys is None or not len(keys):
+            return np.zeros(len(self.predictions), bool)
+        return np.isin(row_keys(self.test_examples[row] for row in self.predictions["row"]), keys)
+
+    @cached_property
+    def in_prompt(self) -> np.ndarray:
+        """[examples]: where the example's texts are those of one of the prompt's examples."""
+        return self._is_among(row_keys(self.record.get("prompt", {}).get("examples", ())))
+
     @cached_property
     def trained_on(self) -> np.ndarray:
         """[examples]: where the model is known to have had the example's texts in its training data or its prompt.
 
         A folder's own note is read as it is scored. The other sources are read here, so they hold for stored scorings.
         """
-        known = row_keys(self.record.get("prompt", {}).get("examples", ()))
-        if self._stored_training_rows is not None:
-            known = np.concatenate([known, self._stored_training_rows])
-        is_trained_on = np.zeros(len(self.predictions), bool)
-        if len(known):
-            is_trained_on |= np.isin(row_keys(self.test_examples[row] for row in self.predictions["row"]), known)
+        is_trained_on = self.in_prompt | self._is_among(self._stored_training_rows)
         if TRAINED_ON in self.predictions:
             is_trained_on |= self.predictions[TRAINED_ON].to_numpy(bool)
         return is_trained_on
@@ -205,13 +210,21 @@ class Run:
     logits: pd.DataFrame
     validation: Sequence[TaskExample] = ()
     """The whole of its own validation set, where the need says so."""
+    training_file: Path | None = None
+    """The examples that it took its training rows from, where the need says so."""
 
 
 def accuracy_table(runs: Iterable[Run], sets: Iterable[Examples]) -> pd.DataFrame:
     """The scores of NLI or hypothesis-only runs. `sets` are those that they were scored on."""
     examples = {split.name.removeprefix("own/"): list(split.examples) for split in sets}
-    rows = chain.from_iterable(nli_rows(run.record, run.logits, examples) for run in runs)
-    return with_intervals(rows, ["encoder", "dataset", "evaluation", "metric"]).astype({"epochs": "Int64"})
+    rows = chain.from_iterable(
+        nli_rows(run.record, run.logits, examples, trained_rows(run.record, run.training_file)) for run in runs
+    )
+    table = with_intervals(rows, ["encoder", "dataset", "evaluation", "metric"]).astype({"epochs": "Int64"})
+    if "overlap" in table:
+        table["overlap"] = table["overlap"].fillna(0).astype(int)
+        table["unseen_value"] = table["unseen_value"].where(table["overlap"] > 0, table["value"])
+    return table
 
 
 def collapsed_runs(runs: Iterable[Run]) -> list[TidyRow]:

@@ -12,6 +12,14 @@ def listed(names: Iterable[str], word: str = "and") -> str:
     return f"{', '.join(others)} {word} {last}"
 
 
+def first_few(names: Iterable[str], most: int = 5) -> str:
+    """As in "a, b, c, d, e and 12 more". There must be at least one name."""
+    names = list(names)
+    if len(names) <= most:
+        return listed(names)
+    return listed([*names[:most], f"{len(names) - most:,} more"])
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     """As in "1 row" and "1,200 rows". The `plural` is only needed if it is not the noun with an s."""
     if count == 1:

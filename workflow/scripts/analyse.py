@@ -30,6 +30,8 @@ def _all_examples(path: Path) -> list[Example]:
 
 
 def _contents(role: str, path: Path) -> Any:
+    if role == "training_file":  # it is read once for all the runs that share it
+        return path
     if path.is_dir():  # a model's
         return read_table(path / "logits.tsv")
     if path.suffix == ".jsonl":
@@ -45,6 +47,8 @@ def _read(job: Job, kind: str, items: list[dict[str, str]]) -> Iterator[Any]:
 
     for item in items:
         files = {role: job.results / value for role, value in item.items() if value.startswith("./")}
+        if "training_file" in item:  # it can lie in another results folder
+            files.setdefault("training_file", Path(item["training_file"]))
         contents = {role: _contents(role, path) for role, path in files.items()}
         job.marks.put_on(contents["record"], files["record"])
         yield getattr(outputs, kind)(**item | contents)

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,10 +14,11 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.data.releases.descriptions import LABELS
 from nlilab.errors import InputError, NothingToShow
+from nlilab.evaluation.score_notes import unseen_columns
 from nlilab.examples import EvaluationExample
 from nlilab.outputs import Scoring
 from nlilab.records import TidyRow
-from nlilab.stats import proportions, resampled_metrics
+from nlilab.stats import proportions, resampled_metrics, seeds
 from nlilab.stats.intervals import FEWEST, Interval
 from nlilab.stats.logits import has_collapsed
 from nlilab.storage import NO_LABEL
@@ -40,6 +42,26 @@ class CategoryRows(NamedTuple):
     by: str
     name: str
     rows: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One model of the results: the seeds of one training, or else a single scoring."""
+
+    name: str
+    seeds: list[Scoring]
+
+    @cached_property
+    def trained_on(self) -> np.ndarray:
+        """[examples]: where any of its seeds was trained on the example."""
+        return np.any([seed.trained_on for seed in self.seeds], axis=0)
+
+
+def _pooled(scorings: Iterable[Scoring]) -> list[Model]:
+    by_name = defaultdict(list)
+    for scoring in scorings:
+        by_name[scoring.pool or scoring.model].append(scoring)
+    return [Model(name, members) for name, members in by_name.items()]
 
 
 class _Labels(NamedTuple):
@@ -103,11 +125,16 @@ def _in_natural_order(category: str) -> tuple[bool, float, str]:
 
 
 class Board:
-    """The scorings of one test set, which are all of the same examples. `rows` are places among those examples."""
+    """The scorings of one test set, which are all of the same examples. `rows` are places among those examples.
+
+    Scorings with the same `pool` are one of its `models`, and `right_by_seed(model)` is [seeds, examples], as
+    `stats.seeds` takes it. Any other scoring is a model with one seed. `right(scoring)` is one seed's [examples].
+    """
 
     def __init__(self, scorings: list[Scoring]) -> None:
         first = scorings[0]
         self.scorings = scorings
+        self.models = _pooled(scorings)
         self.name = first.dataset
         self.record = first.record["test_set"]
         self.title = self.record["title"]
@@ -118,7 +145,7 @@ class Board:
         self.clusters = resampled_metrics.clusters_of([self.examples[row] for row in self.group_starts])
         """What counts as independent: a contrast group, with all others that start from the same premise."""
         self.flags: defaultdict[str, list[str]] = defaultdict(list)
-        """By model, the caveats that it is at chance here or gives one answer. `boards` fills these in."""
+        """By scoring, the caveats that it or its model is at chance here or gives one answer. `boards` adds these."""
         self.above_baseline: set[str] = set()
         """The models that are shown to beat always giving the commonest label. `boards` fills these in."""
 
@@ -154,6 +181,22 @@ class Board:
         where = self.is_merged(scoring, *others)
         return merged(scoring.predictions["predicted"], where) == merged(self.gold, where)
 
+    def right_by_seed(self, model: Model, *others: Model) -> np.ndarray:
+        """[seeds, examples]: as `right`."""
+        compared = [seed for member in (model, *others) for seed in member.seeds]
+        return np.array([self.right(seed, *compared) for seed in model.seeds])
+
+    def unseen(self, *models: Model) -> np.ndarray:
+        """The rows that none of these models was trained on. Only those can show that one is better."""
+        return np.flatnonzero(~np.any([model.trained_on for model in models], axis=0))
+
+    def can_judge(self, model: Model) -> bool:
+        """False if the rows that it was not trained on are too few for a verdict, or have only one label."""
+        if not model.trained_on.any():
+            return True
+        rows = self.unseen(model)
+        return self.count_clusters(rows) >= FEWEST and not self.baseline(model.seeds[0], rows).all()
+
     def probability(self, scoring: Scoring, labels: Iterable[str]) -> np.ndarray:
         """[examples]: the probability that the model gives to each of these labels. NaN if it gave no probabilities."""
         names = merged(labels, self.is_merged(scoring))
@@ -168,17 +211,24 @@ class Board:
         gold = merged(self.gold, where)
         return np.array([merged([label] * len(gold), where) == gold for label in LABELS])
 
-    def baseline(self, scoring: Scoring) -> np.ndarray:
-        """[examples]: where always giving the commonest label is right, scored as this model is."""
-        return max(self.constants(scoring), key=np.sum)
+    def baseline(self, scoring: Scoring, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """[rows]: where always giving their commonest label is right, scored as this model is."""
+        return max(self.constants(scoring)[:, rows], key=np.sum)
 
     def accuracy(self, right: np.ndarray, rows: np.ndarray) -> Interval:
-        """The percentage of these rows that are `right`, which is [examples]."""
-        return proportions.percent(right[rows], self.clusters[rows])
+        """The percentage of these rows that are `right`, which is [examples] or [seeds, examples]."""
+        return seeds.percent(right[..., rows], self.clusters[rows])
 
-    def lead(self, right: np.ndarray, other: np.ndarray) -> Interval:
-        """The lead of `right` over `other` in points of accuracy, on the same examples."""
-        return proportions.difference(right, other, self.clusters)
+    def accuracy_columns(self, model: Model, right: np.ndarray, rows: np.ndarray) -> TidyRow:
+        """That accuracy, and beside it the accuracy without the rows that the model was trained on."""
+        whole = self.accuracy(right, rows)
+        return whole._asdict() | unseen_columns(whole, rows, model.trained_on, partial(self.accuracy, right))
+
+    def lead(self, model: Model, other: Model, rows: np.ndarray) -> Interval:
+        """The lead of one model over another on these rows, in points of accuracy."""
+        right = self.right_by_seed(model, other)[:, rows]
+        other_is_right = self.right_by_seed(other, model)[:, rows]
+        return seeds.difference(right, other_is_right, self.clusters[rows])
 
     def count_clusters(self, rows: np.ndarray) -> int:
         return len(set(self.clusters[rows]))
@@ -244,6 +294,27 @@ class Board:
         )
         return [Kind.UNUSED_LABEL.says(wording)]
 
+    def _trained_on_caveats(self, model: Model) -> list[str]:
+        count = int(model.trained_on.sum())
+        if not count:
+            return []
+        is_all_in_prompt = count == model.seeds[0].in_prompt.sum()
+        source = "prompt's examples" if is_all_in_prompt else "training rows"
+        wording = (
+            f"{model.name} has {count:,} of the {len(self.examples):,} scored rows of {self.title} among its {source}. "
+            "Its unseen score is without them, and no lead is called clear on the strength of them."
+        )
+        return [Kind.TRAINED_ON.says(wording)]
+
+    @cached_property
+    def training_caveats(self) -> dict[str, list[str]]:
+        """By scoring, on the rows that its model was trained on."""
+        by_scoring = {}
+        for model in self.models:
+            for seed in model.seeds:
+                by_scoring[seed.model] = [*self._trained_on_caveats(model), *seed.unknown_training_caveats()]
+        return by_scoring
+
     @cached_property
     def _model_caveats(self) -> dict[str, list[str]]:
         by_model = {}
@@ -251,9 +322,10 @@ class Board:
             notes = [*scoring.record["caveats"], *scoring.cut_caveats(), *scoring.no_answer_caveats()]
             notes += self._lacking_label_caveats(scoring)
             if self.has_two_labels(scoring):
-                wording = f"{scoring.model} has two labels, so its scores take neutral and contradiction as one."
+                name = scoring.pool or scoring.model
+                wording = f"{name} has two labels, so its scores take neutral and contradiction as one."
                 notes.append(Kind.TWO_CLASSES.says(wording))
-            by_model[scoring.model] = notes
+            by_model[scoring.model] = notes + self.training_caveats[scoring.model]
         return by_model
 
     def caveats(self, *scorings: Scoring, rows: np.ndarray | None = None) -> str:
@@ -266,55 +338,93 @@ class Board:
             notes.append(TOO_FEW)
         return caveats.join(notes)
 
-    def about(self, scoring: Scoring) -> TidyRow:
+    def caveats_of_seed(self, scoring: Scoring, rows: np.ndarray) -> str:
+        """The same for a number on one seed alone, which may well beat the baseline although its model doesn't."""
+        notes = caveats.split([self.caveats(scoring, rows=rows)])
+        return caveats.join(note for note in notes if caveats.kind_of(note) is not Kind.WEAK)
+
+    def about(self, model: Model | Scoring) -> TidyRow:
         """The first columns of this model's rows in a table."""
-        return {"model": scoring.model, "dataset": self.name, "title": self.title}
+        if isinstance(model, Scoring):
+            return {"model": model.model, "dataset": self.name, "title": self.title}
+        return {"model": model.name, "dataset": self.name, "title": self.title, "seeds": len(model.seeds)}
+
+
+def _p_above_baseline(board: Board, model: Model) -> float:
+    if not board.can_judge(model):
+        return 1.0
+    rows = board.unseen(model)
+    right = board.right_by_seed(model)[:, rows]
+    baseline = board.baseline(model.seeds[0], rows)
+    test = partial(proportions.p_of_lead, second=baseline, clusters=board.clusters[rows])
+    return seeds.p_of_one_model(test(right.mean(axis=0)), list(map(test, right)), right.mean(axis=1) - baseline.mean())
 
 
 def _test_baselines(boards: Sequence[Board]) -> None:
     """Every model on every set is one family of tests, so that more of either let no guessing model pass by luck."""
-    p_values = {}
-    for board in boards:
-        for scoring in board.scorings:
-            right = board.right(scoring)
-            p_values[board, scoring.model] = proportions.p_of_lead(right, board.baseline(scoring), board.clusters)
-    for board, model in proportions.holm(p_values, proportions.FALSE_ALARMS):
-        board.above_baseline.add(model)
+    p_values = {(board, model.name): _p_above_baseline(board, model) for board in boards for model in board.models}
+    for board, name in proportions.holm(p_values, proportions.FALSE_ALARMS):
+        board.above_baseline.add(name)
 
 
-def _is_weak(board: Board, scoring: Scoring) -> bool:
+def _is_weak(board: Board, model: Model) -> bool:
     """With too few premises for a test, only a score that is no higher than the baseline's tells."""
+    if not board.can_judge(model):
+        return False
     if board.count_clusters(board.all_rows) < FEWEST:
-        return board.right(scoring).sum() <= board.baseline(scoring).sum()
-    return scoring.model not in board.above_baseline
+        return board.right_by_seed(model).sum(axis=1).mean() <= board.baseline(model.seeds[0]).sum()
+    return model.name not in board.above_baseline
 
 
-def _failings(board: Board, scoring: Scoring) -> Iterator[tuple[Kind, str]]:
-    """What is wrong with the model on this set as a whole, in words that follow its name."""
+class _Failing(NamedTuple):
+    kind: Kind
+    wording: str
+    """It follows the name of the model or the seed."""
+
+
+_COLLAPSE = _Failing(Kind.COLLAPSED, "gives nearly every example the same answer")
+
+
+def _failings_of_seed(board: Board, scoring: Scoring) -> list[_Failing]:
+    if board.has_collapsed(scoring):
+        return [_COLLAPSE]
     gold, predicted = board.label_counts(scoring)
+    unused = [label for label in LABELS if gold[label] >= _MISSED and not predicted[label]]
+    return [_Failing(Kind.UNUSED_LABEL, f"never answers {label}") for label in unused]
+
+
+def _failings(board: Board, model: Model) -> Iterator[tuple[_Failing, str | None]]:
+    """What is wrong with the model on this set as a whole. Each comes with the scoring, if it is not of every seed."""
+    gold, _ = board.label_counts(model.seeds[0])
     if has_collapsed([list(gold.elements())]):  # then one answer is the right way to do it
         return
-    if board.has_collapsed(scoring):
-        yield Kind.COLLAPSED, "gives nearly every example the same answer"
-        return
-    if _is_weak(board, scoring):
-        yield Kind.WEAK, "is not shown to beat always giving the commonest label"
-    for label in LABELS:
-        if gold[label] >= _MISSED and not predicted[label]:
-            yield Kind.UNUSED_LABEL, f"never answers {label}"
+    by_seed = {seed.model: _failings_of_seed(board, seed) for seed in model.seeds}
+    counts = Counter(failing for failings in by_seed.values() for failing in failings)
+    shared = [failing for failing, count in counts.items() if count == len(by_seed)]
+    if _COLLAPSE not in shared and _is_weak(board, model):
+        unseen = " without the rows that it was trained on" if model.trained_on.any() else ""
+        yield _Failing(Kind.WEAK, f"is not shown to beat always giving the commonest label{unseen}"), None
+    for failing in shared:
+        yield failing, None
+    for seed, failings in by_seed.items():
+        yield from ((failing, seed) for failing in failings if failing not in shared)
 
 
 def _flag(boards: Sequence[Board]) -> None:
-    """Give each failing of a model one caveat, which names all the sets that show it."""
-    boards_by_failing = defaultdict(list)
+    """Give each failing of a model or of one of its seeds one caveat, which names all the sets that show it."""
+    places = defaultdict(list)
     for board in boards:
-        for scoring in board.scorings:
-            for kind, wording in _failings(board, scoring):
-                boards_by_failing[scoring.model, kind, wording].append(board)
-    for (model, kind, wording), showing in boards_by_failing.items():
-        titles = listed(board.title for board in showing)
-        for board in showing:
-            board.flags[model].append(kind.says(f"{model} {wording} on {titles}."))
+        for model in board.models:
+            for failing, seed in _failings(board, model):
+                places[model.name, failing, seed].append((board, model))
+    for (name, failing, seed), showing in places.items():
+        wording = f"{seed or name} {failing.wording} on {listed(board.title for board, _ in showing)}."
+        for board, model in showing:
+            if seed:
+                board.flags[seed].append(failing.kind.says(f"{wording} It counts in the mean of {name}."))
+                continue
+            for scoring in model.seeds:
+                board.flags[scoring.model].append(failing.kind.says(wording))
 
 
 def boards(scorings: Iterable[Scoring], by: Sequence[str] = ()) -> list[Board]:

@@ -9,12 +9,14 @@ from nlilab.evaluation import steps
 from nlilab.evaluation.boards import check_by
 from nlilab.evaluation.entries import given_models, given_pairs, given_sets, prepared
 from nlilab.evaluation.options import EvaluateSpec
-from nlilab.evaluation.plans import EvaluationPlan
+from nlilab.evaluation.plans import EvaluationPlan, ModelPlan, names_for_results
+from nlilab.evaluation.pools import with_seeds_pooled
 from nlilab.evaluation.running import ReadSet, read_set, score_sets
 from nlilab.failures import failures_in
 from nlilab.options.specs import files_among, verb
 from nlilab.outputs import Scoring
 from nlilab.pipeline.runner import Runner
+from nlilab.reporting.computed_result import ComputedResult
 from nlilab.reporting.page import About
 from nlilab.result import Result, check_folder, choose_results, compute_results, needs_of
 from nlilab.wording import counted, listed
@@ -38,14 +40,21 @@ def _score_all(runner: Runner, evaluation: EvaluationPlan, sets: Sequence[ReadSe
     return scorings
 
 
-def _about(names: Sequence[str], scorings: dict[str, list[Scoring]]) -> About:
+def _about(models: Sequence[ModelPlan], scorings: dict[str, list[Scoring]]) -> About:
+    names = [model.name for model in models]
     in_order = sorted(scorings["scorings"] + scorings["edit_scorings"], key=lambda scoring: names.index(scoring.model))
     failed = failures_in(scoring.record for scoring in in_order)
     if all("failed" in scoring.record for scoring in scorings["scorings"] or scorings["edit_scorings"]):
         reasons = (f"{name}: {failure.reason}" for name, failure in failed.items())
         raise InputError("\n  ".join(["every model failed:", *reasons]))
-    subject = listed(names) if len(names) < 3 else f"{len(names)} models"
+    pooled = names_for_results(models)["evaluated"]
+    subject = listed(pooled) if len(pooled) < 3 else f"{len(pooled)} models"
     return About(f"Evaluation of {subject}", failed=failed)
+
+
+def _is_wanted(answer: ComputedResult, spec: EvaluateSpec) -> bool:
+    """A result that only some runs have anything for, such as that on seeds, is left out unless it was named."""
+    return not (answer.analysis.lacks and answer.tidy.empty) or answer.name in (spec.only or ())
 
 
 @verb(EvaluateSpec)
@@ -53,7 +62,7 @@ def evaluate(spec: EvaluateSpec) -> Result:
     chosen = choose_results(["scorings", "edit_scorings"], spec.only)
     prompt_examples = spec.prompt.examples if spec.prompt else None
     check_folder(spec.out, "a report", files_among([spec.models, spec.sets, spec.pairs, prompt_examples]))
-    models = given_models(spec.models, spec, spec.tokenizer)
+    models = with_seeds_pooled(given_models(spec.models, spec, spec.tokenizer), spec)
     sets = given_sets(spec.sets, spec)
     pairs = given_pairs(spec.pairs)
     if not (models and sets):
@@ -74,10 +83,9 @@ def evaluate(spec: EvaluateSpec) -> Result:
             total = counted(len(models) * len(to_score), "scoring")
             log.warning("Reused %d of %s, which an earlier run had kept in %s.", len(runner.reused), total, spec.out)
 
-        names = [model.name for model in models]
-        about = _about(names, scorings)
-        plan = {"evaluated": names, "test_sets": [read.plan.name for read in read_sets]}
-        computed = compute_results(chosen, scorings, spec, plan)
+        about = _about(models, scorings)
+        plan = names_for_results(models) | {"test_sets": [read.plan.name for read in read_sets]}
+        computed = [answer for answer in compute_results(chosen, scorings, spec, plan) if _is_wanted(answer, spec)]
         not_made = {answer.name: answer.why_it_is_empty for answer in computed if "not_made" in answer.record}
         answers = [answer for answer in computed if answer.name not in not_made]
         tables = [read.table for read in read_sets + read_pairs if read.table]

@@ -7,6 +7,7 @@ import pandas as pd
 from nlilab.evaluation.boards import ALL
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import NOT_AVAILABLE, Cell, Section, Table, headings, result, with_interval
+from nlilab.wording import listed
 
 FirstCells = Callable[[TidyRow], Sequence[str]]
 """From a tidy row to the texts that start its row of a table, before the models' columns."""
@@ -15,7 +16,27 @@ LONGEST_ON_A_PAGE = 40
 
 
 def estimate(row: TidyRow) -> str:
-    return with_interval(row["value"], row["low"], row["high"], 1)
+    """A score with its interval, and beside it any score without the rows that were trained on."""
+    return with_interval(row["value"], row["low"], row["high"], 1) + unseen_estimate(row)
+
+
+def unseen_estimate(row: TidyRow) -> str:
+    if not row.get("overlap"):
+        return ""
+    return f"; unseen {with_interval(row['unseen_value'], row['unseen_low'], row['unseen_high'], 1)}"
+
+
+def seed_count(rows: pd.DataFrame) -> str:
+    """To follow the name of the model that these tidy rows are of. A seed may have failed on some set."""
+    counts = sorted(set(rows["seeds"])) if "seeds" in rows else []
+    return f" ({listed(map(str, counts), 'or')} seeds)" if max(counts, default=1) > 1 else ""
+
+
+def seed_notes(tidy: pd.DataFrame) -> list[str]:
+    """For under a table."""
+    if "seeds" not in tidy:
+        return []
+    return ["A model with several seeds has their mean, and its intervals cover the choice of seeds too."]
 
 
 def by_model(
@@ -45,9 +66,12 @@ def message_section(text: str) -> Section:
     return Section(None, [[Cell(text)]])
 
 
-def model_table(caption: str, first: Sequence[str], plan: Plan, sections: Sequence[Section], *notes: str) -> Table:
+def model_table(
+    caption: str, first: Sequence[str], tidy: pd.DataFrame, plan: Plan, sections: Sequence[Section], *notes: str
+) -> Table:
     """`first` are the headings before the models' names."""
-    header = headings(*first, *(model.replace("/", "/\n") for model in plan["evaluated"]))
+    names = (model.replace("/", "/\n") + seed_count(tidy[tidy["model"] == model]) for model in plan["evaluated"])
+    header = headings(*first, *names)
     align = "l" + "r" * (len(header) - 1)
     is_long = sum(len(section.rows) for section in sections) > LONGEST_ON_A_PAGE
-    return Table(caption, header, align, list(sections), list(notes), long=is_long)
+    return Table(caption, header, align, list(sections), [*notes, *seed_notes(tidy)], long=is_long)

@@ -22,6 +22,7 @@ from nlilab.models.prompts import prompt_of
 from nlilab.models.stored_rows import training_file
 from nlilab.options.table_options import LABELLED
 from nlilab.privacy import is_revealing
+from nlilab.records import Plan
 from nlilab.wording import suggest
 
 PAIRS = ("premise", "edited_premise", "hypothesis")
@@ -182,11 +183,23 @@ def model_plan(
     return ModelPlan(backend)
 
 
-def trained_plan(name: str, folder: Path, results: Path, options: EvaluationOptions | None = None) -> ModelPlan:
-    """One of this workflow's own trainings, which may be yet to run. `folder` is within `results`."""
+def trained_plan(name: str, folder: Path, split: str, results: Path, options: EvaluationOptions) -> ModelPlan:
+    """One of this workflow's own trainings, on that `split`, which may be yet to run. `folder` is within `results`."""
     trained = backend_named("trained")
     backend = trained(plain_name(name), str(results / folder), {}, _shared_options(trained, options))
-    return ModelPlan(backend, slug(folder.as_posix()))
+    return ModelPlan(backend, slug(folder.as_posix()), own_training_file=results / f"data/{split}.jsonl")
+
+
+def seed_name(training: str, seed: int) -> str:
+    return f"{training}, seed {seed}"
+
+
+def names_for_results(plans: Sequence[ModelPlan]) -> Plan:
+    """The models as results list them, with the seeds of one training as one, and then any such seeds."""
+    names = {"evaluated": list(dict.fromkeys(plan.pool or plan.name for plan in plans))}
+    if seeds := [plan.name for plan in plans if plan.pool]:
+        names["seeds"] = seeds
+    return names
 
 
 def with_distinct_keys(plans: Iterable[ModelPlan]) -> list[ModelPlan]:
@@ -211,7 +224,8 @@ class EvaluationPlan:
     options: EvaluationOptions
 
     def __post_init__(self) -> None:
-        check_distinct((model.name for model in self.models), "models", "model")
+        pools = {model.pool for model in self.models if model.pool}
+        check_distinct([*pools, *(model.name for model in self.models)], "models", "model")
         check_distinct((test.name for test in self.sets), "sets", "file")
         if self.options.classes and self.sets and all(test.declared for test in self.sets):
             raise InputError("classes is an option of your own sets. A registered set has the classes of its authors")

@@ -11,6 +11,7 @@ from nlilab.data.releases.catalogue import DATASETS, READY, TASKS, title
 from nlilab.records import Plan
 from nlilab.reporting.names import EVALUATIONS
 from nlilab.reporting.table import NO_VALUE, NOT_AVAILABLE, Cell, Section, Table, headings, number, with_interval
+from nlilab.wording import counted
 
 INTERVALS = "In brackets are 95% intervals, which resample premises and restarts."
 _CONVENTIONS = {
@@ -104,11 +105,18 @@ def _could_be_scored(runs: pd.DataFrame, evaluation: str) -> bool:
     return evaluation != "self" and not is_on_a_users_set
 
 
+def _unseen_median(runs: pd.DataFrame) -> str:
+    """To follow a cell's score, if the models were trained on some of its rows."""
+    if not runs.iloc[0].get("overlap"):
+        return ""
+    return f"; unseen {number(runs['unseen_value'].median(), 1)}"
+
+
 def _evaluation_cells(runs: pd.DataFrame, evaluation: str) -> list[Cell]:
     """A row's score on one evaluation set and, but for the diagnostic's correlation, its baseline."""
     scored = runs[runs["evaluation"] == evaluation]
     if len(scored):
-        score = median_with_interval(scored)
+        score = median_with_interval(scored, _unseen_median(scored))
         baseline = majority(scored)
     else:
         score = Cell(NOT_AVAILABLE if _could_be_scored(runs, evaluation) else NO_VALUE)
@@ -194,4 +202,10 @@ def accuracy_in_words(restarts: pd.DataFrame, where: str) -> str:
         interval = "too few premises for an interval"
     else:
         interval = f"95% interval {first['median_low']:.1f} to {first['median_high']:.1f}"
-    return f"{text} ({interval}; the commonest label gets {first['majority']:.1f}%)"
+    text += f" ({interval}; the commonest label gets {first['majority']:.1f}%)"
+    if not first.get("overlap"):
+        return text
+    if first["overlap"] == first["examples"]:
+        return f"{text}, all of which it was trained on"
+    unseen = restarts["unseen_value"].median()
+    return f"{text}, or {unseen:.1f}% without the {counted(first['overlap'], 'row')} that it was trained on"

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nlilab.caveats import Kind
-from nlilab.data.releases.catalogue import READY
+from nlilab.data.releases.catalogue import READY, title
 from nlilab.examples import TaskExample
+from nlilab.models.lineage import row_keys
 from nlilab.records import RunRecord, TidyRow
 from nlilab.stats import resampled_metrics
 from nlilab.stats.intervals import Interval, multi_bootstrap, percent_right, too_few_caveats, within
@@ -22,6 +24,7 @@ from nlilab.stats.logits import (
     select,
 )
 from nlilab.stats.run_rows import CHECKPOINTS, classes_of, identity, scored_row
+from nlilab.wording import first_few
 
 METRICS = {3: "accuracy", 2: "two_class_accuracy"}
 """By the number of classes."""
@@ -127,18 +130,47 @@ def _naming_columns(run: RunRecord, evaluation: str) -> TidyRow:
     return identity(run) | {"dataset": READY, "evaluation": name}
 
 
-def nli_rows(run: RunRecord, predictions: pd.DataFrame, sets: Mapping[str, Sequence[TaskExample]]) -> Iterator[Scored]:
+def _unseen_score(answers: _Answers, is_unseen: np.ndarray, classes: int, metric: str) -> float:
+    """In percent, that of the selected checkpoint on the examples that it was not trained on."""
+    gold = list(compress(answers.gold, is_unseen))
+    predicted = list(compress(answers.by_checkpoint[0], is_unseen))
+    if not gold:
+        return np.nan
+    return 100 * (matthews(gold, predicted) if metric == "mcc" else is_right(gold, predicted, classes).mean())
+
+
+def _trained_on_caveats(run: RunRecord, split: str, examples: Sequence[TaskExample], where: np.ndarray) -> list[str]:
+    ids = [example["id"] for example in compress(examples, where)]
+    if not ids:
+        return []
+    wording = (
+        f"the training rows of {title(run['dataset'])} include {len(ids):,} of the {len(examples):,} scored rows of "
+        f"{split} ({'id' if len(ids) == 1 else 'ids'} {first_few(ids)}). The unseen score is without them."
+    )
+    return [Kind.TRAINED_ON.says(wording)]
+
+
+def nli_rows(
+    run: RunRecord,
+    predictions: pd.DataFrame,
+    sets: Mapping[str, Sequence[TaskExample]],
+    trained_rows: np.ndarray | None = None,
+) -> Iterator[Scored]:
     """One run's accuracies with each of its numbers of classes, and its diagnostic score if it is three-way.
 
-    `sets` are the whole evaluation sets, by their split.
+    `sets` are the whole evaluation sets, by their split. `trained_rows` are the `row_keys` of its training rows.
     """
     for evaluation in predictions["evaluation"].unique():
         split = run["data"][evaluation]["split"]
         parts = [select(predictions, evaluation, checkpoint) for checkpoint in CHECKPOINTS]
-        clusters = resampled_metrics.clusters_of([sets[split][row] for row in parts[0]["row"]])
+        examples = [sets[split][row] for row in parts[0]["row"]]
+        clusters = resampled_metrics.clusters_of(examples)
+        trained_on = np.zeros(len(examples), bool)
+        if trained_rows is not None:
+            trained_on = np.isin(row_keys(examples), trained_rows)
         answers = _Answers(list(parts[0]["label"]), [predicted_labels(part) for part in parts], clusters)
         collapsed = run_has_collapsed(predictions, evaluation)
-        too_few = too_few_caveats(clusters, f"{split} has")
+        notes = too_few_caveats(clusters, f"{split} has") + _trained_on_caveats(run, split, examples, trained_on)
         for classes in classes_of(run):
             if evaluation != "diagnostic":
                 measure = _accuracy(run, answers, classes)
@@ -149,7 +181,10 @@ def nli_rows(run: RunRecord, predictions: pd.DataFrame, sets: Mapping[str, Seque
             row = {
                 **_naming_columns(run, evaluation),
                 "metric": measure.metric,
-                **scored_row(run, evaluation, measure.values, collapsed, *too_few, *measure.caveats),
+                **scored_row(run, evaluation, measure.values, collapsed, *notes, *measure.caveats),
                 "majority": measure.majority,
             }
+            if trained_on.any():
+                row["overlap"] = trained_on.sum()
+                row["unseen_value"] = _unseen_score(answers, ~trained_on, classes, measure.metric)
             yield Scored(row, 100 * measure.resampled, len(set(clusters)))

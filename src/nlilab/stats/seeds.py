@@ -24,19 +24,22 @@ def _by_seed(values: ArrayLike) -> np.ndarray:
 
 
 def _reach_of_seeds(models: Sequence[np.ndarray], tail: float) -> float:
-    """How far the choice of seeds moves a mean, or a difference of two, in all but a share `tail` of trainings."""
+    """How far the choice of seeds moves a mean, or a difference of two, in all but a share `tail` of trainings.
+
+    Each of the `models` is its scores, [seeds].
+    """
     squares = 0.0
-    for model in models:
-        count = len(model)
-        scores = model.mean(axis=1)
+    for scores in models:
+        count = len(scores)
         if np.ptp(scores) > 0:
             squares += special.stdtrit(count - 1, tail) ** 2 * scores.var(ddof=1) / count
     return float(np.sqrt(squares))
 
 
 def _widened(over_examples: Interval, models: Sequence[np.ndarray], lowest: float) -> Interval:
+    """All is in percent."""
     value, low, high = over_examples
-    reach = 100 * _reach_of_seeds(models, TAILS[0])
+    reach = _reach_of_seeds(models, TAILS[0])
     if not reach or np.isnan(low):
         return over_examples
     low = value - float(np.hypot(value - low, reach))
@@ -46,7 +49,7 @@ def _widened(over_examples: Interval, models: Sequence[np.ndarray], lowest: floa
 
 def _p_with_seeds(p_over_examples: float, gap: float, models: Sequence[np.ndarray]) -> float:
     """The tail at which the two reaches together are just as long as the `gap`."""
-    if p_over_examples >= 0.5 or not _reach_of_seeds(models, TAILS[0]):
+    if p_over_examples >= 0.5 or gap <= 0 or not _reach_of_seeds(models, TAILS[0]):
         return p_over_examples
     z_over_examples = -special.ndtri(p_over_examples)
 
@@ -62,18 +65,39 @@ def _p_with_seeds(p_over_examples: float, gap: float, models: Sequence[np.ndarra
 def percent(right: ArrayLike, clusters: ArrayLike) -> Interval:
     """The percentage of examples that are `right`."""
     model = _by_seed(right)
-    return _widened(proportions.percent(model.mean(axis=0), clusters), [model], lowest=0)
+    return _widened(proportions.percent(model.mean(axis=0), clusters), [100 * model.mean(axis=1)], lowest=0)
 
 
 def difference(first: ArrayLike, second: ArrayLike, clusters: ArrayLike) -> Interval:
     """In points, the mean of `first` less that of `second`. The examples are paired, and the seeds are not."""
     models = [_by_seed(first), _by_seed(second)]
     over_examples = proportions.difference(models[0].mean(axis=0), models[1].mean(axis=0), clusters)
-    return _widened(over_examples, models, lowest=-100)
+    return _widened(over_examples, [100 * model.mean(axis=1) for model in models], lowest=-100)
 
 
 def p_of_lead(first: ArrayLike, second: ArrayLike, clusters: ArrayLike) -> float:
     """The one-sided p-value of the lead of `first`. Whenever it is under 2.5%, `difference` lies above zero."""
     models = [_by_seed(first), _by_seed(second)]
     p_value = proportions.p_of_lead(models[0].mean(axis=0), models[1].mean(axis=0), clusters)
-    return _p_with_seeds(p_value, models[0].mean() - models[1].mean(), models)
+    return _p_with_seeds(p_value, models[0].mean() - models[1].mean(), [model.mean(axis=1) for model in models])
+
+
+def pooled(intervals: Sequence[Interval], lowest: float = 0) -> Interval:
+    """The mean of any score in percent, from each seed's own interval.
+
+    A mean over seeds depends on the examples no more than one seed's score does, so it takes the mean of their ends.
+    """
+    if len(intervals) == 1:
+        return intervals[0]
+    by_seed = np.array(intervals)  # [seeds, 3]
+    return _widened(Interval(*by_seed.mean(axis=0).tolist()), [by_seed[:, 0]], lowest)
+
+
+def p_of_one_model(p_of_mean: float, p_of_each: Sequence[float], gaps: ArrayLike) -> float:
+    """The p-value of a verdict on one model, which holds if every seed shows it, or if their mean does.
+
+    The first two are from tests over the examples alone. `gaps` is [seeds], and is positive where a seed is on the
+    verdict's side. The mean alone would not do: of two seeds it shows next to nothing, however plain each one is.
+    """
+    gaps = np.asarray(gaps, float)
+    return min(_p_with_seeds(p_of_mean, float(gaps.mean()), [gaps]), max(p_of_each))

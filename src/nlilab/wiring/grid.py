@@ -21,10 +21,13 @@ from nlilab.evaluation.plans import (
     ModelPlan,
     SetPlan,
     model_plan,
+    plain_name,
+    seed_name,
     set_plan,
     trained_plan,
     with_distinct_keys,
 )
+from nlilab.evaluation.pools import with_seeds_pooled
 from nlilab.files import slug
 from nlilab.reruns.migrations.folders import key_in_use
 from nlilab.tuning.plans import TrainingPlan, UsedSet
@@ -169,13 +172,17 @@ class Grid:
         return by_key
 
     def trainings_on(self, name: str) -> Iterator[ModelPlan]:
+        section = self.config.evaluation
         if name in self.trained:
-            yield trained_plan(f"The {name} model", Path("models", name), self.results, self.config.evaluation)
+            yield trained_plan(f"The {name} model", Path("models", name), NEURON_SPLITS["train"], self.results, section)
         if name not in self.datasets:
             return
-        for key, seed in product(self.nli_table_encoders, self.config.data_study.seeds):
-            called = f"{self.encoders[key]} on {title(name)}, seed {seed}"
-            yield trained_plan(called, Path("nli", key, name, f"seed{seed}"), self.results, self.config.evaluation)
+        seeds = self.config.data_study.seeds
+        for key, seed in product(self.nli_table_encoders, seeds):
+            training = plain_name(f"{self.encoders[key]} on {title(name)}")
+            folder = Path("nli", key, name, f"seed{seed}")
+            plan = trained_plan(seed_name(training, seed), folder, self.catalogue[name].train, self.results, section)
+            yield replace(plan, pool=training) if len(seeds) > 1 else plan
 
     def _as_stored(self, plan: _Plan) -> _Plan:
         former = replace(plan, shows_path=True)
@@ -183,9 +190,9 @@ class Grid:
 
     def _plan_evaluation(self) -> None:
         section = self.config.evaluation
-        self.evaluated = with_distinct_keys(self._as_stored(model_plan(entry, section)) for entry in section.models)
-        for name in section.trained:
-            self.evaluated += self.trainings_on(name)
+        trainings = [plan for name in section.trained for plan in self.trainings_on(name)]
+        given = with_seeds_pooled((model_plan(entry, section) for entry in section.models), section, trainings)
+        self.evaluated = [*with_distinct_keys(map(self._as_stored, given)), *trainings]
         if self.config.audit.model:
             self.judge = model_plan(self.config.audit.model)
         self.test_plans = [self._as_stored(set_plan(entry, "evaluation.sets")) for entry in section.sets]

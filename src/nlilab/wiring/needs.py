@@ -16,7 +16,8 @@ from nlilab.wiring.inputs import checkpoint_splits, nli_splits
 from nlilab.wiring.spans import Scope, Span
 
 Item = dict[str, Path | str]
-"""The arguments of one of the classes in `outputs`. A path, within the results folder, stands for its contents."""
+"""The arguments of one of the classes in `outputs`. A path, within the results folder, stands for its contents.
+Only a `training_file` stays a path."""
 SpanOf = Callable[[Grid, Scope], Span]
 
 
@@ -73,7 +74,8 @@ def _surveys(grid: Grid, scope: Scope) -> Iterator[Item]:
 def _trainings(grid: Grid, scope: Scope, *, stage: str, with_validation: bool = False) -> Iterator[Item]:
     for encoder, name, seed in product(grid.nli_table_encoders, scope.datasets, grid.config.data_study.seeds):
         validation = grid.catalogue[name].validation if with_validation else None
-        yield _run(f"{stage}/{encoder}/{name}/seed{seed}", validation)
+        run = _run(f"{stage}/{encoder}/{name}/seed{seed}", validation)
+        yield run | _in("data", training_file=f"{grid.catalogue[name].train}.jsonl")
 
 
 def _checkpoint_runs(grid: Grid, scope: Scope, datasets: list[str]) -> Iterator[Item]:
@@ -126,20 +128,26 @@ def _explained(name: str, span: SpanOf) -> Need:
     return Need(supply.kind, items, span)
 
 
-def _scoring(model: ModelPlan, test: SetPlan) -> Item:
-    names: Item = {"model": model.name, "dataset": test.name}
-    files = _in(f"evaluations/{model.key}/{test.key}", record="scoring.json", predictions="predictions.tsv")
-    return names | files | _in("data/test", test_examples=f"{test.key}.jsonl")
+def _scoring(grid: Grid, model: ModelPlan, test: SetPlan) -> Item:
+    item: Item = {"model": model.name, "dataset": test.name}
+    item |= _in(f"evaluations/{model.key}/{test.key}", record="scoring.json", predictions="predictions.tsv")
+    item |= _in("data/test", test_examples=f"{test.key}.jsonl")
+    if model.pool:
+        item["pool"] = model.pool
+    if file := model.training_file:
+        is_ours = file.is_relative_to(grid.results)
+        item["training_file"] = file.relative_to(grid.results) if is_ours else str(file)
+    return item
 
 
 def _scorings(grid: Grid, scope: Scope) -> Iterator[Item]:
     for test, model in product(grid.test_sets, grid.evaluated):
-        yield _scoring(model, test)
+        yield _scoring(grid, model, test)
 
 
 def _edit_scorings(grid: Grid, scope: Scope) -> Iterator[Item]:
     for model in grid.evaluated:
-        yield _scoring(model, grid.edits)
+        yield _scoring(grid, model, grid.edits)
 
 
 def _filter_scorings(grid: Grid, scope: Scope) -> Iterator[Item]:
@@ -245,6 +253,8 @@ def gather(grid: Grid, scopes: dict[str, Scope]) -> Gathered:
         described[name] = (NEEDS[name].kind, list(map(_as_text, items)))
         for item in items:
             files += [grid.results / value for value in item.values() if isinstance(value, Path)]
+            if isinstance(outside := item.get("training_file"), str):  # in another results folder
+                files.append(Path(outside))
     if "scorings" in scopes or "filter_scorings" in scopes:  # a plug-in says how its test set is reported
         files += [file for plan in grid.test_sets if plan.declared for file in plan.declared.code]
     return Gathered(list(dict.fromkeys(files)), described)

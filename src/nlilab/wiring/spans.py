@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nlilab.data.releases.catalogue import NO_TRAINING
+from nlilab.evaluation.plans import names_for_results
 from nlilab.records import Plan
 from nlilab.wiring.grid import NEURON_SPLITS, Grid
 
@@ -88,7 +89,7 @@ def whole_model(grid: Grid, scope: Scope) -> Span:
 
 
 def evaluated_models(grid: Grid, scope: Scope) -> Span:
-    models = {"evaluated": [plan.name for plan in grid.evaluated]}
+    models = names_for_results(grid.evaluated)
     return Span(models, models)
 
 

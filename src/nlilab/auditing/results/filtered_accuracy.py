@@ -1,13 +1,14 @@
 """Whether a model that is trained on the filtered set beats one that is trained on a random sample of its size."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from nlilab.auditing.result_parts import estimate
-from nlilab.caveats import Kind, join, split
+from nlilab.caveats import Kind, join, kind_of, split
 from nlilab.data.releases.catalogue import title
 from nlilab.declaration import Analysis
 from nlilab.evaluation.boards import Board, boards
@@ -49,12 +50,27 @@ def _by_training(board: Board) -> dict[tuple[str, str], dict[str, list[Scoring]]
     return scorings
 
 
+def _trained_on_caveat(board: Board, source: str, trained_on: np.ndarray) -> str:
+    share = f"{trained_on.sum():,} of the {len(trained_on):,} scored rows of {board.title}"
+    outcome = "So its scores have no interval" if trained_on.all() else "These scores are without them"
+    return Kind.TRAINED_ON.says(f"the training rows of {title(source)} include {share}. {outcome}.")
+
+
 def _rows(board: Board) -> Iterator[TidyRow]:
     for (encoder, source), by_role in _by_training(board).items():
-        # Each is [examples, restarts].
-        right = {role: np.column_stack(list(map(board.right, by_role[role]))).astype(int) for role in ROLES}
-        gaps = (right["filtered"] - right["random"]).T
-        caveats = split([board.caveats(*chain.from_iterable(by_role.values()), rows=board.all_rows)])
+        scorings = list(chain.from_iterable(by_role.values()))
+        # The three sets hold different test rows, if any, so only the rows that are in none can compare them.
+        trained_on = np.any([scoring.trained_on for scoring in scorings], axis=0)
+        rows = board.all_rows if trained_on.all() else board.all_rows[~trained_on]
+        # Each is [restarts, rows].
+        right = {role: np.array(list(map(board.right, by_role[role])), int)[:, rows] for role in ROLES}
+        gaps = right["filtered"] - right["random"]
+        lead = mean_gap(gaps, board.clusters[rows])
+        caveats = [note for note in split([board.caveats(*scorings, rows=rows)]) if kind_of(note) != Kind.TRAINED_ON]
+        if trained_on.any():
+            caveats.append(_trained_on_caveat(board, source, trained_on))
+        if trained_on.all():
+            lead = Interval(lead.value)
         if len(gaps) == 1:
             caveats.append(_ONE)
         yield {
@@ -62,17 +78,18 @@ def _rows(board: Board) -> Iterator[TidyRow]:
             "source": source,
             "dataset": board.name,
             "title": board.title,
-            "examples": len(board.examples),
+            "examples": len(rows),
             "restarts": len(gaps),
-            **mean_gap(gaps, board.clusters)._asdict(),
+            **lead._asdict(),
             **{role: 100 * right[role].mean() for role in ROLES},
-            "majority": 100 * board.constants(by_role["whole"][0]).mean(axis=1).max(),
+            "majority": 100 * board.baseline(by_role["whole"][0], rows).mean(),
             "caveats": join(caveats),
         }
 
 
 def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
-    return pd.DataFrame(row for board in boards(scorings) for row in _rows(board))
+    apart = (replace(scoring, pool="") for scoring in scorings)  # here the restarts are paired, each with its own flags
+    return pd.DataFrame(row for board in boards(apart) for row in _rows(board))
 
 
 def _finding(rows: pd.DataFrame) -> Finding:

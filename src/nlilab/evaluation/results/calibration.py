@@ -1,18 +1,22 @@
 """Whether a model is right as often as its probabilities say."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import Board, boards
+from nlilab.evaluation.boards import Board, Model, boards
 from nlilab.evaluation.model_tables import by_model, estimate, message_section, model_table
+from nlilab.evaluation.score_notes import NOTE_COLUMNS, over_seeds, unseen_columns, without_unused_notes
 from nlilab.findings import Finding, Severity
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, number
-from nlilab.stats import proportions
+from nlilab.stats import proportions, seeds
+from nlilab.stats.intervals import Interval
+from nlilab.wording import counted
 
 BINS = 10
 COLUMNS = [
@@ -46,21 +50,38 @@ def _brier_score(board: Board, scoring: Scoring) -> float:
     return float(np.where(board.is_merged(scoring), with_two_classes, with_all_classes)[scoring.is_answered].mean())
 
 
-def _row(board: Board, scoring: Scoring) -> TidyRow:
-    rows = np.flatnonzero(scoring.is_answered)  # without an answer, there is no confidence
-    confidence = board.probability(scoring, scoring.predictions["predicted"])[rows]
-    right = board.right(scoring)[rows]
-    clusters = board.clusters[rows]
+def _gap(confidence: np.ndarray, right: np.ndarray, clusters: np.ndarray, rows: np.ndarray) -> Interval:
+    """The first two are [seeds, examples], and each seed's confidence is set against its own accuracy."""
+    by_seed = zip(confidence[:, rows], right[:, rows], strict=True)
+    return seeds.pooled([proportions.difference(*of_seed, clusters[rows]) for of_seed in by_seed], lowest=-100)
+
+
+def _p_of_overconfidence(confidence: np.ndarray, right: np.ndarray, clusters: np.ndarray) -> float:
+    p_of_mean = proportions.p_of_lead(confidence.mean(axis=0), right.mean(axis=0), clusters)
+    p_of_each = [proportions.p_of_lead(*of_seed, clusters) for of_seed in zip(confidence, right, strict=True)]
+    return seeds.p_of_one_model(p_of_mean, p_of_each, (confidence - right).mean(axis=1))
+
+
+def _row(board: Board, model: Model) -> TidyRow:
+    # Without an answer, there is no confidence.
+    rows = np.flatnonzero(np.all([seed.is_answered for seed in model.seeds], axis=0))
+    all_confidence = np.array([board.probability(seed, seed.predictions["predicted"]) for seed in model.seeds])
+    all_right = board.right_by_seed(model)
+    gap_on = partial(_gap, all_confidence, all_right, board.clusters)
+    gap = gap_on(rows)
+    confidence = all_confidence[:, rows]
+    right = all_right[:, rows]
     return {
-        **board.about(scoring),
-        "examples": len(right),
+        **board.about(model),
+        "examples": len(rows),
         "confidence": 100 * confidence.mean(),
         "accuracy": 100 * right.mean(),
-        **proportions.difference(confidence, right, clusters)._asdict(),
-        "ece": 100 * expected_error(confidence, right),
-        "brier": _brier_score(board, scoring),
-        "caveats": board.caveats(scoring, rows=rows),
-        "p": proportions.p_of_lead(confidence, right, clusters),
+        **gap._asdict(),
+        **unseen_columns(gap, rows, model.trained_on, gap_on),
+        "ece": 100 * np.mean(list(map(expected_error, confidence, right))),
+        "brier": np.mean([_brier_score(board, seed) for seed in model.seeds]),
+        "caveats": board.caveats(*model.seeds, rows=rows),
+        "p": _p_of_overconfidence(confidence, right, board.clusters[rows]),
     }
 
 
@@ -68,12 +89,12 @@ def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
     """All the run's tests for overconfidence are one family. Their p-values are not kept."""
     rows = []
     for board in boards(scorings):
-        rows += [_row(board, scoring) for scoring in board.scorings if not scoring.probabilities.empty]
+        rows += [_row(board, model) for model in board.models if not model.seeds[0].probabilities.empty]
     p_values = {place: row["p"] for place, row in enumerate(rows)}
     overconfident = proportions.holm(p_values, proportions.FALSE_ALARMS)
     for place, row in enumerate(rows):
         row["overconfident"] = place in overconfident
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return without_unused_notes(pd.DataFrame(rows, columns=[*COLUMNS, *NOTE_COLUMNS]))
 
 
 def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
@@ -83,8 +104,10 @@ def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
     worst = overconfident.iloc[0]
     text = (
         f"The model {worst['model']} is overconfident on {worst['title']}: its answers have a mean probability of "
-        f"{worst['confidence']:.1f}%, and {worst['accuracy']:.1f}% are right."
+        f"{worst['confidence']:.1f}%, and {worst['accuracy']:.1f}% are right{over_seeds(worst)}."
     )
+    if worst.get("overlap"):
+        text += f" That includes {counted(worst['overlap'], 'row')} that it was trained on."
     if len(overconfident) > 1:
         text += f" That is the widest of {len(overconfident)} such gaps."
     yield Finding.from_rows(
@@ -110,7 +133,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
             section("Expected calibration error (points)", lambda row: number(row["ece"], 1), folded=True),
             section("Brier score", lambda row: number(row["brier"], 3), folded=True),
         ]
-    return model_table("Calibration. Nearer to zero is better.", [""], plan, sections)
+    return model_table("Calibration. Nearer to zero is better.", [""], tidy, plan, sections)
 
 
 ANALYSIS = Analysis(

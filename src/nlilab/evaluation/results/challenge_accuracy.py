@@ -9,9 +9,10 @@ import pandas as pd
 from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import ALL, Board, CategoryRows, boards
+from nlilab.evaluation.boards import ALL, Board, CategoryRows, Model, boards
 from nlilab.evaluation.failed_categories import Place, examples_in_words, failed_categories
 from nlilab.evaluation.model_tables import by_model, category_sections, model_table
+from nlilab.evaluation.score_notes import count_in_words, has_overlap, mean_count, over_seeds, without_unused_notes
 from nlilab.findings import Finding, Severity
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
@@ -27,39 +28,40 @@ _NAMED = 3
 class _Marked:
     """What one model's rows share, over all the categories of a set. The arrays end in [examples]."""
 
-    scoring: Scoring
+    model: Model
     right: np.ndarray
     constants: np.ndarray
     is_merged: np.ndarray
     has_collapsed: bool
+    """Whether every seed has."""
 
 
-def _marked(board: Board, scoring: Scoring) -> _Marked:
-    return _Marked(
-        scoring, board.right(scoring), board.constants(scoring), board.is_merged(scoring), board.has_collapsed(scoring)
-    )
+def _marked(board: Board, model: Model) -> _Marked:
+    first = model.seeds[0]
+    has_collapsed = all(map(board.has_collapsed, model.seeds))
+    return _Marked(model, board.right_by_seed(model), board.constants(first), board.is_merged(first), has_collapsed)
 
 
-def _row(board: Board, model: _Marked, category: CategoryRows, failed: set[Place]) -> TidyRow:
-    scoring = model.scoring
+def _row(board: Board, marked: _Marked, category: CategoryRows, failed: set[Place]) -> TidyRow:
+    model = marked.model
     rows = category.rows
     return {
-        **board.about(scoring),
+        **board.about(model),
         "by": category.by,
         "category": category.name,
         "examples": len(rows),
-        **board.accuracy(model.right, rows)._asdict(),
-        "majority": 100 * model.constants[:, rows].mean(axis=1).max(),
-        "classes": 2 if model.is_merged[rows].all() else 3,
-        "cut": scoring.predictions["cut"].to_numpy()[rows].sum(),
-        "precision": scoring.record.get("precision", ""),
-        "caveats": board.caveats(scoring, rows=rows),
-        "right": model.right[rows].sum(),
+        **board.accuracy_columns(model, marked.right, rows),
+        "majority": 100 * marked.constants[:, rows].mean(axis=1).max(),
+        "classes": 2 if marked.is_merged[rows].all() else 3,
+        "cut": max(seed.predictions["cut"].to_numpy()[rows].sum() for seed in model.seeds),
+        "precision": model.seeds[0].record.get("precision", ""),
+        "caveats": board.caveats(*model.seeds, rows=rows),
+        "right": mean_count(marked.right[:, rows].sum(axis=1)),
         "premises": board.count_clusters(rows),
-        "one_answer": model.has_collapsed or board.gives_one_answer(scoring, rows),
-        "leans": board.leans_to_label(scoring, rows),
-        "fails": Place(scoring.model, board.name, category.by, category.name) in failed,
-        "unanswered": (~scoring.is_answered[rows]).sum(),
+        "one_answer": marked.has_collapsed or all(board.gives_one_answer(seed, rows) for seed in model.seeds),
+        "leans": all(board.leans_to_label(seed, rows) for seed in model.seeds),
+        "fails": Place(model.name, board.name, category.by, category.name) in failed,
+        "unanswered": mean_count([(~seed.is_answered[rows]).sum() for seed in model.seeds]),
     }
 
 
@@ -68,10 +70,10 @@ def compute(scorings: Iterable[Scoring], by: Sequence[str]) -> pd.DataFrame:
     failed = failed_categories(every_board, by)
     rows = []
     for board in every_board:
-        models = [_marked(board, scoring) for scoring in board.scorings]
+        models = [_marked(board, model) for model in board.models]
         for category in board.categories(by):
             rows += [_row(board, model, category, failed) for model in models]
-    table = pd.DataFrame(rows)
+    table = without_unused_notes(pd.DataFrame(rows))
     return table if table["unanswered"].any() else table.drop(columns="unanswered")
 
 
@@ -96,7 +98,11 @@ def _named_models(category: pd.DataFrame) -> pd.DataFrame:
 
 def _qualification(row: TidyRow, most_classes: int) -> str:
     """Why a model's count may say less of it than it seems to."""
-    text = " with two classes" if row["classes"] < most_classes else ""
+    text = over_seeds(row)
+    if row["classes"] < most_classes:
+        text += " with two classes"
+    if row.get("overlap"):
+        text += f" after training on {row['overlap']:,} of them"
     if row["value"] >= 50:
         if row["one_answer"]:
             text += " only by giving nearly every example the same answer"
@@ -110,8 +116,10 @@ def _counts(category: pd.DataFrame) -> str:
     named = _named_models(category)
     most_classes = named["classes"].max()
     first, *others = named.to_dict("records")
-    counts = [f"{first['model']} gets {first['right']:,} right{_qualification(first, most_classes)}"]
-    counts += [f"{row['model']} gets {row['right']:,}{_qualification(row, most_classes)}" for row in others]
+    counts = [f"{first['model']} gets {count_in_words(first['right'])} right{_qualification(first, most_classes)}"]
+    counts += [
+        f"{row['model']} gets {count_in_words(row['right'])}{_qualification(row, most_classes)}" for row in others
+    ]
     if others:
         counts[-1] = f"and {counts[-1]}"
     text = ", ".join(counts)
@@ -125,7 +133,8 @@ def _failure(category: pd.DataFrame, model_count: int) -> str:
     if first["premises"] < FEWEST:
         examples += f", which come from only {counted(first['premises'], 'premise')}"
     if len(category) == 1:
-        return f"The model {first['model']} fails {examples}: it gets {first['right']:,} right."
+        right = f"{count_in_words(first['right'])} right{over_seeds(first)}"
+        return f"The model {first['model']} fails {examples}: it gets {right}."
 
     if not _is_beyond_all(category):
         who = "Not every model"
@@ -198,7 +207,8 @@ def _warnings(whole_sets: pd.DataFrame) -> Iterator[Finding]:
         collapsed = rows[rows["one_answer"]]
         # If no model has any skill, the comparison says so.
         if never_shows_skill[model] and not never_shows_skill.all() and len(collapsed) < len(rows):
-            clauses.append(f"{model} is not shown to beat always giving the commonest label on any set")
+            unseen = ", without the rows that it was trained on" if has_overlap(rows) else ""
+            clauses.append(f"{model} is not shown to beat always giving the commonest label on any set{unseen}")
             evidence += list(rows.index)
         if len(collapsed):
             clauses.append(f"{model} gives nearly every example the same answer on {listed(collapsed['title'])}")
@@ -223,6 +233,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     return model_table(
         "Accuracy (%), with 95% intervals.",
         ["", "Examples", "Classes", "Commonest\nlabel"],
+        tidy,
         plan,
         [Section(None, whole_sets), *category_sections(tidy, plan, _sizes)],
         *(f"Scored in {row.precision}: {row.model}." for row in rounded.itertuples()),

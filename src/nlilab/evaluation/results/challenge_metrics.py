@@ -1,6 +1,7 @@
 """Scores other than accuracy: how many contrast groups are wholly right, and the metrics of each set's authors."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -8,12 +9,24 @@ import numpy as np
 import pandas as pd
 
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import ALL, Board, boards, merged
+from nlilab.evaluation.boards import ALL, Board, Model, boards, merged
 from nlilab.evaluation.model_tables import by_model, category_sections, message_section, model_table
+from nlilab.evaluation.score_notes import (
+    NOTE_COLUMNS,
+    count_in_words,
+    fair_values,
+    has_overlap,
+    mean_count,
+    over_seeds,
+    unseen_columns,
+    without_trained_rows,
+    without_unused_notes,
+)
 from nlilab.findings import Finding
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table
+from nlilab.stats import seeds
 from nlilab.stats.intervals import Interval
 from nlilab.stats.resampled_metrics import labels_interval, matthews_of, weighted_f1_of
 from nlilab.wording import listed
@@ -117,6 +130,7 @@ _METRICS = {
     "neutral_only_accuracy": _neutral_only_accuracy,
     "performance_loss": _performance_loss,
 }
+_ON_GROUPS = ("groups_right", "performance_loss")
 
 
 def _metrics_of(board: Board) -> Iterator[str]:
@@ -125,29 +139,62 @@ def _metrics_of(board: Board) -> Iterator[str]:
     yield from board.record.get("metrics", ())
 
 
+def _seeds_scores(board: Board, model: Model, metric: str, rows: np.ndarray) -> list[_Score]:
+    scores = (_METRICS[metric](board, seed, rows) for seed in model.seeds)
+    return [score for score in scores if score is not None]
+
+
+def _pooled(metric: str, scores: Sequence[_Score]) -> Interval:
+    if not scores:
+        return Interval(np.nan)
+    return seeds.pooled([score.interval for score in scores], lowest=-100 if metric == "matthews" else 0)
+
+
+def _unseen_score(board: Board, model: Model, metric: str, rows: np.ndarray) -> Interval:
+    """A metric on contrast groups leaves out the whole of a group that was partly trained on."""
+    if metric in _ON_GROUPS:
+        rows = rows[~np.isin(board.group_starts[rows], board.group_starts[model.trained_on])]
+    return _pooled(metric, _seeds_scores(board, model, metric, rows) if len(rows) else [])
+
+
 def _rows(board: Board, by: Sequence[str]) -> Iterator[TidyRow]:
-    for metric, category, scoring in product(_metrics_of(board), board.categories(by), board.scorings):
-        score = _METRICS[metric](board, scoring, category.rows)
-        if score is None:
+    for metric, category, model in product(_metrics_of(board), board.categories(by), board.models):
+        scores = _seeds_scores(board, model, metric, category.rows)
+        if not scores:
             continue
+        whole = _pooled(metric, scores)
+        fewest_counted = min((score.counted for score in scores), key=board.count_clusters)
         yield {
-            **board.about(scoring),
+            **board.about(model),
+            "seeds": len(scores),
             "metric": metric,
             "by": category.by,
             "category": category.name,
-            "count": len(score.counted),
-            **score.interval._asdict(),
-            "caveats": board.caveats(scoring, rows=score.counted),
-            "two_labels": board.has_two_labels(scoring),
+            "count": mean_count([len(score.counted) for score in scores]),
+            **whole._asdict(),
+            **unseen_columns(whole, category.rows, model.trained_on, partial(_unseen_score, board, model, metric)),
+            "caveats": board.caveats(*model.seeds, rows=fewest_counted),
+            "two_labels": board.has_two_labels(model.seeds[0]),
         }
 
 
 def compute(scorings: Iterable[Scoring], by: Sequence[str]) -> pd.DataFrame:
-    return pd.DataFrame([row for board in boards(scorings, by) for row in _rows(board, by)], columns=COLUMNS)
+    rows = [row for board in boards(scorings, by) for row in _rows(board, by)]
+    return without_unused_notes(pd.DataFrame(rows, columns=[*COLUMNS, *NOTE_COLUMNS]))
 
 
 def groups_wholly_right(row: pd.Series) -> int:
     return round(row["value"] * row["count"] / 100)
+
+
+def _groups_in_words(row: pd.Series) -> str:
+    text = f"{groups_wholly_right(row):,} of {count_in_words(row['count'])} in {row['title']}"
+    remarks = over_seeds(row)
+    if row.get("overlap") and np.isnan(row["unseen_value"]):
+        remarks += " after training on every group"
+    elif row.get("overlap"):
+        remarks += f" or {row['unseen_value']:.1f}% of the groups that it was not trained on"
+    return f"{text} ({remarks.strip()})" if remarks else text
 
 
 def _groups_finding(rows: pd.DataFrame) -> Finding:
@@ -155,18 +202,30 @@ def _groups_finding(rows: pd.DataFrame) -> Finding:
     has_two_labels = rows["two_labels"].astype(bool)
     all_have_two = has_two_labels.groupby(rows["dataset"]).transform("all")
     compared = rows[~has_two_labels | all_have_two]
-    best = compared.loc[compared.groupby("dataset", sort=False)["value"].idxmax()]
+    merits = fair_values(compared).fillna(-1)
+    best = compared.loc[merits.groupby(compared["dataset"], sort=False).idxmax()]
 
-    counts = listed(f"{groups_wholly_right(row):,} of {row['count']:,} in {row['title']}" for _, row in best.iterrows())
-    who = "the best model on each set" if rows["model"].nunique() > 1 else rows["model"].iloc[0]
+    counts = listed(_groups_in_words(row) for _, row in best.iterrows())
+    if rows["model"].nunique() == 1:
+        who = rows["model"].iloc[0]
+    elif has_overlap(compared):
+        who = "the model that does best on those of each set that it was not trained on"
+    else:
+        who = "the best model on each set"
     text = f"Of the contrast groups, each a few nearly identical examples, {who} gets {counts} wholly right."
     if len(compared) < len(rows):
         text += " Models with only two labels are left out."
     return Finding.from_rows(text, best, measure="groups wholly right", number=groups_wholly_right(best.iloc[0]))
 
 
+def _authors_score(row: TidyRow) -> str:
+    unseen = without_trained_rows(row).removeprefix(", ")
+    text = f"{row['model']} gets {row['value']:.1f}%{over_seeds(row)}"
+    return f"{text} ({unseen})" if unseen else text
+
+
 def _authors_score_finding(rows: pd.DataFrame) -> Finding:
-    scores = listed(f"{row.model} gets {row.value:.1f}%" for row in rows.itertuples())
+    scores = listed(map(_authors_score, rows.to_dict("records")))
     text = f"The authors of {rows['title'].iloc[0]} count the answer contradiction as wrong. By their score, {scores}."
     return Finding.from_rows(
         text, rows, measure="accuracy (%)", column="value", statistic="first", interval=("low", "high")
@@ -193,7 +252,7 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     sections = [*whole_sets, *categories]
     if not sections:
         sections = [message_section("None of these sets has contrast groups, or a metric other than accuracy.")]
-    return model_table("Other scores (%), with 95% intervals.", [""], plan, sections)
+    return model_table("Other scores (%), with 95% intervals.", [""], tidy, plan, sections)
 
 
 ANALYSIS = Analysis(

@@ -9,15 +9,23 @@ import numpy as np
 import pandas as pd
 
 from nlilab.declaration import Analysis
-from nlilab.evaluation.boards import Board, boards
+from nlilab.evaluation.boards import Board, Model, boards
 from nlilab.evaluation.failed_categories import Place, examples_in_words, failed_categories
+from nlilab.evaluation.model_tables import seed_count
+from nlilab.evaluation.score_notes import (
+    count_in_words,
+    fair_values,
+    mean_count,
+    over_seeds,
+    without_trained_rows,
+    without_unused_notes,
+)
 from nlilab.evaluation.winners import Lead, clear_leads
 from nlilab.findings import Finding, Severity
 from nlilab.outputs import Scoring
 from nlilab.records import TidyRow
-from nlilab.stats import proportions
 from nlilab.stats.intervals import FEWEST
-from nlilab.wording import listed
+from nlilab.wording import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,57 +37,61 @@ _DETAILED = 3
 """With more undecided sets than this, the finding gives only their names."""
 
 
-def _rivals(board: Board, scoring: Scoring) -> list[Scoring]:
-    return [rival for rival in board.scorings if rival is not scoring]
+def _rivals(board: Board, model: Model) -> list[Model]:
+    """A model that was trained on too much of the set is nobody's rival there."""
+    return [rival for rival in board.models if rival is not model and board.can_judge(rival)]
 
 
-def _leads_on(board: Board, scoring: Scoring, rival: Scoring, rows: np.ndarray) -> bool:
-    right = board.right(scoring, rival)[rows]
-    rival_is_right = board.right(rival, scoring)[rows]
-    return proportions.difference(right, rival_is_right, board.clusters[rows]).low > 0
+def _leads_on(board: Board, model: Model, rival: Model, rows: np.ndarray) -> bool:
+    unseen = np.intersect1d(rows, board.unseen(model, rival))
+    return len(unseen) > 0 and board.lead(model, rival, unseen).low > 0
 
 
-def _worst_failure(board: Board, scoring: Scoring, by: Sequence[str], failed: set[Place]) -> TidyRow:
+def _worst_failure(board: Board, model: Model, by: Sequence[str], failed: set[Place]) -> TidyRow:
     """The columns on the category that the model fails worst, which its score on the whole set hides."""
     failures = [
         category
         for category in board.categories(by)
-        if Place(scoring.model, board.name, category.by, category.name) in failed
+        if Place(model.name, board.name, category.by, category.name) in failed
     ]
     if not failures:
         return {"failed_by": "", "failed_category": "", "failed_examples": 0, "failed_right": 0, "leads_there": False}
-    right = board.right(scoring)
-    worst = min(failures, key=lambda category: right[category.rows].mean())
-    rivals = _rivals(board, scoring)
+    right = board.right_by_seed(model)
+    worst = min(failures, key=lambda category: right[:, category.rows].mean())
+    rivals = _rivals(board, model)
     return {
         "failed_by": worst.by,
         "failed_category": worst.name,
         "failed_examples": len(worst.rows),
-        "failed_right": right[worst.rows].sum(),
-        "leads_there": bool(rivals) and all(_leads_on(board, scoring, rival, worst.rows) for rival in rivals),
+        "failed_right": mean_count(right[:, worst.rows].sum(axis=1)),
+        "leads_there": bool(rivals) and all(_leads_on(board, model, rival, worst.rows) for rival in rivals),
     }
 
 
-def _row(board: Board, scoring: Scoring, leads: set[Lead], is_only_model: bool) -> TidyRow:
-    rivals = [rival.model for rival in _rivals(board, scoring)]
-    is_ahead = [Lead(board.name, ahead=scoring.model, behind=rival) in leads for rival in rivals]
-    is_behind = [Lead(board.name, ahead=rival, behind=scoring.model) in leads for rival in rivals]
+def _row(board: Board, model: Model, leads: set[Lead], is_only_model: bool) -> TidyRow:
+    first = model.seeds[0]
+    rivals = [rival.name for rival in _rivals(board, model)]
+    is_ahead = [Lead(board.name, ahead=model.name, behind=rival) in leads for rival in rivals]
+    is_behind = [Lead(board.name, ahead=rival, behind=model.name) in leads for rival in rivals]
     has_two_labels = [board.has_two_labels(other) for other in board.scorings]
     has_both_kinds = any(has_two_labels) and not all(has_two_labels)
+    unseen = board.unseen(model)
     return {
-        **board.about(scoring),
+        **board.about(model),
         "examples": len(board.examples),
-        "out_of": len(scoring.test_examples),
-        **board.accuracy(board.right(scoring), board.all_rows)._asdict(),
-        "majority": 100 * board.baseline(scoring).mean(),
-        "classes": 2 if board.is_merged(scoring).all() else 3,
-        "beats_majority": scoring.model in board.above_baseline,
+        "out_of": len(first.test_examples),
+        **board.accuracy_columns(model, board.right_by_seed(model), board.all_rows),
+        "majority": 100 * board.baseline(first).mean(),
+        "unseen_majority": 100 * board.baseline(first, unseen).mean() if len(unseen) else np.nan,
+        "judged": board.can_judge(model),
+        "classes": 2 if board.is_merged(first).all() else 3,
+        "beats_majority": model.name in board.above_baseline,
         # A model doesn't win a set by being the only one that was scored on it.
-        "beats_all": all(is_ahead) if rivals else is_only_model,
+        "beats_all": all(is_ahead) if rivals else is_only_model and board.can_judge(model),
         "beaten": any(is_behind),
-        "caveats": board.caveats(scoring, rows=board.all_rows),
-        "two_labels": board.has_two_labels(scoring),
-        "two_class_value": 100 * board.right(scoring, *board.scorings).mean() if has_both_kinds else np.nan,
+        "caveats": board.caveats(*model.seeds, rows=board.all_rows),
+        "two_labels": board.has_two_labels(first),
+        "two_class_value": 100 * board.right_by_seed(model, *board.models).mean() if has_both_kinds else np.nan,
     }
 
 
@@ -87,13 +99,13 @@ def compute(scorings: Iterable[Scoring], by: Sequence[str]) -> pd.DataFrame:
     every_board = boards(scorings, by)
     leads = clear_leads(every_board)
     failed = failed_categories(every_board, by)
-    models = {scoring.model for board in every_board for scoring in board.scorings}
+    names = {model.name for board in every_board for model in board.models}
     rows = []
     for board in every_board:
-        for scoring in board.scorings:
-            row = _row(board, scoring, leads, is_only_model=len(models) == 1)
-            rows.append(row | _worst_failure(board, scoring, by, failed))
-    return pd.DataFrame(rows)
+        for model in board.models:
+            row = _row(board, model, leads, is_only_model=len(names) == 1)
+            rows.append(row | _worst_failure(board, model, by, failed))
+    return without_unused_notes(pd.DataFrame(rows), also_on_overlap=["unseen_majority", "judged"])
 
 
 # From here on, each of some `sets` is its tidy rows: one for each model that was scored on it.
@@ -108,18 +120,43 @@ def _scores(rows: pd.DataFrame, named_by: str) -> str:
     scores = []
     for row in rows.to_dict("records"):
         classes = ", with two classes" if row["two_labels"] else ""
-        scores.append(f"{row[named_by]} ({row['value']:.1f}%{classes})")
+        scores.append(f"{row[named_by]} ({row['value']:.1f}%{over_seeds(row)}{classes}{without_trained_rows(row)})")
     return listed(scores)
 
 
 def _against_baseline(row: pd.Series, *, is_best_of_several: bool = False) -> str:
     """As in "SNLI (90.1%, against 34.3%)", where the second is the share of the commonest label."""
-    score = f"{row['value']:.1f}%"
+    score = f"{row['value']:.1f}%{over_seeds(row)}"
     if is_best_of_several:
         score = f"at best {score}"
     if row["two_labels"]:
         score += " with two classes"
-    return f"{row['title']} ({score}, against {row['majority']:.1f}%)"
+    score += f", against {row['majority']:.1f}%"
+    if row.get("overlap"):
+        unseen = f"{row['unseen_value']:.1f}%, against {row['unseen_majority']:.1f}%"
+        score += f"; without the {counted(row['overlap'], 'row')} that {row['model']} was trained on, {unseen}"
+    return f"{row['title']} ({score})"
+
+
+def _is_judged(rows: pd.DataFrame) -> pd.Series:
+    return rows["judged"] if "judged" in rows else pd.Series(data=True, index=rows.index)
+
+
+def _on_trained_rows(tidy: pd.DataFrame, datasets: Iterable[str]) -> list[str]:
+    """Sentences on how the rows that were trained on are kept out of the verdicts on these sets."""
+    if "overlap" not in tidy:
+        return []
+    rows = tidy[tidy["dataset"].isin(list(datasets))]
+    sentences = []
+    for model, left_out in rows[~rows["judged"]].groupby("model", sort=False):
+        titles = listed(left_out["title"])
+        sentences.append(f"The model {model} is left out on {titles}, since it was trained on too many rows there.")
+    judged = rows[rows["judged"]]
+    has_rivals = judged.groupby("dataset")["model"].transform("size") > 1
+    titles = judged.loc[has_rivals & (judged["overlap"] > 0), "title"].unique()
+    if len(titles):
+        sentences.append(f"On {listed(titles)}, two models are compared only on rows that neither was trained on.")
+    return sentences
 
 
 def _on_two_classes(sets: Sequence[pd.DataFrame]) -> list[str]:
@@ -139,7 +176,7 @@ def _hollow_win(winner: pd.DataFrame) -> str:
     row = winner.iloc[0]
     leads = f"{row['model']} leads on {_scores(winner, 'title')}"
     examples = examples_in_words(row["dataset"], row["failed_by"], row["failed_category"])
-    count = f"{row['failed_right']:,} of the {row['failed_examples']:,} {examples} right"
+    count = f"{count_in_words(row['failed_right'])} of the {row['failed_examples']:,} {examples} right"
     if row["leads_there"]:
         return f"{leads}, but gets only {count}"
     return f"{leads} only as a whole: it gets {count}, and has no clear lead there"
@@ -149,7 +186,8 @@ def _wins(tidy: pd.DataFrame) -> Iterator[Finding]:
     """One finding, on the sets that have a winner."""
     sets = tidy.groupby("dataset", sort=False)
     model_count = tidy["model"].nunique()
-    contestants = sets["model"].transform("size")
+    scored = sets["model"].transform("size")
+    contestants = _is_judged(tidy).groupby(tidy["dataset"]).transform("sum")
     won = tidy[tidy["beats_all"] & tidy["beats_majority"] & (contestants > 1)]
     is_hollow = won["failed_examples"] > 0
     unopposed = tidy[tidy["beats_majority"] & (contestants == 1)]
@@ -163,7 +201,11 @@ def _wins(tidy: pd.DataFrame) -> Iterator[Finding]:
         clauses.append(_hollow_win(rows))
         stated.append(rows)
     for model, rows in unopposed.groupby("model", sort=False):
-        alone = ", where no other model was scored" if model_count > 1 else ""
+        alone = ""
+        if (scored[rows.index] > 1).any():
+            alone = ", where no other model can be judged"
+        elif model_count > 1:
+            alone = ", where no other model was scored"
         scores = listed(_against_baseline(row) for _, row in rows.iterrows())
         clauses.append(f"{model} beats always giving the commonest label on {scores}{alone}")
         stated.append(rows)
@@ -173,7 +215,8 @@ def _wins(tidy: pd.DataFrame) -> Iterator[Finding]:
     opening = f"Of the {model_count} models," if model_count > 1 else "The model"
     sentences = [f"{opening} {'; '.join(clauses)}."]
     sentences += _on_two_classes([sets.get_group(dataset) for dataset in won["dataset"]])
-    lacking_a_model = won[contestants[won.index] < model_count]
+    sentences += _on_trained_rows(tidy, [*won["dataset"], *unopposed["dataset"]])
+    lacking_a_model = won[scored[won.index] < model_count]
     if len(lacking_a_model):
         sentences.append(f"Not every model was scored on {listed(lacking_a_model['title'], 'or')}.")
     losers = tidy[tidy["dataset"].isin(won["dataset"])].drop(won.index)
@@ -197,15 +240,19 @@ class _Undecided:
     unsolved: list[pd.DataFrame] = field(default_factory=list)
     small: list[pd.DataFrame] = field(default_factory=list)
     one_label: list[pd.DataFrame] = field(default_factory=list)
+    trained_on: list[pd.DataFrame] = field(default_factory=list)
 
 
 def _undecided(tidy: pd.DataFrame) -> _Undecided:
     sets = _Undecided()
-    for _, rows in tidy.groupby("dataset", sort=False):
-        if rows["low"].isna().all():
-            sets.small.append(rows)
-        elif (rows["majority"] == 100).all():
-            sets.one_label.append(rows)
+    for _, scored in tidy.groupby("dataset", sort=False):
+        rows = scored[_is_judged(scored)]
+        if scored["low"].isna().all():
+            sets.small.append(scored)
+        elif (scored["majority"] == 100).all():
+            sets.one_label.append(scored)
+        elif rows.empty:
+            sets.trained_on.append(scored)
         elif not rows["beats_majority"].any():
             sets.unsolved.append(rows)
         elif len(rows) > 1 and not rows["beats_all"].any():
@@ -230,15 +277,16 @@ def _weak_lead(rows: pd.DataFrame) -> list[str]:
     """The sentences on a model that beats all the others, but not its own baseline."""
     leader = rows[rows["beats_all"]]
     others = rows[~rows["beats_all"]]
+    majority = leader.get("unseen_majority", leader["majority"]).iloc[0]
     sentence = (
         f"On {_title(rows)}, {_scores(leader, 'model')} is ahead of {_scores(others, 'model')} in a direct comparison, "
-        f"but is not shown to beat always giving the commonest label ({leader['majority'].iloc[0]:.1f}%)."
+        f"but is not shown to beat always giving the commonest label ({majority:.1f}%)."
     )
     return [sentence, *_on_two_classes([rows])]
 
 
 def _best_against_baseline(rows: pd.DataFrame) -> str:
-    best = rows.loc[(rows["value"] - rows["majority"]).idxmax()]
+    best = rows.loc[(fair_values(rows) - rows.get("unseen_majority", rows["majority"])).idxmax()]
     return _against_baseline(best, is_best_of_several=len(rows) > 1)
 
 
@@ -257,6 +305,11 @@ def _draws(tidy: pd.DataFrame) -> Iterator[Finding]:
     if sets.unsolved:
         scores = listed(map(_best_against_baseline, sets.unsolved), "or")
         sentences.append(f"No model is shown to beat always giving the commonest label on {scores}.")
+    judged = [*sets.tied, *sets.weak_lead, *sets.unsolved]
+    sentences += _on_trained_rows(tidy, (rows["dataset"].iloc[0] for rows in judged))
+    if sets.trained_on:
+        scores = _scores_alone(sets.trained_on)
+        sentences.append(f"A set with too few rows that were not trained on gives scores, but no verdict. {scores}")
     if sets.small:
         scores = _scores_alone(sets.small)
         sentences.append(f"A set with under {FEWEST} distinct premises gives scores, but no verdict. {scores}")
@@ -264,7 +317,7 @@ def _draws(tidy: pd.DataFrame) -> Iterator[Finding]:
         scores = _scores_alone(sets.one_label)
         sentences.append(f"A set with only one label gives scores, but no verdict. {scores}")
     if sentences:
-        doubtful = [*sets.weak_lead, *sets.unsolved, *sets.small, *sets.one_label]
+        doubtful = [*sets.weak_lead, *sets.unsolved, *sets.trained_on, *sets.small, *sets.one_label]
         severity = Severity.WARNING if doubtful else Severity.NOTE
         yield Finding.from_rows(" ".join(sentences), pd.concat([*sets.tied, *doubtful]), severity=severity)
 
@@ -285,7 +338,7 @@ def _set_labels(tidy: pd.DataFrame, style: "Style") -> dict[str, str]:
 
 
 def _model_label(rows: pd.DataFrame, tidy: pd.DataFrame, style: "Style") -> str:
-    label = style.wrapped(rows["model"].iloc[0], 2)
+    label = style.wrapped(rows["model"].iloc[0], 2) + seed_count(rows)
     if label.startswith("_"):  # matplotlib would leave it out of the legend
         label = "\N{ZERO WIDTH SPACE}" + label
     most_classes = tidy.groupby("dataset")["classes"].max()
@@ -306,6 +359,12 @@ def _draw_models(axes: "Axes", tidy: pd.DataFrame, places: dict[str, int], style
         axes.vlines(rows["majority"], heights - half_lane, heights + half_lane, color="0.2", linewidth=0.6, label=label)
         label = _model_label(rows, tidy, style)
         axes.plot(rows["value"], heights, marker, color=colour, markersize=4, label=label, clip_on=False)
+        if "overlap" in rows:
+            unseen = rows["unseen_value"].where(rows["overlap"] > 0)
+            axes.plot(unseen, heights, marker, color=colour, markersize=4, markerfacecolor="white", clip_on=False)
+    if "overlap" in tidy:
+        label = "Without the rows that it was trained on"
+        axes.plot([], [], "o", color="0.2", markersize=4, markerfacecolor="white", label=label)
 
 
 def draw(tidy: pd.DataFrame, style: "Style") -> "Figure":

@@ -1,6 +1,7 @@
 """How often negating the premise changes each evaluated model's prediction, as in Ross et al.'s Table 1."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,55 +10,95 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
 from nlilab.errors import NothingToShow
-from nlilab.evaluation.boards import TOO_FEW, Board
-from nlilab.evaluation.model_tables import by_model, message_section, model_table
+from nlilab.evaluation.boards import TOO_FEW, Board, Model
+from nlilab.evaluation.model_tables import by_model, message_section, model_table, unseen_estimate
+from nlilab.evaluation.score_notes import (
+    NOTE_COLUMNS,
+    count_in_words,
+    mean_count,
+    over_seeds,
+    unseen_columns,
+    without_unused_notes,
+)
 from nlilab.findings import Finding
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Section, Table, with_interval
+from nlilab.stats import seeds
 from nlilab.stats.intervals import Interval
 from nlilab.stats.logits import has_collapsed
 from nlilab.wording import listed
 
 COLUMNS = ["model", "pairs", "original", "count", "value", "low", "high", "caveats"]
+_SIDES = {"entailed": True, "not_entailed": False}
 
 
-def _rows(scoring: Scoring) -> Iterator[TidyRow]:
-    """The set's examples take turns: an original, and then its edit."""
-    board = Board([scoring])
-    entailed = scoring.predictions["predicted"].eq("entailment").to_numpy()
-    differs_from_next = entailed != np.roll(entailed, -1)
-    has_both_answers = scoring.is_answered[::2] & scoring.is_answered[1::2]  # [pairs]
-    originals = board.all_rows[::2][has_both_answers]
+def _is_entailed(scoring: Scoring) -> np.ndarray:
+    return scoring.predictions["predicted"].eq("entailment").to_numpy()
+
+
+def _counted(scoring: Scoring, side: str, originals: np.ndarray) -> np.ndarray:
+    """Those of the `originals` that get this answer, and whose edit gets any. An edit's row follows its original's."""
+    has_both_answers = scoring.is_answered[originals] & scoring.is_answered[originals + 1]
+    return originals[has_both_answers & (_is_entailed(scoring)[originals] == _SIDES[side])]
+
+
+def _rates(board: Board, model: Model, side: str, originals: np.ndarray) -> list[Interval]:
+    """That of each seed which gives any of the `originals` this answer."""
+    rates = []
+    for seed in model.seeds:
+        entailed = _is_entailed(seed)
+        rows = _counted(seed, side, originals)
+        if len(rows):
+            rates.append(board.accuracy(entailed != np.roll(entailed, -1), rows))
+    return rates
+
+
+def _rate_of(board: Board, model: Model, side: str, originals: np.ndarray) -> Interval:
+    rates = _rates(board, model, side, originals)
+    return seeds.pooled(rates) if rates else Interval(np.nan)
+
+
+def _caveats(board: Board, scoring: Scoring) -> list[str]:
     notes = [*board.record["caveats"], *scoring.record["caveats"], *scoring.cut_caveats(), *scoring.no_answer_caveats()]
-    if scoring.answers_nearly_all() and has_collapsed([list(entailed[scoring.is_answered])]):
+    if scoring.answers_nearly_all() and has_collapsed([list(_is_entailed(scoring)[scoring.is_answered])]):
         wording = f"{scoring.model} gives nearly all of the original and edited inputs the same answer."
         notes.append(Kind.COLLAPSED.says(wording))
+    return notes + board.training_caveats[scoring.model]
 
-    sides = {"entailed": originals[entailed[originals]], "not_entailed": originals[~entailed[originals]]}
-    for side, rows in sides.items():
-        rate = board.accuracy(differs_from_next, rows) if len(rows) else Interval(np.nan)
+
+def _rows(board: Board, model: Model) -> Iterator[TidyRow]:
+    originals = board.all_rows[::2]
+    has_trained_side = model.trained_on | np.roll(model.trained_on, -1)  # it is read only at the originals
+    notes = [note for seed in model.seeds for note in _caveats(board, seed)]
+    for side in _SIDES:
+        counts = [len(_counted(seed, side, originals)) for seed in model.seeds]
+        counts = [count for count in counts if count] or counts
+        rate_on = partial(_rate_of, board, model, side)
+        rate = rate_on(originals)
         too_few = [TOO_FEW] if np.isnan(rate.low) else []
         yield {
-            "model": scoring.model,
-            "pairs": scoring.dataset,
+            "model": model.name,
+            "pairs": board.name,
             "original": side,
-            "count": len(rows),
+            "count": mean_count(counts),
             **rate._asdict(),
+            "seeds": len(counts),
+            **unseen_columns(rate, originals, has_trained_side, rate_on),
             "caveats": caveats.join(notes, too_few),
         }
 
 
 def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
-    rows: list[TidyRow] = []
-    has_scores = False
-    for scoring in scorings:
-        if scoring.is_comparable:
-            rows += _rows(scoring)
-        has_scores = has_scores or scoring.has_only_scores
-    if has_scores and not rows:
+    scorings = list(scorings)
+    with_labels = [scoring for scoring in scorings if scoring.is_comparable]
+    if not with_labels and any(scoring.has_only_scores for scoring in scorings):
         raise NothingToShow("no model gives labels for the pairs")
-    return pd.DataFrame(rows, columns=COLUMNS)
+    rows: list[TidyRow] = []
+    if with_labels:
+        board = Board(with_labels)
+        rows = [row for model in board.models for row in _rows(board, model)]
+    return without_unused_notes(pd.DataFrame(rows, columns=[*COLUMNS, *NOTE_COLUMNS]))
 
 
 def switch_count(row: pd.Series) -> int:
@@ -69,7 +110,9 @@ def _lacks_answers(row: pd.Series) -> bool:
 
 
 def _undone(row: pd.Series) -> str:
-    counted = f"{switch_count(row):,} of the {row['count']:,} that {row['model']} makes"
+    counted = f"{switch_count(row):,} of the {count_in_words(row['count'])} that {row['model']} makes{over_seeds(row)}"
+    if row.get("overlap"):
+        counted += f" (it was trained on a side of {row['overlap']:,} of the pairs)"
     return f"{counted} where it answers both sides" if _lacks_answers(row) else counted
 
 
@@ -103,14 +146,15 @@ def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _rate(row: TidyRow) -> str:
-    return f"{with_interval(row['value'], row['low'], row['high'], 1)} of {row['count']:,}"
+    rate = with_interval(row["value"], row["low"], row["high"], 1)
+    return f"{rate} of {count_in_words(row['count'])}{unseen_estimate(row)}"
 
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     rows = by_model(tidy, "original", plan, lambda row: [f"From {row['original'].replace('_', ' ')}"], _rate)
     section = Section(None, rows) if rows else message_section("Saved predictions can't be run on the pairs.")
     caption = "The share (%) of predictions that change under the edit, with 95% intervals."
-    return model_table(caption, [""], plan, [section])
+    return model_table(caption, [""], tidy, plan, [section])
 
 
 ANALYSIS = Analysis(

@@ -13,7 +13,7 @@ from nlilab.examples import EvaluationExample
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, headings, number, result
-from nlilab.storage import NO_ANSWER, PROBABILITY, SCORE
+from nlilab.storage import NO_ANSWER, PROBABILITY, SCORE, TRAINED_ON
 
 _FIRST = ["model", "dataset", "id", "label", "predicted", "right", "confidence"]
 _LAST = ["cut", "title", "caveats", "premise", "hypothesis"]
@@ -46,6 +46,9 @@ def _table(scoring: Scoring, optional: Sequence[str]) -> pd.DataFrame:
         confidence=board.probability(scoring, scoring.predictions["predicted"]),
         caveats=caveats.join(notes),
     )
+    table = table.drop(columns=TRAINED_ON, errors="ignore")
+    if TRAINED_ON in optional:
+        table[TRAINED_ON] = scoring.trained_on
     own_columns = pd.DataFrame(map(_own_columns, board.examples))
     return table.join(own_columns.rename(columns=lambda column: _apart_from_ours(column, optional)))
 
@@ -55,6 +58,8 @@ def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
     if not present:
         raise InputError("every model failed, so there is nothing to compare")
     optional = [column for column in (SCORE, NO_ANSWER) if any(column in scoring.predictions for scoring in present)]
+    if any(scoring.trained_on.any() for scoring in present):
+        optional.append(TRAINED_ON)
     table = pd.concat([_table(scoring, optional) for scoring in present], ignore_index=True)
     probabilities = [column for column in table if column.startswith(PROBABILITY)]
     ours = [*_FIRST, *probabilities, *optional, *_LAST]

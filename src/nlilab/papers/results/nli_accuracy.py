@@ -16,7 +16,7 @@ from nlilab.reporting.table import Table
 
 _SETS = {"self": "that set's validation examples", "mnli": "MNLI's validation examples"}
 _TWO_CLASSES = ", with neutral and contradiction as one class"
-_DOUBTS = (Kind.WEAK, Kind.COLLAPSED, Kind.TOO_FEW)
+_DOUBTS = (Kind.WEAK, Kind.COLLAPSED, Kind.TOO_FEW, Kind.TRAINED_ON)
 
 
 def _has_two_classes(restarts: pd.DataFrame) -> bool:
