@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.metrics import matthews_corrcoef
-from stored_runs import stored_run
 
 import architectures
 import evidence
@@ -29,6 +28,7 @@ from nlilab.reporting.computed_result import ComputedResult
 from nlilab.stats import proportions, seeds
 from nlilab.storage import write_examples
 from running import jobs, succeed
+from stored_runs import stored_run
 
 SIZE = 300
 ROWS = np.arange(SIZE)
