@@ -26,7 +26,7 @@ from nlilab.models.lineage import Lineage, row_keys, write_lineage
 from nlilab.outputs import Examples, Run
 from nlilab.reporting.computed_result import ComputedResult
 from nlilab.stats import proportions, seeds
-from nlilab.storage import write_examples
+from nlilab.storage import read_table, write_examples
 from running import jobs, succeed
 from stored_runs import stored_run
 
@@ -331,29 +331,35 @@ def test_stored_trainings_are_pooled_and_their_capped_rows_are_known(tmp_path):
 
 
 @pytest.mark.full
-def test_the_workflow_pools_its_trainings_and_counts_their_rows(run, tmp_path):
-    shutil.copytree(run.folder, tmp_path, ignore=shutil.ignore_patterns(".snakemake"), dirs_exist_ok=True)
-    training = pd.read_json(run.results / "data/base.train.jsonl", lines=True)
-    used = training.iloc[sample(range(len(training)), 900)]
-    validation = pd.read_json(run.results / "data/base.validation.jsonl", lines=True)
-    mine = pd.concat([used.head(25), validation.head(75)])[["premise", "hypothesis", "label"]]
-    mine.to_csv(tmp_path / "mine.csv", index=False)
-    used_texts = set(zip(used["premise"], used["hypothesis"], strict=True))
-    expected = [texts in used_texts for texts in zip(mine["premise"], mine["hypothesis"], strict=True)]
-
-    shutil.copytree(run.results, tmp_path / "elsewhere", ignore=shutil.ignore_patterns("transfer", "encoded"))
-    section = {"models": {"Copied": "elsewhere/nli/roberta/base"}, "trained": ["base"], "sets": ["mine.csv"]}
-    output = succeed(tmp_path, run.config | {"evaluation": section}, "evaluation")
-    assert not [rule for rule in jobs(output) if rule.startswith("train")]
+def test_the_workflow_pools_its_trainings_and_counts_their_rows(encoders, tmp_path):
+    shutil.copytree(encoders["bert"], tmp_path / "bert")
+    table = labelled_set()[["premise", "hypothesis", "label"]]
+    table[:60].to_csv(tmp_path / "train.csv", index=False)
+    table[30:120].to_csv(tmp_path / "dev.csv", index=False)
+    used = sample(range(60), 40)
+    expected = [row in used for row in range(30, 120)]
+    config = {
+        "corpus": "none",
+        "datasets": {"mine": {"train": "train.csv", "validation": "dev.csv"}},
+        "data_study": {"encoders": ["bert"], "seeds": [1, 2], "training": {"epochs": 1, "max_train_rows": 40}},
+        "evaluation": {"trained": ["mine"]},
+    }
+    succeed(tmp_path, config, "nli_accuracy", "model_comparison")
     evidence.check_folder(tmp_path / "out")
-    comparison = pd.read_csv(tmp_path / "out/tables/model_comparison.tsv", sep="\t")
-    assert comparison[["model", "seeds", "overlap"]].to_numpy().tolist() == [
+    assert list(read_table(tmp_path / "out/tables/nli_accuracy.tsv")["overlap"]) == [sum(expected)] * 2
+
+    # The same trainings, as those of another results folder.
+    shutil.copytree(tmp_path / "out", tmp_path / "elsewhere")
+    config["evaluation"]["models"] = {"Copied": "elsewhere/nli/bert/mine"}
+    output = succeed(tmp_path, config, "challenge_accuracy", "predictions")
+    assert jobs(output)["evaluate_model"] == 2
+    accuracy = read_table(tmp_path / "out/tables/challenge_accuracy.tsv")
+    assert accuracy[["model", "seeds", "overlap"]].to_numpy().tolist() == [
         ["Copied", 2, sum(expected)],
-        ["roberta on BASE", 2, sum(expected)],
+        ["bert on mine", 2, sum(expected)],
     ]
-    predictions = pd.read_csv(tmp_path / "out/tables/predictions.tsv", sep="\t")
-    assert list(predictions["trained_on"]) == expected * 4
-    assert "roberta on BASE (2 seeds)" in (tmp_path / "out/tables/challenge_accuracy.md").read_text()
+    assert list(read_table(tmp_path / "out/tables/predictions.tsv")["trained_on"]) == expected * 4
+    assert "bert on mine (2 seeds)" in (tmp_path / "out/tables/challenge_accuracy.md").read_text()
 
 
 def test_the_data_studys_table_has_the_score_without_trained_rows(tmp_path):

@@ -201,7 +201,7 @@ class Analysis:
     searched: tuple[str, ...] = ()
     """Columns of the tidy table. With any, all its rows can be searched and sorted on a private page."""
     lacks: str | None = None
-    """Why the tidy table can be empty, as in "no row has two votes". A figure then says so, and `audit` omits it."""
+    """Why the tidy table can be empty, as in "no row has two votes". A figure then says so, and a command omits it."""
     text_columns: Callable[["DataFrame"], Iterable[str]] | None = None
     """From the tidy table to those of its columns that hold a user's text, beyond the usual ones."""
     layout: Callable[["DataFrame", Plan], Any] | None = None

@@ -44,8 +44,11 @@ def _keys_in(file: Path, state: tuple[int, int], model: str | None, cap: int | N
     from nlilab.storage import read_examples
     from nlilab.tasks.two_way import relabel
 
-    examples = read_examples(file)
-    return row_keys(sample(relabel(examples, model) if model else examples, cap))
+    examples = read_examples(file)  # there can be a million, so they are never all held
+    if model:
+        examples = (example for example in examples if relabel([example], model))
+    keys = row_keys(examples)
+    return keys[sample(range(len(keys)), cap)]
 
 
 def trained_rows(run: RunRecord, file: Path | None) -> "np.ndarray | None":
