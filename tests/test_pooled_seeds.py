@@ -342,7 +342,7 @@ def test_the_workflow_pools_its_trainings_and_counts_their_rows(encoders, tmp_pa
         "corpus": "none",
         "datasets": {"mine": {"train": "train.csv", "validation": "dev.csv"}},
         "data_study": {"encoders": ["bert"], "seeds": [1, 2], "training": {"epochs": 1, "max_train_rows": 40}},
-        "evaluation": {"trained": ["mine"]},
+        "evaluation": {"trained": ["mine"], "sets": ["dev.csv"]},
     }
     succeed(tmp_path, config, "nli_accuracy", "model_comparison")
     evidence.check_folder(tmp_path / "out")
