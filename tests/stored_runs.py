@@ -14,6 +14,8 @@ from nlilab.models.snapshots import resolve
 from nlilab.storage import write_record
 from nlilab.tasks.task import load_task
 
+SETTINGS = {"learning_rate": 1e-5, "batch_size": 8, "epochs": 1, "max_length": 96, "length_rule": "total"}
+
 
 def stored_run(root, architecture="roberta", task="nli", **settings):
     """Its encoder was once a classifier with other labels, as when a training starts from a ready checkpoint."""
@@ -35,9 +37,9 @@ def stored_run(root, architecture="roberta", task="nli", **settings):
         "dataset": "base",
         "task": task,
         "seed": 1,
-        "settings": {"max_length": 96, "length_rule": "total", "conventions": "standard", **settings},
+        "settings": SETTINGS | settings,
         "data": {"train": {"rows": 40, "files": {}, "caveats": [], "split": "base.train"}},
-        "training_caveats": [],
+        "training_caveats": ["capped: trained on 40 of 400 BASE examples."],
     }
     write_record(folder / "run.json", run)
     return folder

@@ -42,7 +42,7 @@ ORDER = [
         "outputs",
     ),
     *("analyses", "reporting", "result", "reruns", "pipeline"),
-    *("evaluation", "auditing", "explanation", "papers", "wiring", "estimating", "doctor", "cli"),
+    *("evaluation", "auditing", "explanation", "exporting", "papers", "wiring", "estimating", "doctor", "cli"),
 ]
 OTHERS = [
     "peft",

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from nlilab.evaluation.evaluate import evaluate
     from nlilab.explanation.direction import Direction
     from nlilab.explanation.explain import explain
+    from nlilab.exporting.export import export
     from nlilab.findings import Finding, Severity
     from nlilab.models.backend import Backend
     from nlilab.models.prediction import Prediction
@@ -41,6 +42,7 @@ __all__ = [
     "dedupe",
     "evaluate",
     "explain",
+    "export",
     "register",
     "train",
     "z_filter",
@@ -55,6 +57,7 @@ _MODULES = {
     "evaluate": "evaluation.evaluate",
     "train": "tuning.train",
     "explain": "explanation.explain",
+    "export": "exporting.export",
     "Direction": "explanation.direction",
     "Backend": "models.backend",
     "Prediction": "models.prediction",

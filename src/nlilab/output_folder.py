@@ -20,7 +20,9 @@ from nlilab.files import replacing, sha256
 
 log = logging.getLogger(__name__)
 
-Contents = Literal["a report", "filtered data", "deduplicated data", "corrected data", "a trained model"]
+Contents = Literal[
+    "a report", "filtered data", "deduplicated data", "corrected data", "a trained model", "an exported model"
+]
 """A result replaces only one with the same contents, so that an audit can't remove the data that a filter made."""
 Written = Mapping[str, Sequence[str]]
 """From a file's path in the folder to its checksum. While it is being replaced, it has the old and the new."""

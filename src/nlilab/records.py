@@ -25,6 +25,8 @@ class ModelRecord(TypedDict):
     """Of a folder's files."""
     base: NotRequired["ModelRecord | None"]
     """Only an adapter has one. It is None if the base model's weights are in the adapter's own folder."""
+    training_caveats: NotRequired[list[str]]
+    """Only a run folder of the data study has this key."""
 
 
 class Taken(TypedDict):
@@ -181,6 +183,8 @@ class RunRecord(TypedDict, total=False):
     """In the neuron study: any `label`, `prompt` and `sites` that were given for a ready checkpoint."""
     prompt: PromptRecord
     """Of a language model, as it was used."""
+    named_in_training: bool
+    """Whether those are the names that the workflow trained it with, which need no check."""
     labels_checked: bool
     """Whether its examples could tell if those are in the right order."""
     caveats_unless_checked: list[str]

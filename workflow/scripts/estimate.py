@@ -16,8 +16,9 @@ from nlilab.estimating.pair_costs import sweep_costs, whole_model_costs
 from nlilab.evaluation.steps import MODEL
 from nlilab.models.folders import ModelFiles
 from nlilab.models.heads import StockModel, TaskModel
-from nlilab.models.loading import adopt, load_encoder, load_for_patching, new_classifier
+from nlilab.models.loading import adopt, load_encoder, new_classifier
 from nlilab.models.snapshots import folder_of
+from nlilab.models.stored_training import load_ready
 from nlilab.models.subjects import Subject
 from nlilab.reruns.summaries import remade_by_upgrades
 from nlilab.runtime.devices import describe
@@ -68,7 +69,7 @@ def _of_checkpoints(job: Job, device: torch.device, loads: list[float]) -> Itera
             scorer = MODEL.load(ready.entry, *map(Path, ready.model_files)).local_scorer()
         else:
             options = ready.explained or {}
-            loaded = load_for_patching(_folder(ready.encoder))
+            loaded = load_ready(_folder(ready.encoder))
             pretrained = adopt(ready.name, loaded, ready.labels, any_task="label" in options)
             subject = Subject(ready.name, pretrained, options)
             scorer = subject.scorer

@@ -14,6 +14,7 @@ from nlilab.auditing.options import ApplySpec, AuditSpec, FilterSpec
 from nlilab.errors import InputError
 from nlilab.evaluation.options import EvaluateSpec
 from nlilab.explanation.options import ExplainSpec
+from nlilab.exporting.options import ExportSpec
 from nlilab.options.specs import OnCommandLine, Spec
 from nlilab.options.words import map_or_list
 from nlilab.tuning.options import TrainSpec
@@ -87,6 +88,11 @@ def _explain(**options: Any) -> None:
     _show(nlilab.explain(**options))
 
 
+def _export(**options: Any) -> None:
+    exported = nlilab.export(**options)
+    print(f"{exported}\n\nThe model, with its card in README.md, is in {exported.folder}")
+
+
 @dataclass(frozen=True)
 class Verb:
     command: str
@@ -105,4 +111,5 @@ VERBS = [
     Verb("evaluate", EvaluateSpec, _evaluate, "evaluation"),
     Verb("train", TrainSpec, _train, "train"),
     Verb("explain", ExplainSpec, _explain, "neuron_study"),
+    Verb("export", ExportSpec, _export),
 ]

@@ -72,12 +72,12 @@ class LayerEffects(NamedTuple):
 
 
 def _read_checkpoint(path: Path) -> Checkpoint:
-    from nlilab.models.loading import load_for_patching
     from nlilab.models.snapshots import folder_of
+    from nlilab.models.stored_training import load_ready
     from nlilab.storage import read_record
 
     record = read_record(path)
-    return Checkpoint(load_for_patching(folder_of(record)), record, record["name"])
+    return Checkpoint(load_ready(folder_of(record)), record, record["name"])
 
 
 def _read_model(folder: Path) -> StudiedModel:

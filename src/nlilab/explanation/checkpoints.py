@@ -63,6 +63,8 @@ def _order_caveats(
     """None if the examples can't tell whether the outputs are rightly named. `logits` is [examples, labels]."""
     if subject.prompted or not are_nli(run["labels"]):  # only an NLI classifier has outputs whose order could be wrong
         return []
+    if run.get("named_in_training"):
+        return []
     gold = [example["label"] for example in examples]
     if old_records.lacks_its_label_check(run):  # an upgrade must not stop, so its results are only marked
         return check_label_order(run["encoder"]["name"], logits, run["labels"], gold)
@@ -88,7 +90,7 @@ def score_checkpoint(
         "labels": labels,
         "settings": {"max_length": subject.scorer.limit},
         "data": {name: portion.record for name, portion in sets.items()},
-        "training_caveats": [],
+        "training_caveats": list(about["encoder"].get("training_caveats", ())),
         "labels_checked": False,
     }
     if subject.prompted:

@@ -12,8 +12,7 @@ from nlilab.explanation.given_model import device_for, take_in_model
 from nlilab.explanation.given_pairs import given_control, given_pairs
 from nlilab.explanation.in_process import WILDCARDS, runner_for
 from nlilab.explanation.mediation.aligned_set import TooFewPremises
-from nlilab.explanation.mediation.sites import NO_TOP_LAYERS
-from nlilab.explanation.mediation.traces import has_top_layers
+from nlilab.explanation.mediation.traces import why_no_top_layers
 from nlilab.explanation.options import ExplainSpec
 from nlilab.options.specs import files_among, verb
 from nlilab.pipeline.declarations import Artifact
@@ -44,9 +43,9 @@ def explain(spec: ExplainSpec) -> Result:
             tables.append(control_table)
         subject = take_in_model(runner, spec, pairs, device).subject
 
-        if _need_any(chosen, supplies.OF_THE_TOP_LAYERS) and not has_top_layers(subject):
-            not_made["the top layers"] = NO_TOP_LAYERS
-            chosen = _without(chosen, supplies.OF_THE_TOP_LAYERS, NO_TOP_LAYERS)
+        if _need_any(chosen, supplies.OF_THE_TOP_LAYERS) and (reason := why_no_top_layers(subject)):
+            not_made["the top layers"] = reason
+            chosen = _without(chosen, supplies.OF_THE_TOP_LAYERS, reason)
         try:
             supplied = _supply(runner, spec, needs_of(chosen))
         except TooFewPremises as error:

@@ -17,9 +17,9 @@ from nlilab.explanation.study import Study, study_of
 from nlilab.models.backend import Backend
 from nlilab.models.backend_choice import all_backends, backend_for
 from nlilab.models.digests import weights_digest
-from nlilab.models.loading import load_for_patching
 from nlilab.models.output_names import NotNliOutputs, are_nli, in_order
 from nlilab.models.snapshots import folder_of, resolve
+from nlilab.models.stored_training import load_ready
 from nlilab.pairs import bundled
 from nlilab.pipeline.runner import Runner
 from nlilab.privacy import short_names
@@ -89,7 +89,7 @@ def _open_checkpoint(spec: ExplainSpec) -> Checkpoint:
             raise InputError("tokenizer is only for a loaded model; a folder or a hub id brings its own")
         record = resolve(str(model), spec.revision)
         shown = _without_paths(record)
-        return Checkpoint(load_for_patching(folder_of(record)), shown, spec.name or shown["name"])
+        return Checkpoint(load_ready(folder_of(record)), shown, spec.name or shown["name"])
 
     if spec.revision:
         raise InputError("revision is only for a model that is named by its hub id")

@@ -45,6 +45,8 @@ def adopt_checkpoint(
     about = RunRecord(encoder=checkpoint.record, model=checkpoint.name)
     if explained:
         about["explained"] = explained
+    if "training_caveats" in checkpoint.record and not labels:
+        about["named_in_training"] = True
     own_names = in_order(checkpoint.pretrained.model.config.id2label)
     pretrained = adopt(checkpoint.name, checkpoint.pretrained, labels, any_task="label" in (explained or {}))
     doubts = checkpoints.relabelling_caveats(checkpoint.name, own_names, in_order(pretrained.model.config.id2label))
@@ -90,12 +92,11 @@ def predict_pairs(context: Context, model: StudiedModel, pairs: Pairs) -> PlainR
 def sweep_pairs(context: Context, model: StudiedModel, pairs: Pairs, *, layers: Sequence[int]) -> LayerEffects:
     """The effects of every neuron in those top layers. It makes the plain runs too, and hands them to the trace."""
     from nlilab.explanation.mediation import sweep, traces
-    from nlilab.explanation.mediation.sites import NO_TOP_LAYERS
     from nlilab.explanation.study import on_pairs
 
     with on_pairs(context, model, pairs) as (study, resume):
-        if not traces.has_top_layers(study.subject):
-            lack = f"the top layers of {study.subject.name}: {NO_TOP_LAYERS}"
+        if reason := traces.why_no_top_layers(study.subject):
+            lack = f"the top layers of {study.subject.name}: {reason}"
             return LayerEffects({}, {**study.record, "identical_inputs": 0, "not_available": [lack]})
         encoded = traces.encode_pairs(study.rows, study.subject.pretrained)
         swept = sweep.sweep_pairs(encoded, study.subject.pretrained, layers, resume)

@@ -19,9 +19,9 @@ from nlilab import plugins
 from nlilab.data.tables.reading import Reading, codec
 from nlilab.errors import InputError
 from nlilab.examples import EvaluationExample, Example
-from nlilab.files import sha256
 from nlilab.models.prediction import Prediction
 from nlilab.models.prompts import Prompt, prompt_of
+from nlilab.models.saved_configs import checksum_as_saved
 from nlilab.records import ModelRecord, ScoringRecord, SetRecord
 from nlilab.scripts import exit_as_an_error
 
@@ -175,7 +175,7 @@ class Backend(ABC):
         checksums = []
         for path in self.files():
             members = sorted(path.rglob("*")) if path.is_dir() else [path]
-            checksums += [(file.name, sha256(file)) for file in members if file.is_file()]
+            checksums += [(file.name, checksum_as_saved(file)) for file in members if file.is_file()]
         return checksums
 
     def fingerprint(self) -> str | None:

@@ -75,6 +75,12 @@ def encoder_folder(folder: Path) -> Path:
     return folder / ENCODER if is_stored_training(folder) else folder
 
 
+def run_folder_around(folder: Path) -> Path | None:
+    """The stored training that this folder is the encoder of, if there is one."""
+    parent = folder.parent if folder.name == ENCODER else folder.resolve().parent
+    return parent if (folder / HEAD).is_file() and is_stored_training(parent) else None
+
+
 def model_files(folder: Path) -> list[Path]:
     if is_stored_training(folder):
         return [folder / RUN_RECORD, *model_files(folder / ENCODER)]

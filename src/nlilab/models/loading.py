@@ -25,8 +25,19 @@ from transformers import (
 from nlilab.errors import InputError
 from nlilab.models.adapters import as_one_folder
 from nlilab.models.family import Family, declared_family, family_of
-from nlilab.models.folders import ModelFiles, default_prompt, encoder_folder, has_weights, is_stored_training, read_json
+from nlilab.models.folders import (
+    HEAD,
+    ModelFiles,
+    default_prompt,
+    encoder_folder,
+    has_weights,
+    is_stored_training,
+    read_json,
+    run_folder_around,
+)
 from nlilab.models.output_names import ENTAILMENT, OutputNames, any_outputs, named_outputs
+from nlilab.models.saved_configs import CORRECTED, correct_config
+from nlilab.models.stock_heads import pass_through_layer
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "fp64": torch.float64}
 _LANGUAGE_MODEL_CLASS = re.compile("(CausalLM|LMHeadModel|ConditionalGeneration)$")
@@ -169,6 +180,18 @@ def _check_report(name: Path, report: _LoadingReport, new_parts: Sequence[str]) 
         raise InputError(f"config.json has no place for {len(unused)} of the weights in {name}, such as {unused[0]}")
 
 
+def _check_is_whole_model(folder: Path) -> None:
+    """The data study keeps a training's head apart from its encoder."""
+    if is_stored_training(folder):
+        raise InputError(f"{folder} is a run of the workflow. Make a classifier of it first, with nlilab export")
+    if (folder / HEAD).is_file():
+        run_folder = run_folder_around(folder) or "which has its run.json"
+        raise InputError(
+            f"{folder} is only the encoder of a training, and no classifier. Give the run folder above it, "
+            f"{run_folder}, to nlilab evaluate, explain or export"
+        )
+
+
 def _load(
     files: ModelFiles,
     auto_class: type[PreTrainedModel] | None = None,
@@ -178,9 +201,9 @@ def _load(
     **options: object,
 ) -> Pretrained:
     """With no `auto_class`, the model is loaded as it was saved. Only its `new_parts` may start at random."""
-    if isinstance(files, Path) and is_stored_training(files):
+    if isinstance(files, Path):
         if not new_parts:
-            raise InputError(f"{files} is a run of the workflow. Make a classifier of it first, with nlilab export")
+            _check_is_whole_model(files)
         files = encoder_folder(files)
     name = _named_folder(files)
     with _quietly(), as_one_folder(files) as folder:
@@ -198,6 +221,7 @@ def _load(
             outputs = min(saved[0] for _, saved, _ in report["mismatched_keys"])
             model, report = _load_weights(auto_class, folder, name, num_labels=outputs, **options)
     _check_report(name, report, new_parts)
+    vars(model.config).pop(CORRECTED, None)  # it is about that one file
     return with_tokenizer(name, model, tokenizer, offsets=offsets)
 
 
@@ -214,6 +238,7 @@ def load_under_new_head(
         folder,
         AutoModelForSequenceClassification,
         new_parts=head_parts,
+        offsets=True,
         id2label=dict(enumerate(labels)),
         label2id={label: index for index, label in enumerate(labels)},
         **settings,
@@ -227,6 +252,8 @@ def new_classifier(folder: ModelFiles, labels: Sequence[str]) -> Pretrained:
     output = loaded.family.top_layers(loaded.model).output
     torch.nn.init.normal_(output.weight, std=loaded.model.config.initializer_range)
     torch.nn.init.zeros_(output.bias)
+    if pooler := pass_through_layer(loaded.model):  # of an exported model, and of use only to the old output layer
+        torch.nn.init.normal_(pooler.weight, std=loaded.model.config.initializer_range)
     return loaded
 
 
@@ -260,6 +287,7 @@ def save(pretrained: Pretrained, folder: Path) -> None:
     with _quietly():
         pretrained.model.save_pretrained(folder)
     pretrained.tokenizer.save_pretrained(folder)
+    correct_config(folder)
 
 
 def load_checkpoint(name: str, folder: ModelFiles, labels: OutputNames) -> Pretrained:

@@ -7,11 +7,11 @@ from typing import Any
 
 from nlilab import old_records
 from nlilab.errors import InputError
-from nlilab.files import sha256
 from nlilab.models import folders
 from nlilab.models.family import declared_family
 from nlilab.models.folders import ADAPTER, CROSS_ENCODER_SETTINGS, Adapted, ModelFiles
 from nlilab.models.hub_models import Repository, is_whole, nearest_folder
+from nlilab.models.saved_configs import checksum_as_saved
 from nlilab.records import ModelRecord
 
 
@@ -33,7 +33,7 @@ def check_supported(name: str, config: Mapping[str, Any], *, patched: bool = Fal
 
 
 def checksums(folder: Path) -> dict[str, str]:
-    return {file.relative_to(folder).as_posix(): sha256(file) for file in folders.model_files(folder)}
+    return {file.relative_to(folder).as_posix(): checksum_as_saved(file) for file in folders.model_files(folder)}
 
 
 def is_local(name: str, revision: str | None) -> bool:
@@ -96,6 +96,8 @@ def resolve(name: str, revision: str | None = None, *, patched: bool = False) ->
         repository.fetch_model()
     folders.check_files(name, weights)
     record = described(name, folder, local=not repository)
+    if folders.is_stored_training(folder):
+        record["training_caveats"] = folders.read_json(folder / folders.RUN_RECORD).get("training_caveats", [])
     if (folder / ADAPTER).exists():
         record["base"] = _resolve_base(name, folder, patched=patched)
     elif not folders.has_weights(weights):

@@ -58,11 +58,6 @@ def read_run(folder: Path) -> RunRecord:
     return run
 
 
-def cuts_as_transformers_does(run: RunRecord) -> bool:
-    """A tokenizer shortens the longer text until both fit. It can't limit each text, or spare the second."""
-    return run["task"] == "nli" and run["settings"]["length_rule"] == "total"
-
-
 def _longest_input(run: RunRecord, encoder: Pretrained) -> int:
     """The most tokens that the training gave its model."""
     limit = run["settings"]["max_length"]
@@ -126,12 +121,18 @@ def probabilities(scorer: Scorer, pairs: Sequence[Pair]) -> torch.Tensor:
     return torch.tensor(score(scorer, pairs).values).double().softmax(dim=1)
 
 
-def largest_difference(stored: TrainedScorer, run: RunRecord, stock: Pretrained, pairs: Sequence[Pair]) -> float:
-    """Between the two models' probabilities. It is refused if it is more than rounding explains."""
-    if not cuts_as_transformers_does(run):
-        pairs = [pair for pair, tokens in zip(pairs, stored.encode(pairs), strict=True) if not tokens.cut]
-    if not pairs:
+def comparable(stored: Scorer, run: RunRecord, pairs: Sequence[Pair]) -> list[Pair]:
+    """A tokenizer shortens the longer text until both fit. If the training cut otherwise, only uncut pairs count."""
+    if run.get("task", "nli") == "nli" and run["settings"]["length_rule"] == "total":
+        return list(pairs)
+    uncut = [pair for pair, tokens in zip(pairs, stored.encode(pairs), strict=True) if not tokens.cut]
+    if not uncut:
         raise InputError(f"its max_length of {stored.limit} cuts every pair, so the two can't be compared")
+    return uncut
+
+
+def largest_difference(stored: Scorer, stock: Pretrained, pairs: Sequence[Pair]) -> float:
+    """Between the two models' probabilities. It is refused if it is more than rounding explains."""
     classifier = Classifier(stored.name, stock, named=True)
     for pair, ours, theirs in zip(pairs, stored.encode(pairs), classifier.encode(pairs), strict=True):
         if ours.features != theirs.features:
@@ -164,7 +165,7 @@ def as_classifier(folder: Path) -> Pretrained:
         stored = own_scorer(folder, run)
         try:
             stock = _convert(folder, run, stored)
-            largest_difference(stored, run, stock, check_pairs())
+            largest_difference(stored, stock, comparable(stored, run, check_pairs()))
         except InputError as error:
             raise InputError(
                 f"{folder} can't be made into a classifier of transformers: {error}. nlilab evaluate can still score it"

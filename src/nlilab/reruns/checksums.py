@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from nlilab.files import replacing, sha256
+from nlilab.files import replacing
+from nlilab.models.saved_configs import checksum_as_saved
 from nlilab.placeholders import with_paths_restored
 
 _TAIL = 2**20
@@ -82,7 +83,7 @@ class Checksums:
         known_stamp, known_checksum = self._known.get(key, (None, None))
         if known_stamp == stamp:
             return known_checksum
-        checksum = sha256(path)
+        checksum = checksum_as_saved(path)
         if time.time_ns() - status.st_ctime_ns > _SETTLED_NS:
             self._known[key] = (stamp, checksum)
             self._has_learned = True

@@ -1,4 +1,4 @@
-"""What a run says before it has cost much: that Slurm may refuse its jobs, or that its data is not the release."""
+"""What a run says before it has cost much: of Slurm's limits, data that is not the release, and discarded heads."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -7,7 +7,8 @@ from pathlib import Path
 
 from nlilab.caveats import unlike_the_release
 from nlilab.errors import InputError
-from nlilab.wiring import requests, slurm
+from nlilab.reruns.job_requests import Request
+from nlilab.wiring import replaced_heads, requests, slurm
 from nlilab.wiring.grid import Grid
 
 
@@ -18,6 +19,8 @@ class EarlyWarnings:
         self._grid = grid
         self._warn = warn
         self._given: set[str] = set()
+        self._starts: set[tuple[str, str]] = set()
+        """The models that the planned trainings start from, each after the config's key that names it."""
 
     def _give(self, warning: str) -> None:
         if warning not in self._given:
@@ -42,8 +45,17 @@ class EarlyWarnings:
                 self._give(f"{error}, or Slurm will refuse the jobs.")
         return known
 
+    def expect(self, planned: Iterable[Request]) -> None:
+        self._starts.update(filter(None, (replaced_heads.start_of(self._grid, request) for request in planned)))
+
+    def _look_at_heads(self) -> None:
+        for key, name in sorted(self._starts):
+            if warning := replaced_heads.head_warning(self._grid, key, name):
+                self._give(warning)
+
     def look_at(self, outputs: Iterable[str]) -> None:
         """Those of a finished job. If it has read a file, its record says whether that is the release."""
+        self._look_at_heads()  # the job may have fetched a model
         if not self._grid.config.data_dir:
             return
         for path in map(Path, outputs):

@@ -20,6 +20,7 @@ from nlilab.privacy import without_passwords
 from nlilab.reruns.attempts import Attempts
 from nlilab.reruns.job_requests import PIECES, Request
 from nlilab.reruns.ledger import Ledger
+from nlilab.reruns.migrations.false_classifiers import correct_stored_configs
 from nlilab.reruns.migrations.folders import keep_unlisted_folders
 from nlilab.reruns.restore import set_aside
 from nlilab.wiring import messages, slurm, targets
@@ -71,6 +72,10 @@ class RunHooks:
         output = workflow.output_settings
         if os.environ.get(messages.BRIEF) and workflow.is_main_process and not (output.dryrun or output.verbose):
             self._quieten_the_console()
+        # Not in `start`, which a run with nothing to do never reaches.
+        if workflow.is_main_process and not output.dryrun:
+            for message in correct_stored_configs(grid.results):
+                logger.warning(message)
 
     def _quieten_the_console(self) -> None:
         from nlilab.wiring.console import Console  # it needs tqdm, which a Python that only plans can lack
@@ -96,6 +101,7 @@ class RunHooks:
         event = getattr(record, "event", None)
         dag = self._workflow.dag
         if event == LogEvent.RUN_INFO and dag:
+            self._warnings.expect(Request.of(job) for job in dag.needrun_jobs() if self._patches.is_ours(job))
             self._warnings.look_at(file for job in dag.jobs if not dag.needrun(job) for file in job.output)
         elif event == LogEvent.JOB_FINISHED and vars(record)["job_id"] in self._planned_by_id:
             self._warnings.look_at(self._planned_by_id[vars(record)["job_id"]].output)

@@ -31,6 +31,7 @@ SIDES = (ORIGINAL, EDITED)
 """The two inputs of a minimal pair, in the order in which they are always listed."""
 
 NO_TOP_LAYERS = "the paper's three top layers are those of a BERT or RoBERTa classifier, whose pooler ends in a tanh"
+NO_POOLER = "the paper's top layers lie around a trained pooler, and this model's head is one linear layer, with none"
 
 
 class Site(NamedTuple):

@@ -10,10 +10,12 @@ import torch
 
 from nlilab.examples import MinimalPair, both_inputs
 from nlilab.explanation.mediation.passes import measure_pairs
+from nlilab.explanation.mediation.sites import NO_POOLER, NO_TOP_LAYERS
 from nlilab.models.encoding import Encoded, collate, encode
 from nlilab.models.family import TopLayers
 from nlilab.models.loading import Pretrained
 from nlilab.models.output_names import place_of
+from nlilab.models.stock_heads import pass_through_layer
 from nlilab.models.subjects import Subject
 from nlilab.runtime.resume import Resume
 from nlilab.tasks.task import Item, Segment
@@ -47,9 +49,15 @@ def layer_modules(pretrained: Pretrained) -> dict[int, torch.nn.Module]:
     return {1: top.output, 2: top.pooler, 3: top.block}
 
 
-def has_top_layers(subject: Subject) -> bool:
+def why_no_top_layers(subject: Subject) -> str | None:
     """The paper's three assume a tanh pooler, and a pair's two inputs laid over the same positions."""
-    return bool(subject.pretrained.family.top_layers) and not subject.prompted
+    if not subject.pretrained.family.top_layers or subject.prompted:
+        return NO_TOP_LAYERS
+    return NO_POOLER if pass_through_layer(subject.model) else None
+
+
+def has_top_layers(subject: Subject) -> bool:
+    return why_no_top_layers(subject) is None
 
 
 def _entailment_index(pretrained: Pretrained) -> int:

@@ -53,7 +53,8 @@ class TrainedBackend(TorchBackend):
         elif run["task"] in ("nli", "hypothesis_only") and has_weights(self._folder / "encoder"):
             self.scorer = TrainedScorer(self.name, self._folder / "encoder", run)
         else:
-            raise InputError(f"{self._folder} must be an NLI or hypothesis-only training whose weights were kept")
+            problem = f"{self._folder} must be an NLI or hypothesis-only training whose weights were kept"
+            raise InputError(f"{problem}. To score a transfer run, first make a classifier of it with nlilab export")
 
 
 BACKEND = TrainedBackend
