@@ -91,6 +91,7 @@ def test_the_examples_of_audit_apply_and_filter_run_as_they_stand(tmp_path, monk
     architectures.save(architectures.build("deberta-v2"), tmp_path / "cross-encoder/nli-deberta-v3-small")
     crowd(600).to_csv("train.csv", index=False)
     crowd(90, seed=1).to_csv("dev.csv", index=False)
+    crowd(300, seed=2).to_csv("generated.csv", index=False)
     exec("\n".join(blocks("auditing.md", "python") + blocks("cleaning.md", "python")), {})
     assert "never" in capsys.readouterr().out
     run_commands("auditing.md")
@@ -100,7 +101,7 @@ def test_the_examples_of_audit_apply_and_filter_run_as_they_stand(tmp_path, monk
     run_commands("cleaning.md")
     assert len(pd.read_csv("corrected/changes.tsv", sep="\t")) == 1
     with_reports = [path.parent.name for path in sorted(tmp_path.glob("*/report.html"))]
-    assert with_reports == ["audit", "deduped", "filtered", "judged"]
+    assert with_reports == ["audit", "compared", "deduped", "filtered", "judged"]
 
 
 def test_the_examples_of_evaluate_run_as_they_stand(corpus, tmp_path, monkeypatch, capsys):

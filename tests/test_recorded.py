@@ -1,7 +1,12 @@
-"""The tables of docs/comparison.md and docs/whole-model.md are those of the recorded runs beside them."""
+"""The tables of docs/comparison.md, llm-writers.md and whole-model.md are those of the recorded runs beside them."""
+
+import re
+import shlex
 
 import pandas as pd
+import pytest
 
+from nlilab.cli.app import app
 from nlilab.explanation.subspaces import TESTS
 from running import ROOT
 
@@ -57,3 +62,52 @@ def test_the_directions_are_the_recorded_ones_and_none_is_named():
     assert table_lines("whole-model.md", "Model | Block | Share") == list(found)
     assert table_lines("whole-model.md", "Model | Block | MNLI") == list(carried)
     assert not recorded("directions/shares")["named"].eq(True).any()
+
+
+WRITERS_MEASURES = {
+    "hypothesis": "Accuracy from the hypothesis alone (%)",
+    "overlap": "Accuracy from overlap and length (%)",
+    "unchanged": "Hypothesis unchanged from the original (%)",
+    "conflicts": "One text under two labels (%)",
+    "copied_premise": "Hypothesis only repeats the premise (%)",
+    "word_overlap": "Words that the premise has (%)",
+    "negation": "Hypothesis has a negation (%)",
+    "hypothesis_length": "Length of the hypothesis (tokens)",
+}
+
+
+def writers_lines():
+    table = recorded("llm-writers/dataset_differences")
+    for check, name in WRITERS_MEASURES.items():
+        rows = table[table["check"] == check]
+        crowd = " to ".join(dict.fromkeys(f"{value:.1f}" for value in rows["other_value"].agg(["min", "max"])))
+        cells = []
+        for row in rows.itertuples():
+            mark = "**" if row.significant else ""
+            cells.append(f"{row.dataset_value:.1f}: {mark}{row.value:+.1f}{mark} [{row.low:.1f}, {row.high:.1f}]")
+        yield line(name, crowd, *cells)
+
+
+def test_the_writers_are_the_recorded_ones_and_the_prose_quotes_only_their_numbers():
+    assert table_lines("llm-writers.md", "Measure") == list(writers_lines())
+    page = (ROOT / "docs/llm-writers.md").read_text(encoding="utf-8")
+    numbers = recorded("llm-writers/dataset_differences").select_dtypes(float).to_numpy().ravel()
+    quoted = re.findall(r"\b\d+\.\d\b", page.partition("## The run")[0])
+    assert set(quoted) <= {f"{abs(number):.1f}" for number in numbers}
+
+
+@pytest.mark.full
+def test_the_command_of_the_writers_page_gives_its_record(real_data, tmp_path, monkeypatch, capsys):
+    page = (ROOT / "docs/llm-writers.md").read_text(encoding="utf-8")
+    (command,) = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
+    for folder in ("challenge", "llm-written"):
+        (tmp_path / folder).symlink_to(real_data / folder)
+    monkeypatch.chdir(tmp_path)
+    app(shlex.split(command.replace("\\\n", ""))[1:], standalone_mode=False)
+    assert "\n\n- In mixtral, 676 of the 3,256 rows (20.8%) have the premise and hypothesis" in capsys.readouterr().out
+    stored = recorded("llm-writers/dataset_differences")
+    made = pd.read_csv("writers/tables/dataset_differences.tsv", sep="\t")
+    assert f"the {len(made)} comparisons" in page
+    made = made.query("other == 'crowd' and dataset != 'original'").reset_index(drop=True)
+    # Another version of the solver can change a few predictions.
+    pd.testing.assert_frame_equal(made[stored.columns], stored, rtol=0, atol=0.2)

@@ -47,6 +47,8 @@ class Kind(StrEnum):
     NO_ANSWER = "no answer"
     TRAINED_ON = "trained on"
     UNKNOWN_TRAINING = "unknown training rows"
+    POOLED = "pooled files"
+    UNEQUAL_SIZES = "unequal sizes"
     MAY_BE_WRONG = "may be wrong"
 
     def says(self, wording: str) -> str:

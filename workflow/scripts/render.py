@@ -41,8 +41,9 @@ def write_card(job: Job) -> None:
     from nlilab.storage import write_table
 
     computed_results = {name: _read_result(job, name, name) for name in job.params.results}
-    Path(job.output.card).write_text(card.render(list(computed_results.values())), encoding="utf-8")
-    write_table(job.output.checks, card.checks_table(list(computed_results.values())))
+    checks = card.checks_table(card.findings_of(computed_results.values()))
+    Path(job.output.card).write_text(card.render(list(computed_results.values()), checks), encoding="utf-8")
+    write_table(job.output.checks, checks)
     for name, suspects in computed_results["suspect_labels"].tidy.groupby("dataset"):
         if name in job.params.reviewed:
             with OutputFolder(job.results / "review" / name).writing() as folder:

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -13,10 +14,13 @@ from nlilab.auditing.options import Reviewing
 from nlilab.auditing.review import write_review
 from nlilab.caveats import sentence
 from nlilab.data.audited_rows import are_tested_for_shortcuts, quotable
+from nlilab.data.releases.catalogue import title
 from nlilab.data.tables.audited_set import AuditedSet
 from nlilab.data.tables.how_read import readings
 from nlilab.declaration import Analysis
+from nlilab.findings import Finding
 from nlilab.outputs import Audit, Examples, LabelScores, Survey
+from nlilab.reporting.computed_result import ComputedResult
 from nlilab.reporting.page import About
 from nlilab.result import Result, choose_results, compute_results
 from nlilab.storage import write_table
@@ -25,6 +29,7 @@ _WHY_ABSENT = {
     "surveys": "the data is not NLI",
     "training_sets": "the data is not NLI, or has only a test split",
     "label_scores": "no model was given",
+    "compared_audits": "no data sets were compared",
 }
 """The needs that an audit can be without."""
 
@@ -38,16 +43,22 @@ def _training_sets(data: AuditedSet) -> list[Examples]:
     return [Examples(data.record["title"], data.record, examples)]
 
 
-def _outputs(
-    data: AuditedSet, audit: Audit, survey: Survey | None, scores: LabelScores | None
-) -> dict[str, Sequence[object]]:
-    """By the need of the results that take them. Three needs differ only in which of a workflow's sets they cover."""
-    outputs: dict[str, Sequence[object]] = {"audits": [audit], "own_audits": [audit], "word_tests": [audit]}
-    outputs["label_scores"] = [scores] if scores else []
-    if survey:
-        outputs["surveys"] = [survey]
-        outputs["training_sets"] = _training_sets(data)
-    return outputs
+class SetOutputs(NamedTuple):
+    """A data set, and what an audit's steps made of it."""
+
+    data: AuditedSet
+    audit: Audit
+    survey: Survey | None
+    scores: LabelScores | None = None
+
+    def by_need(self) -> dict[str, Sequence[object]]:
+        """For the results that take them. Three needs differ only in which of a workflow's sets they cover."""
+        outputs: dict[str, Sequence[object]] = {need: [self.audit] for need in ("audits", "own_audits", "word_tests")}
+        outputs["label_scores"] = [self.scores] if self.scores else []
+        if self.survey:
+            outputs["surveys"] = [self.survey]
+            outputs["training_sets"] = _training_sets(self.data)
+        return outputs
 
 
 def _with_something_to_work_on(outputs: Mapping[str, Sequence[object]]) -> dict[str, Analysis]:
@@ -65,32 +76,43 @@ def _users_results_left_out(outputs: Mapping[str, Sequence[object]], chosen: Con
     return left_out
 
 
+def results_of(
+    outputs: Mapping[str, Sequence[object]], options: Reviewing, names: list[str]
+) -> tuple[list[ComputedResult], dict[str, str]]:
+    """Those that the outputs of these data sets allow, and for each that has nothing to show, the reason."""
+    chosen = _with_something_to_work_on(outputs)
+    attempted = compute_results(chosen, outputs, options, {"datasets": names})
+    not_made = {computed.name: computed.why_it_is_empty for computed in attempted if computed.tidy.empty}
+    not_made |= _users_results_left_out(outputs, chosen)
+    return [computed for computed in attempted if computed.name not in not_made], not_made
+
+
 class AuditResult(Result):
     """A `Result` that also has the checks, the review sheet and the data card."""
 
-    def __init__(
-        self, data: AuditedSet, audit: Audit, survey: Survey | None, scores: LabelScores | None, options: Reviewing
-    ) -> None:
+    def __init__(self, outputs: SetOutputs, options: Reviewing, on_originals: Sequence[Finding] | None = None) -> None:
+        """`on_originals` is for a compared set that revises another: its check against that one, if it was made."""
+        data, audit, _, scores = outputs
         check_direction(audit.rows, data.in_doubt)
-        outputs = _outputs(data, audit, survey, scores)
-        chosen = _with_something_to_work_on(outputs)
-        attempted = compute_results(chosen, outputs, options, {"datasets": [data.record["title"]]})
-        not_made = {computed.name: computed.why_it_is_empty for computed in attempted if computed.tidy.empty}
-        not_made |= _users_results_left_out(outputs, chosen)
-        computed_results = [computed for computed in attempted if computed.name not in not_made]
-        super().__init__(About(f"Audit of {data.record['title']}", not_made=not_made), computed_results, *data.opened)
+        computed_results, not_made = results_of(outputs.by_need(), options, [data.record["title"]])
+        about = About(f"Audit of {data.record['title']}", not_made=not_made)
+        super().__init__(about, computed_results, *data.opened)
 
+        self._name = title(data.record["title"])
         self._rows_to_review = options.review
         self._expected_checks = ["length"] if audit.kind == "text" else ["hypothesis", "premise", "overlap"]
         self._expected_checks.append("words")
         if scores:
             self._expected_checks.append("suspects")
+        if on_originals is not None:
+            self._expected_checks.append("unchanged")
         self.how_read = "\n".join(readings(data.record["files"]))
-        on_votes = map(sentence, data.record["on_votes"])
-        self.caveats += [caveat for caveat in on_votes if caveat not in self.caveats]
-        self.checks = card.checks_table(computed_results)
+        self.on_votes = list(map(sentence, data.record["on_votes"]))
+        """The caveats on votes that could not be used."""
+        self.caveats += [caveat for caveat in self.on_votes if caveat not in self.caveats]
+        self.checks = card.checks_table([*self.all_findings, *(on_originals or ())])
         """All that was looked for, the worst first: the percentage of the rows that it affects, and what to do."""
-        self.card = card.render(computed_results)
+        self.card = card.render(computed_results, self.checks, about.heading)
         """A summary in Markdown, for a data card."""
         self.annotators = pd.DataFrame({"annotator": data.annotators.values(), "name": data.annotators.keys()})
 
@@ -100,10 +122,13 @@ class AuditResult(Result):
         A check that could not be made is an InputError if the limits name it. So is a check for shortcuts that a single
         limit covers, if the data would otherwise pass. Any other that a single limit leaves untested is logged.
         """
-        return failures(self.checks, limits, self._expected_checks)
+        return failures(self.checks, limits, self._expected_checks, self._name)
+
+    def write_review(self, folder: Path) -> None:
+        write_review(folder, self.tables["suspect_labels"], self._rows_to_review)
 
     def _write(self, folder: Path) -> None:
         super()._write(folder)
         (folder / "data_card.md").write_text(self.card, encoding="utf-8")
         write_table(folder / "checks.tsv", self.checks)
-        write_review(folder / "review", self.tables["suspect_labels"], self._rows_to_review)
+        self.write_review(folder / "review")

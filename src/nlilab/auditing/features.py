@@ -100,25 +100,33 @@ class Features:
         return _are_single_tokens(self.vocabulary)
 
     @cached_property
+    def _in_both(self) -> sparse.csr_array:
+        return self.premises * self.hypotheses
+
+    def _shared(self, text: sparse.csr_array, is_counted: np.ndarray) -> np.ndarray:
+        """[rows]: the share of one text's counted phrases that the other text has too."""
+        return (self._in_both @ is_counted) / np.maximum(text @ is_counted, 1)
+
+    @property
+    def hypothesis_words_in_premise(self) -> np.ndarray:
+        """[rows]: as a share of the hypothesis's distinct words."""
+        return self._shared(self.hypotheses, self.is_single_token & self.has_words)
+
+    @cached_property
     def overlap(self) -> np.ndarray:
         """[rows, 9]: the shares of each text's words and phrases that the other has too, and lengths.
 
         They are scaled so that a row's length is about 1, as under TF-IDF, which the solver needs to be quick.
         """
-        in_both = self.premises * self.hypotheses
-
-        def shared(text: sparse.csr_array, is_counted: np.ndarray) -> np.ndarray:
-            return (in_both @ is_counted) / np.maximum(text @ is_counted, 1)
-
         words = self.is_single_token & self.has_words
         word_pairs = ~self.is_single_token
-        of_hypothesis = shared(self.hypotheses, words)
+        of_hypothesis = self.hypothesis_words_in_premise
         length = np.log1p(self.hypothesis_lengths)
         columns = [
             of_hypothesis,
-            shared(self.premises, words),
-            shared(self.hypotheses, word_pairs),
-            shared(self.premises, word_pairs),
+            self._shared(self.premises, words),
+            self._shared(self.hypotheses, word_pairs),
+            self._shared(self.premises, word_pairs),
             of_hypothesis == 1,
             np.log1p(self.premise_lengths),
             length,

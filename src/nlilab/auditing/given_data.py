@@ -38,6 +38,11 @@ def _with_splits(data: Data) -> list[tuple[Data, str | None]]:
     for key, tables in by_split.items():
         split = None if key is None else usual_split(str(key))
         for table in tables if isinstance(tables, list | tuple) else [tables]:
+            if type(table) is dict:  # a DatasetDict gets advice of its own
+                raise InputError(
+                    "a table can't be a map. Only with compare can data hold several sets, each with its own splits "
+                    "or options"
+                )
             listed.append((table, split))
     return listed
 
@@ -95,12 +100,13 @@ def _clues(given: GivenTable, name: str) -> Clues:
     return Clues(name, given.split, origin=loaded_as if role_of(loaded_as) in HELD_OUT else "")
 
 
-def open_data(spec: DataSpec, purpose: Purpose) -> AuditedSet:
+def open_data(spec: DataSpec, purpose: Purpose, compared_as: str | None = None) -> AuditedSet:
+    """`compared_as` is its name among the sets of a comparison."""
     tables = tables_in(spec.data)
     if not tables:
         raise InputError("data holds no table")
-    set_name = spec.name or _name_of_set(tables)
-    if title(set_name) != set_name:
+    set_name = compared_as or spec.name or _name_of_set(tables)
+    if title(set_name) != set_name and not compared_as:
         raise InputError(f"the name {set_name!r} stands for one of the papers' data sets; choose another")
 
     # Results are sent to others, so they show no more of a path than they must.
@@ -112,6 +118,7 @@ def open_data(spec: DataSpec, purpose: Purpose) -> AuditedSet:
         table = given.table
         if purpose != "audit" and isinstance(table, pd.DataFrame):
             table = table.reset_index(drop=True)  # an index can repeat, so the rows of a copy go by their number
-        opener = partial(open_table, table, name if len(tables) > 1 else set_name, argument="data")
+        subject = f"{set_name}'s {name}" if compared_as else name
+        opener = partial(open_table, table, subject if len(tables) > 1 else set_name, argument="data")
         files.append(AuditedFile(_clues(given, name), opener, reading))
     return open_set(set_name, files, spec.nli, purpose, spec.train_split)

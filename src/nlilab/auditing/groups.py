@@ -30,7 +30,7 @@ def _would_chain(groups: np.ndarray, links: np.ndarray, most: float) -> bool:
     return bool(largest_after > max(most, largest_before))
 
 
-def _by_premise(rows: pd.DataFrame) -> np.ndarray:
+def by_premise(rows: pd.DataFrame) -> np.ndarray:
     """[rows]: numbers that follow a hash of the premise, or of a single text. So no fold follows the file's order."""
     texts = rows["premise"].where(rows["premise"] != "", rows["hypothesis"]).map(same_text)
     hashes = texts.map(lambda text: hashlib.sha256(text.encode()).digest()[:8].hex())
@@ -51,7 +51,7 @@ def grouped(rows: pd.DataFrame, features: Features) -> pd.DataFrame:
     A group is whole families, with all rows that share a premise, or a hypothesis that few others have.
     """
     table = repeats(rows, features)
-    groups = _by_premise(rows)
+    groups = by_premise(rows)
     families = np.arange(len(rows))
     for links in (table["same_as"].to_numpy(), table.pop("akin_to").to_numpy(), _links(rows["group_link"].to_numpy())):
         groups = joined(groups, links)

@@ -91,5 +91,6 @@ def check_direction(rows: pd.DataFrame, in_doubt: Sequence[str]) -> None:
         if max(shares) - min(shares) > _SAME_SHARE:
             raise InputError(
                 f"the share of {measure} is {min(shares):.1f}% or {max(shares):.1f}%, depending on whether "
-                f"{quoted(in_doubt, 'or')} is for training. To say which splits are, {how_to_say(guesses[0][0])}"
+                f"{quoted(in_doubt, 'or')} is for training. To say which splits are, {how_to_say(guesses[0][0])}. "
+                "If they are different data sets, audit them with --compare NAME=FILE NAME=FILE"
             )

@@ -20,6 +20,7 @@ _WHY_NOT_MADE = {
     "overlap": _TOO_FEW_GROUPS,
     "length": _TOO_FEW_GROUPS,
     "words": ", as no word is in enough rows for a test",
+    "unchanged": ", without a set to compare it with that holds its originals",
     "suspects": ", without a model that is good at the task",
 }
 _OPTIONAL_CHECKS = ("annotators", "leakage", "contested", "suspects")
@@ -55,14 +56,14 @@ def _above_their_limits(checks: pd.DataFrame, limits: Mapping[str, float]) -> li
 
 def _not_allowed(missing: Sequence[str], made: Sequence[str], expected: Sequence[str]) -> InputError:
     subject = "the check" if len(missing) == 1 else "the checks"
-    causes = dict.fromkeys(_WHY_NOT_MADE[name] for name in missing if name in (*expected, "suspects"))
+    causes = dict.fromkeys(_WHY_NOT_MADE[name] for name in missing if name in (*expected, "suspects", "unchanged"))
     return InputError(
         f"this data doesn't allow {subject} {', '.join(missing)}{''.join(causes)}. "
         f"Set limits only on those that it allows: {', '.join(made)}"
     )
 
 
-def failures(checks: pd.DataFrame, limits: Limits, expected: Sequence[str]) -> list[str]:
+def failures(checks: pd.DataFrame, limits: Limits, expected: Sequence[str], dataset: str) -> list[str]:
     """A line for each check that is above its limit. No set passes by being too small for those `expected`."""
     check_limits(limits)
     checks = checks.set_index("check")
@@ -79,5 +80,7 @@ def failures(checks: pd.DataFrame, limits: Limits, expected: Sequence[str]) -> l
         raise _not_allowed(missing, made, expected)
     untested = [name for name in dict.fromkeys([*missing, *_OPTIONAL_CHECKS]) if name not in made]
     if untested:
-        log.warning("The limit was not tested on what this audit could not check: %s.", ", ".join(untested))
+        log.warning(
+            "In %s, the limit was not tested on what this audit could not check: %s.", dataset, ", ".join(untested)
+        )
     return lines

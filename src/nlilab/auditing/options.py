@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from nlilab.errors import InputError
 from nlilab.evaluation.options import EvaluatedModel
 from nlilab.options.fields import Count, Distinct, Section, Seed, Whole
 from nlilab.options.specs import OnCommandLine, PathLike, Spec
@@ -20,11 +21,34 @@ def _by_split(files: list[str | dict[str, str]]) -> object:
     """From a command's files, each by itself or as SPLIT=FILE, to the `data` of its function."""
     if all(isinstance(file, str) for file in files):
         return files[0] if len(files) == 1 else files
-    by_split: dict[str | None, list[str | None]] = {}
+    by_split: dict[str | None, list[object]] = {}
     for file in files:
-        named = {"file": file} if isinstance(file, str) else file
-        by_split.setdefault(named.get("name"), []).append(named.get("file"))
+        named = {"file": file} if isinstance(file, str) else dict(file)
+        name = named.pop("name", None)
+        has_options = named.keys() != {"file"}
+        by_split.setdefault(name, []).append(named if has_options else named["file"])
     return by_split
+
+
+def _compared_set(files: list[Any]) -> dict[str, object]:
+    """From what follows one NAME= on the command line to that set's files and its own options."""
+    options: dict[str, Any] = {}
+    entries = []
+    for file in files:
+        options |= file if isinstance(file, dict) else {"file": file}
+        if not isinstance(options.get("file"), str):
+            raise InputError(
+                "a map of a set's options needs a file, as in '{file: a.csv, columns: {premise: passage}}'"
+            )
+        entries.append(entry(options.pop("file"), key="file"))
+    return options | {"file": _by_split(entries)}
+
+
+def by_set(data: object) -> object:
+    """With --compare, the names that `_by_split` took for splits are those of data sets."""
+    if not isinstance(data, dict):
+        return data
+    return {name: _compared_set(files) for name, files in data.items()}
 
 
 def _one_or_several(splits: object) -> object:
@@ -38,6 +62,12 @@ _FILES = OnCommandLine(
     combine=_by_split,
     help="Tables with a label and one or two texts, or a data set's hub id. A file whose name has train, val, dev or "
     "test in it is of that split; or write SPLIT=FILE.",
+)
+
+
+_COMPARED = OnCommandLine(
+    help="Audit several data sets, each by itself, and test how they differ. Write each file as NAME=FILE, or as "
+    "NAME=SPLIT=FILE."
 )
 
 
@@ -78,8 +108,16 @@ class _Judging(Section):
     """Where that model runs: cpu, mps, cuda, or one GPU such as cuda:1."""
 
 
-class AuditSpec(DataSpec, Reviewing, _Judging):
+class _Revising(Section):
+    original: str | None = None
+    """Which of the compared sets the others are revisions of. By default it is one that is called original."""
+
+
+class AuditSpec(DataSpec, Reviewing, _Judging, _Revising):
     """Find what is wrong with a data set: shortcuts, repeats, leakage and suspect labels."""
+
+    compare: Annotated[bool, _COMPARED] = False
+    """Audit several data sets, each by itself, and test how they differ. `data` is then a dict of them by name."""
 
 
 class FilterSpec(DataSpec, Filtering):
@@ -103,13 +141,15 @@ class ApplySpec(DataSpec, _GivenReview):
     """The folder for the corrected copies of the files."""
 
 
-class Auditing(Reviewing, Filtering):
+class Auditing(Reviewing, Filtering, _Revising):
     """The audit of each data set in `data_study.datasets` and `datasets`."""
 
     skip: Distinct[str] = []
     """Data sets to leave out of the audit. They keep the tables that Bowman et al. have, and `word_label_z`."""
     model: EvaluatedModel | None = None
     """Ranks the suspect labels of every audited set: one model that gives probabilities, as in `evaluation.models`."""
+    compare: Distinct[str] = []
+    """The audited data sets to set side by side. By default they are the NLI sets under `datasets`."""
     data_map: Distinct[str] = []
     """The data sets to draw a data map of. Each costs one training, with the first encoder, the first seed and the
     settings of `nli`."""

@@ -72,7 +72,7 @@ def _label_probabilities(labelled: pd.DataFrame, features: Features, kind: SetKi
     return pd.DataFrame(probabilities, labelled.index, [PROBABILITY + name for name in names], float)
 
 
-def _right_in_training(measured: pd.DataFrame, features: Features, kind: SetKind) -> dict[str, pd.Series]:
+def right_in_training(measured: pd.DataFrame, features: Features, kind: SetKind) -> dict[str, pd.Series]:
     """By column: 1 or 0 for each row, or NaN if there are too few groups to cross-validate."""
     labels = pd.factorize(measured["label"], sort=True)[0]
     partial_inputs = _partial_inputs(measured, features, kind)
@@ -123,7 +123,7 @@ def study(rows: pd.DataFrame, kind: SetKind) -> Study:
         in_other_splits = _right_in_other_splits(labelled, features.part(labelled.index.to_numpy()), is_training)
 
     features = features.part(measured.index.to_numpy())  # which frees those of the other rows
-    table = table.assign(**_right_in_training(measured, features, kind))
+    table = table.assign(**right_in_training(measured, features, kind))
     if in_other_splits is not None:
         table.loc[in_other_splits.index, RIGHT + "hypothesis"] = in_other_splits
     return Study(table, phrases.tested_phrases(measured, features), phrases.habits(measured, features))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nlilab.auditing import filtering, steps
 from nlilab.auditing.audit import WHOLE_SET, surveyed
-from nlilab.auditing.audit_result import AuditResult
+from nlilab.auditing.audit_result import AuditResult, SetOutputs
 from nlilab.auditing.edited import LISTED_COLUMNS, Edited, WithRowsRemoved, check_folder_for_copies
 from nlilab.auditing.given_data import open_data
 from nlilab.auditing.options import FilterSpec, Reviewing
@@ -107,6 +107,6 @@ def z_filter(spec: FilterSpec) -> Filtered:
         # The comparison has the caveats on filtering. The audit of what is left has only those of the data.
         left = replace(filtered, record=filtered.record | {"caveats": whole.record["caveats"]})
         left_audit = replace(filtered_audit, record=filtered_audit.record | {"data": left.record})
-        before = AuditResult(whole, whole_audit, surveyed(runner, WHOLE_SET, whole), None, Reviewing())
-        after = AuditResult(left, left_audit, surveyed(runner, "filtered", left), None, Reviewing())
+        before = AuditResult(SetOutputs(whole, whole_audit, surveyed(runner, WHOLE_SET, whole)), Reviewing())
+        after = AuditResult(SetOutputs(left, left_audit, surveyed(runner, "filtered", left)), Reviewing())
         return Filtered(spec.data, whole, reasons, comparison, before, after).saved_to(spec.out)

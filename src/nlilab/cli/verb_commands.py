@@ -10,7 +10,7 @@ import typer
 
 import nlilab
 from nlilab.auditing.dedupe_options import DedupeSpec
-from nlilab.auditing.options import ApplySpec, AuditSpec, FilterSpec
+from nlilab.auditing.options import ApplySpec, AuditSpec, FilterSpec, by_set
 from nlilab.errors import InputError
 from nlilab.evaluation.options import EvaluateSpec
 from nlilab.explanation.options import ExplainSpec
@@ -51,6 +51,8 @@ def _show(result: "nlilab.Result") -> None:
 
 
 def _audit(fail_above: float | dict[str, float] | None = None, **options: Any) -> None:
+    if options.get("compare"):
+        options["data"] = by_set(options["data"])
     result = nlilab.audit(**options)
     _show(result)
     failures = [] if fail_above is None else result.failures(fail_above)

@@ -20,21 +20,29 @@ def worst_first(findings: Iterable[Finding]) -> list[tuple[Check, Finding]]:
     return sorted(checked, key=lambda pair: -pair[0].value)
 
 
-def _passed(checks: Iterable[Check]) -> Iterator[str]:
-    """A sentence for each data set that passed any of its checks."""
+def _by_dataset(checks: Iterable[Check]) -> dict[str, list[Check]]:
     by_dataset = defaultdict(list)
     for check in checks:
         by_dataset[check.dataset].append(check)
-    for dataset, made in by_dataset.items():
+    return by_dataset
+
+
+def _passed(checks: Iterable[Check]) -> Iterator[str]:
+    """A sentence for each data set that passed any of its checks."""
+    for dataset, made in _by_dataset(checks).items():
         passed = [CHECKS.get(check.name, check.name) for check in made if not check.value]
         if passed:
             yield f"Of {len(made)} checks of {dataset}, {len(passed)} showed no fault: {'; '.join(passed)}."
 
 
+def _with_advice(finding: Finding) -> str:
+    return f"{finding.text} {finding.advice}".rstrip()
+
+
 def _on_checks(findings: Iterable[Finding]) -> list[str]:
     """The faults with what to do about them, the worst first, and then what passed."""
     checked = worst_first(findings)
-    faults = [f"{finding.text} {finding.advice}".rstrip() for check, finding in checked if check.value]
+    faults = [_with_advice(finding) for check, finding in checked if check.value]
     return [*faults[: len(CHECKS)], *_passed(check for check, _ in checked)]
 
 
@@ -79,3 +87,22 @@ def headline(results: Iterable[GroupedFindings], about_one: bool = False) -> lis
     others = [finding.text if about_one else finding.sentence for finding in _in_turns(results)]
     chosen = [*on_checks, *others] if has_own_work else [*others, *on_checks][:MOST]
     return [sentence(text) for text in chosen]
+
+
+def _faults_in_brief(checks: Iterable[Check]) -> Iterator[str]:
+    """A sentence for each data set."""
+    for dataset, made in _by_dataset(checks).items():
+        faults = sorted((check for check in made if check.value), key=lambda check: -check.value)
+        named = [CHECKS.get(check.name, check.name) for check in faults]
+        outcome = (
+            f"{len(named)} showed a fault, the worst first: {'; '.join(named)}" if named else "none showed a fault"
+        )
+        yield f"Of {len(made)} checks of {dataset}, {outcome}."
+
+
+def comparison_headline(leading: Sequence[Finding], every_finding: Iterable[Finding]) -> list[str]:
+    """The `leading` findings, the gravest first, and then what each data set's own audit found."""
+    faults = [finding for check, finding in worst_first(leading) if check.value]
+    others = sorted((finding for finding in leading if not finding.check), key=lambda finding: finding.severity.rank)
+    in_brief = _faults_in_brief(finding.check for finding in every_finding if finding.check)
+    return [*(sentence(_with_advice(finding)) for finding in [*faults, *others]), *in_brief]

@@ -4,6 +4,7 @@ import base64
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -13,7 +14,7 @@ from nlilab.declaration import GROUPS
 from nlilab.failures import Failure
 from nlilab.privacy import paths_named_in, safe_message, safe_record
 from nlilab.reporting.computed_result import ComputedResult
-from nlilab.reporting.headline import headline
+from nlilab.reporting.headline import comparison_headline, headline
 from nlilab.reporting.names import pairs_title
 from nlilab.reporting.provenance import provenance
 
@@ -38,11 +39,17 @@ class About:
     """From a result to the reason."""
     failed: Mapping[str, Failure] = field(default_factory=dict)
     """From a model that gave no results, or not all of them, to where and why."""
+    opens_with: Sequence[str] = ()
+    """The results that compare several data sets, if the report is about that."""
 
 
 def opening(computed_results: Sequence[ComputedResult], about: About) -> list[str]:
     """The sentences that a report starts with."""
     failures = [f"The model {name} {failure}." for name, failure in about.failed.items()]
+    if about.opens_with:
+        findings = {computed.name: computed.findings for computed in computed_results}
+        leading = [finding for name in about.opens_with for finding in findings.get(name, ())]
+        return comparison_headline(leading, chain.from_iterable(findings.values()))
     results = ((computed.analysis.group, computed.findings) for computed in computed_results)
     return [*map(safe_message, failures), *headline(results, about_one=not about.preset)]
 

@@ -26,7 +26,7 @@ _GRAVE_IN_A_COMPARISON = (
     Kind.NO_ANSWER,
 )
 """There, a model at chance has a finding of its own."""
-_GRAVE_IN_A_CHECK = (Kind.SYNTHETIC, Kind.IDENTICAL)
+_GRAVE_IN_A_CHECK = (Kind.SYNTHETIC, Kind.IDENTICAL, Kind.POOLED)
 _CAST_DOUBT = {Kind.COLLAPSED, Kind.LABEL_ORDER, Kind.IDENTICAL, Kind.WEAK, Kind.MAY_BE_WRONG}
 """A plain measurement whose sentence mentions one of these becomes a warning."""
 

@@ -29,6 +29,16 @@ def _repeated(names: Iterable[str]) -> list[str]:
     return [name for name, count in Counter(map(str.casefold, names)).items() if count > 1]
 
 
+def _check_compared(config: Config, audited: list[str]) -> None:
+    audit = config.audit
+    _check_known("audit.compare", audit.compare, audited, ", from the audited data sets")
+    if len(audit.compare) == 1:
+        raise InputError("audit.compare needs two or more data sets")
+    compared = audit.compare or [name for name in audited if name in config.datasets and config.datasets[name].nli]
+    if audit.original and audit.original not in compared:
+        raise InputError(f"audit.original is {audit.original!r}, which is none of the data sets that are compared")
+
+
 def _check_datasets(config: Config) -> None:
     audit = config.audit
     study = config.data_study
@@ -47,6 +57,7 @@ def _check_datasets(config: Config) -> None:
     _check_known("audit.skip", audit.skip, datasets)
     in_use = [name for name in (*study.datasets, *not_nli) if name != NO_TRAINING]
     _check_known("audit.data_map", audit.data_map, in_use or datasets, ", from the data sets in use")
+    _check_compared(config, [name for name in in_use if name not in audit.skip])
     unaudited = [name for name in audit.skip if name in audit.filter or name in audit.derived]
     if unaudited:
         raise InputError(f"audit.skip has {unaudited[0]}, which audit.filter needs audited")

@@ -210,6 +210,7 @@ NEEDS = {
     "own_audits": Need("Audit", partial(_audits, of=spans.own_sets), spans.own_sets),
     "export_audits": Need("Audit", partial(_audits, of=spans.exported_sets), spans.nothing),
     "filter_audits": Need("Audit", partial(_audits, of=spans.filtered_sets), spans.filtered_sets),
+    "compared_audits": Need("Audit", partial(_audits, of=spans.compared_sets), spans.compared_sets),
     "label_scores": Need("LabelScores", _label_scores, spans.audited_sets),
     "mapped_trainings": Need("EpochScores", _mapped_trainings, spans.mapped_sets),
     "filter_scorings": Need("Scoring", _filter_scorings, spans.evaluation_of_filtered_sets),

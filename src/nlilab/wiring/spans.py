@@ -125,6 +125,15 @@ def own_sets(grid: Grid, scope: Scope) -> Span:
     return _of_audited(grid, [name for name in grid.config.datasets if name in grid.audited], "own")
 
 
+def compared_sets(grid: Grid, scope: Scope) -> Span:
+    own = [name for name, dataset in grid.config.datasets.items() if dataset.nli and name in grid.audited]
+    names = grid.config.audit.compare or own
+    asked, required = _of_audited(grid, names if len(names) > 1 else [], "audit.compare")
+    if len(required["datasets"]) < 2:
+        required["datasets"] = []
+    return Span(asked, required)
+
+
 def exported_sets(grid: Grid, scope: Scope) -> Span:
     return _of_audited(grid, grid.exports)
 

@@ -34,6 +34,7 @@ _OPTIONAL = {
     "train": "the config has no train.model",
     "own": "the config has none of your own datasets to audit",
     "audit.data_map": "audit.data_map lists no data set",
+    "audit.compare": "audit.compare lists no data sets, and the config has under two NLI datasets of your own",
     "audit.filter": "audit.filter lists no data set",
 }
 """Kinds of input that most configs do without."""
