@@ -155,6 +155,18 @@ def test_switch_rates_are_means_over_seeds():
     assert row["unseen_value"] == pytest.approx(100 * (1 + 120 / 149) / 2)
 
 
+def test_a_seed_that_seldom_says_entailment_weighs_little_in_the_switch_rate():
+    answers = np.array([["entailment", "neutral"] * 150, ["neutral"] * SIZE, ["neutral"] * SIZE], object)
+    answers[1, :6] = "entailment"
+    scorings = [
+        replace(scoring, predictions=scoring.predictions.assign(predicted=said))
+        for scoring, said in zip(as_seeds(made_up_scorings("Pairs", rights(1, 1, 1))), answers, strict=True)
+    ]
+    assert (
+        computed("model_switches", scorings).said[0].endswith("50 of the 51 that mended makes on average over 3 seeds.")
+    )
+
+
 def test_rows_that_were_trained_on_win_nothing():
     seen = ROWS < 200
     right = rights(0.6, 0.6)

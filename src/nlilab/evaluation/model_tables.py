@@ -23,6 +23,8 @@ def estimate(row: TidyRow) -> str:
 def unseen_estimate(row: TidyRow) -> str:
     if not row.get("overlap"):
         return ""
+    if pd.isna(row["unseen_value"]):
+        return "; none unseen"
     return f"; unseen {with_interval(row['unseen_value'], row['unseen_low'], row['unseen_high'], 1)}"
 
 

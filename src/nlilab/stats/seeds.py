@@ -82,15 +82,16 @@ def p_of_lead(first: ArrayLike, second: ArrayLike, clusters: ArrayLike) -> float
     return _p_with_seeds(p_value, models[0].mean() - models[1].mean(), [model.mean(axis=1) for model in models])
 
 
-def pooled(intervals: Sequence[Interval], lowest: float = 0) -> Interval:
+def pooled(intervals: Sequence[Interval], lowest: float = 0, weights: Sequence[int] | None = None) -> Interval:
     """The mean of any score in percent, from each seed's own interval.
 
     A mean over seeds depends on the examples no more than one seed's score does, so it takes the mean of their ends.
+    Where each seed's score is a share of another number of examples, the `weights` are those numbers.
     """
     if len(intervals) == 1:
         return intervals[0]
     by_seed = np.array(intervals)  # [seeds, 3]
-    return _widened(Interval(*by_seed.mean(axis=0).tolist()), [by_seed[:, 0]], lowest)
+    return _widened(Interval(*np.average(by_seed, axis=0, weights=weights).tolist()), [by_seed[:, 0]], lowest)
 
 
 def p_of_one_model(p_of_mean: float, p_of_each: Sequence[float], gaps: ArrayLike) -> float:

@@ -147,7 +147,8 @@ def _seeds_scores(board: Board, model: Model, metric: str, rows: np.ndarray) -> 
 def _pooled(metric: str, scores: Sequence[_Score]) -> Interval:
     if not scores:
         return Interval(np.nan)
-    return seeds.pooled([score.interval for score in scores], lowest=-100 if metric == "matthews" else 0)
+    lowest = -100 if metric == "matthews" else 0
+    return seeds.pooled([score.interval for score in scores], lowest, [len(score.counted) for score in scores])
 
 
 def _unseen_score(board: Board, model: Model, metric: str, rows: np.ndarray) -> Interval:
@@ -206,13 +207,11 @@ def _groups_finding(rows: pd.DataFrame) -> Finding:
     best = compared.loc[merits.groupby(compared["dataset"], sort=False).idxmax()]
 
     counts = listed(_groups_in_words(row) for _, row in best.iterrows())
-    if rows["model"].nunique() == 1:
-        who = rows["model"].iloc[0]
-    elif has_overlap(compared):
-        who = "the model that does best on those of each set that it was not trained on"
-    else:
-        who = "the best model on each set"
+    has_rivals = rows["model"].nunique() > 1
+    who = "the best model on each set" if has_rivals else rows["model"].iloc[0]
     text = f"Of the contrast groups, each a few nearly identical examples, {who} gets {counts} wholly right."
+    if has_rivals and has_overlap(compared):
+        text += " Models are ranked by the groups that they were not trained on."
     if len(compared) < len(rows):
         text += " Models with only two labels are left out."
     return Finding.from_rows(text, best, measure="groups wholly right", number=groups_wholly_right(best.iloc[0]))

@@ -43,20 +43,17 @@ def _counted(scoring: Scoring, side: str, originals: np.ndarray) -> np.ndarray:
     return originals[has_both_answers & (_is_entailed(scoring)[originals] == _SIDES[side])]
 
 
-def _rates(board: Board, model: Model, side: str, originals: np.ndarray) -> list[Interval]:
-    """That of each seed which gives any of the `originals` this answer."""
+def _rate_of(board: Board, model: Model, side: str, originals: np.ndarray) -> Interval:
+    """Over all the seeds' predictions, so that it is the mean count of switches over the mean count of pairs."""
     rates = []
+    counts = []
     for seed in model.seeds:
         entailed = _is_entailed(seed)
         rows = _counted(seed, side, originals)
         if len(rows):
             rates.append(board.accuracy(entailed != np.roll(entailed, -1), rows))
-    return rates
-
-
-def _rate_of(board: Board, model: Model, side: str, originals: np.ndarray) -> Interval:
-    rates = _rates(board, model, side, originals)
-    return seeds.pooled(rates) if rates else Interval(np.nan)
+            counts.append(len(rows))
+    return seeds.pooled(rates, weights=counts) if rates else Interval(np.nan)
 
 
 def _caveats(board: Board, scoring: Scoring) -> list[str]:
@@ -73,7 +70,6 @@ def _rows(board: Board, model: Model) -> Iterator[TidyRow]:
     notes = [note for seed in model.seeds for note in _caveats(board, seed)]
     for side in _SIDES:
         counts = [len(_counted(seed, side, originals)) for seed in model.seeds]
-        counts = [count for count in counts if count] or counts
         rate_on = partial(_rate_of, board, model, side)
         rate = rate_on(originals)
         too_few = [TOO_FEW] if np.isnan(rate.low) else []
