@@ -18,6 +18,7 @@ import screen_quality
 import sweep_scaling
 import sweep_speed
 import training_speed
+import tuning_speed
 import workflow_speed
 from measures import HEADER, Line
 from nlilab.data.samples import sample
@@ -72,6 +73,7 @@ def main() -> None:
         "trials": lambda: audit_trials.quality(releases),
         "sweep": lambda: sweep_speed.compare(bert(), sampled_pairs(sweep_speed.PAIRS), [16, 64]),
         "training": training,
+        "train": lambda: tuning_speed.compare(sampled_examples(max(tuning_speed.SIZES))),
         "scoring": lambda: scoring_speed.against_the_pipeline(
             scoring_speed.MODEL, sampled_examples(scoring_speed.PAIRS), DEVICE, [1, 4, 8, 16, 32]
         ),
