@@ -38,6 +38,11 @@ preset: demo # or laptop, or paper
 #   sets: [mnli_mismatched, hans, monli]
 #   max_examples: 1000
 
+# A model to train, and to score before and after (docs/training.md):
+# train:
+#   model: cross-encoder/nli-MiniLM2-L6-H768
+#   on: [scone]
+
 # data_study:
 #   datasets: [none, base, edit_premise]
 #   encoders: [FacebookAI/roberta-base]

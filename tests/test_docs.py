@@ -15,6 +15,7 @@ from transformers import ElectraConfig, ElectraModel
 import architectures
 import planted
 import tiny
+import tunings
 from crowds import crowd
 from nlilab.cli.app import app
 from nlilab.cli.workflow_commands import snakemake_arguments
@@ -34,6 +35,7 @@ EXPECTED = {
     "evaluating.md": [{"evaluate_model", "read_test_set", "read_own_test_set", "write_report"}],
     "own-data.md": [{"read_own_dataset", "tables/word_label_z"}],
     "own-model.md": [{"adopt_checkpoint", "screen_neurons"}, {"score_checkpoint", "train_transfer"}],
+    "training.md": [{"answer_for_rehearsal", "train_model", "score_before", "score_after", "publish_models"}],
     "own-phenomenon.md": [{"edit_premises", "parse_premises", "read_own_pairs", "given_pairs"}],
 }
 
@@ -102,6 +104,15 @@ def test_the_examples_of_audit_apply_and_filter_run_as_they_stand(tmp_path, monk
     assert len(pd.read_csv("corrected/changes.tsv", sep="\t")) == 1
     with_reports = [path.parent.name for path in sorted(tmp_path.glob("*/report.html"))]
     assert with_reports == ["audit", "compared", "deduped", "filtered", "judged"]
+
+
+def test_the_example_of_train_runs_as_it_stands(tmp_path, monkeypatch, capsys):
+    tunings.classifier(tmp_path / "cross-encoder/nli-MiniLM2-L6-H768")
+    for start, name in enumerate(("mine", "old", "held")):
+        tunings.rows(20, 20 * start).to_csv(tmp_path / f"{name}.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("training.md", "python")[0], {})
+    assert "mine/model" in capsys.readouterr().out
 
 
 def test_the_examples_of_evaluate_run_as_they_stand(corpus, tmp_path, monkeypatch, capsys):

@@ -42,7 +42,8 @@ ORDER = [
         "outputs",
     ),
     *("analyses", "reporting", "result", "reruns", "pipeline"),
-    *("evaluation", "auditing", "explanation", "exporting", "papers", "wiring", "estimating", "doctor", "cli"),
+    *("evaluation", "tuning", "auditing", "explanation", "exporting"),
+    *("papers", "wiring", "estimating", "doctor", "cli"),
 ]
 OTHERS = [
     "peft",
@@ -89,8 +90,8 @@ def test_imports_run_one_way():
         (["wiring", "reruns"], {"torch", "transformers", "pandas", "snakemake"}),
         (["data", "pairs", "tasks", "stats", "auditing"], {"torch", "transformers", "snakemake"}),
         (["reporting", "papers/verdicts", "papers/results"], {"torch", "transformers", "snakemake"}),
-        (["evaluation/results", "explanation/results"], {"torch", "transformers", "snakemake"}),
-        (["evaluation", "explanation", "cli"], {"snakemake"}),
+        (["evaluation/results", "tuning/results", "explanation/results"], {"torch", "transformers", "snakemake"}),
+        (["evaluation", "tuning", "explanation", "cli"], {"snakemake"}),
     ],
 )
 def test_imports(packages, forbidden):

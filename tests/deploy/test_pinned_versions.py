@@ -31,6 +31,7 @@ PROJECT = {
         "sets": ["held.csv", "mnli_mismatched"],
         "pairs": "hedges.tsv",
     },
+    "train": {"model": "./deberta", "on": "held.csv", "seeds": 1, "epochs": 1, "max_examples": 30},
     "collection": {"corpus": "corpus.txt", "pilot": 2, "prompts": 2},
     "data_study": {
         "datasets": ["base"],

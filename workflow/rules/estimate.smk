@@ -15,6 +15,7 @@ rule estimate:
     params:
         step="estimate",
         trainings=list(model_jobs.trainings(grid)),
+        has_own_training=bool(grid.training_plan),
         checkpoints=[*model_jobs.checkpoints(grid), *model_jobs.evaluations(grid)],
         pairs={str(RESULTS / f"pairs/{name}.tsv"): grid.neurons(name).whole_model.model_dump() for name in grid.pairs},
         layers=NEURONS.layers,

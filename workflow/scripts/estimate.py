@@ -92,6 +92,8 @@ def estimate(job: Job) -> None:
         # The first load also imports the model's code, as every job's does.
         text = summarise(costs, imports + loads[0], data, job.params.side_by_side, describe(device))
     log.warning(text)
+    if job.params.has_own_training:
+        log.warning("This leaves out the section `train`, whose jobs show their own time as they run.")
 
 
 run(globals())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nlilab.data.releases.catalogue import DATASETS, NO_TRAINING, READY
 from nlilab.errors import InputError
+from nlilab.tuning.plans import TrainingPlan
 from nlilab.wiring.schema import PHENOMENA, PUBLISHED, TRAINED, Config
 from nlilab.wording import suggest
 
@@ -104,6 +105,10 @@ def _may_be_on_the_hub(config: Config) -> list[str]:
     sources += [entry.model for entry in config.evaluation.models]
     sources += [entry.file for entry in config.evaluation.sets]
     sources += [config.collection.corpus, config.collection.embedder]
+    if config.train.model and config.train.on:
+        training = TrainingPlan(config.train.model, config.train.on, config.train)
+        sources.append(training.start.backend.source)
+        sources += [used.plan.source.name for used in training.all_sets if used.plan.source]
     if config.audit.model:
         sources.append(config.audit.model.model)
     return [source.partition(":")[0] for source in sources if source]
