@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 from scipy.special import softmax
+from scipy.stats import entropy
 
 import tiny
 from nlilab.data.sets.known_sets import training_splits
@@ -37,7 +38,8 @@ def test_the_loss_is_that_of_the_label_the_labels_or_the_probabilities():
     logits = np.random.default_rng(0).normal(size=(3, 3)) * 3
     targets = np.array([[0, 1, 0], [1, 0, 1], [0.2, 0.7, 0.1]])
     shares = softmax(logits, axis=1)
-    losses = [-np.log(shares[0, 1]), -np.log(shares[1, 0] + shares[1, 2]), -targets[2] @ np.log(shares[2])]
+    distilled = 4 * entropy(np.sqrt(targets[2]), np.sqrt(shares[2]))
+    losses = [-np.log(shares[0, 1]), -np.log(shares[1, 0] + shares[1, 2]), distilled]
     given = torch.tensor(logits, requires_grad=True)
     loss = mean_loss_of(given, torch.tensor(targets))
     loss.backward()

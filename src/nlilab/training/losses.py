@@ -1,7 +1,7 @@
 """What a training aims at: an item's label, or else its `target`, which has a number for each label.
 
-A target that sums to one holds the probabilities to learn. One with several ones says only that the right label is
-among those, as "not entailed" is neutral or contradiction.
+A target of ones and zeros marks the labels that are right, as neutral and contradiction both are for "not entailed".
+Any other holds probabilities to learn.
 """
 
 from collections.abc import Sequence
@@ -12,6 +12,9 @@ from torch.nn import functional
 
 from nlilab.models.encoding import Encoded
 
+_TEMPERATURE = 2
+"""Softer probabilities still pull a model back where it is sure of the answer, and the plain loss is nearly flat."""
+
 
 def targets_of(items: Sequence[Encoded], labels: Sequence[str]) -> torch.Tensor:
     """Either the index [items] of each label, or the targets [items, labels]."""
@@ -21,11 +24,12 @@ def targets_of(items: Sequence[Encoded], labels: Sequence[str]) -> torch.Tensor:
 
 
 def mean_loss_of(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-    """Cross-entropy. For an item with several right labels, it is that of the sum of their probabilities."""
+    """For labels, the cross-entropy of the sum of their probabilities. For probabilities, Hinton et al.'s (2015)."""
     if targets.ndim == 1:
         return functional.cross_entropy(logits, targets)
-    log_probabilities = logits.log_softmax(dim=1)
-    of_probabilities = -(targets * log_probabilities).sum(dim=1)
-    of_any_label = -(log_probabilities + targets.log()).logsumexp(dim=1)
-    has_several_labels = targets.sum(dim=1) > 1.5
-    return torch.where(has_several_labels, of_any_label, of_probabilities).mean()
+    log_targets = targets.log()
+    of_labels = -(logits.log_softmax(dim=1) + log_targets).logsumexp(dim=1)
+    softened = (log_targets / _TEMPERATURE).softmax(dim=1)
+    of_probabilities = functional.kl_div((logits / _TEMPERATURE).log_softmax(dim=1), softened, reduction="none")
+    has_labels = ((targets == 0) | (targets == 1)).all(dim=1)
+    return torch.where(has_labels, of_labels, _TEMPERATURE**2 * of_probabilities.sum(dim=1)).mean()
