@@ -113,8 +113,10 @@ def teach(
     taught = _encoded(lessons.taught_examples, pretrained, lessons, limit)
     rehearsed = _encoded(lessons.rehearsed.examples, pretrained, lessons, limit)
     weights = sum(weight.numel() for weight in pretrained.model.parameters() if weight.requires_grad)
-    epochs = recipe.epochs_for(len(taught), keeps_head=not lessons.head["is_new"])
-    settings = Settings(recipe.rate_for(weights), recipe.batch_size, epochs, limit, precision=recipe.precision)
+    keeps_head = not lessons.head["is_new"]
+    epochs = recipe.epochs_for(len(taught), keeps_head=keeps_head)
+    rate = recipe.rate_for(weights, keeps_head=keeps_head)
+    settings = Settings(rate, recipe.batch_size, epochs, limit, precision=recipe.precision)
     items = taught
     passes = epochs
     if rehearsed:

@@ -60,7 +60,7 @@ class TrainingOptions(LabelledReading):
     epochs: Count | None = None
     """By default 1, or 3 with a new head. A small set gets up to 10."""
     learning_rate: Annotated[Real, Field(gt=0)] | None = None
-    """By default 5e-5, or 2e-5 for a large model."""
+    """By default 3e-5, or 5e-5 with a new head, and 1e-5 for a large model."""
     batch_size: Count = Recipe.batch_size
     """The rows of one step, the rehearsed ones included."""
     max_length: Annotated[Whole, Field(ge=8)] | None = None

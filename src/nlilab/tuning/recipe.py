@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-LEARNING_RATE = 5e-5
-LARGE_MODELS_RATE = 2e-5
-"""A large encoder often collapses to one label at the other rate."""
-LARGE = 200_000_000
+_RATE_WITH_ITS_HEAD = 3e-5
+_RATE_WITH_A_NEW_HEAD = 5e-5
+_RATE_IF_LARGE = 1e-5
+"""A large encoder often collapses to one label at the other rates."""
+_LARGE = 200_000_000
 """Trained weights."""
 _EPOCHS_WITH_ITS_HEAD = 1
 _EPOCHS_WITH_A_NEW_HEAD = 3
@@ -34,7 +35,9 @@ class Recipe:
         enough = math.ceil(_FEWEST_STEPS * self.batch_size / rows)
         return max(usual, min(enough, _MOST_EPOCHS))
 
-    def rate_for(self, weights: int) -> float:
+    def rate_for(self, weights: int, *, keeps_head: bool) -> float:
         if self.learning_rate:
             return self.learning_rate
-        return LARGE_MODELS_RATE if weights > LARGE else LEARNING_RATE
+        if weights > _LARGE:
+            return _RATE_IF_LARGE
+        return _RATE_WITH_ITS_HEAD if keeps_head else _RATE_WITH_A_NEW_HEAD
