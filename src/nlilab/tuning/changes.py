@@ -79,12 +79,24 @@ class Verdicts(NamedTuple):
     better: set[Place]
 
 
-def verdicts(all_changes: Sequence[Change], by: Sequence[str]) -> Verdicts:
-    """All the losses are one family of tests, and all the gains another. No example that was trained on counts.
+def _p_of_gain(before: np.ndarray, after: np.ndarray, clusters: np.ndarray) -> float:
+    """Every seed must show it, or else their mean must, beyond the spread of the seeds."""
+    of_mean = proportions.p_of_lead(after.mean(axis=0), before, clusters)
+    of_each = [proportions.p_of_lead(seed, before, clusters) for seed in after]
+    return seeds.p_of_one_model(of_mean, of_each, after.mean(axis=1) - before.mean())
 
-    A gain must hold for other seeds too. A loss counts once these very models show it, on average or in the one that is
-    published: seeds that are damaged by unlike amounts must not make the damage look uncertain.
+
+def _p_of_loss(before: np.ndarray, after: np.ndarray, clusters: np.ndarray) -> float:
+    """It counts once these very models show it, on average or in the one that is published.
+
+    Seeds that are damaged by unlike amounts must not make the damage look uncertain.
     """
+    models = [after.mean(axis=0), after[0]] if len(after) > 1 else [after[0]]
+    return len(models) * min(proportions.p_of_lead(before, model, clusters) for model in models)
+
+
+def verdicts(all_changes: Sequence[Change], by: Sequence[str]) -> Verdicts:
+    """All the losses are one family of tests, and all the gains another. No example that was trained on counts."""
     losses = {}
     gains = {}
     for change in all_changes:
@@ -98,8 +110,7 @@ def verdicts(all_changes: Sequence[Change], by: Sequence[str]) -> Verdicts:
             before = change.right_before[rows]
             after = change.right_after[:, rows]
             clusters = change.board.clusters[rows]
-            gains[place] = seeds.p_of_lead(after, before, clusters)
-            models = [after.mean(axis=0), after[0]] if len(after) > 1 else [after[0]]
-            losses[place] = len(models) * min(proportions.p_of_lead(before, model, clusters) for model in models)
+            gains[place] = _p_of_gain(before, after, clusters)
+            losses[place] = _p_of_loss(before, after, clusters)
     level = proportions.FALSE_ALARMS
     return Verdicts(proportions.holm(losses, level), proportions.holm(gains, level))
