@@ -65,7 +65,9 @@ def compare(examples: Sequence[Example]) -> Iterator[Line]:
     for way in ways.values():
         way(table.head(8))  # to import and warm up
     for size, repeats in SIZES.items():
-        rounds = [{name: seconds_of(partial(way, table.head(size))) for name, way in ways.items()} for _ in range(repeats)]
+        rounds = [
+            {name: seconds_of(partial(way, table.head(size))) for name, way in ways.items()} for _ in range(repeats)
+        ]
         seconds = {name: statistics.median(timed[name] for timed in rounds) for name in ways}
         for name in ways:
             yield Line(f"{size:,} rows: {name}", seconds[name], "s")

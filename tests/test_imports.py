@@ -60,6 +60,7 @@ OTHERS = [
 ]
 WITH_TABLES = (
     *("nlilab.models.backends.", "nlilab.models.label_fit", "nlilab.models.label_order"),
+    "nlilab.models.history",
     *("nlilab.training.epoch_scores", "nlilab.training.run_records"),
 )
 """The modules among the models' code that read or make tables, and so need pandas or scipy."""

@@ -16,6 +16,7 @@ import tiny
 from nlilab.errors import InputError
 from nlilab.training.optimizer_steps import Stepper
 from running import nlilab as command
+from stored_runs import stored_run
 from tunings import CUES, ORDER, QUICK, classifier, rows, same_weights, texts, weights
 
 SWAPPED = {"entailment": "never", "neutral": "probably", "contradiction": "did"}
@@ -158,6 +159,25 @@ def test_other_labels_get_a_new_head_which_is_said_and_then_kept(trained, caplog
     second = nlilab.train(first.model, lower.head(20), test_on=lower.tail(40), **QUICK | {"learning_rate": 1e-6})
     assert not second.tables["training_runs"]["new_head"].item()
     assert whole_set(second)["before"] > 90
+
+
+def test_evaluate_pools_the_seeds_of_the_folder_as_the_report_does(trained):
+    test = pd.concat([rows(90, 500), rows(10)])
+    table = nlilab.evaluate(trained.model.parent, test, only="challenge_accuracy").tables["challenge_accuracy"]
+    assert table[["seeds", "overlap"]].to_numpy().tolist() == [[2, 10]]
+    assert table["unseen_value"].item() == pytest.approx(whole_set(trained)["after"])
+
+
+def test_a_training_starts_from_one_that_the_workflow_stored(tmp_path):
+    stored = stored_run(tmp_path)
+    test = rows(90, 500)
+    before = nlilab.evaluate(stored, test, only="challenge_accuracy").tables["challenge_accuracy"]["value"].item()
+    kept = nlilab.train(stored, rows(480), test_on=test, **QUICK)
+    assert not kept.tables["training_runs"]["new_head"].item()
+    assert whole_set(kept)["before"] == before
+    assert whole_set(kept)["after"] > 90
+    for start in (stored, kept.model):
+        assert whole_set(nlilab.train(start, texts(300), test_on=texts(60, 500), **QUICK))["after"] > 90
 
 
 def test_a_decoder_with_no_padding_token_can_be_trained(tmp_path):

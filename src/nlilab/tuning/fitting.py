@@ -32,7 +32,7 @@ from nlilab.training.run import mean_losses
 from nlilab.training.settings import Settings
 from nlilab.tuning.head_choice import outputs_for, taught_label
 from nlilab.tuning.recipe import Recipe
-from nlilab.tuning.starting import load_to_train
+from nlilab.tuning.starting import inherited_caveats, load_to_train
 from nlilab.tuning.tuned_model import TunedModel
 from nlilab.wording import counted, listed
 
@@ -165,6 +165,7 @@ def fit(context: Context, start: Backend, lessons: Lessons, recipe: Recipe, seed
             pretrained.model.to(device)
             settings, history, caveats = teach(pretrained, lessons, recipe, seed, resume)
             pretrained.model.cpu()  # the next job may want all of the GPU's memory
+    of_data = [caveat for data in lessons.taught for caveat in data.record["caveats"]]
     record = TuningRecord(
         encoder=start.fetched,
         model=safe_message(start.name),
@@ -178,6 +179,6 @@ def fit(context: Context, start: Backend, lessons: Lessons, recipe: Recipe, seed
         steps=len(history.losses),
         resumed_at=history.resumed_at,
         mean_losses=mean_losses(history.losses),
-        training_caveats=[*(caveat for data in lessons.taught for caveat in data.record["caveats"]), *caveats],
+        training_caveats=[*inherited_caveats(start), *of_data, *caveats],
     )
     return Fitted(pretrained, record, _lineage(start, lessons, recipe, seed))

@@ -1,23 +1,35 @@
 """Load the model that a training starts from, with the head that it is to have."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from torch import nn
 
 from nlilab.errors import InputError
 from nlilab.models.backend import Backend
 from nlilab.models.classifier import Classifier
-from nlilab.models.folders import ModelFiles
+from nlilab.models.folders import RUN_RECORD, ModelFiles, is_stored_training, read_json
 from nlilab.models.history import history_of
 from nlilab.models.label_order import fit_on_easy_examples
 from nlilab.models.loading import NoHead, Pretrained, load_classifier, load_under_new_head
 from nlilab.models.output_names import NoChoiceOfLabel, any_outputs, are_nli
 from nlilab.models.snapshots import folder_of
 from nlilab.models.stock_heads import HEAD_PARTS, fixed_parameters, forget_activation, head_layers
+from nlilab.models.stored_training import as_classifier
 from nlilab.records import HeadRecord
 
 _USUAL_SPREAD = 0.02
 """Of new weights."""
+
+
+def _as_classifier(files: ModelFiles) -> Pretrained:
+    return as_classifier(files) if isinstance(files, Path) and is_stored_training(files) else load_classifier(files)
+
+
+def inherited_caveats(start: Backend) -> list[str]:
+    """Those of a model that the workflow trained, such as that its data was synthetic."""
+    record = Path(start.source, RUN_RECORD).expanduser()
+    return read_json(record).get("training_caveats", []) if record.is_file() else []
 
 
 def own_outputs(start: Backend) -> list[str] | None:
@@ -25,7 +37,7 @@ def own_outputs(start: Backend) -> list[str] | None:
     assert start.fetched
     files = folder_of(start.fetched)
     try:
-        pretrained = load_classifier(files)
+        pretrained = _as_classifier(files)
         outputs = any_outputs(start.name, pretrained.model.config, start.options.get("labels"))
     except NoHead:
         if "labels" in start.options:
@@ -77,7 +89,7 @@ def load_to_train(start: Backend, head: HeadRecord, *, train_embeddings: bool) -
     """A new head is drawn from torch's generator. The weights that must stay as they are take no gradients."""
     assert start.fetched
     files = folder_of(start.fetched)
-    pretrained = _with_new_head(files, head["labels"]) if head["is_new"] else load_classifier(files)
+    pretrained = _with_new_head(files, head["labels"]) if head["is_new"] else _as_classifier(files)
     if "labels" in start.options:
         _name_outputs(pretrained, head["labels"])
     _lend_a_padding_token(pretrained, start.name)

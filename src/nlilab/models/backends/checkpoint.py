@@ -82,13 +82,17 @@ class CheckpointBackend(BulkBackend):
         from nlilab.models.history import History, history_of
         from nlilab.models.loading import load_for_scoring, with_tokenizer
         from nlilab.models.snapshots import folder_of
+        from nlilab.models.stored_training import as_classifier
 
         held = held_model(self.held)
         if held is None:
             assert self.fetched
             files = folder_of(self.fetched)
             self._history = history_of(self.name, files)
-            self._pretrained = load_for_scoring(files, self.options.get("precision", "fp32"))
+            if isinstance(files, Path) and folders.is_stored_training(files):  # which `train` can start from
+                self._pretrained = as_classifier(files)
+            else:
+                self._pretrained = load_for_scoring(files, self.options.get("precision", "fp32"))
             self._model_record = self.fetched
         else:
             self._history = History()
@@ -126,7 +130,8 @@ def _is_plainly_a_classifier(model: ModelRecord) -> bool:
     """By its config alone. An adapter can change a model's head."""
     if "base" in model:
         return False
-    architectures = folders.read_json(Path(model["folder"], "config.json")).get("architectures") or [""]
+    config = folders.encoder_folder(Path(model["folder"])) / "config.json"
+    architectures = folders.read_json(config).get("architectures") or [""]
     return architectures[-1].endswith("ForSequenceClassification")
 
 
