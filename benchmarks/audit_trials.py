@@ -21,7 +21,6 @@ MODEL = "cross-encoder/nli-deberta-v3-small"
 LARGER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 LABELS = ["entailment", "neutral", "contradiction"]
 SHORTCUTS = ["hypothesis", "premise", "overlap", "words", "annotators"]
-FLIPPED_ROWS = 3000
 SHUFFLES = 20
 LARGE = 550_000
 
@@ -30,8 +29,8 @@ def _lines(*paths: Path) -> pd.DataFrame:
     return pd.DataFrame(json.loads(line) for path in paths for line in path.read_text(encoding="utf-8").splitlines())
 
 
-def _precision(table: pd.DataFrame, wrong: pd.Series, model: str | None) -> float:
-    ranked = nlilab.audit(table.assign(id=table.index), model=model).tables["suspect_labels"]
+def _precision(table: pd.DataFrame, wrong: pd.Series, model: str | None, *, tunes: bool = True) -> float:
+    ranked = nlilab.audit(table.assign(id=table.index), model=model, tune_model=tunes).tables["suspect_labels"]
     return float(average_precision_score(wrong[ranked["id"].astype(int)], ranked["score"]))
 
 
@@ -49,8 +48,10 @@ def varierr(root: Path) -> Iterator[Line]:
     errors = f"VariErr's {wrong.sum()} errors among {len(wrong)} labels"
     yield Line(f"{errors}, by votes and the model", _precision(table, wrong, MODEL), "AP", at_least=0.49)
     yield Line("By the model alone", _precision(table.drop(columns="votes"), wrong, MODEL), "AP", at_least=0.27)
-    yield Line("By votes and the larger model", _precision(table, wrong, LARGER), "AP", at_least=0.49)
-    yield Line("By the larger model alone", _precision(table.drop(columns="votes"), wrong, LARGER), "AP", at_least=0.27)
+    yield Line("By votes and the untuned model", _precision(table, wrong, MODEL, tunes=False), "AP")
+    yield Line("By the untuned model alone", _precision(table.drop(columns="votes"), wrong, MODEL, tunes=False), "AP")
+    yield Line("By votes and the larger model, untuned", _precision(table, wrong, LARGER, tunes=False), "AP")
+    yield Line("By that alone", _precision(table.drop(columns="votes"), wrong, LARGER, tunes=False), "AP")
     yield Line("By votes, with no model given", _precision(table, wrong, None), "AP")
     yield Line("With neither", _precision(table.drop(columns="votes"), wrong, None), "AP")
 
@@ -60,12 +61,14 @@ def _ling_in_loop(root: Path) -> pd.DataFrame:
 
 
 def flipped(root: Path) -> Iterator[Line]:
-    table = _ling_in_loop(root).sample(FLIPPED_ROWS, random_state=0, ignore_index=True)
+    """The fourth round, on which a ready model does worst. The tuning was chosen on the third."""
+    table = _lines(root / "annotated/ling-in-loop/train_round4_baseline.jsonl")[["premise", "hypothesis", "label"]]
     rng = np.random.default_rng(0)
     wrong = pd.Series(rng.permutation(len(table)) < len(table) // 10)
     shifts = np.where(wrong, rng.integers(1, 3, len(table)), 0)
     table["label"] = np.array(LABELS)[(table["label"].map(LABELS.index) + shifts) % 3]
     yield Line(f"A tenth of {len(table):,} labels flipped", _precision(table, wrong, MODEL), "AP", at_least=0.7)
+    yield Line("By the untuned model", _precision(table, wrong, MODEL, tunes=False), "AP")
     yield Line("With no model given", _precision(table, wrong, None), "AP")
 
 

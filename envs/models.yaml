@@ -5,6 +5,7 @@ dependencies:
   - python=3.11
   - filelock>=3.13
   - jinja2>=3.1 # for chat templates
+  - nltk=3.10 # with icu4py, to keep an audit's near-duplicates in one fold
   - numpy=2.4
   - openpyxl=3.1
   - pandas=3.0
@@ -15,6 +16,7 @@ dependencies:
   - transformers=5.17
   - pip
   - pip:
+      - icu4py>=1.1,<2
       - peft>=0.18,<1
       - torch==2.13.0 # pip's build has CUDA on Linux and Metal on macOS
 variables:

@@ -147,6 +147,8 @@ class ScoringRecord(TypedDict, total=False):
     test_set: SetRecord
     caveats: list[str]
     """The model's. That of a sample is among the set's."""
+    folds: int
+    """In an audit: each row was judged by a copy of the model that was tuned on the others of so many folds."""
     failed: dict[str, str]
     """From the model's name to the reason. Such a record has no predictions, no `kind` and no `test_set`."""
     failed_on: str

@@ -6,6 +6,7 @@ import pandas as pd
 
 from nlilab.audit_outputs import LabelScores
 from nlilab.auditing.set_rows import FILE_ORDER, SetRows
+from nlilab.auditing.tuned_judge import tuned_predictions
 from nlilab.caveats import Kind
 from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.errors import InputError
@@ -25,7 +26,9 @@ def _as_test_set(data: SetRows, labelled: pd.DataFrame) -> EvaluationSet:
     return EvaluationSet(record, labelled[["id", "premise", "hypothesis", "label"]].to_dict("records"))
 
 
-def score_labels(context: Context, model: Backend, name: str, data: SetRows, role: SetRole | None) -> LabelScores:
+def score_labels(
+    context: Context, model: Backend, name: str, data: SetRows, role: SetRole | None, *, tunes: bool
+) -> LabelScores:
     """The model's probabilities for each labelled row. `name` is what the results call the model."""
     title = data.record["title"]
     is_nli = data.record.get("kind", "nli") == "nli"
@@ -34,7 +37,9 @@ def score_labels(context: Context, model: Backend, name: str, data: SetRows, rol
     labelled = data.rows[data.rows["label"] != ""].reset_index(drop=True)
     # An audit sorts the rows by split, but predictions that have no ids and no texts follow the user's files.
     asked = labelled.sort_values(FILE_ORDER) if FILE_ORDER in labelled else labelled
-    table, record = predict(context, model, _as_test_set(data, asked), range(len(asked)), role, is_nli)
+    test = _as_test_set(data, asked)
+    tuned = tuned_predictions(context, model, test, asked) if tunes else None
+    table, record = tuned or predict(context, model, test, range(len(asked)), role, is_nli)
 
     contradicted = Kind.CONTRADICTED.among(record["caveats"])
     if contradicted:

@@ -88,6 +88,9 @@ class DataSpec(AuditedTable, Spec):
 class Reviewing(Section):
     review: Count = 200
     """How many of a set's most suspect rows go into its review sheet."""
+    tune_model: bool = True
+    """Tune a classifier that judges the labels on the set's other folds first. That ranks them better, and takes
+    several times as long."""
 
 
 class Filtering(Section):

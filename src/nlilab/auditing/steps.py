@@ -199,12 +199,18 @@ def survey(context: Context, data: "SetRows", *, dataset: str) -> "Survey":
 
 @step("audit/scores/{name}", inputs={"data": AUDITED_SET, "model": MODEL}, outputs=[LABEL_SCORES])
 def score_audited(
-    context: Context, data: "SetRows", model: "Backend", *, model_name: str, role: "SetRole | None" = None
+    context: Context,
+    data: "SetRows",
+    model: "Backend",
+    *,
+    model_name: str,
+    role: "SetRole | None" = None,
+    tune_model: bool = True,
 ) -> "LabelScores":
     """Saved predictions need the set's `role`, to tell which of their rows are for it."""
     from nlilab.auditing.label_scores import score_labels
 
-    return score_labels(context, model, model_name, data, role)
+    return score_labels(context, model, model_name, data, role, tunes=tune_model)
 
 
 @step("filter/{name}", inputs={"training": TRAINING_SET}, outputs=[FILTERED, RANDOM_SAMPLE, REMOVED])

@@ -248,6 +248,10 @@ class Backend(ABC):
         record["caveats"] = label_map_caveats(self.name, self.reading, table["predicted"], query.examples)
         return Predictions(table, record)
 
+    def can_be_trained(self) -> bool:
+        """Whether it is a classifier whose `fetched` files a training can start from. It is loaded if need be."""
+        return False
+
     def local_scorer(self) -> "Scorer":
         """The torch model behind it, if it runs one in this process. It is loaded if need be."""
         raise InputError(f"{self.name} is {self.description}, and not a model that nlilab runs itself")

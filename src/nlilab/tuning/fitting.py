@@ -3,7 +3,8 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from itertools import cycle, islice
@@ -67,6 +68,14 @@ class Fitted:
         write_record(record, self.record, MODEL_PACKAGES)
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Afterwards torch's generators are as they were, since they may be a notebook's."""
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []):
+        torch.manual_seed(seed)
+        yield
+
+
 def _encoded(
     examples: Sequence[EvaluationExample], pretrained: Pretrained, lessons: Lessons, limit: int
 ) -> list[Encoded]:
@@ -102,7 +111,7 @@ def _cut_caveats(taught: Sequence[Encoded], limit: int) -> list[str]:
 
 
 def teach(
-    pretrained: Pretrained, lessons: Lessons, recipe: Recipe, seed: int, resume: Resume | None = None
+    pretrained: Pretrained, lessons: Lessons, recipe: Recipe, seed: int, resume: Resume | None, *, description: str
 ) -> tuple[Settings, History, list[str]]:
     """Train the model in place, on its device. Also returns the caveats on that.
 
@@ -129,7 +138,7 @@ def teach(
         replace(settings, epochs=passes),
         seed,
         resume=resume,
-        description=f"training seed {seed}",
+        description=description,
         tokens_at_once=_TOKENS_AT_ONCE_ON_A_CPU if pretrained.model.device.type == "cpu" else None,
     )
     return settings, history, _cut_caveats(taught, limit)
@@ -156,14 +165,15 @@ def _lineage(start: Backend, lessons: Lessons, recipe: Recipe, seed: int) -> Lin
 
 
 def fit(context: Context, start: Backend, lessons: Lessons, recipe: Recipe, seed: int) -> Fitted:
-    """The model is that of the last step, so that no score chooses it. torch's generators are left as they were."""
+    """The model is that of the last step, so that no score chooses it."""
     assert start.fetched
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []):
-        torch.manual_seed(seed)
+    with seeded(seed):
         pretrained = load_to_train(start, lessons.head, train_embeddings=recipe.train_embeddings)
         with context.on_device() as (device, resume):
             pretrained.model.to(device)
-            settings, history, caveats = teach(pretrained, lessons, recipe, seed, resume)
+            settings, history, caveats = teach(
+                pretrained, lessons, recipe, seed, resume, description=f"training seed {seed}"
+            )
             pretrained.model.cpu()  # the next job may want all of the GPU's memory
     of_data = [caveat for data in lessons.taught for caveat in data.record["caveats"]]
     record = TuningRecord(

@@ -50,6 +50,8 @@ def _judge(audit: Audit, scores: LabelScores | None) -> _Judge:
     rows_cut = int(scores.rows["cut"].sum())
     if rows_cut:
         notes.append(Kind.CUT.says(f"{model} saw only the start of {rows_cut:,} of the rows of {name}."))
+    if "folds" in scores.record:
+        model = f"{model}, tuned on the set's other folds"
     return _Judge(model, probabilities, notes, "Check the order of its labels")
 
 

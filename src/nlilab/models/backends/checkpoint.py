@@ -118,6 +118,12 @@ class CheckpointBackend(BulkBackend):
             self._by_task[is_nli] = backend
         return self._by_task[is_nli]
 
+    def can_be_trained(self) -> bool:
+        if self.held is not None:
+            return False
+        self.load_once()
+        return not self._generates and not self._pretrained.prefix and self._pretrained.tokenizer.is_fast
+
     def local_scorer(self) -> "Scorer":
         return self._as_its_kind(is_nli=True).scorer
 
