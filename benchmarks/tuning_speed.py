@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import statistics
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -18,8 +17,8 @@ from nlilab.runtime.devices import uses_bf16
 from nlilab.tuning.recipe import Recipe
 
 MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
-SIZES = {320: 3, 3200: 1}
-"""From a number of rows to how often each way is timed on them."""
+SIZES = (320, 3200)
+"""In rows."""
 
 
 def ours(table: pd.DataFrame) -> None:
@@ -64,11 +63,8 @@ def compare(examples: Sequence[Example]) -> Iterator[Line]:
     table = pd.DataFrame(examples, columns=["premise", "hypothesis", "label"])
     for way in ways.values():
         way(table.head(8))  # to import and warm up
-    for size, repeats in SIZES.items():
-        rounds = [
-            {name: seconds_of(partial(way, table.head(size))) for name, way in ways.items()} for _ in range(repeats)
-        ]
-        seconds = {name: statistics.median(timed[name] for timed in rounds) for name in ways}
+    for size in SIZES:
+        seconds = {name: seconds_of(partial(way, table.head(size))) for name, way in ways.items()}
         for name in ways:
             yield Line(f"{size:,} rows: {name}", seconds[name], "s")
         for name in list(ways)[1:]:

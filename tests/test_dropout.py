@@ -43,3 +43,16 @@ def test_it_takes_over_all_of_an_encoders_dropout(encoders, family):
         first, second = (model(input_ids=ids, attention_mask=(ids < 22).long()).last_hidden_state for _ in range(2))
     assert not torch.allclose(first, second)
     assert "aten::bernoulli_" not in {event.key for event in profile.key_averages()}
+
+
+def test_attention_with_no_dropout_is_torchs_in_bf16_even_where_a_query_attends_to_nothing():
+    torch.manual_seed(0)
+    query, key, value = torch.randn(3, 2, 4, 6, 8).bfloat16()
+    mask = torch.rand(2, 1, 6, 6) < 0.7
+    mask[:, :, :, 0] = True
+    mask[:, :, -1] = False
+    expected = torch.nn.functional.scaled_dot_product_attention(query, key, value, mask)
+    with CpuDropout(), torch.autocast("cpu", torch.bfloat16):
+        found = torch.nn.functional.scaled_dot_product_attention(query, key, value, mask)
+    assert found.isfinite().all()
+    torch.testing.assert_close(found[:, :, :-1], expected[:, :, :-1], atol=0.03, rtol=0)

@@ -1,7 +1,5 @@
 """Run a scorer on many pairs: in batches of like length, within the device's memory, and resumably."""
 
-import ctypes
-import platform
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
@@ -13,6 +11,7 @@ from nlilab.errors import InputError
 from nlilab.models.fast_paths import checked_inputs
 from nlilab.models.scorer import Pair, Scorer, Tokens
 from nlilab.progress import progress
+from nlilab.runtime import freed_memory
 from nlilab.runtime.devices import within_memory
 from nlilab.runtime.onednn import fast_linear
 from nlilab.runtime.resume import Resume, optionally_saving
@@ -72,7 +71,7 @@ class _ScoreTable:
     def __init__(self, scorer: Scorer, pairs: list[Pair], saved_values: torch.Tensor | None) -> None:
         self._scorer = scorer
         self._pairs = pairs
-        self._trims_memory = scorer.model.device.type == "cpu" and platform.libc_ver()[0] == "glibc"
+        self._trims_memory = scorer.model.device.type == "cpu"
         self.values = torch.full((len(pairs), len(scorer.labels)), torch.nan) if saved_values is None else saved_values
         """[pairs, labels]"""
         self.cut = np.zeros(len(pairs), bool)
@@ -89,7 +88,7 @@ class _ScoreTable:
                     self._score_batch(rows, [inputs[index] for index in batch])
                     between_batches()
                     if self._trims_memory and number % _TRIM_EVERY == 0:
-                        ctypes.CDLL(None).malloc_trim(0)
+                        freed_memory.hand_back()
                 yield from rows
 
     def _encode(self, pairs: list[Pair]) -> list[Tokens]:

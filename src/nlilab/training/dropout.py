@@ -30,14 +30,17 @@ def _attention(
     scale: float | None = None,
     **others: bool,
 ) -> torch.Tensor:
-    """Scaled dot-product attention, written out so that it can use `_dropout`. The arguments are torch's."""
-    if not dropout_p or any(others.values()):
+    """Scaled dot-product attention, written out so that it can use `_dropout`. The arguments are torch's.
+
+    In bf16 its gradient is cheaper than that of torch's own kernel, so there it is used with no dropout too.
+    """
+    if not (dropout_p or torch.is_autocast_enabled("cpu")) or any(others.values()):
         return functional.scaled_dot_product_attention(query, key, value, attn_mask, dropout_p, scale=scale, **others)
     scale = scale or query.shape[-1] ** -0.5
     scores = ((query * scale) @ key.mT).float()  # [batch, heads, queries, keys]
     if attn_mask is not None:
         if attn_mask.dtype == torch.bool:
-            attn_mask = torch.where(attn_mask, 0, -torch.inf)
+            attn_mask = torch.where(attn_mask, 0, torch.finfo(scores.dtype).min)  # some padding attends to nothing
         scores += attn_mask
     return _dropout(scores.softmax(dim=-1), dropout_p) @ value
 

@@ -13,6 +13,7 @@ from torch import nn
 from nlilab.models.encoding import Encoded, epoch_batches
 from nlilab.models.loading import Pretrained
 from nlilab.progress import progress
+from nlilab.runtime import freed_memory
 from nlilab.runtime.devices import uses_bf16
 from nlilab.runtime.resume import Resume, State, optionally_saving
 from nlilab.training.optimizer_steps import Moments, Stepper
@@ -136,7 +137,7 @@ def train(
     done = len(history.losses)
     remaining_batches = islice(batch_order(items, settings, seed), done, steps)
     model.train()
-    with optionally_saving(resume, state) as between_steps:
+    with optionally_saving(resume, state) as between_steps, freed_memory.kept_for_reuse():
         for step, indices in enumerate(progress(remaining_batches, steps, description, done), done + 1):
             rate = settings.learning_rate * _rate_factor(step - 1, steps, settings.warmup)
             stepper.take([items[index] for index in indices], rate)

@@ -59,6 +59,20 @@ def _new_optimizer(model: nn.Module, settings: Settings) -> torch.optim.Optimize
     return torch.optim.AdamW(groups, lr=settings.learning_rate, eps=epsilon, fused=True)
 
 
+def _in_parts(items: Sequence[Encoded], most_items: int, most_tokens: int | None) -> list[list[Encoded]]:
+    """In their order. The tokens of a part include its padding."""
+    parts: list[list[Encoded]] = [[]]
+    width = 0
+    for item in items:
+        width = max(width, len(item))
+        count = len(parts[-1]) + 1
+        if count > 1 and (count > most_items or count * width > (most_tokens or math.inf)):
+            parts.append([])
+            width = len(item)
+        parts[-1].append(item)
+    return parts
+
+
 class Stepper:
     """Takes a model's training steps, on a GPU as CUDA graphs where it can."""
 
@@ -147,9 +161,7 @@ class Stepper:
         self._optimizer.zero_grad()
 
     def _gradient_in_parts(self, items: Sequence[Encoded], size: int) -> torch.Tensor:
-        if self._tokens_at_once:
-            size = min(size, max(1, self._tokens_at_once // max(map(len, items))))
-        return self._gradient([self._tensors(items[start : start + size]) for start in range(0, len(items), size)])
+        return self._gradient([self._tensors(part) for part in _in_parts(items, size, self._tokens_at_once)])
 
     def _step_as_graph(self, items: Sequence[Encoded]) -> torch.Tensor | None:
         """Take the step as a CUDA graph. None says that it was not taken, and that no later one will be tried."""

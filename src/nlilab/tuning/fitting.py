@@ -38,8 +38,8 @@ from nlilab.tuning.tuned_model import TunedModel
 from nlilab.wording import counted, listed
 
 _LONGEST_BY_DEFAULT = 512
-_TOKENS_AT_ONCE_ON_A_CPU = 4096
-"""Unlike a GPU, it can't say that a batch doesn't fit: the process would be killed."""
+_TOKENS_AT_ONCE_ON_A_CPU = 2048
+"""A batch of long rows then needs less padding, and less memory. A CPU can't say that a batch doesn't fit."""
 
 
 @dataclass(frozen=True)
