@@ -1,5 +1,6 @@
 """`nlilab.train`: what it keeps of a model, what it saves, and what it says."""
 
+import gc
 import json
 import os
 import shutil
@@ -37,6 +38,10 @@ def trained(ready, tmp_path_factory):
 
 def whole_set(result):
     return result.tables["training_effects"].query("by == 'all'").iloc[0]
+
+
+def with_a_slip(table):
+    return ["postive", *table["label"][1:]]
 
 
 def config_of(result):
@@ -205,6 +210,54 @@ def test_rows_that_a_split_column_holds_out_are_not_trained_on(ready):
     assert any("mine marks rows for other splits, which were left out: 30 as 'test'" in text for text in result.caveats)
 
 
+def test_a_table_with_splits_is_tested_on_its_held_out_rows(ready):
+    table = rows(90).assign(split=["train"] * 60 + ["test"] * 30)
+    assert whole_set(nlilab.train(ready, table, test_on=table, **QUICK))[["examples", "overlap"]].tolist() == [30, 0]
+
+
+def test_one_stray_label_does_not_cost_a_model_its_head(tmp_path):
+    table = texts(60)
+    table.loc[0, "label"] = "Fine"
+    with pytest.raises(InputError, match="for the sake of 1 training row with the label fine"):
+        nlilab.train(classifier(tmp_path, labels=("bad", "good")), table, **QUICK)
+
+
+def test_a_model_that_gains_a_class_is_scored_with_all_three(tmp_path):
+    two_way = classifier(tmp_path, labels=("entailment", "not_entailment"))
+    test = rows(90, 500, CUES | {"neutral": "never"})
+    result = nlilab.train(two_way, rows(480), test_on=test, **QUICK)
+    assert whole_set(result)["after"] == pytest.approx(200 / 3, abs=3)
+    assert np.isnan(whole_set(result)["before"])
+
+
+def test_dropped_and_cut_rows_are_in_the_findings(ready):
+    table = rows(40)
+    table.loc[:9, "label"] = None
+    (finding,) = nlilab.train(ready, table, test_on="none", max_length=8, **QUICK).all_findings
+    assert "training cut 30 of the 30 rows to 8 tokens" in finding.text
+    assert "10 rows" in finding.text
+    assert finding.severity is nlilab.Severity.WARNING
+
+
+def test_a_model_outlasts_its_result_and_a_stale_result_is_not_saved(ready, tmp_path):
+    options = QUICK | {"test_on": "none"}
+    folder = nlilab.train(ready, rows(32), **options).model
+    gc.collect()
+    assert (folder / "README.md").is_file()
+    first = nlilab.train(ready, rows(32), **options, out=tmp_path / "out")
+    first.save(tmp_path / "copy")
+    assert same_weights(tmp_path / "copy/model", folder)
+    nlilab.train(ready, rows(33), **options, out=tmp_path / "copy")
+    with pytest.raises(InputError, match="no longer holds this result's model"):
+        first.save(tmp_path / "third")
+
+
+def test_a_loaded_model_keeps_its_record_of_trained_rows(trained):
+    classes = (tf.AutoModelForSequenceClassification, tf.AutoTokenizer)
+    loaded = tuple(auto.from_pretrained(trained.model) for auto in classes)
+    assert whole_set(nlilab.train(loaded, rows(8, 600), test_on=rows(30), **QUICK))["overlap"] == 30
+
+
 def test_a_loaded_model_and_torchs_generator_are_left_as_they_were(ready):
     model = tf.AutoModelForSequenceClassification.from_pretrained(ready)
     state = torch.get_rng_state()
@@ -263,6 +316,10 @@ def test_no_model_is_lost_to_another_command(trained, tmp_path):
         ({"keep": texts(30)}, "as many texts in a row"),
         ({"on": texts(30), "test_on": texts(30).replace({"Bad": "Awful"})}, "has the labels Awful"),
         ({"on": texts(30).assign(label="Good")}, "every training row has the label Good"),
+        ({"keep": rows(30)}, "none is left to rehearse"),
+        ({"on": texts(60).replace({"label": {"Good": "positive"}}).assign(label=with_a_slip)}, "slip for positive"),
+        ({"on": [texts(30), texts(30).replace({"Good": "1", "Bad": "0"})]}, "has the labels good and bad, and"),
+        ({"on": texts(30).assign(label=np.arange(30) / 10)}, "look like scores"),
         ({"seeds": 0}, "seeds"),
         ({"by": "size", "test_on": rows(30)}, "no set has a column 'size'"),
     ],

@@ -112,6 +112,18 @@ def test_a_training_that_changes_nothing_but_by_chance_gets_few_verdicts():
     assert alarms <= 2
 
 
+def test_a_fall_in_a_category_that_is_too_small_to_test_is_named():
+    before = np.ones(450, bool)
+    before[1::2] = False
+    after = before.copy()
+    after[::30] = False
+    after[1:60:2] = True
+    first = next(training_effects.findings(effects_of(before, [after], categories=30)))
+    assert first.text.startswith("Nothing is shown to have got worse on it. 30 sets or categories have too few")
+    assert first.text.endswith('15 examples whose kind is "0", accuracy went from 100.0% to 0.0%.')
+    assert (first.severity, first.number) == ("warning", -100)
+
+
 def test_damage_is_reported_although_the_seeds_disagree_on_its_size():
     before = np.ones(400, bool)
     after = np.ones((3, 400), bool)

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from nlilab.auditing.study import with_groups
-from nlilab.auditing.suspects import is_weak
+from nlilab.auditing.suspects import is_weak, label_probabilities
+from nlilab.data.releases.descriptions import NOT_ENTAILMENT
 from nlilab.data.samples import sample
 from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.evaluation.scoring import predict
 from nlilab.models.answers.tables import Predictions
 from nlilab.models.backend import Backend
+from nlilab.models.label_fit import fit_of
 from nlilab.pipeline.declarations import Context
 from nlilab.records import HeadRecord
 from nlilab.tuning.head_choice import kind_of_set, outputs_for, taught_label
@@ -30,12 +32,16 @@ def _as_taught(data: EvaluationSet) -> EvaluationSet:
     return data
 
 
-def _is_good_as_it_is(data: EvaluationSet, rows: list[int], answers: pd.Series, outputs: list[str]) -> bool:
-    """A weak model is left as it is. Tuning would hide that its labels, or the set's, are in the wrong order."""
+def _labels_fit(data: EvaluationSet, rows: list[int], table: pd.DataFrame, outputs: list[str]) -> bool:
+    """Whether the model's answers confirm that its labels are the set's. Tuning would hide a mix-up of them."""
     if not all(any(outputs_for(label, outputs)) for label in set(map(taught_label, data.examples))):
         return False
     labels = [taught_label(data.examples[row]) for row in rows]
-    agrees = [outputs_for(label, outputs)[outputs.index(answer)] for label, answer in zip(labels, answers, strict=True)]
+    if kind_of_set(data.record) == "nli" and NOT_ENTAILMENT not in labels:
+        fit = fit_of(label_probabilities(table)[outputs].to_numpy(), outputs, labels)
+        return bool(fit and fit.confirmed)
+    answers = map(outputs.index, table["predicted"])
+    agrees = [outputs_for(label, outputs)[answer] for label, answer in zip(labels, answers, strict=True)]
     return not is_weak(pd.Series(agrees), pd.Series(labels))
 
 
@@ -48,7 +54,7 @@ def tuned_predictions(context: Context, model: Backend, data: EvaluationSet, row
     tried = sample(range(len(rows)), FEWEST_ROWS)
     table, record = predict(context, model, data, tried, is_nli=kind == "nli")
     outputs = record["labels"]
-    if not _is_good_as_it_is(data, tried, table["predicted"], outputs):
+    if not _labels_fit(data, tried, table, outputs):
         return None
     grouped, _ = with_groups(rows)
     groups, distinct = pd.factorize(grouped["group"])

@@ -15,7 +15,7 @@ from nlilab.storage import read_table
 _EASY_PAIRS = 16
 
 
-def fit_on_easy_examples(scorer: Scorer, *, may_refuse: bool = True) -> Fit:
+def fit_on_easy_examples(scorer: Scorer) -> Fit:
     """Refuses a model that a few easy examples show to have entailment elsewhere.
 
     They can't convict one of swapping neutral and contradiction, since a weak model calls a negation neutral.
@@ -27,7 +27,7 @@ def fit_on_easy_examples(scorer: Scorer, *, may_refuse: bool = True) -> Fit:
     fit = fit_of(score(scorer, entailed + contradicted).values, scorer.labels, gold)
     assert fit
     moves_entailment = fit.best.index(ENTAILMENT) != scorer.labels.index(ENTAILMENT)
-    if may_refuse and fit.beaten and moves_entailment and fit.best_mean_recall >= EVIDENT_ON_EASY:
+    if fit.beaten and moves_entailment and fit.best_mean_recall >= EVIDENT_ON_EASY:
         raise fit.refusal(scorer.name, "easy")
     return fit
 

@@ -119,7 +119,7 @@ class CheckpointKind(TorchBackend):
     """One of the kinds that a checkpoint can turn out to be. It claims nothing, and is handed the loaded model."""
 
     was_named_by_nlilab = False
-    """Whether nlilab trained it with these names for its outputs. Then a poor fit is damage, and isn't refused."""
+    """Whether nlilab trained it with these names for its outputs. Then a poor fit is damage, and no wrong order."""
 
     @classmethod
     def claims(cls, source: str, options: Options) -> bool:

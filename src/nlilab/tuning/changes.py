@@ -34,6 +34,11 @@ class Change:
         answers = zip(scoring.predictions["predicted"], self.board.gold, strict=True)
         return np.array([plain_label(answer) == plain_label(label) for answer, label in answers])
 
+    @property
+    def has_two_labels(self) -> bool:
+        """Whether it is for the model's sake that neutral and contradiction count as one."""
+        return kind_of_set(self.board.record) == "nli" and self.board.has_two_labels(self.after[0])
+
     def unseen(self, rows: np.ndarray) -> np.ndarray:
         return rows[~self.trained_on[rows]]
 
@@ -52,8 +57,8 @@ class Change:
             notes += Kind.LABEL_ORDER.among(self.before.record["caveats"])
         for seed in self.collapsed_seeds():
             notes.append(Kind.COLLAPSED.says(f"{seed} gives nearly every example of {title} the same answer."))
-        if kind_of_set(self.board.record) == "nli" and any(map(self.board.has_two_labels, self.board.scorings)):
-            wording = f"a head has two labels, so all scores on {title} take neutral and contradiction as one."
+        if self.has_two_labels:
+            wording = f"the model has two labels, so all scores on {title} take neutral and contradiction as one."
             notes.append(Kind.TWO_CLASSES.says(wording))
         return notes
 

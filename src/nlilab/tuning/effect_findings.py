@@ -16,13 +16,17 @@ _DESCRIBED = 3
 """The most sets that a finding describes."""
 
 
-def _subject(row: pd.Series) -> str:
+def _examples_of(row: pd.Series) -> str:
     """As in "MED" or "MED's 3,270 examples whose monotonicity is ..."."""
     unseen = row["examples"] - row["overlap"]
     if row["by"] == ALL:
         return f"the {unseen:,} examples of {row['title']} that were not trained on" if row["overlap"] else row["title"]
     described = f"{row['title']}'s {unseen:,} {examples_in_words(row['dataset'], row['by'], row['category'])}"
     return f"{described} that were not trained on" if row["overlap"] else described
+
+
+def _subject(row: pd.Series) -> str:
+    return _examples_of(row) + (" (scored with two classes)" if row["two_labels"] else "")
 
 
 def _from_to(row: pd.Series) -> str:
@@ -81,27 +85,36 @@ def _advice(tidy: pd.DataFrame) -> str:
     return "Add examples like those to the sets that it is trained on, or to the one that it rehearses (keep)."
 
 
+def _with_interval(row: pd.Series) -> str:
+    interval = f"{row['unseen_low']:+.1f} to {row['unseen_high']:+.1f} points"
+    return f"{_from_to(row)} (95% interval of the change: {interval})"
+
+
 def _no_loss(compared: pd.DataFrame) -> Finding:
-    """Having found no loss is not having ruled one out, so it says how large a one there could be."""
-    whole_sets = compared[compared["by"] == ALL]
-    testable = whole_sets.dropna(subset="unseen_low")
-    untestable = whole_sets.drop(testable.index)
+    """Having found no loss is not having ruled one out. So it names the largest falls, and what could not be tested."""
+    tested = compared.dropna(subset="unseen_low").sort_values("unseen_value", kind="stable")
+    untested = compared.drop(tested.index).sort_values("unseen_value", kind="stable")
     sentences = []
-    if len(testable):
-        sentences.append(f"Nothing is shown to have got worse on {listed(testable['title'], 'or')}, or in a category.")
-        weakest = compared.dropna(subset="unseen_low").nsmallest(1, "unseen_value")
-        row = weakest.iloc[0]
-        if row["unseen_value"] < 0:
+    if len(tested):
+        titles = compared.loc[sorted(tested.index), "title"].unique()
+        sentences.append(f"Nothing is shown to have got worse on {listed(titles, 'or')}.")
+        if tested["unseen_value"].iloc[0] < 0:
+            among = " that could be tested" if len(untested) else ""
             sentences.append(
-                f"The largest fall is on {_subject(row)}, {_from_to(row)} "
-                f"(95% interval of the change: {row['unseen_low']:+.1f} to {row['unseen_high']:+.1f} points)."
+                f"The largest fall{among} is on {_subject(tested.iloc[0])}, {_with_interval(tested.iloc[0])}."
             )
-    else:
-        weakest = untestable.nsmallest(1, "unseen_value")
-    for _, row in untestable.iterrows():
-        sentences.append(f"On {_subject(row)}, accuracy went {_from_to(row)}, but those are too few for a verdict.")
-    rows = pd.concat([weakest, whole_sets.drop(weakest.index, errors="ignore")])
-    return _on_a_change(" ".join(sentences), rows, Severity.WARNING if len(untestable) else Severity.PASSED)
+    if len(untested):
+        worst = untested.iloc[0]
+        parts = counted(len(untested), "set or category has", "sets or categories have")
+        change = f"on {_subject(worst)}, accuracy went {_from_to(worst)}"
+        if len(untested) > 1:
+            change = f"at worst, {change}"
+        sentences.append(f"{parts} too few examples for a verdict: {change}.")
+    is_in_doubt = tested.empty or (untested["unseen_value"] < 0).any()
+    rows = compared.sort_values("unseen_value", kind="stable")
+    if tested.empty or rows["unseen_value"].iloc[0] < 0:
+        return _on_a_change(" ".join(sentences), rows, Severity.WARNING if is_in_doubt else Severity.PASSED)
+    return Finding.from_rows(" ".join(sentences), rows, severity=Severity.PASSED)
 
 
 def _losses(tidy: pd.DataFrame, compared: pd.DataFrame) -> Finding:
@@ -124,12 +137,8 @@ def _gains(tidy: pd.DataFrame, compared: pd.DataFrame) -> Iterator[Finding]:
     has_verdict = compared.loc[compared["better"] | compared["worse"], "dataset"]
     undecided = whole_sets[~whole_sets["dataset"].isin(has_verdict)]
     if len(undecided):
-        clauses = [
-            f"on {_subject(row)} ({_from_to(row)}; 95% interval of the change: "
-            f"{row['unseen_low']:+.1f} to {row['unseen_high']:+.1f} points)"
-            for _, row in undecided.iterrows()
-        ]
-        yield _on_a_change(f"No change is clear {listed(clauses, 'or')}.", undecided, Severity.NOTE)
+        clauses = [f"on {_subject(row)}, where accuracy went {_with_interval(row)}" for _, row in undecided.iterrows()]
+        yield _on_a_change(f"No change is clear {'; or '.join(clauses)}.", undecided, Severity.NOTE)
 
 
 def _score_with_and_without(row: pd.Series) -> str:
@@ -148,7 +157,7 @@ def _score_with_and_without(row: pd.Series) -> str:
 def _overlap(whole_sets: pd.DataFrame) -> Iterator[Finding]:
     leaked = whole_sets[whole_sets["overlap"] > 0]
     if len(leaked):
-        advice = "Report the score without them. The table training_effects.examples names them."
+        advice = "The table training_effects.examples names those examples."
         text = " ".join([*(_score_with_and_without(row) for _, row in leaked.iterrows()), advice])
         yield Finding.from_rows(
             text,
@@ -157,7 +166,7 @@ def _overlap(whole_sets: pd.DataFrame) -> Iterator[Finding]:
             column="overlap",
             statistic="first",
             severity=Severity.FAULT,
-            advice="Remove them from the training data with nlilab dedupe, and train again.",
+            advice="Report only scores without them, or remove them from the training data and train again.",
         )
 
 

@@ -1,7 +1,11 @@
 """Whether a model keeps its head, and what each label of the data asks of that head."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
+from difflib import get_close_matches
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 from nlilab.data.releases.descriptions import LABELS, NOT_ENTAILMENT
@@ -9,7 +13,7 @@ from nlilab.errors import InputError
 from nlilab.examples import EvaluationExample
 from nlilab.models.output_names import ENTAILMENT, are_nli
 from nlilab.records import HeadRecord, SetKind, SetRecord
-from nlilab.wording import listed
+from nlilab.wording import counted, listed
 
 if TYPE_CHECKING:
     from nlilab.data.sets.evaluation_sets import EvaluationSet
@@ -17,6 +21,10 @@ if TYPE_CHECKING:
 MOST_LABELS = 1000
 _KINDS = {"nli": "is an NLI set", "pair": "has pairs of texts with other labels than NLI's", "text": "has single texts"}
 _NAMED = 6
+_RARE = 0.05
+_ALIKE = 0.85
+"""By difflib's measure, as "postive" and "positive" are."""
+_MOST_GRADES = 10
 
 
 def kind_of_set(record: SetRecord) -> SetKind:
@@ -94,6 +102,31 @@ def _check_named(model: str, own_outputs: Sequence[str], new_outputs: Sequence[s
         )
 
 
+def _doubt_about_new_labels(sets: "Sequence[EvaluationSet]", own_outputs: Sequence[str]) -> str | None:
+    """Why these labels may be a slip, which would cost the model its head or give it classes that mean nothing."""
+    by_set = [Counter(plain_label(taught_label(example)) for example in data.examples) for data in sets]
+    counts = sum(by_set, Counter[str]())
+    lacking = _lacking(counts, own_outputs)
+    lacking_rows = sum(counts[label] for label in lacking)
+    if own_outputs and lacking_rows <= _RARE * counts.total():
+        rows = counted(lacking_rows, "training row")
+        return f"the model's head would be replaced for the sake of {rows} with the label {_some(lacking)}"
+    if kind_of_set(sets[0].record) == "nli":
+        return None
+    for (first, labels), (second, others) in combinations(zip(sets, by_set, strict=True), 2):
+        if min(len(labels), len(others)) > 1 and labels.keys().isdisjoint(others):
+            return (
+                f"{first.record['title']} has the labels {_some(labels)}, and {second.record['title']} {_some(others)}"
+            )
+    if len(counts) > _MOST_GRADES and any(re.fullmatch(r"-?\d+\.\d+", label) for label in counts):
+        return f"the {len(counts):,} labels, such as {_some(counts)}, look like scores and not like classes"
+    for label, count in counts.items():
+        far_commoner = [other for other in counts if count <= _RARE * counts[other]]
+        for usual in get_close_matches(unicodedata.normalize("NFKC", label), far_commoner, n=1, cutoff=_ALIKE):
+            return f"the label {label}, in {counted(count, 'row')}, looks like a slip for {usual}"
+    return None
+
+
 def choose_head(
     model: str, own_outputs: Sequence[str] | None, sets: "Sequence[EvaluationSet]", *, wants_new: bool
 ) -> HeadRecord:
@@ -106,8 +139,12 @@ def choose_head(
         return HeadRecord(kind=kind, labels=before, labels_before=before, is_new=False, why="")
 
     outputs = _new_outputs(labels, kind)
+    doubt = None if wants_new else _doubt_about_new_labels(sets, before if is_for_the_task else ())
+    if doubt:
+        advice = "Map those to others with the labels option, or to null to drop their rows"
+        raise InputError(f"{doubt}. {advice}. To have a new head with a class for each label, set new_head")
     if own_outputs is None:
-        why = f"{model} is a bare encoder, so it gets a new head for {_some(outputs)}."
+        why = f"The model {model} is a bare encoder, so it gets a new head for {_some(outputs)}."
     elif wants_new:
         why = f"As asked, the trained head of {model} is replaced by a new one, for {_some(outputs)}."
     elif not before:
@@ -127,6 +164,14 @@ def can_answer(outputs: Sequence[str], test: "EvaluationSet") -> bool:
     return not are_nli(outputs) and not _lacking({example["label"] for example in test.examples}, outputs)
 
 
+def is_comparable(head: HeadRecord, test: "EvaluationSet") -> bool:
+    """Whether the starting model can be scored as the trained one is: not with two classes, where that has three."""
+    if not can_answer(head["labels_before"], test):
+        return False
+    gains_a_class = head["kind"] == "nli" and len(head["labels_before"]) < len(head["labels"])
+    return not gains_a_class or all(example["classes"] == 2 for example in test.examples)
+
+
 def check_test_set(head: HeadRecord, test: "EvaluationSet") -> None:
     title = test.record["title"]
     kind = kind_of_set(test.record)
@@ -136,5 +181,5 @@ def check_test_set(head: HeadRecord, test: "EvaluationSet") -> None:
         lacking = _lacking(sorted({example["label"] for example in test.examples}), head["labels"])
         raise InputError(
             f"test_on: {title} has the labels {_some(lacking)}, and the trained model will have "
-            f"{_some(head['labels'])}. Say what they stand for with the labels option"
+            f"{_some(head['labels'])}. Map them to those with the labels option, or to null to drop their rows"
         )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from nlilab.data.sets.declared_set import TRAINING_SPLIT, TestSet
@@ -12,6 +13,7 @@ from nlilab.errors import InputError
 from nlilab.evaluation.options import Entry, EvaluatedModel, as_entry, entries_of
 from nlilab.evaluation.plans import ModelPlan, SetPlan, check_distinct, folder_name, model_plan, plain_name
 from nlilab.models.backend_choice import backend_named
+from nlilab.models.folders import LINEAGE
 from nlilab.options.problems import validated
 from nlilab.options.table_options import LABELLED
 from nlilab.tuning.options import NOTHING, LabelledReading, LabelledSet, StartingModel, TrainingOptions
@@ -125,6 +127,8 @@ def _default_tests(trained_on: Sequence[UsedSet]) -> list[UsedSet]:
 
 def _start_plan(model: object) -> ModelPlan:
     entry = validated(StartingModel, as_entry(model, "model"))
+    if Path(entry.model, "model", LINEAGE).expanduser().is_file():
+        raise InputError(f"{entry.model} holds a whole training. Start from its model, {Path(entry.model, 'model')}")
     return model_plan(EvaluatedModel(**entry.model_dump(exclude_none=True)), None, backend_named("checkpoint"))
 
 

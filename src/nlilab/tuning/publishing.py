@@ -71,7 +71,9 @@ def _label_names(folder: Path) -> list[str]:
 
 
 def _write_card(folder: Path, run: TuningRecord, effects: ComputedResult) -> None:
-    notes = [f"- {escape(caveats.sentence(note))}" for note in (*run["training_caveats"], *run["rehearsed"]["caveats"])]
+    in_results = effects.limits if "not_made" not in effects.record else []
+    other_notes = [note for note in (*run["training_caveats"], *run["rehearsed"]["caveats"]) if note not in in_results]
+    notes = [f"- {escape(caveats.sentence(note))}" for note in other_notes]
     training = [_settings(run), " ".join(_credits(run)), "\n".join(dict.fromkeys(notes))]
     write_model_card(
         folder,

@@ -27,9 +27,11 @@ def _as_classifier(files: ModelFiles) -> Pretrained:
 
 
 def inherited_caveats(start: Backend) -> list[str]:
-    """Those of a model that the workflow trained, such as that its data was synthetic."""
+    """On the starting model's own training, such as that its rows are unknown, or that its data was synthetic."""
+    assert start.fetched
     record = Path(start.source, RUN_RECORD).expanduser()
-    return read_json(record).get("training_caveats", []) if record.is_file() else []
+    of_workflow = read_json(record).get("training_caveats", []) if record.is_file() else []
+    return [*of_workflow, *history_of(start.name, folder_of(start.fetched)).caveats]
 
 
 def own_outputs(start: Backend) -> list[str] | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from nlilab.data.tables.reading import Reading
+from nlilab.errors import InputError
 from nlilab.evaluation import steps as evaluating
 from nlilab.evaluation.steps import MODEL, SCORING, TABLE, TABLE_AS_READ, TEST_SET, UsersTable
 from nlilab.models.backend import Backend
@@ -127,7 +128,10 @@ def answer_for_rehearsal(
     rehearsal.check_kept_set(head, kept)
     rows = sum(len(data.examples) for data in taught)
     count = rows * Recipe(epochs, batch_size=batch_size).epochs_for(rows, keeps_head=True)
-    return rehearsal.rehearsed_rows(context, start, head, kept, taught, count)
+    rehearsed = rehearsal.rehearsed_rows(context, start, head, kept, taught, count)
+    if not rehearsed.examples and not only_for_nli:
+        raise InputError(f"keep: every row of {kept.record['title']} is also trained on, so none is left to rehearse")
+    return rehearsed
 
 
 @step(

@@ -10,7 +10,7 @@ from nlilab.models.backend_choice import backend_named
 from nlilab.models.snapshots import described
 from nlilab.pipeline.declarations import Context
 from nlilab.records import HeadRecord, ScoringRecord
-from nlilab.tuning.head_choice import can_answer, check_test_set
+from nlilab.tuning.head_choice import check_test_set, is_comparable
 
 
 def is_used(head: HeadRecord, test: EvaluationSet, *, only_for_nli: bool) -> bool:
@@ -26,7 +26,7 @@ def not_scored() -> Predictions:
 
 
 def before(context: Context, start: Backend, head: HeadRecord, test: EvaluationSet, cap: int | None) -> Predictions:
-    if not can_answer(head["labels_before"], test):
+    if not is_comparable(head, test):
         return not_scored()
     return score(context, start, test, cap, role=None)
 

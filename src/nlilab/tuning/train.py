@@ -1,20 +1,22 @@
 """What does this data do to this model?"""
 
 import logging
+import shutil
+import tempfile
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.data.tables.opened_table import Opened
 from nlilab.errors import InputError
 from nlilab.evaluation.boards import check_by
 from nlilab.evaluation.entries import GivenSet, prepared
+from nlilab.evaluation.options import as_entry
 from nlilab.evaluation.running import read_set
 from nlilab.evaluation.steps import TABLE, UsersTable
 from nlilab.models.backend import Backend
 from nlilab.options.specs import files_among, verb
 from nlilab.outputs import Scoring, Tuning
-from nlilab.pipeline.runner import Runner
+from nlilab.pipeline.runner import KEPT, Runner
 from nlilab.records import HeadRecord
 from nlilab.result import check_folder, choose_results, compute_results
 from nlilab.storage import read_record
@@ -63,6 +65,8 @@ class _Training:
             test = self._read(used)
             check_test_set(head, test)
             self.tests[used.key] = (used, test)
+        if not self.tests and self._spec.test_on is None:
+            log.warning("Warning: there is no test set, so the model won't be scored. Name one with test_on.")
         if self._spec.by:
             if not self.tests:
                 raise InputError("by: there is no test set to break down. Name one with test_on")
@@ -77,7 +81,7 @@ class _Training:
         kept = self._plan.kept
         if kept and (rehearses_by_default(head) or not kept.only_for_nli):
             self._runner.give(steps.KEPT, self._read(kept))
-        self._runner.get(steps.REHEARSED, {"only_for_nli": False})
+        self._runner.get(steps.REHEARSED, {"only_for_nli": bool(kept and kept.only_for_nli)})
 
     def scorings(self, seed: int | None) -> dict[str, Scoring]:
         """By the key of the test set. With no seed, they are the starting model's."""
@@ -94,9 +98,9 @@ class _Training:
         return folder, Tuning(read_record(folder.with_name("training.json")))
 
 
-def _train_in(work: Path, spec: TrainSpec, plan: TrainingPlan, scratch: TemporaryDirectory) -> TrainedResult:
+def _train_in(out: Path, spec: TrainSpec, plan: TrainingPlan) -> TrainedResult:
     chosen = choose_results(["trainings", "training_scorings"])
-    with Runner(steps.STEPS, spec, out=work, device=spec.device) as runner:
+    with Runner(steps.STEPS, spec, out=out, device=spec.device) as runner:
         training = _Training(spec, plan, runner)
         start = prepared(plan.start, spec.device)
         try:
@@ -109,21 +113,33 @@ def _train_in(work: Path, spec: TrainSpec, plan: TrainingPlan, scratch: Temporar
             models.append(training.model(seed))
             by_model.append(training.scorings(seed))
         if runner.reused:
-            log.warning("Reused %s, which an earlier run had kept in %s.", counted(len(runner.reused), "step"), work)
+            log.warning("Reused %s, which an earlier run had kept in %s.", counted(len(runner.reused), "result"), out)
 
         runs = [run for _, run in models]
         scorings = [of_model[key] for key in training.tests for of_model in by_model]
         computed = compute_results(chosen, {"trainings": runs, "training_scorings": scorings}, spec, {})
-        result = TrainedResult(trained_name(runs[0].record), computed, models, training.tables, start.files(), scratch)
-        return result.saved_to(spec.out)
+        return TrainedResult(trained_name(runs[0].record), computed, models, training.tables).saved_to(out)
+
+
+def _checked_plan(out: Path, spec: TrainSpec) -> TrainingPlan:
+    """Before minutes of work, refuse a folder that the result could not be saved to."""
+    inputs = files_among([spec.on, spec.keep, spec.test_on])
+    check_folder(out, "a trained model", inputs)
+    entry = as_entry(spec.model, "model")
+    is_loaded = not isinstance(entry["model"], str)
+    plan = TrainingPlan(as_saved(entry, out / KEPT / "start") if is_loaded else entry, spec.on, spec)
+    check_places(out, plan.seeds, [] if is_loaded else plan.start.backend.files())
+    return plan
 
 
 @verb(TrainSpec)
 def train(spec: TrainSpec) -> TrainedResult:
-    scratch = TemporaryDirectory(prefix="nlilab-")
-    plan = TrainingPlan(as_saved(spec.model, Path(scratch.name)), spec.on, spec)
-    inputs = [*files_among([spec.on, spec.keep, spec.test_on]), *plan.start.backend.files()]
-    check_folder(spec.out, "a trained model", inputs)
     if spec.folder:
-        check_places(spec.folder, plan.seeds, inputs)
-    return _train_in(spec.folder or Path(scratch.name), spec, plan, scratch)
+        return _train_in(spec.folder, spec, _checked_plan(spec.folder, spec))
+    out = Path(tempfile.mkdtemp(prefix="nlilab-"))
+    try:
+        result = _train_in(out, spec, _checked_plan(out, spec))
+    finally:
+        shutil.rmtree(out / KEPT, ignore_errors=True)  # no later run could find it
+    log.warning("With no out, the model is saved in the temporary folder %s. To keep it, call the result's save.", out)
+    return result

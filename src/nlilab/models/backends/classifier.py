@@ -52,9 +52,9 @@ class ClassifierBackend(CheckpointKind):
         """Easy examples come first, since on a set that is made to break models a wrong order can fit better."""
         from nlilab.models.label_order import fit_on_easy_examples
 
-        if not are_nli(self.scorer.labels):
+        if self.was_named_by_nlilab or not are_nli(self.scorer.labels):
             return None
-        return fit_on_easy_examples(self.scorer, may_refuse=not self.was_named_by_nlilab)
+        return fit_on_easy_examples(self.scorer)
 
     def model_caveats(self) -> list[str]:
         fit = self._fit_on_easy_examples
@@ -63,7 +63,7 @@ class ClassifierBackend(CheckpointKind):
     def check_logits(self, logits: "np.ndarray", examples: Sequence[Example]) -> None:
         from nlilab.models.label_fit import fit_of
 
-        if self.was_named_by_nlilab or self._fit_on_easy_examples is None or self._fit_on_easy_examples.confirmed:
+        if self._fit_on_easy_examples is None or self._fit_on_easy_examples.confirmed:
             return
         fit = fit_of(logits, self.scorer.labels, [example.get("label", "") for example in examples])
         if fit and fit.is_evidently_wrong:

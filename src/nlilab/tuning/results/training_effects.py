@@ -63,6 +63,7 @@ def _row(change: Change, category: CategoryRows, tested: Verdicts, notes: Sequen
         "best_seed": by_seed.max(),
         "overlap": len(rows) - len(unseen),
         **{f"unseen_{column}": value for column, value in unseen_scores.items()},
+        "two_labels": change.has_two_labels,
         "worse": place in tested.worse,
         "better": place in tested.better,
         "caveats": caveats.join(notes, too_few),

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from nlilab import caveats
+from nlilab.caveats import Kind
 from nlilab.declaration import Analysis
-from nlilab.findings import Finding
+from nlilab.findings import Finding, Severity
 from nlilab.outputs import Tuning
 from nlilab.records import Plan, TidyRow, TuningRecord
 from nlilab.reporting.table import Cell, Section, Table, headings, number, result
@@ -42,7 +43,11 @@ def compute(trainings: Iterable[Tuning]) -> pd.DataFrame:
 
 
 def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
-    yield Finding.from_rows(tidy["note"].iloc[0], tidy)
+    """Rows that were dropped or cut are part of what the model was trained on, so the same finding has them."""
+    notes = caveats.split(tidy["caveats"])
+    losses = [note.partition(": ")[2] for kind in (Kind.DROPPED, Kind.CUT) for note in kind.among(notes)]
+    text = " ".join([tidy["note"].iloc[0], *(f"Note that {loss}" for loss in losses)])
+    yield Finding.from_rows(text, tidy, severity=Severity.WARNING if losses else Severity.NOTE)
 
 
 def _cells(row: TidyRow) -> list[Cell]:
