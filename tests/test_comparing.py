@@ -1,6 +1,7 @@
 """`audit` with `compare`: each set by itself, their differences, and the rows that a revision left unchanged."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from crowds import LABELS, crowd, reviews, sentence
 from evidence import check_folder, check_result
 from nlilab import InputError, Severity
 from nlilab.auditing.comparing import matching
+from nlilab.auditing.results import dataset_differences
 from nlilab.cli.app import app
 from nlilab.storage import read_table
 from nlilab.wiring import targets
@@ -181,6 +183,15 @@ def test_a_set_with_two_classes_is_compared_on_those():
     assert table["examples"]["hypothesis"] == 300
     assert "two classes" in table["caveats"]["hypothesis"]
     assert table["value"].filter(like="label:").to_dict() == {"label:entailment": 0}
+
+
+def test_two_baselines_under_the_commonest_label_differ_in_no_shortcut(monkeypatch):
+    gap = {"dataset": "b", "other": "a", "check": "premise", "value": 17.0, "low": 12.0, "high": 22.0, "majority": 33.3}
+    rows = [gap | {"dataset_value": value, "other_value": value - 17} for value in (30, 50)]
+    sets = [SimpleNamespace(audit=SimpleNamespace(kind="nli"))] * 2
+    monkeypatch.setattr(dataset_differences, "compared_sets", lambda *_: sets)
+    monkeypatch.setattr(dataset_differences, "differences", lambda *_: rows)
+    assert dataset_differences.compute([], None)["significant"].tolist() == [False, True]
 
 
 def test_sets_that_are_too_small_get_no_verdict():

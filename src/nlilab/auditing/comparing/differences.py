@@ -1,5 +1,6 @@
 """The differences between two audited data sets, with their intervals."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
@@ -42,11 +43,13 @@ def _label_shares(first: ComparedSet, second: ComparedSet) -> tuple[Measures, Me
     return first.label_shares(labels[0], shown), second.label_shares(labels[1], shown)
 
 
-def _baselines(first: ComparedSet, second: ComparedSet) -> tuple[Measures, Measures]:
+def _baselines(first: ComparedSet, second: ComparedSet) -> tuple[Measures, Measures, float]:
+    """Also the percentage of the commonest label, which is the same in both samples."""
     first_sample, second_sample = matched(first.audit.measured, second.audit.measured)
     if first_sample["label"].nunique() < 2:
-        return {}, {}
-    return first.baselines_on(first_sample), second.baselines_on(second_sample)
+        return {}, {}, math.nan
+    majority = 100 * first_sample["label"].value_counts(normalize=True).max()
+    return first.baselines_on(first_sample), second.baselines_on(second_sample), majority
 
 
 def _on_labels(first: ComparedSet, second: ComparedSet) -> Iterator[str]:
@@ -95,7 +98,7 @@ def _row(check: str, first: Observations, second: Observations) -> TidyRow:
 
 def differences(first: ComparedSet, second: ComparedSet) -> Iterator[TidyRow]:
     """A row for each measure that both sets allow: the first's value less the second's."""
-    first_baselines, second_baselines = _baselines(first, second)
+    first_baselines, second_baselines, majority = _baselines(first, second)
     first_labels, second_labels = _label_shares(first, second)
     first_measures = first.measures | first_baselines | first_labels
     second_measures = second.measures | second_baselines | second_labels
@@ -112,5 +115,6 @@ def differences(first: ComparedSet, second: ComparedSet) -> Iterator[TidyRow]:
 
     for check in checks:
         row = _row(check, first_measures[check], second_measures[check])
+        row["majority"] = majority if check in BASELINES else math.nan
         notes = caveats.join(on_all, on_check.get(check, ()), [too_few] if pd.isna(row["low"]) else ())
         yield {"dataset": first.name, "other": second.name, **row, "kind": first.audit.kind, "caveats": notes}

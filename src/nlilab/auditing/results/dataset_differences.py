@@ -34,7 +34,10 @@ def compute(audits: Iterable[Audit], original: str | None) -> pd.DataFrame:
     table = pd.DataFrame(row for pair in progress(pairs, len(pairs), "comparing sets") for row in differences(*pair))
     tested = table.dropna(subset="low")
     p_values = {row.Index: p_of_difference(Interval(row.value, row.low, row.high)) for row in tested.itertuples()}
-    table.insert(table.columns.get_loc("high") + 1, "significant", table.index.isin(holm(p_values, ALPHA)))
+    # Two baselines that both fail to beat the commonest label can differ, but not in any shortcut.
+    are_no_shortcuts = table[["dataset_value", "other_value"]].max(axis=1) <= table["majority"]
+    is_significant = table.index.isin(holm(p_values, ALPHA)) & ~are_no_shortcuts
+    table.insert(table.columns.get_loc("high") + 1, "significant", is_significant)
     return table
 
 
