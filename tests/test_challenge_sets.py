@@ -124,7 +124,7 @@ def test_the_authors_other_metrics(result, real_data):
 
 def test_every_file_has_its_checksum_and_is_downloaded_once(real_data, server, tmp_path):
     for release in all_releases().values():
-        if release.path in RELEASES or not release.download.sha256:
+        if release.path in RELEASES or release.member or not release.download.sha256:
             continue
         assert hashlib.sha256((real_data / release.path).read_bytes()).hexdigest() == release.download.sha256
         shutil.copy(real_data / release.path, server.folder / release.download.name)

@@ -159,7 +159,7 @@ def test_it_is_listed(project):
         ('name="label_counts"', 'name="../counts"', "it needs a name of lower-case letters"),
         ('name="label_counts",', "", "'Label counts' can't be registered: it needs a name"),
         ('"artifacts"', '"artefacts"', "unknown group 'artefacts'; did you mean 'artifacts'"),
-        ('("training_sets",)', '("training",)', "unknown need 'training'; did you mean 'training_sets'"),
+        ('("training_sets",)', '("training_set",)', "unknown need 'training_set'; did you mean 'training_sets'"),
         ('("training_sets",)', '("training_sets")', "its needs must be a tuple"),
         ('("training_sets",)', "()", "it has no needs"),
         ("layout=layout,", "", "it needs either a layout"),

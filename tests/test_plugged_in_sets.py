@@ -11,7 +11,7 @@ import pytest
 import nlilab
 import running
 from nlilab import plugins
-from nlilab.data.sets.known_sets import builtin_sets
+from nlilab.data.sets.known_sets import builtin_sets, training_splits
 from nlilab.storage import read_table
 from running import ROOT, append, check_out, jobs, succeed
 
@@ -254,7 +254,7 @@ def test_a_notebook_may_run_its_cell_again(project):
 
 def test_each_built_in_set_is_named_for_its_file_and_they_load_without_pandas():
     files = (ROOT / "src/nlilab/data/sets/builtin").glob("[a-z]*.py")
-    assert set(builtin_sets()) == {file.stem for file in files}
+    assert {*builtin_sets(), *training_splits()} == {file.stem for file in files}
     assert list(builtin_sets())[:6] == ["mnli", "mnli_matched", "mnli_mismatched", "anli", "diagnostic", "hans"]
     code = "import sys; from nlilab.data.sets.known_sets import all_releases; all_releases(); print(*sys.modules)"
     assert "pandas" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
@@ -272,3 +272,14 @@ def test_the_workflow_downloads_a_remote_file(project, server):
     assert accuracies(read_table(project / "out/tables/challenge_accuracy.tsv")) == {"all": 50}
     assert server.requests == ["/test.csv?key=s3cret"]
     assert not [file for file in project.glob("out/**/*") if file.is_file() and b"s3cret" in file.read_bytes()]
+
+
+def test_a_plugins_training_split_is_read_from_beside_it(tmp_path):
+    tunings.rows(30).to_csv(tmp_path / "taught.csv", index=False)
+    plugin = tmp_path / "lessons.py"
+    plugin.write_text("import nlilab\nnlilab.register(nlilab.TestSet(name='lessons', training_files=['taught.csv']))\n")
+    model = tunings.classifier(tmp_path / "ready")
+    result = nlilab.train(model, "lessons", test_on="none", plugins=plugin, **tunings.QUICK)
+    assert result.tables["training_runs"]["rows"].item() == 30
+    with pytest.raises(nlilab.InputError, match="lessons is only for training"):
+        nlilab.evaluate(model, "lessons")

@@ -87,7 +87,7 @@ def test_the_steps_that_make_or_draw_tables_are_remade_by_upgrades():
     code = Code()
     cheap = ("tidy", "judge", "survey", "export_", "read_annotations", "read_audited", "render_", "write_", "audit_")
     remade = {step for step in code.scripts if not code.is_numbered(step)}
-    assert remade == {"estimate", *(step for step in code.scripts if step.startswith(cheap))}
+    assert remade == {"estimate", "publish_models", *(step for step in code.scripts if step.startswith(cheap))}
 
 
 def test_the_present_code_is_released():
