@@ -10,6 +10,7 @@ import pytest
 
 import nlilab
 import running
+import tunings
 from nlilab import plugins
 from nlilab.data.sets.known_sets import builtin_sets, training_splits
 from nlilab.storage import read_table

@@ -5,7 +5,6 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 import nlilab
-from nlilab.auditing import tuned_judge
 from nlilab.tuning import folds
 from tunings import CUES, QUICK, classifier, rows
 
@@ -23,7 +22,6 @@ def judge(tmp_path_factory):
 def flipped(monkeypatch):
     """A third of its rows have the new cues, and a twentieth of its labels are wrong."""
     monkeypatch.setattr(folds, "_LEARNING_RATE", 5e-3)
-    monkeypatch.setattr(tuned_judge, "FEWEST_ROWS", 100)
     table = rows(600)
     is_new = table.index % 9 < 3
     table.loc[is_new, "hypothesis"] = rows(600, cues=NEW_CUES)["hypothesis"]
