@@ -115,8 +115,8 @@ def teach(
 ) -> tuple[Settings, History, list[str]]:
     """Train the model in place, on its device. Also returns the caveats on that.
 
-    With rehearsal, each time that a row is taught one other is rehearsed. So the epochs are laid end to end, and each
-    has other rows to rehearse. There is then no dropout, whose noise would pull the model from its own answers.
+    With rehearsal, the epochs are shuffled into one, so that no row is rehearsed twice while others are left. There is
+    then no dropout, whose noise would pull the model from its own answers.
     """
     limit = _length_limit(pretrained, recipe)
     taught = _encoded(lessons.taught_examples, pretrained, lessons, limit)
@@ -129,7 +129,7 @@ def teach(
     items = taught
     passes = epochs
     if rehearsed:
-        items = [*taught * epochs, *islice(cycle(rehearsed), len(taught) * epochs)]
+        items = [*taught * epochs, *islice(cycle(rehearsed), recipe.rehearsals_for(len(taught)))]
         passes = 1
     history = train(
         TunedModel(pretrained, lessons.head["labels"], has_dropout=not rehearsed),

@@ -12,6 +12,8 @@ _LARGE = 200_000_000
 """Trained weights."""
 _EPOCHS_WITH_ITS_HEAD = 1
 _EPOCHS_WITH_A_NEW_HEAD = 3
+_TAUGHT_FOR_EACH_REHEARSED = 3
+"""With more rehearsal, a model learns the taught rows too narrowly."""
 _FEWEST_STEPS = 100
 _MOST_EPOCHS = 10
 
@@ -34,6 +36,10 @@ class Recipe:
         usual = _EPOCHS_WITH_ITS_HEAD if keeps_head else _EPOCHS_WITH_A_NEW_HEAD
         enough = math.ceil(_FEWEST_STEPS * self.batch_size / rows)
         return max(usual, min(enough, _MOST_EPOCHS))
+
+    def rehearsals_for(self, rows: int) -> int:
+        """How often a row is rehearsed in all, while so many are taught."""
+        return math.ceil(rows * self.epochs_for(rows, keeps_head=True) / _TAUGHT_FOR_EACH_REHEARSED)
 
     def rate_for(self, weights: int, *, keeps_head: bool) -> float:
         if self.learning_rate:

@@ -127,7 +127,7 @@ def answer_for_rehearsal(
         return rehearsal.NO_REHEARSAL
     rehearsal.check_kept_set(head, kept)
     rows = sum(len(data.examples) for data in taught)
-    count = rows * Recipe(epochs, batch_size=batch_size).epochs_for(rows, keeps_head=True)
+    count = Recipe(epochs, batch_size=batch_size).rehearsals_for(rows)
     rehearsed = rehearsal.rehearsed_rows(context, start, head, kept, taught, count)
     if not rehearsed.examples and not only_for_nli:
         raise InputError(f"keep: every row of {kept.record['title']} is also trained on, so none is left to rehearse")
