@@ -111,6 +111,22 @@ def test_rehearsal_prevents_the_damage_that_the_report_would_open_with(trained, 
     assert mended.findings[0].startswith("Nothing is shown to have got worse")
 
 
+def test_each_epoch_teaches_every_row_once_and_rehearses_others(ready, monkeypatch):
+    seen = []
+    take = Stepper.take
+
+    def noting(self, items, rate):
+        seen.extend(items)
+        take(self, items, rate)
+
+    monkeypatch.setattr(Stepper, "take", noting)
+    nlilab.train(ready, rows(30), test_on="none", **QUICK | {"keep": rows(100, 100)})
+    assert len(seen) == 3 * 40
+    for start in (0, 40, 80):
+        assert len({id(item) for item in seen[start : start + 40] if item.label}) == 30
+    assert len({id(item) for item in seen if not item.label}) == 30
+
+
 def test_a_ready_nli_model_rehearses_and_is_tested_on_mnli_by_default(ready, corpus, tmp_path):
     result = nlilab.train(ready, "base", data_dir=corpus, seeds=1, epochs=1, max_examples=30)
     assert list(result.tables["training_effects"]["dataset"].unique()) == ["base", "mnli_mismatched"]

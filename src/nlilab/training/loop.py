@@ -100,15 +100,16 @@ def train(
     *,
     description: str = "training",
     tokens_at_once: int | None = None,
+    batches: Sequence[np.ndarray] = (),
 ) -> History:
     """Train in place. With `score`, also keep the weights that scored highest; the earliest wins a tie.
 
     If the items are `followed`, the history has their logits after each epoch. A batch with more than `tokens_at_once`
-    is taken in parts.
+    is taken in parts. `batches` are the indices of each step's items, if not every epoch has all of them.
     """
     device = next(model.parameters()).device
     steps_an_epoch = math.ceil(len(items) / settings.batch_size)
-    planned = settings.planned_steps(len(items))
+    planned = len(batches) or settings.planned_steps(len(items))
     steps = min(planned, settings.max_steps or planned)
     history = History(planned, uses_bf16(settings.precision, device), settings.batch_size)
     moments = None
@@ -135,7 +136,7 @@ def train(
         }
 
     done = len(history.losses)
-    remaining_batches = islice(batch_order(items, settings, seed), done, steps)
+    remaining_batches = islice(batches or batch_order(items, settings, seed), done, steps)
     model.train()
     with optionally_saving(resume, state) as between_steps, freed_memory.kept_for_reuse():
         for step, indices in enumerate(progress(remaining_batches, steps, description, done), done + 1):

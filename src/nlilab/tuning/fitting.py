@@ -17,7 +17,7 @@ from nlilab.caveats import Kind
 from nlilab.data.sets.evaluation_sets import EvaluationSet
 from nlilab.examples import EvaluationExample
 from nlilab.models.backend import Backend
-from nlilab.models.encoding import Encoded, encode_examples
+from nlilab.models.encoding import Encoded, encode_examples, epoch_batches
 from nlilab.models.history import history_of
 from nlilab.models.lineage import Lineage, row_keys, write_lineage
 from nlilab.models.loading import Pretrained, save
@@ -32,7 +32,7 @@ from nlilab.training.loop import History, train
 from nlilab.training.run import mean_losses
 from nlilab.training.settings import Settings
 from nlilab.tuning.head_choice import outputs_for, taught_label
-from nlilab.tuning.recipe import Recipe
+from nlilab.tuning.recipe import Recipe, rehearsed_in_an_epoch
 from nlilab.tuning.starting import inherited_caveats, load_to_train
 from nlilab.tuning.tuned_model import TunedModel
 from nlilab.wording import counted, listed
@@ -110,13 +110,24 @@ def _cut_caveats(taught: Sequence[Encoded], limit: int) -> list[str]:
     return [Kind.CUT.says(f"training cut {count:,} of the {counted(len(taught), 'row')} to {limit:,} tokens.")]
 
 
+def _batches(
+    taught: Sequence[Encoded], rehearsed: Sequence[Encoded], settings: Settings, seed: int
+) -> Iterator[np.ndarray]:
+    """Indices into both lists, end to end. Each epoch has every taught row, and the next of the rehearsed ones."""
+    lengths = np.array([len(item) for item in (*taught, *rehearsed)])
+    to_rehearse = cycle(range(len(taught), len(lengths)))
+    for epoch in range(settings.epochs):
+        rows = np.array([*range(len(taught)), *islice(to_rehearse, rehearsed_in_an_epoch(len(taught)))])
+        for batch in epoch_batches(lengths[rows], settings.batch_size, seed, epoch):
+            yield rows[batch]
+
+
 def teach(
     pretrained: Pretrained, lessons: Lessons, recipe: Recipe, seed: int, resume: Resume | None, *, description: str
 ) -> tuple[Settings, History, list[str]]:
     """Train the model in place, on its device. Also returns the caveats on that.
 
-    With rehearsal, the epochs are shuffled into one, so that no row is rehearsed twice while others are left. There is
-    then no dropout, whose noise would pull the model from its own answers.
+    With rehearsal there is no dropout, whose noise would pull the model from its own answers.
     """
     limit = _length_limit(pretrained, recipe)
     taught = _encoded(lessons.taught_examples, pretrained, lessons, limit)
@@ -126,18 +137,14 @@ def teach(
     epochs = recipe.epochs_for(len(taught), keeps_head=keeps_head)
     rate = recipe.rate_for(weights, keeps_head=keeps_head)
     settings = Settings(rate, recipe.batch_size, epochs, limit, precision=recipe.precision)
-    items = taught
-    passes = epochs
-    if rehearsed:
-        items = [*taught * epochs, *islice(cycle(rehearsed), recipe.rehearsals_for(len(taught)))]
-        passes = 1
     history = train(
         TunedModel(pretrained, lessons.head["labels"], has_dropout=not rehearsed),
         pretrained,
-        items,
-        replace(settings, epochs=passes),
+        [*taught, *rehearsed],
+        settings,
         seed,
         resume=resume,
+        batches=list(_batches(taught, rehearsed, settings, seed)),
         description=description,
         tokens_at_once=_TOKENS_AT_ONCE_ON_A_CPU if pretrained.model.device.type == "cpu" else None,
     )

@@ -18,6 +18,10 @@ _FEWEST_STEPS = 100
 _MOST_EPOCHS = 10
 
 
+def rehearsed_in_an_epoch(taught: int) -> int:
+    return math.ceil(taught / _TAUGHT_FOR_EACH_REHEARSED)
+
+
 @dataclass(frozen=True)
 class Recipe:
     """The options that bear on the weights. None leaves one to the model and the data."""
@@ -36,10 +40,6 @@ class Recipe:
         usual = _EPOCHS_WITH_ITS_HEAD if keeps_head else _EPOCHS_WITH_A_NEW_HEAD
         enough = math.ceil(_FEWEST_STEPS * self.batch_size / rows)
         return max(usual, min(enough, _MOST_EPOCHS))
-
-    def rehearsals_for(self, rows: int) -> int:
-        """How often a row is rehearsed in all, while so many are taught."""
-        return math.ceil(rows * self.epochs_for(rows, keeps_head=True) / _TAUGHT_FOR_EACH_REHEARSED)
 
     def rate_for(self, weights: int, *, keeps_head: bool) -> float:
         if self.learning_rate:

@@ -14,7 +14,7 @@ from nlilab.evaluation.steps import MODEL, SCORING, TABLE, TABLE_AS_READ, TEST_S
 from nlilab.models.backend import Backend
 from nlilab.pipeline.declarations import Artifact, Context, step
 from nlilab.records import HeadRecord
-from nlilab.tuning.recipe import Recipe
+from nlilab.tuning.recipe import Recipe, rehearsed_in_an_epoch
 
 if TYPE_CHECKING:
     from nlilab.data.sets.evaluation_sets import EvaluationSet
@@ -127,7 +127,7 @@ def answer_for_rehearsal(
         return rehearsal.NO_REHEARSAL
     rehearsal.check_kept_set(head, kept)
     rows = sum(len(data.examples) for data in taught)
-    count = Recipe(epochs, batch_size=batch_size).rehearsals_for(rows)
+    count = rehearsed_in_an_epoch(rows) * Recipe(epochs, batch_size=batch_size).epochs_for(rows, keeps_head=True)
     rehearsed = rehearsal.rehearsed_rows(context, start, head, kept, taught, count)
     if not rehearsed.examples and not only_for_nli:
         raise InputError(f"keep: every row of {kept.record['title']} is also trained on, so none is left to rehearse")
