@@ -1,4 +1,4 @@
-"""The tables of docs/comparison.md, llm-writers.md and whole-model.md are those of the recorded runs beside them."""
+"""The tables of docs/comparison.md, llm-writers.md, training.md and whole-model.md are those of their recorded runs."""
 
 import re
 import shlex
@@ -111,3 +111,31 @@ def test_the_command_of_the_writers_page_gives_its_record(real_data, tmp_path, m
     made = made.query("other == 'crowd' and dataset != 'original'").reset_index(drop=True)
     # Another version of the solver can change a few predictions.
     pd.testing.assert_frame_equal(made[stored.columns], stored, rtol=0, atol=0.2)
+
+
+TRAININGS = [
+    ("scone", "MiniLM on ScoNe, three seeds", "scone", "all"),
+    ("scone", "", "mnli_mismatched", "all"),
+    ("scone", "", "med", "downward_monotone"),
+    ("scone", "", "med", "upward_monotone"),
+    ("second_model", "cross-encoder/nli-deberta-v3-xsmall on ScoNe, one seed", "scone", "all"),
+    ("second_model", "", "mnli_mismatched", "all"),
+    ("second_model", "", "med", "downward_monotone"),
+    ("monli_alone", "MiniLM on MoNLI with no rehearsal, three seeds", "scone", "one_scoped"),
+    ("monli_alone", "", "scone", "two_not_scoped"),
+]
+
+
+def training_lines():
+    for run, name, dataset, category in TRAININGS:
+        row = recorded(f"training/{run}").set_index(["dataset", "category"]).loc[dataset, category]
+        examples = f"{row.examples:,} of {row.title}" + ("" if category == "all" else f", `{category}`")
+        change = f"{row.value:+.1f} [{row.low:+.1f}, {row.high:+.1f}]"
+        yield line(name, examples, f"{row.before:.1f}", f"{row.after:.1f}", change)
+
+
+def test_the_trainings_are_the_recorded_ones_and_the_readme_quotes_them():
+    assert table_lines("training.md", "Model and data") == list(training_lines())
+    whole_sets = recorded("training/scone").query("category == 'all'").set_index("dataset")
+    for row in whole_sets.loc[["scone", "mnli_mismatched"]].itertuples():
+        assert f"from {row.before:.1f}% to {row.after:.1f}%" in (ROOT / "README.md").read_text(encoding="utf-8")

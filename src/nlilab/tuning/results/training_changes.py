@@ -49,7 +49,7 @@ def draw(tidy: pd.DataFrame, style: "Style") -> "Figure":
         if len(rows):
             axes.hlines(places[is_chosen], rows["after_low"], rows["after_high"], color=colour, linewidth=1)
             axes.plot(rows["after"], places[is_chosen], marker, color=colour, markersize=5, label=label, clip_on=False)
-    names = tidy["title"].where(tidy["by"] == ALL, tidy["category"])
+    names = tidy["title"].where(tidy["by"] == ALL, tidy["by"] + ": " + tidy["category"])
     axes.set_yticks(places, [style.wrapped(name, 1) for name in names])
     for tick, by in zip(axes.get_yticklabels(), tidy["by"], strict=True):
         tick.set_fontweight("bold" if by == ALL else "normal")
