@@ -15,6 +15,7 @@ from nlilab.failures import failures_in
 from nlilab.reruns.job_requests import PIECES
 from nlilab.reruns.migrations.rechecks import RECHECK
 from nlilab.reruns.releases import release
+from nlilab.tuning import steps as tuning
 from nlilab.wiring import environments
 from nlilab.wiring.grid import NEURON_SPLITS
 from nlilab.wiring.due_rechecks import Rechecks
@@ -243,6 +244,26 @@ def scoring_params():
     given = {name: setting(name) for name in ("plan", "max_examples")}
     params = STEPS.params(evaluating.score_model, grid.config.evaluation, **given)
     return {**params, "model": lambda wildcards: EVALUATED[wildcards.scored].job_entry()}
+
+
+def used_set(wildcards):
+    return grid.used_sets[wildcards.test]
+
+
+def files_of_sets(*used_sets):
+    return [path for used in used_sets if used for path in with_record(f"test/{used.key}")]
+
+
+def testing_params(step):
+    return STEPS.params(step, grid.config.train, only_for_nli=lambda wildcards: used_set(wildcards).only_for_nli)
+
+
+def labelled_set_params():
+    def setting(name):
+        return lambda wildcards: used_set(wildcards).reading_settings[name]
+
+    step = tuning.read_labelled_set
+    return STEPS.params(step, grid.config.train, **{name: setting(name) for name in step.setting_names})
 
 
 def sets_to_cover(wildcards):

@@ -1,30 +1,7 @@
 # The config's section `train`: one model, trained with several seeds and scored before and after.
 
-from nlilab.tuning import steps as tuning
-
 TRAIN = grid.config.train
 PLAN = grid.training_plan
-
-
-def used_set(wildcards):
-    return grid.used_sets[wildcards.test]
-
-
-def files_of_sets(*used_sets):
-    return [path for used in used_sets if used for path in with_record(f"test/{used.key}")]
-
-
-def testing_params(step):
-    return STEPS.params(step, TRAIN, only_for_nli=lambda wildcards: used_set(wildcards).only_for_nli)
-
-
-def reading_params():
-    def setting(name):
-        return lambda wildcards: used_set(wildcards).reading_settings[name]
-
-    step = tuning.read_labelled_set
-    return STEPS.params(step, TRAIN, **{name: setting(name) for name in step.setting_names})
-
 
 if PLAN:
     START = inputs.model_files(grid, PLAN.start)
@@ -48,7 +25,7 @@ if PLAN:
         resources:
             **needs(minutes=30, mem_mb=6000),
         params:
-            **reading_params(),
+            **labelled_set_params(),
         script:
             "../scripts/step.py"
 
