@@ -8,10 +8,12 @@ from scipy.special import softmax
 import architectures
 from nlilab.errors import InputError
 from nlilab.models import stock_heads
+from nlilab.models.folders import is_stored_training
 from nlilab.models.loading import load_encoder
 from nlilab.models.predicting import score
 from nlilab.models.snapshots import folder_of, resolve
-from nlilab.models.stored_training import as_classifier, fixed_parameters, is_stored_training, load_ready
+from nlilab.models.stock_heads import fixed_parameters
+from nlilab.models.stored_training import as_classifier, load_ready
 from nlilab.models.trained_scorer import TrainedScorer
 from nlilab.storage import read_record
 from stored_runs import stored_run

@@ -1,4 +1,4 @@
-"""Several models' predictions on one test set, side by side: what each gets right, in which category, and its flags."""
+"""Several models' predictions on one test set, side by side: what each gets right, and in which category."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,23 +14,21 @@ from nlilab import caveats
 from nlilab.caveats import Kind
 from nlilab.data.releases.descriptions import LABELS
 from nlilab.errors import InputError, NothingToShow
+from nlilab.evaluation import failings
 from nlilab.evaluation.score_notes import unseen_columns
 from nlilab.examples import EvaluationExample
 from nlilab.outputs import Scoring
 from nlilab.records import TidyRow
-from nlilab.stats import proportions, resampled_metrics, seeds
+from nlilab.stats import resampled_metrics, seeds
 from nlilab.stats.intervals import FEWEST, Interval
 from nlilab.stats.logits import has_collapsed
 from nlilab.storage import NO_LABEL
-from nlilab.wording import listed
 
 ALL = "all"
 """The column and the category of a row that is about a whole set."""
 EMPTY = "(empty)"
 """The category of the examples that have no value in a column."""
 MOST_CATEGORIES = 500
-_MISSED = 30
-"""Examples of a label, for it to be telling that a model never gives it."""
 TOO_FEW = Kind.TOO_FEW.says(
     f"an interval needs {FEWEST} distinct premises, or contrast groups that start from as many."
 )
@@ -350,83 +348,6 @@ class Board:
         return {"model": model.name, "dataset": self.name, "title": self.title, "seeds": len(model.seeds)}
 
 
-def _p_above_baseline(board: Board, model: Model) -> float:
-    if not board.can_judge(model):
-        return 1.0
-    rows = board.unseen(model)
-    right = board.right_by_seed(model)[:, rows]
-    baseline = board.baseline(model.seeds[0], rows)
-    test = partial(proportions.p_of_lead, second=baseline, clusters=board.clusters[rows])
-    return seeds.p_of_one_model(test(right.mean(axis=0)), list(map(test, right)), right.mean(axis=1) - baseline.mean())
-
-
-def _test_baselines(boards: Sequence[Board]) -> None:
-    """Every model on every set is one family of tests, so that more of either let no guessing model pass by luck."""
-    p_values = {(board, model.name): _p_above_baseline(board, model) for board in boards for model in board.models}
-    for board, name in proportions.holm(p_values, proportions.FALSE_ALARMS):
-        board.above_baseline.add(name)
-
-
-def _is_weak(board: Board, model: Model) -> bool:
-    """With too few premises for a test, only a score that is no higher than the baseline's tells."""
-    if not board.can_judge(model):
-        return False
-    if board.count_clusters(board.all_rows) < FEWEST:
-        return board.right_by_seed(model).sum(axis=1).mean() <= board.baseline(model.seeds[0]).sum()
-    return model.name not in board.above_baseline
-
-
-class _Failing(NamedTuple):
-    kind: Kind
-    wording: str
-    """It follows the name of the model or the seed."""
-
-
-_COLLAPSE = _Failing(Kind.COLLAPSED, "gives nearly every example the same answer")
-
-
-def _failings_of_seed(board: Board, scoring: Scoring) -> list[_Failing]:
-    if board.has_collapsed(scoring):
-        return [_COLLAPSE]
-    gold, predicted = board.label_counts(scoring)
-    unused = [label for label in LABELS if gold[label] >= _MISSED and not predicted[label]]
-    return [_Failing(Kind.UNUSED_LABEL, f"never answers {label}") for label in unused]
-
-
-def _failings(board: Board, model: Model) -> Iterator[tuple[_Failing, str | None]]:
-    """What is wrong with the model on this set as a whole. Each comes with the scoring, if it is not of every seed."""
-    gold, _ = board.label_counts(model.seeds[0])
-    if has_collapsed([list(gold.elements())]):  # then one answer is the right way to do it
-        return
-    by_seed = {seed.model: _failings_of_seed(board, seed) for seed in model.seeds}
-    counts = Counter(failing for failings in by_seed.values() for failing in failings)
-    shared = [failing for failing, count in counts.items() if count == len(by_seed)]
-    if _COLLAPSE not in shared and _is_weak(board, model):
-        unseen = " without the rows that it was trained on" if model.trained_on.any() else ""
-        yield _Failing(Kind.WEAK, f"is not shown to beat always giving the commonest label{unseen}"), None
-    for failing in shared:
-        yield failing, None
-    for seed, failings in by_seed.items():
-        yield from ((failing, seed) for failing in failings if failing not in shared)
-
-
-def _flag(boards: Sequence[Board]) -> None:
-    """Give each failing of a model or of one of its seeds one caveat, which names all the sets that show it."""
-    places = defaultdict(list)
-    for board in boards:
-        for model in board.models:
-            for failing, seed in _failings(board, model):
-                places[model.name, failing, seed].append((board, model))
-    for (name, failing, seed), showing in places.items():
-        wording = f"{seed or name} {failing.wording} on {listed(board.title for board, _ in showing)}."
-        for board, model in showing:
-            if seed:
-                board.flags[seed].append(failing.kind.says(f"{wording} It counts in the mean of {name}."))
-                continue
-            for scoring in model.seeds:
-                board.flags[scoring.model].append(failing.kind.says(wording))
-
-
 def boards(scorings: Iterable[Scoring], by: Sequence[str] = ()) -> list[Board]:
     """A board for each set. `scorings` come set by set, and saved predictions may lack some of the sets."""
     scorings = [scoring for scoring in scorings if len(scoring.predictions)]
@@ -438,6 +359,6 @@ def boards(scorings: Iterable[Scoring], by: Sequence[str] = ()) -> list[Board]:
     by_set = groupby(present, lambda scoring: scoring.dataset)
     every_board = [Board(list(on_set)) for _, on_set in by_set]
     check_by(by, [board.scorings[0].test_examples for board in every_board])
-    _test_baselines(every_board)
-    _flag(every_board)
+    failings.mark_above_baseline(every_board)
+    failings.flag(every_board)
     return every_board

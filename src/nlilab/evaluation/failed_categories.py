@@ -50,9 +50,9 @@ def failed_categories(boards: Sequence[Board], by: Sequence[str]) -> set[Place]:
     for board in boards:
         right_by_model = {}
         for model in board.models:
-            is_tested = [not board.has_collapsed(seed) for seed in model.seeds]
-            if any(is_tested):
-                right_by_model[model.name] = board.right_by_seed(model)[is_tested]
+            is_sound_seed = [not board.has_collapsed(seed) for seed in model.seeds]
+            if any(is_sound_seed):
+                right_by_model[model.name] = board.right_by_seed(model)[is_sound_seed]
         for category in board.categories(by):
             if not FEWEST <= len(category.rows) < len(board.examples):
                 continue

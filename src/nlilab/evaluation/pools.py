@@ -12,8 +12,7 @@ from nlilab.data.releases.catalogue import title
 from nlilab.errors import InputError
 from nlilab.evaluation.options import EvaluatedModel, EvaluationOptions
 from nlilab.evaluation.plans import ModelPlan, model_plan, plain_name, seed_name
-from nlilab.models.folders import ADAPTER, LINEAGE, read_json
-from nlilab.models.stored_rows import RUN
+from nlilab.models.folders import ADAPTER, LINEAGE, RUN_RECORD, read_json
 from nlilab.placeholders import with_paths_restored
 from nlilab.training.settings import Settings
 
@@ -41,7 +40,7 @@ def _noted_seed(folder: Path) -> _Seed | None:
 
 def _stored_seed(folder: Path) -> _Seed | None:
     """Its place is not enough, since a seed that was taken out of the config stays there with its old settings."""
-    run = read_json(folder / RUN)
+    run = read_json(folder / RUN_RECORD)
     if run.get("seed") is None or "dataset" not in run:
         return None
     settings = _DEFAULT_SETTINGS | run["settings"]
@@ -54,7 +53,7 @@ def _stored_seed(folder: Path) -> _Seed | None:
 def _seed_in(folder: Path | None) -> _Seed | None:
     if folder and (folder / LINEAGE).is_file():
         return _noted_seed(folder)
-    if folder and (folder / RUN).is_file():
+    if folder and (folder / RUN_RECORD).is_file():
         return _stored_seed(folder)
     return None
 
@@ -66,11 +65,11 @@ def _numbered(folder: Path, prefix: str) -> list[Path]:
 
 def _folders_of_seeds(folder: Path | None) -> list[Path]:
     """Those within a folder that `nlilab train` wrote, or within a workflow's nli/ENCODER/DATASET."""
-    if folder is None or any((folder / file).exists() for file in ("config.json", ADAPTER, RUN)):
+    if folder is None or any((folder / file).exists() for file in ("config.json", ADAPTER, RUN_RECORD)):
         return []
     if (folder / "model" / LINEAGE).is_file():
         return [folder / "model", *_numbered(folder / "seeds", "")]
-    return [seed for seed in _numbered(folder, "seed") if (seed / RUN).is_file()]
+    return [seed for seed in _numbered(folder, "seed") if (seed / RUN_RECORD).is_file()]
 
 
 def _is_named(plan: ModelPlan) -> bool:

@@ -9,9 +9,9 @@ import numpy as np
 from nlilab.caveats import Kind
 from nlilab.examples import Example
 from nlilab.models.answers.tables import Predictions
-from nlilab.models.folders import ModelFiles, read_json
+from nlilab.models.folders import RUN_RECORD, ModelFiles, read_json
 from nlilab.models.lineage import has_note, read_lineage, row_keys
-from nlilab.models.stored_rows import RUN, trained_rows, training_file
+from nlilab.models.stored_rows import trained_rows, training_file
 from nlilab.records import LineageRecord
 from nlilab.storage import TRAINED_ON
 
@@ -39,7 +39,8 @@ class History:
 def history_of(name: str, files: ModelFiles) -> History:
     """An adapter has also seen what its base model was trained on."""
     history = History()
-    for folder in [files] if isinstance(files, Path) else files:
+    folders = [files] if isinstance(files, Path) else [files.base, files.adapter]
+    for folder in folders:
         if lineage := read_lineage(folder):
             history.rows.append(lineage.rows)
             history.lineage = LineageRecord(seed=lineage.seed, trained_on=lineage.trained_on)
@@ -50,7 +51,7 @@ def history_of(name: str, files: ModelFiles) -> History:
             )
             history.caveats.append(Kind.UNKNOWN_TRAINING.says(wording))
         elif file := training_file(folder):  # a model of the neuron study
-            rows = trained_rows(read_json(folder / RUN), file)  # type: ignore[arg-type]
+            rows = trained_rows(read_json(folder / RUN_RECORD), file)  # type: ignore[arg-type]
             if rows is not None:
                 history.rows.append(rows)
     return history

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from nlilab.errors import InputError
+from nlilab.models.saved_configs import NOT_ONE_LABEL
 
 if TYPE_CHECKING:
     from transformers import PreTrainedConfig
@@ -79,7 +80,7 @@ def any_outputs(name: str, config: "PreTrainedConfig", labels: OutputNames) -> l
     with suppress(InputError):
         return named_outputs(name, config.id2label, labels)
     saved = in_order(config.id2label)
-    if len(saved) < 2 or config.problem_type in ("regression", "multi_label_classification"):
+    if len(saved) < 2 or config.problem_type in NOT_ONE_LABEL:
         problem = f"{name} does not choose one label among several"
         raise NoChoiceOfLabel(f"{problem}, so it gives none a probability to trace")
     return list(_given_names(name, saved, labels) or saved)

@@ -8,22 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nlilab.data.samples import sample
-from nlilab.models.folders import read_json
+from nlilab.models.folders import RUN_RECORD, read_json
 from nlilab.records import RunRecord
 
 if TYPE_CHECKING:
     import numpy as np
 
-RUN = "run.json"
 _PLACES = ("data", "data/own", "data/own/filtered")
 """A record has only the name of its split, which can't be that of a split in another of these."""
 
 
 def training_file(run_folder: Path) -> Path | None:
     """The examples that the run took its rows from. None if it is no training, or has left its results folder."""
-    if not (run_folder / RUN).is_file():
+    if not (run_folder / RUN_RECORD).is_file():
         return None
-    run = read_json(run_folder / RUN)
+    run = read_json(run_folder / RUN_RECORD)
     split = run.get("data", {}).get("train", {}).get("split")
     if not split:
         return None

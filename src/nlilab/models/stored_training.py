@@ -21,12 +21,10 @@ from nlilab.models.folders import ENCODER, HEAD, RUN_RECORD, ModelFiles, has_wei
 from nlilab.models.loading import Pretrained, load_for_patching, load_under_new_head, with_tokenizer
 from nlilab.models.predicting import score
 from nlilab.models.scorer import PROBES, Pair, Scorer
-from nlilab.models.stock_heads import HEAD_PARTS, Affine, fill_head, fixed_parameters, forget_activation, head_settings
+from nlilab.models.stock_heads import HEAD_PARTS, Affine, fill_head, forget_activation, head_settings
 from nlilab.models.trained_scorer import TrainedScorer
 from nlilab.records import RunRecord
 from nlilab.tasks.task import load_task
-
-__all__ = ["as_classifier", "fixed_parameters", "is_stored_training"]
 
 TOLERANCE = 1e-4
 """The most by which a probability of the stock classifier may differ from the training's own."""
@@ -35,7 +33,7 @@ _CHECKED_PAIRS = 8
 
 def read_run(folder: Path) -> RunRecord:
     """The record of a stored training. One that no sequence classifier can stand for is refused."""
-    from nlilab.storage import read_record  # it needs pandas, which `fixed_parameters` must do without
+    from nlilab.storage import read_record  # it needs pandas, which `load_ready` does without for any other model
 
     run: RunRecord = read_record(folder / RUN_RECORD)
     task = run.get("task")
@@ -70,7 +68,8 @@ def _with_separator_type(tokenizer: PreTrainedTokenizerBase, separator_type: int
     """XLNet's own class rebuilds its template whenever it is loaded, and the generic one keeps what was saved."""
     saved = json.loads(tokenizer.backend_tokenizer.to_str())
     template = saved["post_processor"]
-    for piece in [*template["single"], *template["pair"]]:
+    pieces = template["single"] + template["pair"]
+    for piece in pieces:
         if piece.get("SpecialToken", {}).get("id") == tokenizer.sep_token:
             piece["SpecialToken"]["type_id"] = separator_type
     return PreTrainedTokenizerFast(

@@ -102,3 +102,11 @@ def p_of_one_model(p_of_mean: float, p_of_each: Sequence[float], gaps: ArrayLike
     """
     gaps = np.asarray(gaps, float)
     return min(_p_with_seeds(p_of_mean, float(gaps.mean()), [gaps]), max(p_of_each))
+
+
+def p_of_own_lead(model: ArrayLike, reference: ArrayLike, clusters: ArrayLike) -> float:
+    """`p_of_one_model` for its lead over a `reference`, which is the same for all its seeds or has a row for each."""
+    by_seed, references = np.broadcast_arrays(_by_seed(model), _by_seed(reference))
+    p_of_mean = proportions.p_of_lead(by_seed.mean(axis=0), references.mean(axis=0), clusters)
+    p_of_each = [proportions.p_of_lead(*of_seed, clusters) for of_seed in zip(by_seed, references, strict=True)]
+    return p_of_one_model(p_of_mean, p_of_each, by_seed.mean(axis=1) - references.mean(axis=1))

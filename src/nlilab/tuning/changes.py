@@ -84,13 +84,6 @@ class Verdicts(NamedTuple):
     better: set[Place]
 
 
-def _p_of_gain(before: np.ndarray, after: np.ndarray, clusters: np.ndarray) -> float:
-    """Every seed must show it, or else their mean must, beyond the spread of the seeds."""
-    of_mean = proportions.p_of_lead(after.mean(axis=0), before, clusters)
-    of_each = [proportions.p_of_lead(seed, before, clusters) for seed in after]
-    return seeds.p_of_one_model(of_mean, of_each, after.mean(axis=1) - before.mean())
-
-
 def _p_of_loss(before: np.ndarray, after: np.ndarray, clusters: np.ndarray) -> float:
     """It counts once these very models show it, on average or in the one that is published.
 
@@ -115,7 +108,7 @@ def verdicts(all_changes: Sequence[Change], by: Sequence[str]) -> Verdicts:
             before = change.right_before[rows]
             after = change.right_after[:, rows]
             clusters = change.board.clusters[rows]
-            gains[place] = _p_of_gain(before, after, clusters)
+            gains[place] = seeds.p_of_own_lead(after, before, clusters)
             losses[place] = _p_of_loss(before, after, clusters)
     level = proportions.FALSE_ALARMS
     return Verdicts(proportions.holm(losses, level), proportions.holm(gains, level))

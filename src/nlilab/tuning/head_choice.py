@@ -13,7 +13,7 @@ from nlilab.errors import InputError
 from nlilab.examples import EvaluationExample
 from nlilab.models.output_names import ENTAILMENT, are_nli
 from nlilab.records import HeadRecord, SetKind, SetRecord
-from nlilab.wording import counted, listed
+from nlilab.wording import counted, first_few
 
 if TYPE_CHECKING:
     from nlilab.data.sets.evaluation_sets import EvaluationSet
@@ -50,10 +50,7 @@ def outputs_for(label: str, outputs: Sequence[str]) -> list[bool]:
 
 
 def _some(labels: Collection[str]) -> str:
-    shown = list(labels)[:_NAMED]
-    if len(labels) > _NAMED:
-        shown.append(f"{len(labels) - _NAMED:,} more")
-    return listed(shown)
+    return first_few(labels, _NAMED)
 
 
 def _common_kind(sets: "Sequence[EvaluationSet]") -> SetKind:

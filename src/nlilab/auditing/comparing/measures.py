@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from nlilab.caveats import sentence
 from nlilab.reporting.names import Texts
 
 LABEL = "label:"
@@ -21,7 +22,7 @@ class Measure(NamedTuple):
 
     @property
     def heading(self) -> str:
-        return f"{self.title[0].upper()}{self.title[1:]} ({self.unit})"
+        return f"{sentence(self.title)} ({self.unit})"
 
     @property
     def unit_of_difference(self) -> str:

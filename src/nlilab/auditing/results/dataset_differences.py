@@ -9,6 +9,7 @@ from nlilab.auditing.comparing.compared_set import compared_sets
 from nlilab.auditing.comparing.differences import differences
 from nlilab.auditing.comparing.measures import BASELINES, described, rank
 from nlilab.auditing.result_parts import estimate
+from nlilab.caveats import sentence
 from nlilab.data.releases.catalogue import title
 from nlilab.declaration import Analysis
 from nlilab.errors import NothingToShow
@@ -61,7 +62,7 @@ def _difference(shown: pd.DataFrame) -> Finding:
     row = shown.iloc[0]
     measure = described(row["check"], texts_of(shown[:1]))
     text = (
-        f"{measure.phrase[0].upper()}{measure.phrase[1:]} is {'higher' if row['value'] > 0 else 'lower'} in "
+        f"{sentence(measure.phrase)} is {'higher' if row['value'] > 0 else 'lower'} in "
         f"{title(row['dataset'])} than in {title(row['other'])}: {measure.spelled(row['dataset_value'])} against "
         f"{measure.spelled(row['other_value'])}"
     )

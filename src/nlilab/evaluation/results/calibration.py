@@ -56,12 +56,6 @@ def _gap(confidence: np.ndarray, right: np.ndarray, clusters: np.ndarray, rows: 
     return seeds.pooled([proportions.difference(*of_seed, clusters[rows]) for of_seed in by_seed], lowest=-100)
 
 
-def _p_of_overconfidence(confidence: np.ndarray, right: np.ndarray, clusters: np.ndarray) -> float:
-    p_of_mean = proportions.p_of_lead(confidence.mean(axis=0), right.mean(axis=0), clusters)
-    p_of_each = [proportions.p_of_lead(*of_seed, clusters) for of_seed in zip(confidence, right, strict=True)]
-    return seeds.p_of_one_model(p_of_mean, p_of_each, (confidence - right).mean(axis=1))
-
-
 def _row(board: Board, model: Model) -> TidyRow:
     # Without an answer, there is no confidence.
     rows = np.flatnonzero(np.all([seed.is_answered for seed in model.seeds], axis=0))
@@ -81,7 +75,7 @@ def _row(board: Board, model: Model) -> TidyRow:
         "ece": 100 * np.mean(list(map(expected_error, confidence, right))),
         "brier": np.mean([_brier_score(board, seed) for seed in model.seeds]),
         "caveats": board.caveats(*model.seeds, rows=rows),
-        "p": _p_of_overconfidence(confidence, right, board.clusters[rows]),
+        "p": seeds.p_of_own_lead(confidence, right, board.clusters[rows]),
     }
 
 

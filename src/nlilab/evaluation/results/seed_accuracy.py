@@ -47,7 +47,7 @@ def compute(scorings: Iterable[Scoring], by: Sequence[str]) -> pd.DataFrame:
             if model.seeds[0].pool:
                 rows += _rows(board, model, by)
     table = pd.DataFrame(rows, columns=COLUMNS)
-    return table if table["overlap"].any() else table.drop(columns=UNSEEN)
+    return table if has_overlap(table) else table.drop(columns=UNSEEN)
 
 
 # From here on, some `seeds` are the tidy rows of one model on one whole set.

@@ -14,6 +14,7 @@ from nlilab.models import folders
 from nlilab.models.backend import BulkBackend, Options, Query
 from nlilab.models.backend_choice import backend_named
 from nlilab.models.held_models import held_model, is_bare_model
+from nlilab.models.saved_configs import is_classifier
 from nlilab.models.torch_backend import CheckpointKind, TorchBackend, check_device
 from nlilab.records import ModelRecord, ScoringRecord
 
@@ -137,8 +138,7 @@ def _is_plainly_a_classifier(model: ModelRecord) -> bool:
     if "base" in model:
         return False
     config = folders.encoder_folder(Path(model["folder"])) / "config.json"
-    architectures = folders.read_json(config).get("architectures") or [""]
-    return architectures[-1].endswith("ForSequenceClassification")
+    return is_classifier(folders.read_json(config))
 
 
 BACKEND = CheckpointBackend

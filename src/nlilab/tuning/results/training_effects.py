@@ -135,12 +135,13 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     header = ["", "Examples", "Before", "After", "Change", "Clearly"]
     if has_overlap:
         header += ["Trained on", "Without\nthose"]
+    alignment = "l" + "r" * (len(header) - 1)
     count = tidy["seeds"].iloc[0]
     pooled = f"After is the mean of {count} seeds." if count > 1 else "There is one seed, and another could differ."
     return Table(
         f"Accuracy (%) before and after training, with 95% intervals. {pooled}",
         headings(*header),
-        "l" + "r" * (len(header) - 1),
+        alignment,
         sections,
         long=len(tidy) > LONGEST_ON_A_PAGE,
     )
