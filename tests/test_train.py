@@ -95,7 +95,7 @@ def test_the_model_card_has_the_results_and_no_path(ready, trained):
 
 def test_rehearsal_prevents_the_damage_that_the_report_would_open_with(trained, tmp_path):
     """The blue examples change their labels. Without rehearsal, the red ones go with them."""
-    options = QUICK | {"epochs": 6, "test_on": {"red": rows(90, 500), "blue": rows(90, 500, SWAPPED, "blue")}}
+    options = QUICK | {"epochs": 12, "test_on": {"red": rows(90, 500), "blue": rows(90, 500, SWAPPED, "blue")}}
     new = {"swapped": rows(240, cues=SWAPPED, colour="blue")}
     wrecked = nlilab.train(trained.model, new, **options)
     first = wrecked.all_findings[0]
