@@ -55,8 +55,16 @@ def drawn_splits(seed):
         rows["premise"] = rows["premise"].mask(
             rng.random(size) < 0.2, rows["premise"].str.upper().str.replace(" ", "  ")
         )
+        if split == "test":
+            is_merged = rows["label"].isin(["neutral", "contradiction"]) & (rng.random(size) < 0.5)
+            rows["label"] = rows["label"].mask(is_merged, "not_entailment")
         splits[split] = rows
     return splits
+
+
+def agree(label, other):
+    as_two_classes = [{"not_entailment", "neutral"}, {"not_entailment", "contradiction"}]
+    return other in (label, "") or {label, other} in as_two_classes
 
 
 def removed_row_by_row(splits, cleaned):
@@ -69,7 +77,7 @@ def removed_row_by_row(splits, cleaned):
     for place, (rank, name, text, label) in enumerate(rows):
         if rank >= cleaned or not label:
             continue
-        if any(other[0] > rank and other[2] == text and other[3] in (label, "") for other in rows):
+        if any(other[0] > rank and other[2] == text and agree(label, other[3]) for other in rows):
             reasons[name] = "leaked"
         elif any((other[0], other[2], other[3]) == (rank, text, label) for other in rows[:place]):
             reasons[name] = "duplicate"
@@ -119,6 +127,48 @@ def test_the_audit_names_the_command_only_for_rows_that_it_removes():
     assert "nlilab dedupe removes 3 exact repeats" in advice_on(audited, "duplicates")
     votes = joined(*(train.assign(worker=name) for name in "abc"))
     assert "dedupe" not in advice_on(nlilab.audit(votes), "duplicates")
+
+
+def test_a_test_set_with_two_classes_leaks_as_one_with_three_does():
+    train = plain(90)
+    near = copied(train[20:26], premise=train["premise"][20:26] + " bab")
+    test = joined(copied(train[:9]), near, copied(plain(30, seed=1)))
+    merged = test.replace({"label": {"neutral": "not_entailment", "contradiction": "not_entailment"}})
+    result = nlilab.dedupe({"train": train, "test": merged})
+    assert result.removed["id"].tolist() == train["id"][:9].tolist()
+    assert result.left.empty
+    counts = [nlilab.audit({"train": train, "test": rows}).tables["repeated_rows"] for rows in (test, merged)]
+    assert counts[0]["count"].tolist() == counts[1]["count"].tolist()
+    assert counts[1].set_index("measure")["count"]["leaked"] > 9
+
+
+def test_a_split_that_spells_its_labels_otherwise_still_leaks():
+    train = plain(90).replace({"label": dict(zip(LABELS, ["good", "fair", "bad"], strict=True))})
+    test = copied(train[:6]).replace({"label": {"good": "A", "fair": "B", "bad": "C"}})
+    result = nlilab.dedupe({"train": train, "test": test})
+    assert result.removed["id"].tolist() == train["id"][:6].tolist()
+    assert "no label of 'test' is in the first split" in result.tables["deduplication"]["caveats"].iloc[0]
+    audited = nlilab.audit({"train": train, "test": test})
+    assert audited.checks.set_index("check")["value"]["leakage"] == 100
+
+
+def test_files_that_may_be_different_sets_are_said_to_be_pooled(tmp_path):
+    files = [tmp_path / writer / "train.csv" for writer in ("crowd", "model")]
+    rows = plain(60)
+    for file, part in zip(files, [rows[:40], rows[35:]], strict=True):
+        file.parent.mkdir()
+        part.to_csv(file, index=False)
+    result = nlilab.dedupe(files)
+    assert "For 5 repeats, the row that stays is in another file." in result.findings[0]
+    assert "were taken as one data set" in result.tables["deduplication"]["caveats"].iloc[0]
+    assert "one data set" not in nlilab.dedupe({"train": files}).tables["deduplication"]["caveats"].iloc[0]
+
+
+def test_keeping_repeats_is_not_advised_where_only_leaked_rows_went():
+    train = plain(90)
+    result = nlilab.dedupe({"train": train, "test": copied(train[train["label"] == "neutral"][:15])})
+    assert any("The label neutral loses 15" in finding for finding in result.findings)
+    assert "--repeats" not in " ".join(result.findings)
 
 
 def test_the_command_cuts_lines_and_changes_nothing_else(tmp_path, capsys):
@@ -201,7 +251,7 @@ def test_it_never_empties_a_split_and_says_if_it_empties_a_file(tmp_path):
     assert not (tmp_path / "out/data").exists()
     for name in ("train_1.csv", "train_2.csv"):
         plain(9).to_csv(tmp_path / name, index=False)
-    result = nlilab.dedupe(sorted(tmp_path.glob("*.csv")), out=tmp_path / "out")
+    result = nlilab.dedupe({"train": sorted(tmp_path.glob("*.csv"))}, out=tmp_path / "out")
     assert result.caveats == ["Dropped: the copy of train_2.csv has no examples left."]
     assert (tmp_path / "out/data/train_2.csv").read_text() == "id,premise,hypothesis,label\n"
 

@@ -48,6 +48,7 @@ class Kind(StrEnum):
     TRAINED_ON = "trained on"
     UNKNOWN_TRAINING = "unknown training rows"
     POOLED = "pooled files"
+    OTHER_LABELS = "other labels"
     UNEQUAL_SIZES = "unequal sizes"
     MAY_BE_WRONG = "may be wrong"
 

@@ -76,7 +76,11 @@ def _opened(spec: AuditSpec) -> dict[str, AuditedSet]:
         raise InputError("original names one of several data sets, so it needs compare")
     data = open_data(spec, "audit")
     if not spec.train_split:  # whoever names the training files has said what belongs together
-        data = with_pooling_noted(data, tables_in(spec.data))
+        consequence = (
+            "were audited as one data set, so each number is for them together. If they are different data sets, "
+            "run nlilab audit --compare NAME=FILE NAME=FILE."
+        )
+        data = with_pooling_noted(data, tables_in(spec.data), consequence)
     return {WHOLE_SET: data}
 
 

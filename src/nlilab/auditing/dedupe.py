@@ -12,6 +12,7 @@ from nlilab.auditing.dedupe_table import Deduplication
 from nlilab.auditing.edited import LISTED_COLUMNS, Edited, WithRowsRemoved, check_folder_for_copies
 from nlilab.auditing.exact_repeats import DUPLICATE, LEAKED, Removal
 from nlilab.auditing.given_data import open_data, tables_in
+from nlilab.auditing.pooling import with_pooling_noted
 from nlilab.auditing.repeats import same_pairs, same_texts
 from nlilab.caveats import Kind
 from nlilab.data.split_names import role_of
@@ -152,9 +153,9 @@ def _differing(cells: pd.DataFrame, duplicates: pd.Series) -> dict[str, pd.Index
     return differing
 
 
-def _respelled(rows: pd.DataFrame, duplicates: pd.Series) -> pd.Index:
-    texts = rows[["premise", "hypothesis"]].to_numpy()
-    return duplicates.index[(texts[duplicates.index] != texts[duplicates]).any(axis=1)]
+def _unlike_their_first(rows: pd.DataFrame, duplicates: pd.Series, columns: list[str]) -> pd.Index:
+    cells = rows[columns].to_numpy()
+    return duplicates.index[(cells[duplicates.index] != cells[duplicates]).any(axis=1)]
 
 
 def _swapped(staying: pd.DataFrame) -> pd.Series:
@@ -186,10 +187,21 @@ def _table(done: Deduplication) -> ComputedResult:
     return ComputedResult.of(dedupe_table.NAME, analysis, analysis.compute(done), plan, MadeFrom([done.record]))
 
 
+def _opened(spec: DedupeSpec) -> AuditedSet:
+    data = open_data(spec, "dedupe")
+    if spec.train_split:  # whoever names the training files has said what belongs together
+        return data
+    consequence = (
+        "were taken as one data set, so a row goes if an earlier file has it. If they are different data sets, "
+        "run nlilab dedupe on each."
+    )
+    return with_pooling_noted(data, tables_in(spec.data), consequence)
+
+
 @verb(DedupeSpec)
 def dedupe(spec: DedupeSpec) -> Deduplicated:
     check_folder_for_copies(spec.out, _CONTENTS, spec.data, _LEFT)
-    data = open_data(spec, "dedupe")
+    data = _opened(spec)
     rows = data.rows
     texts = same_pairs(same_texts(rows["premise"]), same_texts(rows["hypothesis"]))
     is_cleaned = exact_repeats.can_lose_rows(rows["split"], spec.clean_validation)
@@ -211,7 +223,8 @@ def dedupe(spec: DedupeSpec) -> Deduplicated:
     }
     matches = {DUPLICATE: removal.duplicates, LEAKED: removal.leaked, "possible vote": votes, **left}
     measured = {measure: match.index for measure, match in matches.items()}
-    measured["respelled"] = _respelled(rows, removal.duplicates)
+    measured["respelled"] = _unlike_their_first(rows, removal.duplicates, ["premise", "hypothesis"])
+    measured["other file"] = _unlike_their_first(rows, removal.duplicates, ["source"])
     record = _record(data, removal.removed.index)
     done = Deduplication(record, rows, is_cleaned, measured, _differing(cells, removal.duplicates))
     return Deduplicated(spec.data, data, removal, left, _table(done)).saved_to(spec.out)

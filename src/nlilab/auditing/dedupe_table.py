@@ -26,6 +26,7 @@ REMOVED = {
 }
 AMONG_DUPLICATES = {
     "respelled": "It differs from the row that stays in letter case or spacing",
+    "other file": "The row that stays is in another file",
     "possible vote": "It has another annotator or other votes than the row that stays, or its text has two labels",
     "other cell": "It differs from the row that stays in the column",
 }
@@ -132,10 +133,12 @@ def _removed(tidy: pd.DataFrame, split: str) -> Finding:
     respelled = _of(rows, "respelled")["count"].sum()
     if respelled:
         text += f" Of the repeats, {counted(respelled, 'differs', 'differ')} in letter case or spacing."
+    if of_other_files := _of(rows, "other file")["count"].sum():
+        text += f" For {counted(of_other_files, 'repeat')}, the row that stays is in another file."
     return _counting(text, removed, "removed rows")
 
 
-def _shifted_label(by_label: pd.DataFrame) -> Iterator[Finding]:
+def _shifted_label(by_label: pd.DataFrame, *, lost_repeats: bool) -> Iterator[Finding]:
     """Of one split: a label that is gone, or else the one whose share falls most."""
     staying = by_label["examples"] - by_label["count"]
     before = 100 * by_label["examples"] / by_label["examples"].sum()
@@ -150,7 +153,7 @@ def _shifted_label(by_label: pd.DataFrame) -> Iterator[Finding]:
         f"{percentage(before[row])} to {percentage(after[row])}."
     )
     advice = "If rows were repeated on purpose to balance the labels, add --repeats keep."
-    is_from_repeats = bool(staying[row])  # the first of some repeats stays
+    is_from_repeats = lost_repeats and bool(staying[row])  # the first of some repeats stays
     yield _counting(text, by_label.loc[[row]], "removed rows of the label", advice if is_from_repeats else "")
 
 
@@ -224,8 +227,9 @@ def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
         yield _removed(tidy, split)
     yield from _other_cells(tidy)
     yield from _votes(tidy)
-    for _, by_label in _of(tidy, "removed").groupby("split", sort=False):
-        yield from _shifted_label(by_label)
+    repeats = _of(tidy, DUPLICATE).set_index("split")["count"]
+    for split, by_label in _of(tidy, "removed").groupby("split", sort=False):
+        yield from _shifted_label(by_label, lost_repeats=bool(repeats[split]))
     yield from _conflicts(tidy)
     yield from _held_out(tidy)
     text = "Near-duplicates stay, since a small edit can be intended. An audit of the copies counts and lists them."

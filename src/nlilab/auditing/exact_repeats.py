@@ -11,6 +11,7 @@ import pandas as pd
 
 from nlilab.auditing.repeats import NONE
 from nlilab.data.audited_rows import LINKS
+from nlilab.data.label_agreement import greatest_among_agreeing, with_three_classes
 from nlilab.data.split_names import TRAIN, VALIDATION, role_of
 from nlilab.data.tables.remarks import same_text
 
@@ -57,13 +58,9 @@ def in_later_split(rows: pd.DataFrame, texts: np.ndarray) -> pd.Series:
     It is `leakage.leaked_from` for the very same text, seen from the earlier row.
     """
     ranks = pd.factorize(rows["split"])[0]
-    is_hidden = (rows["label"] == "").to_numpy()
     # The greatest is the first row of the last split.
     lateness = pd.Series(ranks * len(rows) + np.arange(len(rows))[::-1])
-    of_text = lateness.groupby(texts).transform("max")
-    of_label = lateness.groupby([texts, rows["label"]]).transform("max")
-    of_hidden = lateness.where(is_hidden, NONE).groupby(texts).transform("max")
-    latest = of_text.where(is_hidden, np.maximum(of_label, of_hidden))
+    latest = greatest_among_agreeing(lateness, rows, texts)
     others = len(rows) - 1 - latest % len(rows)
     return others[ranks[others] > ranks]
 
@@ -71,7 +68,7 @@ def in_later_split(rows: pd.DataFrame, texts: np.ndarray) -> pd.Series:
 def conflicts(rows: pd.DataFrame, texts: np.ndarray) -> pd.Series:
     """A match, to a row with the same text and another label. `rows` must have labels, and can be a part of a set."""
     places = rows.index.to_series()
-    labels = rows["label"]
+    labels = with_three_classes(rows["label"], texts)
     opposes = labels != labels.groupby(texts).transform("first")
     first_opponent = places.where(opposes).groupby(texts).transform("first").fillna(NONE)
     others = _first_alike(rows, texts).where(opposes, first_opponent).astype(int)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from nlilab.auditing.groups import first_of_text
 from nlilab.auditing.repeats import NONE
+from nlilab.data.label_agreement import HIDDEN, agree_as_two_classes, comparable_labels, greatest_among_agreeing
 from nlilab.data.split_names import TRAIN
 from nlilab.data.tables.audited_splits import how_to_say, quoted
 from nlilab.data.tables.related_rows import joined
@@ -28,29 +29,32 @@ def _is_near_but_no_copy(rows: pd.DataFrame) -> pd.Series:
 
 def near_without_label(rows: pd.DataFrame) -> pd.Series:
     """Which rows are near an earlier one while either has no label. Such a pair may or may not be a minimal pair."""
-    has_no_label = (rows["label"] == "").to_numpy()
+    has_no_label = (comparable_labels(rows) == HIDDEN).to_numpy()
     return _is_near_but_no_copy(rows) & (has_no_label | has_no_label[rows["near_to"]])
+
+
+def near_with_its_label(rows: pd.DataFrame) -> pd.Series:
+    """For each row: an earlier one with nearly its text, and with its label in three classes or in two. Or NONE."""
+    labels = rows["label"].to_numpy()
+    agrees = _is_near_but_no_copy(rows) & agree_as_two_classes(labels, labels[rows["near_to"]])
+    return rows["near_in_label"].mask(agrees, rows["near_to"])
 
 
 def _favours_minimal_pairs(rows: pd.DataFrame) -> bool:
     """Whether labelled rows with nearly the same text mostly differ in their labels."""
-    near = rows[_is_near_but_no_copy(rows) & ~near_without_label(rows)]
-    return bool((near["near_in_label"] == NONE).sum() > len(near) / 2)
+    near = near_with_its_label(rows)[_is_near_but_no_copy(rows) & ~near_without_label(rows)]
+    return bool((near == NONE).sum() > len(near) / 2)
 
 
 def _copied(rows: pd.DataFrame) -> pd.Series:
-    """The first row with the same text and label, or with the same text if a label is hidden. It can be the row."""
-    places = rows.index.to_series()
-    is_hidden = rows["label"] == ""
-    texts = first_of_text(rows)
-    first_of_label = places.groupby([texts, rows["label"]]).transform("first")
-    first_hidden = places.where(is_hidden, len(rows)).groupby(texts).transform("min")
-    return texts.where(is_hidden, np.minimum(first_of_label, first_hidden))
+    """The first row with the same text and a label that agrees. It can be the row."""
+    earliness = -rows.index.to_series()
+    return -greatest_among_agreeing(earliness, rows, first_of_text(rows))
 
 
 def _nearly_copied(rows: pd.DataFrame) -> pd.Series:
     """Where a label is hidden, the pairs that do have their labels say whether a small edit makes a minimal pair."""
-    near = rows["near_in_label"].where(rows["label"] != "", NONE)
+    near = near_with_its_label(rows).where(rows["label"] != "", NONE)
     if _favours_minimal_pairs(rows):
         return near
     return near.mask(near_without_label(rows), rows["near_to"])

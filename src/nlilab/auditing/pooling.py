@@ -1,4 +1,4 @@
-"""An audit takes all its files as one data set. Where they look like several, it says so."""
+"""`audit` and `dedupe` take all their files as one data set. Where they look like several, a caveat says so."""
 
 import re
 from collections.abc import Sequence
@@ -38,16 +38,16 @@ def _seem_several_sets(rows: pd.DataFrame, tables: Sequence[GivenTable]) -> bool
     return not _are_numbered_parts(sources) or _share_most_premises(rows)
 
 
-def with_pooling_noted(data: AuditedSet, tables: Sequence[GivenTable]) -> AuditedSet:
-    """With a caveat, if the rows on which shortcuts are measured come from tables that may be different data sets."""
+def with_pooling_noted(data: AuditedSet, tables: Sequence[GivenTable], consequence: str) -> AuditedSet:
+    """With a caveat, if the rows for training come from tables that may be different data sets.
+
+    `consequence` follows their names in it.
+    """
     measured = data.rows[are_tested_for_shortcuts(data.rows)]
     roles = {split: role_of(split) or "" for split in measured["split"].unique()}
     for _, rows in measured.groupby(measured["split"].map(roles)):
         if _seem_several_sets(rows, tables):
             names = [data.opened[source].contents.file for source in rows["source"].unique()]
-            caveat = Kind.POOLED.says(
-                f"{quoted(names)} were audited as one data set, so each number is for them together. If they are "
-                "different data sets, run nlilab audit --compare NAME=FILE NAME=FILE."
-            )
+            caveat = Kind.POOLED.says(f"{quoted(names)} {consequence}")
             return replace(data, record=data.record | {"caveats": [*data.record["caveats"], caveat]})
     return data

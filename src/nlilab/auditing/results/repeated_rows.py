@@ -8,8 +8,9 @@ import pandas as pd
 
 from nlilab.auditing import exact_repeats
 from nlilab.auditing.groups import first_of_text
-from nlilab.auditing.leakage import in_earlier_split, leaked_from, near_without_label
+from nlilab.auditing.leakage import in_earlier_split, leaked_from, near_with_its_label, near_without_label
 from nlilab.auditing.result_parts import name_in, percentage, sections, stacked
+from nlilab.data.label_agreement import HIDDEN, comparable_labels
 from nlilab.declaration import Analysis
 from nlilab.findings import Finding
 from nlilab.outputs import Audit
@@ -30,6 +31,7 @@ COLUMNS = [
     "worst_examples",
     "removable",
     "held_out",
+    "paired",
 ]
 MEASURES = {
     "duplicate": "An earlier row of its split has the same text and label",
@@ -57,7 +59,7 @@ def _within_splits(rows: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
 
     yield "conflict", exact_repeats.conflicts(labelled, texts.to_numpy())
 
-    is_new = (rows["same_as"] < 0) & (rows["near_in_label"] < 0) & ~near_without_label(rows)
+    is_new = (rows["same_as"] < 0) & (near_with_its_label(rows) < 0) & ~near_without_label(rows)
     yield "contrast", rows["near_to"].where(is_new & (in_earlier_split(rows, rows["near_to"]) < 0), -1)
 
 
@@ -103,6 +105,7 @@ def _what_dedupe_would_do(audit: Audit, texts: np.ndarray) -> dict[str, TidyRow]
         "duplicate": {
             "removable": 0 if would_empty else duplicates,
             "held_out": len(removal.left["held-out duplicate"]),
+            "paired": len(removal.left["minimal pair"]),
         },
         "leaked": {"removable": 0 if would_empty else len(leaked), "held_out": len(removal.left["held-out leak"])},
     }
@@ -118,7 +121,7 @@ def _tables(audit: Audit) -> tuple[pd.DataFrame, pd.DataFrame]:
     rows = audit.rows
     in_later_splits = int((rows["split"] != rows["split"].iloc[0]).sum())
     texts = first_of_text(rows).to_numpy()
-    is_unlabelled = (rows["label"] == "").to_numpy()
+    is_unlabelled = (comparable_labels(rows) == HIDDEN).to_numpy()
     by_dedupe = _what_dedupe_would_do(audit, texts)
     counts = []
     listed = []
@@ -183,6 +186,8 @@ def _duplicates(rows: pd.DataFrame) -> Finding:
     exact = _of(rows, "duplicate").iloc[0]
     if removable := _number_in(exact, "removable"):
         advice += f" nlilab dedupe removes {counted(removable, 'exact repeat')} from the training rows."
+    if paired := _number_in(exact, "paired"):
+        advice += f" Leave the {counted(paired, 'repeat that completes', 'repeats that complete')} a minimal pair."
     if held_out := _number_in(exact, "held_out"):
         advice += (
             f" Held-out splits have {counted(held_out, 'exact repeat')}, and scores from before and after a change "
@@ -215,9 +220,8 @@ def _leakage(rows: pd.DataFrame) -> Finding:
     counts = _of(rows, "leaked")
     leaked = counts.iloc[0]
     if leaked.get("unlabelled"):
-        text = (
-            f"{_opening(counts)} the text, or nearly, of a row of an earlier split, and its label where both have one."
-        )
+        text = f"{_opening(counts)} the text, or nearly, of a row of an earlier split, "
+        text += "and its label where the labels can be compared."
     else:
         text = f"{_opening(counts)} the label and the text, or nearly, of a row of an earlier split."
     text += _in_worst_split(leaked)

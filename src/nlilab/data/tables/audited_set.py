@@ -9,6 +9,7 @@ import pandas as pd
 
 from nlilab.caveats import Kind
 from nlilab.data.audited_rows import COLUMNS, are_tested_for_shortcuts
+from nlilab.data.label_agreement import splits_with_other_labels
 from nlilab.data.split_names import HELD_OUT, TEST, in_order, role_of
 from nlilab.data.tables import audited_splits, related_rows, unread_columns
 from nlilab.data.tables.annotations import pseudonyms
@@ -85,7 +86,7 @@ def open_set(
         _check_labels(name, rows.loc[are_tested_for_shortcuts(rows), "label"])
 
     opened = [file.opened for file in files]
-    record = _record(name, opened, len(rows), kind)
+    record = _record(name, opened, rows, kind)
     return AuditedSet(record, rows, opened, [file.reading for file in files], aliases, in_doubt)
 
 
@@ -237,12 +238,18 @@ def _check_labels(name: str, labels: pd.Series) -> None:
         )
 
 
-def _record(name: str, tables: Sequence[Opened], rows: int, kind: SetKind) -> DataRecord:
+def _record(name: str, tables: Sequence[Opened], rows: pd.DataFrame, kind: SetKind) -> DataRecord:
     caveats = list(dict.fromkeys(caveat for table in tables for caveat in table.caveats))
+    if others := splits_with_other_labels(rows):
+        wording = (
+            f"no label of {audited_splits.quoted(others, 'or')} is in the first split, so a text that is there too "
+            "counts as leaked whatever its label. If the splits spell one label in two ways, map it with labels."
+        )
+        caveats.append(Kind.OTHER_LABELS.says(wording))
     on_votes = Kind.VOTES.among(caveats)
     return DataRecord(
         title=name,
-        rows=rows,
+        rows=len(rows),
         files={table.contents.file: table.file_record for table in tables},
         caveats=[caveat for caveat in caveats if caveat not in on_votes],
         kind=kind,

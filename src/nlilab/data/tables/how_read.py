@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
 
+from nlilab.privacy import shortest_endings
 from nlilab.records import FileRecord, Taken
 from nlilab.wording import counted
 
@@ -62,11 +62,12 @@ def readings(files: Mapping[str, FileRecord]) -> list[str]:
     for name, file in files.items():
         if "taken" in file:
             alike[tuple(file["taken"]["columns"].items()), file["taken"].get("sheet")].append(name)
+    endings = shortest_endings(files)
     lines = []
     for names in alike.values():
         if len(names) < _TOLD_TOGETHER:
             lines += [how_read(name, files[name]) for name in names]
         else:
-            subject = f"{len(names)} files, from {PurePath(names[0]).name} to {PurePath(names[-1]).name}"
+            subject = f"{len(names)} files, from {endings[names[0]]} to {endings[names[-1]]}"
             lines.append(how_read(subject, _as_one_file([files[name] for name in names])))
     return lines
