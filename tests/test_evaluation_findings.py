@@ -6,6 +6,7 @@ import pytest
 
 import nlilab
 from guessing import LABELS, made_up_scorings
+from nlilab.evaluation import comparison_findings
 from nlilab.evaluation.results import challenge_accuracy, model_comparison
 
 
@@ -250,3 +251,13 @@ def test_a_lead_that_two_classes_decide_is_told_with_those_scores():
     half_swapped = swapped[:150] + list(table["label"][150:])
     found = findings({"A": half_swapped, "Bin": binary}, {"set": table}, "model_comparison")[0]
     assert found == f"Of the 2 models, A is best on set (66.7%). {decided}"
+
+
+def test_a_score_is_called_the_best_only_if_no_model_has_a_higher_one():
+    table = labelled(120)
+    models = {"seen": answers(table, table.index < 44), "fresh": answers(table, (table.index + 1) % 120 > 78)}
+    tidy = nlilab.evaluate(models, {"hard": table}, only="model_comparison").tables["model_comparison"]
+    assert tidy["value"].tolist() == pytest.approx([100 * 44 / 120, 100 * 41 / 120])
+    tidy = tidy.assign(overlap=[12, 0], judged=True, unseen_value=[100 * 32 / 108, 100 * 41 / 120])
+    (finding,) = comparison_findings.findings(tidy.assign(unseen_majority=tidy["majority"]))
+    assert "on hard (fresh comes closest, with 34.2%, against 33.3%)" in finding.text

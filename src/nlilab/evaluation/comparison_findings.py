@@ -31,11 +31,9 @@ def _scores(rows: pd.DataFrame, named_by: str) -> str:
     return listed(scores)
 
 
-def _against_baseline(row: pd.Series, *, is_best_of_several: bool = False) -> str:
+def _against_baseline(row: pd.Series, before_the_score: str = "") -> str:
     """As in "SNLI (90.1%, against 34.3%)", where the second is the share of the commonest label."""
-    score = f"{row['value']:.1f}%{over_seeds(row)}"
-    if is_best_of_several:
-        score = f"at best {score}"
+    score = f"{before_the_score}{row['value']:.1f}%{over_seeds(row)}"
     if row["two_labels"]:
         score += " with two classes"
     score += f", against {row['majority']:.1f}%"
@@ -194,7 +192,12 @@ def _weak_lead(rows: pd.DataFrame) -> list[str]:
 
 def _best_against_baseline(rows: pd.DataFrame) -> str:
     best = rows.loc[(fair_values(rows) - rows.get("unseen_majority", rows["majority"])).idxmax()]
-    return _against_baseline(best, is_best_of_several=len(rows) > 1)
+    if len(rows) == 1:
+        return _against_baseline(best)
+    if best["value"] == rows["value"].max():
+        return _against_baseline(best, "at best ")
+    # Another model scores more, but on rows that it was trained on, or against a higher baseline.
+    return _against_baseline(best, f"{best['model']} comes closest, with ")
 
 
 def _scores_alone(sets: Sequence[pd.DataFrame]) -> str:

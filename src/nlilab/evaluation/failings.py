@@ -70,8 +70,8 @@ def _failings(board: "Board", model: "Model") -> Iterator[tuple[_Failing, str | 
     counts = Counter(failing for failings in by_seed.values() for failing in failings)
     shared = [failing for failing, count in counts.items() if count == len(by_seed)]
     if _COLLAPSE not in shared and _is_weak(board, model):
-        unseen = " without the rows that it was trained on" if model.trained_on.any() else ""
-        yield _Failing(Kind.WEAK, f"is not shown to beat always giving the commonest label{unseen}"), None
+        unseen = ", without the rows that it was trained on," if model.trained_on.any() else ""
+        yield _Failing(Kind.WEAK, f"is not shown{unseen} to beat always giving the commonest label"), None
     for failing in shared:
         yield failing, None
     for seed, failings in by_seed.items():
