@@ -4,6 +4,7 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import transformers as tf
@@ -99,7 +100,22 @@ def test_the_command_writes_a_card_and_a_note_that_the_seeds_of_a_training_share
     assert yaml.safe_load(card.split("---")[1])["pipeline_tag"] == "text-classification"
     assert "Capped: trained on 40 of 400" in card
     assert "freeze `classifier.dense`" in card
+    assert len({file.stat().st_mode for file in (tmp_path / "a/model").iterdir()}) == 1
     assert [file.name for file in (tmp_path / "a/model").iterdir() if bytes(tmp_path) in file.read_bytes()] == []
+
+
+def test_an_exported_model_keeps_the_caveats_on_its_training(tmp_path):
+    folder = stored_run(tmp_path)
+    examples = with_training_rows(folder)
+    model = nlilab.export(folder, out=tmp_path / "exported").folder
+    test = pd.DataFrame(examples).assign(label=["neutral", "entailment", "contradiction", "neutral"] * 10)
+    scores = nlilab.evaluate(model, test, only="challenge_accuracy").tables["challenge_accuracy"]
+    switches = nlilab.explain(model, max_pairs=8, only="negation_switches").tables["negation_switches"]
+    for table in (scores, switches):
+        assert table["caveats"].str.contains("trained on 40 of 400").all()
+        assert not table["caveats"].str.contains("label order").any()
+    with pytest.raises(InputError, match=r"not a model's own folder\. Give one, such as .*exported/model"):
+        nlilab.explain(tmp_path / "exported")
 
 
 def test_a_transfer_run_has_the_rows_of_both_its_trainings(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save as serialized
 
 from job import Job, run
 from model_job import running
@@ -97,7 +97,8 @@ def train_task(job: Job) -> None:
     weights = job.output.get("weights")
     if weights:
         save(pretrained, Path(weights))
-        save_file(model.head.state_dict(), Path(weights, "head.safetensors"), {"labels": json.dumps(task.labels)})
+        head = serialized(model.head.state_dict(), {"labels": json.dumps(task.labels)})
+        Path(weights, "head.safetensors").write_bytes(head)  # save_file would let only its owner read it
 
 
 def encode_mapped(job: Job) -> None:

@@ -101,7 +101,8 @@ def _given_seeds(plan: ModelPlan, options: EvaluationOptions) -> list[_Given]:
             if seed is None or seeds[0] is None or seed.training != seeds[0].training:
                 raise InputError(
                     f"the models in {plan.backend.source} are not all seeds of one training: {source} is of another, "
-                    "or is unfinished, or its weights have changed since. Give the models that you want one by one"
+                    f"or is unfinished, or has lost its {LINEAGE}, or its weights have changed since. "
+                    "Give the models that you want one by one"
                 )
     return [_Given(_changed(plan, source, name, options), seed) for source, seed in zip(sources, seeds, strict=True)]
 

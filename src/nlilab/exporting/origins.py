@@ -79,7 +79,8 @@ def lineage_of(folder: Path, run: RunRecord) -> tuple[Lineage, list[str]]:
     ]
     training = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:16]
     titles = list(map(set_title, stages(run)))
-    return Lineage(training, training_name(run), run["seed"] or 0, titles, np.concatenate(rows)), lacking
+    caveats = [shortened(caveat, paths_named_in(run)) for caveat in run["training_caveats"]]
+    return Lineage(training, training_name(run), run["seed"] or 0, titles, np.concatenate(rows), caveats), lacking
 
 
 def own_pairs(folder: Path, run: RunRecord) -> list[Pair]:

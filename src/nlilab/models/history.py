@@ -43,6 +43,7 @@ def history_of(name: str, files: ModelFiles) -> History:
     for folder in folders:
         if lineage := read_lineage(folder):
             history.rows.append(lineage.rows)
+            history.caveats += lineage.caveats
             history.lineage = LineageRecord(seed=lineage.seed, trained_on=lineage.trained_on)
         elif has_note(folder):
             wording = (

@@ -6,7 +6,7 @@ The rows are kept as hashes, so the note holds no text of the training data and 
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,8 @@ class Lineage:
     """The titles of the sets."""
     rows: np.ndarray
     """The `row_keys` of the rows that it was trained on. They are stored sorted, each once."""
+    caveats: list[str] = field(default_factory=list)
+    """On the training, such as that its data was synthetic. They go with every number from the model."""
 
 
 def row_keys(examples: Iterable[Mapping[str, Any]]) -> np.ndarray:
@@ -58,6 +60,7 @@ def write_lineage(folder: Path, lineage: Lineage) -> None:
         "name": lineage.name,
         "seed": int(lineage.seed),
         "trained_on": list(lineage.trained_on),
+        "caveats": list(lineage.caveats),
         "rows": sha256(folder / TRAINED_ROWS),
         "weights": weights,
     }
@@ -81,7 +84,14 @@ def read_lineage(folder: Path) -> Lineage | None:
         if note["rows"] != sha256(folder / TRAINED_ROWS):
             raise ValueError(f"{TRAINED_ROWS} is not the file that it was written with")
         rows = np.load(folder / TRAINED_ROWS, allow_pickle=False)
-        return Lineage(str(note["training"]), str(note["name"]), int(note["seed"]), list(note["trained_on"]), rows)
+        return Lineage(
+            training=str(note["training"]),
+            name=str(note["name"]),
+            seed=int(note["seed"]),
+            trained_on=list(note["trained_on"]),
+            rows=rows,
+            caveats=list(note["caveats"]),
+        )
     except (OSError, ValueError, KeyError, TypeError) as error:
         cause = f"it lacks the key {error}" if isinstance(error, KeyError) else str(error)
         raise InputError(

@@ -3,6 +3,7 @@
 import math
 import pickle
 import re
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -288,6 +289,8 @@ def save(pretrained: Pretrained, folder: Path) -> None:
         pretrained.model.save_pretrained(folder)
     pretrained.tokenizer.save_pretrained(folder)
     correct_config(folder)
+    for weights in folder.glob("*.safetensors"):  # safetensors lets only their owner read them, whatever the umask
+        shutil.copymode(folder / "config.json", weights)
 
 
 def load_checkpoint(name: str, folder: ModelFiles, labels: OutputNames) -> Pretrained:

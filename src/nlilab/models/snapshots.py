@@ -77,6 +77,25 @@ def _resolve_base(name: str, folder: Path, *, patched: bool) -> ModelRecord | No
     return record
 
 
+def _refuse_folder_of_models(name: str, folder: Path) -> None:
+    """As `train` and `export` write, and as the workflow keeps the seeds of a training."""
+    if any((folder / file).exists() for file in ("config.json", ADAPTER, folders.RUN_RECORD)):
+        return
+    inner = [*folder.glob("model/config.json"), *sorted(folder.glob(f"seed*/{folders.RUN_RECORD}"))]
+    if inner:
+        raise InputError(f"{name} is not a model's own folder. Give one, such as {Path(name, inner[0].parent.name)}")
+
+
+def _training_caveats(folder: Path) -> list[str] | None:
+    """None for a model that nlilab is not known to have trained."""
+    if folders.is_stored_training(folder):
+        return folders.read_json(folder / folders.RUN_RECORD).get("training_caveats", [])
+    from nlilab.models.lineage import read_lineage  # it needs numpy, which a Snakefile is otherwise parsed without
+
+    lineage = read_lineage(folder)
+    return lineage.caveats if lineage else None
+
+
 def resolve(name: str, revision: str | None = None, *, patched: bool = False) -> ModelRecord:
     """Download the model if need be, and describe it. One that can't be used is refused before its weights come."""
     repository = None if is_local(name, revision) else Repository(name, revision)
@@ -84,6 +103,7 @@ def resolve(name: str, revision: str | None = None, *, patched: bool = False) ->
     weights = folders.encoder_folder(folder)
     if not weights.is_dir():
         raise InputError(f"{name} is a run of the workflow that holds no model, since its weights were not kept")
+    _refuse_folder_of_models(name, folder)
     config = weights / "config.json"
     takes_config_from_base = (folder / ADAPTER).exists() and not config.exists() and not folders.has_weights(folder)
     if not takes_config_from_base:
@@ -96,8 +116,8 @@ def resolve(name: str, revision: str | None = None, *, patched: bool = False) ->
         repository.fetch_model()
     folders.check_files(name, weights)
     record = described(name, folder, local=not repository)
-    if folders.is_stored_training(folder):
-        record["training_caveats"] = folders.read_json(folder / folders.RUN_RECORD).get("training_caveats", [])
+    if (caveats := _training_caveats(folder)) is not None:
+        record["training_caveats"] = caveats
     if (folder / ADAPTER).exists():
         record["base"] = _resolve_base(name, folder, patched=patched)
     elif not folders.has_weights(weights):

@@ -151,7 +151,7 @@ def teach(
     return settings, history, _cut_caveats(taught, limit)
 
 
-def _lineage(start: Backend, lessons: Lessons, recipe: Recipe, seed: int) -> Lineage:
+def _lineage(start: Backend, lessons: Lessons, recipe: Recipe, seed: int, caveats: Sequence[str]) -> Lineage:
     """It has the rows of any training that the starting model came from, too."""
     assert start.fetched
     taught = lessons.taught_examples
@@ -168,7 +168,8 @@ def _lineage(start: Backend, lessons: Lessons, recipe: Recipe, seed: int) -> Lin
     if earlier.lineage:
         titles = [*earlier.lineage["trained_on"], *titles]
     training = hashlib.sha256(json.dumps(made_from).encode()).hexdigest()[:16]
-    return Lineage(training, name, seed, list(dict.fromkeys(titles)), np.concatenate(rows))
+    safe_caveats = list(map(safe_message, caveats))
+    return Lineage(training, name, seed, list(dict.fromkeys(titles)), np.concatenate(rows), safe_caveats)
 
 
 def fit(context: Context, start: Backend, lessons: Lessons, recipe: Recipe, seed: int) -> Fitted:
@@ -198,4 +199,4 @@ def fit(context: Context, start: Backend, lessons: Lessons, recipe: Recipe, seed
         mean_losses=mean_losses(history.losses),
         training_caveats=[*inherited_caveats(start), *of_data, *caveats],
     )
-    return Fitted(pretrained, record, _lineage(start, lessons, recipe, seed))
+    return Fitted(pretrained, record, _lineage(start, lessons, recipe, seed, record["training_caveats"]))
