@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from nlilab.caveats import Kind
 from nlilab.papers.verdicts.paper_setting import OTHER_CONVENTIONS
 
 _BEFORE_0_3 = ("0.1.0", "0.2.0")
@@ -90,12 +91,19 @@ def _without_the_conventions(table: pd.DataFrame) -> pd.DataFrame:
     return table.replace(f"; {OTHER_CONVENTIONS}", "", regex=True)
 
 
+def _without_trained_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """A score on rows that were trained on has gained one caveat."""
+    return table.replace({"caveats": rf" \| {Kind.TRAINED_ON}: [^|]*\."}, {"caveats": ""}, regex=True)
+
+
 def comparable_table(
     version: str, name: str, then: pd.DataFrame, now: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`version` made the first of these two tidy tables."""
     if name in ("claims", "comparison"):
         then, now = map(_without_the_conventions, (then, now))
+    if name in ("nli_accuracy", "hypothesis_only"):
+        then, now = map(_without_trained_rows, (then, now))
     if version not in _BEFORE_0_3:
         return then, now
     if version == "0.1.0":

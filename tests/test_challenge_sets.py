@@ -17,6 +17,7 @@ SIZES = {
     **{"mnli": 19_647, "mnli_matched": 9815, "mnli_mismatched": 9832, "anli": 3200, "diagnostic": 1104, "hans": 3000},
     **{"monli": 1676, "scone": 1200, "nan_nli": 258, "hossain": 4500, "med": 5382, "cad": 2000},
     **{"xnli_negation": 1960, "xnli_negation_de": 2497, "xnli_negation_zh": 2310},
+    **{"snli": 9842, "base": 1268, "paragraph": 923, "edit_premise": 1541, "edit_other": 1835, "contrast": 334},
 }
 
 
@@ -46,7 +47,7 @@ def marked(table, premise="sentence1", hypothesis="sentence2", label="gold_label
 def test_each_set_is_whole_and_only_the_stand_in_is_marked(result):
     whole = result.tables["challenge_accuracy"].query("by == 'all'").set_index("dataset")
     assert whole["examples"].to_dict() | {"mnli": 19_647} == SIZES
-    assert list(whole.index[whole["classes"] == 2]) == ["hans", "monli", "scone", "med"]
+    assert list(whole.index[whole["classes"] == 2]) == ["hans", "monli", "scone", "med", "contrast"]
     assert list(whole.index[whole["caveats"].str.contains("partial|altered|not the release")]) == ["hans"]
     assert whole["title"]["hans"] == "HANS stand-in"
 

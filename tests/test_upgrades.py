@@ -29,6 +29,7 @@ CHEAP = (
 )
 TRAININGS = {"train_nli": 4, "train_hypothesis_only": 3, "train_transfer": 24, "train_classifier": 2}
 OF_THE_WHOLE_MODEL = ("mediation_", "negation_probes", "not_neurons", "screen_agreement")
+OF_PROBABILITIES = ("calibration.tsv", "predictions.tsv")
 RUN_BY_THE_UPGRADE = {
     # Its patches had the old alignment, and it had no directions.
     "1-6205447": {"read_own_pairs": 1, **dict.fromkeys(("screen_neurons", "patch_tokens", *FROM_THE_SCREEN), 2)},
@@ -59,6 +60,10 @@ def test_a_stored_folder_opens_with_no_training_and_the_same_numbers(archive, tm
         differing = [line for line in differing if not line.startswith(OF_THE_WHOLE_MODEL) or "missing" in line]
         arrays = ("binary/negation/screen.npz", "binary/negation/tokens.npz", "ready/negation/tokens.npz")
         differing += differing_outputs(then, now, (f"whole_model/{name}" for name in arrays))
+    if "evaluate_model" in jobs_run(output):
+        # On another processor than the one that made the folder, new probabilities agree only to fp32's rounding.
+        differing = [line for line in differing if not line.startswith(OF_PROBABILITIES)]
+        differing += [line for line in differing_tables(then, now, atol=1e-5) if line.startswith(OF_PROBABILITIES)]
     assert differing == []
     verdicts = read_table(now / "tables/comparison.tsv").query("name == 'nli_accuracy' and verdict != 'not run'")
     assert set(verdicts["reason"].str.contains(OTHER_CONVENTIONS)) == {True}
