@@ -124,6 +124,19 @@ def test_a_fall_in_a_category_that_is_too_small_to_test_is_named():
     assert (first.severity, first.number) == ("warning", -100)
 
 
+def test_a_fall_that_the_correction_leaves_unclear_is_no_pass():
+    before = np.arange(400) < 320
+    after = before.copy()
+    after[0:80:10] = False  # 8 of the 40 examples of one category
+    after[321:329] = True
+    tidy = effects_of(before, [after], categories=10)
+    assert not tidy["worse"].any()
+    first = next(training_effects.findings(tidy))
+    assert first.text.startswith("Training may have made the model worse.")
+    assert '40 examples whose kind is "0", accuracy fell from 80.0% to 60.0%' in first.text
+    assert (first.severity, first.number) == ("warning", pytest.approx(-20))
+
+
 def test_damage_is_reported_although_the_seeds_disagree_on_its_size():
     before = np.ones(400, bool)
     after = np.ones((3, 400), bool)

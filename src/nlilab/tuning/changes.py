@@ -90,7 +90,8 @@ def _p_of_loss(before: np.ndarray, after: np.ndarray, clusters: np.ndarray) -> f
     Seeds that are damaged by unlike amounts must not make the damage look uncertain.
     """
     models = [after.mean(axis=0), after[0]] if len(after) > 1 else [after[0]]
-    return len(models) * min(proportions.p_of_lead(before, model, clusters) for model in models)
+    smallest = min(proportions.p_of_lead(before, model, clusters) for model in models)
+    return min(len(models) * smallest, 1)
 
 
 def verdicts(all_changes: Sequence[Change], by: Sequence[str]) -> Verdicts:

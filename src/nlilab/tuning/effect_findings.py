@@ -14,6 +14,8 @@ from nlilab.wording import counted, listed
 
 _DESCRIBED = 3
 """The most sets that a finding describes."""
+_LARGE_FALL = 20
+"""Points."""
 
 
 def _examples_of(row: pd.Series) -> str:
@@ -117,10 +119,27 @@ def _no_loss(compared: pd.DataFrame) -> Finding:
     return Finding.from_rows(" ".join(sentences), rows, severity=Severity.PASSED)
 
 
+def _possible_loss(falls: pd.DataFrame) -> Finding:
+    """A test that is too weak to confirm a fall must not read as a pass. The largest of the `falls` is first."""
+    worst = falls.iloc[0]
+    sentences = [
+        "Training may have made the model worse.",
+        f"On {_subject(worst)}, accuracy fell {_with_interval(worst)}.",
+    ]
+    if len(falls) > 1:
+        more = counted(len(falls) - 1, "more set or category", "more sets or categories")
+        sentences.append(f"It may also have fallen on {more}, of {listed(falls['title'].iloc[1:].unique())}.")
+    sentences.append("No fall is clear once the number of sets and categories is allowed for.")
+    return _on_a_change(" ".join(sentences), falls, Severity.WARNING, "Score the model on more examples like those.")
+
+
 def _losses(tidy: pd.DataFrame, compared: pd.DataFrame) -> Finding:
-    worse = compared[compared["worse"]].sort_values("unseen_value", kind="stable")
+    largest_first = compared.sort_values("unseen_value", kind="stable")
+    worse = largest_first[largest_first["worse"]]
     if worse.empty:
-        return _no_loss(compared)
+        tested = largest_first.dropna(subset="unseen_high")
+        falls = tested[(tested["unseen_high"] < 0) | (tested["unseen_value"] <= -_LARGE_FALL)]
+        return _possible_loss(falls) if len(falls) else _no_loss(compared)
     sentences, cited = _changes_by_set(tidy, worse, "fell")
     text = " ".join(["Training made the model worse at some things.", *sentences])
     return _on_a_change(text, tidy.loc[cited], Severity.FAULT, _advice(tidy))
