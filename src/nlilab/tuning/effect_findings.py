@@ -119,6 +119,12 @@ def _no_loss(compared: pd.DataFrame) -> Finding:
     return Finding.from_rows(" ".join(sentences), rows, severity=Severity.PASSED)
 
 
+def may_have_fallen(tidy: pd.DataFrame) -> pd.Series:
+    """Which rows have a clear loss, or one that a reader should see although no test has confirmed it."""
+    is_large = tidy["unseen_high"].notna() & (tidy["unseen_value"] <= -_LARGE_FALL)
+    return tidy["worse"] | (tidy["unseen_high"] < 0) | is_large
+
+
 def _possible_loss(falls: pd.DataFrame) -> Finding:
     """A test that is too weak to confirm a fall must not read as a pass. The largest of the `falls` is first."""
     worst = falls.iloc[0]
@@ -137,8 +143,7 @@ def _losses(tidy: pd.DataFrame, compared: pd.DataFrame) -> Finding:
     largest_first = compared.sort_values("unseen_value", kind="stable")
     worse = largest_first[largest_first["worse"]]
     if worse.empty:
-        tested = largest_first.dropna(subset="unseen_high")
-        falls = tested[(tested["unseen_high"] < 0) | (tested["unseen_value"] <= -_LARGE_FALL)]
+        falls = largest_first[may_have_fallen(largest_first)]
         return _possible_loss(falls) if len(falls) else _no_loss(compared)
     sentences, cited = _changes_by_set(tidy, worse, "fell")
     text = " ".join(["Training made the model worse at some things.", *sentences])

@@ -8,6 +8,7 @@ import pandas as pd
 from nlilab.declaration import Analysis
 from nlilab.evaluation.boards import ALL
 from nlilab.outputs import Scoring, Tuning
+from nlilab.tuning.effect_findings import may_have_fallen
 from nlilab.tuning.results import training_effects
 
 if TYPE_CHECKING:
@@ -21,11 +22,11 @@ _COLUMNS = ["dataset", "title", "by", "category", "worse", "better", "overlap", 
 
 
 def compute(trainings: Iterable[Tuning], scorings: Iterable[Scoring], by: Sequence[str]) -> pd.DataFrame:
-    """Each whole set, and the categories that clearly changed the most, without the examples that were trained on."""
+    """Each whole set, and the categories that changed the most, without the examples that were trained on."""
     effects, _ = training_effects.compute(trainings, scorings, by)
     shown = []
     for _, rows in effects.dropna(subset="unseen_after").groupby("dataset", sort=False):
-        categories = rows[(rows["by"] != ALL) & (rows["worse"] | rows["better"])]
+        categories = rows[(rows["by"] != ALL) & (may_have_fallen(rows) | rows["better"])]
         largest = categories["unseen_value"].abs().nlargest(_MOST_CATEGORIES).index
         shown += [*rows.index[rows["by"] == ALL], *categories.loc[largest].sort_values("unseen_value").index]
     scores = {f"unseen_{column}": column for column in ("before", "after", "after_low", "after_high")}
@@ -61,8 +62,8 @@ def draw(tidy: pd.DataFrame, style: "Style") -> "Figure":
 ANALYSIS = Analysis(
     title="Before and after",
     question="Where did the training change the model's accuracy the most?",
-    caption="Each test set in bold, followed by those of its categories that clearly changed the most. After is the "
-    "mean over the seeds, with its 95% interval. Examples that were trained on are left out.",
+    caption="Each test set in bold, followed by those of its categories that clearly rose, or may have fallen, the "
+    "most. After is the mean over the seeds, with its 95% interval. Examples that were trained on are left out.",
     group="train",
     place=2,
     needs=("trainings", "training_scorings"),

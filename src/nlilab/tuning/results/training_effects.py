@@ -16,7 +16,7 @@ from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings, num
 from nlilab.stats import seeds
 from nlilab.stats.intervals import FEWEST, Interval
 from nlilab.tuning.changes import Change, Place, Verdicts, changes, verdicts
-from nlilab.tuning.effect_findings import findings
+from nlilab.tuning.effect_findings import findings, may_have_fallen
 
 _NO_SCORE = Interval(np.nan)
 
@@ -131,7 +131,8 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     sections = [Section(None, [_cells(row["title"], row, has_overlap=has_overlap) for row in whole_sets])]
     for (_, by), part in tidy[tidy["by"] != ALL].groupby(["dataset", "by"], sort=False):
         rows = [_cells(row["category"], row, has_overlap=has_overlap) for row in part.to_dict("records")]
-        sections.append(Section(Cell(f"{part['title'].iloc[0]}, by {by}"), rows, folded=not part["worse"].any()))
+        heading = Cell(f"{part['title'].iloc[0]}, by {by}")
+        sections.append(Section(heading, rows, folded=not may_have_fallen(part).any()))
     header = ["", "Examples", "Before", "After", "Change", "Clearly"]
     if has_overlap:
         header += ["Trained on", "Without\nthose"]
