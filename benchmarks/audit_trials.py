@@ -19,8 +19,10 @@ from nlilab.data.releases.readers import protocol
 
 MODEL = "cross-encoder/nli-deberta-v3-small"
 LARGER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+SECOND = "cross-encoder/nli-MiniLM2-L6-H768"
 LABELS = ["entailment", "neutral", "contradiction"]
 SHORTCUTS = ["hypothesis", "premise", "overlap", "words", "annotators"]
+FLIPPED_ROWS = 3000
 SHUFFLES = 20
 LARGE = 550_000
 
@@ -50,8 +52,10 @@ def varierr(root: Path) -> Iterator[Line]:
     yield Line("By the model alone", _precision(table.drop(columns="votes"), wrong, MODEL), "AP", at_least=0.27)
     yield Line("By votes and the untuned model", _precision(table, wrong, MODEL, tunes=False), "AP")
     yield Line("By the untuned model alone", _precision(table.drop(columns="votes"), wrong, MODEL, tunes=False), "AP")
-    yield Line("By votes and the larger model, untuned", _precision(table, wrong, LARGER, tunes=False), "AP")
-    yield Line("By that alone", _precision(table.drop(columns="votes"), wrong, LARGER, tunes=False), "AP")
+    with_votes = _precision(table, wrong, LARGER, tunes=False)
+    alone = _precision(table.drop(columns="votes"), wrong, LARGER, tunes=False)
+    yield Line("By votes and the larger model, untuned", with_votes, "AP", at_least=0.49)
+    yield Line("By that model alone", alone, "AP", at_least=0.27)
     yield Line("By votes, with no model given", _precision(table, wrong, None), "AP")
     yield Line("With neither", _precision(table.drop(columns="votes"), wrong, None), "AP")
 
@@ -60,16 +64,25 @@ def _ling_in_loop(root: Path) -> pd.DataFrame:
     return _lines(*sorted(root.glob("annotated/ling-in-loop/train_*")))[["premise", "hypothesis", "label", "AnonId"]]
 
 
-def flipped(root: Path) -> Iterator[Line]:
-    """The fourth round, on which a ready model does worst. The tuning was chosen on the third."""
-    table = _lines(root / "annotated/ling-in-loop/train_round4_baseline.jsonl")[["premise", "hypothesis", "label"]]
+def _flipped_in(name: str, table: pd.DataFrame, *other_models: str) -> Iterator[Line]:
     rng = np.random.default_rng(0)
     wrong = pd.Series(rng.permutation(len(table)) < len(table) // 10)
     shifts = np.where(wrong, rng.integers(1, 3, len(table)), 0)
     table["label"] = np.array(LABELS)[(table["label"].map(LABELS.index) + shifts) % 3]
-    yield Line(f"A tenth of {len(table):,} labels flipped", _precision(table, wrong, MODEL), "AP", at_least=0.7)
+    yield Line(f"{name}: a tenth of the labels flipped", _precision(table, wrong, MODEL), "AP", at_least=0.7)
     yield Line("By the untuned model", _precision(table, wrong, MODEL, tunes=False), "AP")
+    for model in other_models:
+        yield Line(f"By {model}", _precision(table, wrong, model), "AP")
+        yield Line("By that, untuned", _precision(table, wrong, model, tunes=False), "AP")
     yield Line("With no model given", _precision(table, wrong, None), "AP")
+
+
+def flipped(root: Path) -> Iterator[Line]:
+    """The tuning was chosen on the third round, which is part of the sample."""
+    sample = _ling_in_loop(root).sample(FLIPPED_ROWS, random_state=0, ignore_index=True)
+    yield from _flipped_in(f"{len(sample):,} rows of all rounds", sample)
+    fourth = _lines(root / "annotated/ling-in-loop/train_round4_baseline.jsonl")[["premise", "hypothesis", "label"]]
+    yield from _flipped_in("The fourth round", fourth, SECOND)
 
 
 def protocols(root: Path) -> Iterator[Line]:
