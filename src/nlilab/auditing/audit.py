@@ -74,14 +74,11 @@ def _opened(spec: AuditSpec) -> dict[str, AuditedSet]:
         return {slug(name): data for name, data in open_sets(spec).items()}
     if spec.original:
         raise InputError("original names one of several data sets, so it needs compare")
-    data = open_data(spec, "audit")
-    if not spec.train_split:  # whoever names the training files has said what belongs together
-        consequence = (
-            "were audited as one data set, so each number is for them together. If they are different data sets, "
-            "run nlilab audit --compare NAME=FILE NAME=FILE."
-        )
-        data = with_pooling_noted(data, tables_in(spec.data), consequence)
-    return {WHOLE_SET: data}
+    consequence = (
+        "were audited as one data set, so each number is for them together. If they are different data sets, "
+        "run nlilab audit --compare NAME=FILE NAME=FILE."
+    )
+    return {WHOLE_SET: with_pooling_noted(open_data(spec, "audit"), spec, consequence)}
 
 
 @verb(AuditSpec)

@@ -34,6 +34,10 @@ from nlilab.wording import counted, suggest
 
 _CONTENTS: Contents = "deduplicated data"
 _LEFT = "left.tsv"
+_IF_POOLED = (
+    "were taken as one data set, so a row goes if an earlier file has it. If they are different data sets, "
+    "run nlilab dedupe on each."
+)
 _EDITS = [role for role in NAMES_BY_ROLE if role.startswith("edited")]
 """In a table with a minimal pair on each row, two rows with one original can have different edits."""
 
@@ -153,11 +157,6 @@ def _differing(cells: pd.DataFrame, duplicates: pd.Series) -> dict[str, pd.Index
     return differing
 
 
-def _unlike_their_first(rows: pd.DataFrame, duplicates: pd.Series, columns: list[str]) -> pd.Index:
-    cells = rows[columns].to_numpy()
-    return duplicates.index[(cells[duplicates.index] != cells[duplicates]).any(axis=1)]
-
-
 def _swapped(staying: pd.DataFrame) -> pd.Series:
     """A match, to an earlier row with the same label and the two texts the other way round."""
     premises, hypotheses = np.split(same_texts(pd.concat([staying["premise"], staying["hypothesis"]])), 2)
@@ -187,21 +186,10 @@ def _table(done: Deduplication) -> ComputedResult:
     return ComputedResult.of(dedupe_table.NAME, analysis, analysis.compute(done), plan, MadeFrom([done.record]))
 
 
-def _opened(spec: DedupeSpec) -> AuditedSet:
-    data = open_data(spec, "dedupe")
-    if spec.train_split:  # whoever names the training files has said what belongs together
-        return data
-    consequence = (
-        "were taken as one data set, so a row goes if an earlier file has it. If they are different data sets, "
-        "run nlilab dedupe on each."
-    )
-    return with_pooling_noted(data, tables_in(spec.data), consequence)
-
-
 @verb(DedupeSpec)
 def dedupe(spec: DedupeSpec) -> Deduplicated:
     check_folder_for_copies(spec.out, _CONTENTS, spec.data, _LEFT)
-    data = _opened(spec)
+    data = with_pooling_noted(open_data(spec, "dedupe"), spec, _IF_POOLED)
     rows = data.rows
     texts = same_pairs(same_texts(rows["premise"]), same_texts(rows["hypothesis"]))
     is_cleaned = exact_repeats.can_lose_rows(rows["split"], spec.clean_validation)
@@ -223,8 +211,9 @@ def dedupe(spec: DedupeSpec) -> Deduplicated:
     }
     matches = {DUPLICATE: removal.duplicates, LEAKED: removal.leaked, "possible vote": votes, **left}
     measured = {measure: match.index for measure, match in matches.items()}
-    measured["respelled"] = _unlike_their_first(rows, removal.duplicates, ["premise", "hypothesis"])
-    measured["other file"] = _unlike_their_first(rows, removal.duplicates, ["source"])
+    for measure, columns in [("respelled", ["premise", "hypothesis"]), ("other file", ["source"])]:
+        differs = exact_repeats.differ_from_their_first(rows, removal.duplicates, columns)
+        measured[measure] = removal.duplicates.index[differs]
     record = _record(data, removal.removed.index)
     done = Deduplication(record, rows, is_cleaned, measured, _differing(cells, removal.duplicates))
     return Deduplicated(spec.data, data, removal, left, _table(done)).saved_to(spec.out)

@@ -137,6 +137,12 @@ def choose(
     return Removal(duplicates.drop(paired), leaked, left | {"minimal pair": duplicates[paired]})
 
 
+def differ_from_their_first(rows: pd.DataFrame, duplicates: pd.Series, columns: list[str]) -> np.ndarray:
+    """[duplicates]: whether each differs in one of these columns from the row that stays."""
+    cells = rows[columns].to_numpy()
+    return (cells[duplicates.index] != cells[duplicates]).any(axis=1)
+
+
 def possible_votes(rows: pd.DataFrame, texts: np.ndarray, duplicates: pd.Series) -> pd.Series:
     """Those `duplicates` that may be another person's judgement, so that removing them changes a text's tally.
 
@@ -144,8 +150,7 @@ def possible_votes(rows: pd.DataFrame, texts: np.ndarray, duplicates: pd.Series)
     """
     labels = rows["label"].where(rows["label"] != "")
     is_disputed = labels.groupby([texts, rows["split"]]).transform("nunique") > 1
-    people = rows[["annotator", "votes"]].to_numpy()
-    is_of_others = (people[duplicates.index] != people[duplicates]).any(axis=1)
+    is_of_others = differ_from_their_first(rows, duplicates, ["annotator", "votes"])
     return duplicates[is_disputed[duplicates.index] | is_of_others]
 
 

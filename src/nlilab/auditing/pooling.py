@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from nlilab.auditing.given_data import GivenTable
+from nlilab.auditing.given_data import GivenTable, tables_in
+from nlilab.auditing.options import DataSpec
 from nlilab.caveats import Kind
 from nlilab.data.audited_rows import are_tested_for_shortcuts
 from nlilab.data.split_names import role_of
@@ -38,11 +39,14 @@ def _seem_several_sets(rows: pd.DataFrame, tables: Sequence[GivenTable]) -> bool
     return not _are_numbered_parts(sources) or _share_most_premises(rows)
 
 
-def with_pooling_noted(data: AuditedSet, tables: Sequence[GivenTable], consequence: str) -> AuditedSet:
+def with_pooling_noted(data: AuditedSet, spec: DataSpec, consequence: str) -> AuditedSet:
     """With a caveat, if the rows for training come from tables that may be different data sets.
 
     `consequence` follows their names in it.
     """
+    if spec.train_split:  # whoever names the training files has said what belongs together
+        return data
+    tables = tables_in(spec.data)
     measured = data.rows[are_tested_for_shortcuts(data.rows)]
     roles = {split: role_of(split) or "" for split in measured["split"].unique()}
     for _, rows in measured.groupby(measured["split"].map(roles)):

@@ -12,7 +12,7 @@ from nlilab.data.releases.catalogue import title
 from nlilab.errors import InputError
 from nlilab.evaluation.options import EvaluatedModel, EvaluationOptions
 from nlilab.evaluation.plans import ModelPlan, model_plan, plain_name, seed_name
-from nlilab.models.folders import ADAPTER, LINEAGE, RUN_RECORD, read_json
+from nlilab.models.folders import LINEAGE, RUN_RECORD, holds_one_model, read_json
 from nlilab.placeholders import with_paths_restored
 from nlilab.training.settings import Settings
 
@@ -65,7 +65,7 @@ def _numbered(folder: Path, prefix: str) -> list[Path]:
 
 def _folders_of_seeds(folder: Path | None) -> list[Path]:
     """Those within a folder that `nlilab train` wrote, or within a workflow's nli/ENCODER/DATASET."""
-    if folder is None or any((folder / file).exists() for file in ("config.json", ADAPTER, RUN_RECORD)):
+    if folder is None or holds_one_model(folder):
         return []
     if (folder / "model" / LINEAGE).is_file():
         return [folder / "model", *_numbered(folder / "seeds", "")]

@@ -70,6 +70,11 @@ def is_stored_training(folder: Path) -> bool:
     return (folder / RUN_RECORD).is_file() and not (folder / "config.json").exists()
 
 
+def holds_one_model(folder: Path) -> bool:
+    """As a checkpoint, an adapter or a run folder does, and a folder of several seeds doesn't."""
+    return any((folder / file).exists() for file in ("config.json", ADAPTER, RUN_RECORD))
+
+
 def encoder_folder(folder: Path) -> Path:
     """The folder that has a model's config, tokenizer and weights."""
     return folder / ENCODER if is_stored_training(folder) else folder

@@ -79,7 +79,7 @@ def _resolve_base(name: str, folder: Path, *, patched: bool) -> ModelRecord | No
 
 def _refuse_folder_of_models(name: str, folder: Path) -> None:
     """As `train` and `export` write, and as the workflow keeps the seeds of a training."""
-    if any((folder / file).exists() for file in ("config.json", ADAPTER, folders.RUN_RECORD)):
+    if folders.holds_one_model(folder):
         return
     inner = [*folder.glob("model/config.json"), *sorted(folder.glob(f"seed*/{folders.RUN_RECORD}"))]
     if inner:

@@ -134,9 +134,10 @@ def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
         heading = Cell(f"{part['title'].iloc[0]}, by {by}")
         sections.append(Section(heading, rows, folded=not may_have_fallen(part).any()))
     header = ["", "Examples", "Before", "After", "Change", "Clearly"]
+    alignment = "lrrrrr"
     if has_overlap:
         header += ["Trained on", "Without\nthose"]
-    alignment = "l" + "r" * (len(header) - 1)
+        alignment += "rr"
     count = tidy["seeds"].iloc[0]
     pooled = f"After is the mean of {count} seeds." if count > 1 else "There is one seed, and another could differ."
     return Table(
