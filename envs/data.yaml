@@ -1,4 +1,4 @@
-# Downloading, reading, auditing, and editing premises.
+# Downloading, reading, auditing, editing premises, and asking served models.
 channels:
   - conda-forge
 dependencies:
@@ -13,8 +13,11 @@ dependencies:
   - pooch=1.9
   - requests>=2.31
   - scikit-learn=1.9
+  - tenacity>=8.2
+  - tqdm>=4.66
   - xlsxwriter=3.2
   - pip
   - pip:
       - icu4py>=1.1,<2
       - lemminflect==0.2.3 # conda-forge stops at 0.2.2
+      - openai>=2

@@ -16,6 +16,7 @@ dependencies:
   - transformers=5.17
   - pip
   - pip:
+      - accelerate>=1.10
       - icu4py>=1.1,<2
       - peft>=0.18,<1
       - torch==2.13.0 # pip's build has CUDA on Linux and Metal on macOS

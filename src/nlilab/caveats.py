@@ -50,6 +50,9 @@ class Kind(StrEnum):
     POOLED = "pooled files"
     OTHER_LABELS = "other labels"
     UNEQUAL_SIZES = "unequal sizes"
+    UNLIKELY_ANSWERS = "unlikely answers"
+    OWN_CODE = "own code"
+    MIXED_MODELS = "mixed models"
     MAY_BE_WRONG = "may be wrong"
 
     def says(self, wording: str) -> str:

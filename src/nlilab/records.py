@@ -125,6 +125,25 @@ class LineageRecord(TypedDict):
     trained_on: list[str]
 
 
+class ServedRecord(TypedDict):
+    """How a served model was asked about one set."""
+
+    url: str
+    read_from: str
+    """log-probabilities or text."""
+    parameters: dict[str, Any]
+    """Of each request, beside the model and the messages."""
+    answered_as: list[str]
+    """What the server called the model in its replies."""
+    version: NotRequired[str]
+    """The `revision` that the user gave."""
+    requests: int
+    """One for each distinct pair, whether this run made it or an earlier one."""
+    input_tokens: int | None
+    output_tokens: int | None
+    """Of those requests. None if the server didn't count them."""
+
+
 class ScoringRecord(TypedDict, total=False):
     """Of one model's predictions on one test set."""
 
@@ -138,12 +157,17 @@ class ScoringRecord(TypedDict, total=False):
     trained: "RunRecord"
     function: str
     saved: DataRecord
+    served: ServedRecord
     lineage: LineageRecord
     labels: list[str]
     max_length: int
     prompt: PromptRecord
+    wordings: dict[str, "ScoringRecord"]
+    """By name, the record of each other wording in which the model was asked."""
     device: str
     precision: str
+    rescored: int
+    """In half precision: how many inputs were close calls, and were scored again in fp32."""
     test_set: SetRecord
     caveats: list[str]
     """The model's. That of a sample is among the set's."""

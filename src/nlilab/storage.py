@@ -36,6 +36,10 @@ NO_ANSWER = "no_answer"
 """The column of the reasons why a model gave no answer."""
 SCORE = "score"
 """The column of a model's scores, which say how strongly a premise supports its hypothesis."""
+REPLY = "reply"
+"""The column of what a served model wrote, without its reasoning."""
+IN_WORDING = "in_wording_"
+"""With a wording's name, the column of the labels that a language model gives when it is asked so."""
 TRAINED_ON = "trained_on"
 """The column that says whether a model is known to have been trained on an example."""
 
@@ -44,7 +48,7 @@ _TEXT = (
     *("id", "word", "premise", "edited_premise", "hypothesis", "label"),
     *("edited_hypothesis", "control_premise", "control_hypothesis", "target", "vector"),
     *("encoder", "dataset", "model", "pairs", "phenomenon"),
-    *("split", "annotator", "votes", "suggested", "phrase", "predicted", NO_ANSWER),
+    *("split", "annotator", "votes", "suggested", "phrase", "predicted", NO_ANSWER, REPLY),
 )
 # From pandas 3.1, numbers read back exactly by default, and the option is deprecated.
 _EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}

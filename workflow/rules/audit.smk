@@ -94,7 +94,7 @@ rule survey:
 
 
 # A model that only looks its predictions up needs no device.
-JUDGE_LOOKS_UP = bool(grid.judge and grid.judge.backend.is_lookup)
+JUDGE_NEEDS_NO_DEVICE = bool(grid.judge and (grid.judge.backend.is_lookup or grid.judge.backend.is_remote))
 
 
 rule score_audited:
@@ -106,10 +106,10 @@ rule score_audited:
     log:
         STEPS.log(auditing.score_audited),
     conda:
-        "../../envs/data.yaml" if JUDGE_LOOKS_UP else torch_env("models")
-    threads: 1 if JUDGE_LOOKS_UP else model_threads
+        "../../envs/data.yaml" if JUDGE_NEEDS_NO_DEVICE else torch_env("models")
+    threads: 1 if JUDGE_NEEDS_NO_DEVICE else model_threads
     resources:
-        **(needs(minutes=30, mem_mb=6000) if JUDGE_LOOKS_UP else model_needs((60, 12000))),
+        **(needs(minutes=30, mem_mb=6000) if JUDGE_NEEDS_NO_DEVICE else model_needs((60, 12000))),
     params:
         **STEPS.params(auditing.score_audited, AUDIT, model_name=lambda wildcards: grid.judge.name, role=judged_as),
         model=lambda wildcards: grid.judge.job_entry(),

@@ -241,7 +241,7 @@ def scoring_params():
     def setting(name):
         return lambda wildcards: settings(wildcards)[name]
 
-    given = {name: setting(name) for name in ("plan", "max_examples")}
+    given = {name: setting(name) for name in ("plan", "max_examples", "wordings")}
     params = STEPS.params(evaluating.score_model, grid.config.evaluation, **given)
     return {**params, "model": lambda wildcards: EVALUATED[wildcards.scored].job_entry()}
 

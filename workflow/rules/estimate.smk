@@ -17,6 +17,7 @@ rule estimate:
         trainings=list(model_jobs.trainings(grid)),
         has_own_training=bool(grid.training_plan),
         checkpoints=[*model_jobs.checkpoints(grid), *model_jobs.evaluations(grid)],
+        served=list(model_jobs.served(grid)),
         pairs={str(RESULTS / f"pairs/{name}.tsv"): grid.neurons(name).whole_model.model_dump() for name in grid.pairs},
         layers=NEURONS.layers,
         side_by_side=side_by_side(),

@@ -60,12 +60,32 @@ rule evaluate_model:
     benchmark:
         STEPS.timings(evaluating.score_model)
     wildcard_constraints:
-        scored=one_of(key for key, plan in EVALUATED.items() if not plan.backend.is_lookup),
+        scored=one_of(key for key, plan in EVALUATED.items() if not (plan.backend.is_lookup or plan.backend.is_remote)),
     conda:
         torch_env("models")
     threads: model_threads
     resources:
         **model_needs((60, 12000)),
+    params:
+        **scoring_params(),
+    script:
+        "../scripts/step.py"
+
+
+# The same step, for models that a server runs. It needs no device.
+rule ask_served_model:
+    input:
+        **STEPS.inputs(evaluating.score_model, model=scored_files, all_sets=[]),
+    output:
+        STEPS.outputs(evaluating.score_model),
+    log:
+        STEPS.log(evaluating.score_model),
+    wildcard_constraints:
+        scored=one_of(key for key, plan in EVALUATED.items() if plan.backend.is_remote),
+    conda:
+        "../../envs/data.yaml"
+    resources:
+        **needs(minutes=240, mem_mb=4000),
     params:
         **scoring_params(),
     script:

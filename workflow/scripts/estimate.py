@@ -22,10 +22,11 @@ from nlilab.models.stored_training import load_ready
 from nlilab.models.subjects import Subject
 from nlilab.reruns.summaries import remade_by_upgrades
 from nlilab.runtime.devices import describe
-from nlilab.storage import read_record
+from nlilab.storage import read_record, record_beside
 from nlilab.tasks import two_way
 from nlilab.tasks.task import load_task
 from nlilab.training.run_records import with_labels_of
+from nlilab.wiring.requests import capped
 
 
 def _folder(record: str) -> ModelFiles:
@@ -82,7 +83,12 @@ def _of_checkpoints(job: Job, device: torch.device, loads: list[float]) -> Itera
 
 @remade_by_upgrades
 def estimate(job: Job) -> None:
+    for name, files in job.params.served:
+        requests = sum(capped(record_beside(path)["rows"], cap) for path, cap in files)
+        log.warning("%s is served. Its sets take at most %s requests, and a few to probe it.", name, f"{requests:,}")
     if not job.params.trainings and not job.params.checkpoints:
+        if job.params.served:
+            return
         raise InputError("this config runs no model, so there is nothing to estimate")
     imports = time.monotonic() - STARTED
     data = sum(Path(file).stat().st_size for file in job.input)

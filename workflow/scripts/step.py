@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from job import CODE, Job, run_job
 from nlilab.files import replacing
-from nlilab.pipeline.declarations import Context, Step, Unfinished
+from nlilab.pipeline.declarations import REPLIES, Context, Step, Unfinished
 
 if TYPE_CHECKING:
     import numpy as np
@@ -70,7 +70,7 @@ def _perform(job: Job) -> None:
     step = _declared(job.params.step)
     wildcards = dict(job.wildcards.items())
     settings = {name: value for name, value in job.params.items() if name in step.setting_names}
-    context = _JobContext(wildcards, job, opened=job.opened)
+    context = _JobContext(wildcards, job, opened=job.opened, replies_folder=job.results / REPLIES)
     try:
         values = step.run(context, _read_inputs(step, job), settings)
     except Unfinished as failure:

@@ -14,7 +14,7 @@ from nlilab.evaluation.scoring import predict
 from nlilab.models.backend import Backend, SetRole
 from nlilab.pipeline.declarations import Context
 from nlilab.records import SetRecord
-from nlilab.storage import PROBABILITY
+from nlilab.storage import NO_LABEL, PROBABILITY
 
 
 def _as_test_set(data: SetRows, labelled: pd.DataFrame) -> EvaluationSet:
@@ -39,13 +39,14 @@ def score_labels(
     asked = labelled.sort_values(FILE_ORDER) if FILE_ORDER in labelled else labelled
     test = _as_test_set(data, asked)
     tuned = tuned_predictions(context, model, test, asked) if tunes else None
-    table, record = tuned or predict(context, model, test, range(len(asked)), role, is_nli)
+    table, record = tuned or predict(context, model, test, range(len(asked)), role, is_nli, needs_probabilities=True)
 
     contradicted = Kind.CONTRADICTED.among(record["caveats"])
     if contradicted:
         raise InputError(f"suspect labels are ranked by probabilities, and these can't be used ({contradicted[0]})")
     probabilities = table.filter(regex=f"^{PROBABILITY}")
-    if len(table) < len(asked) or probabilities.empty or probabilities.isna().any(axis=None):
+    is_answered = table["predicted"] != NO_LABEL
+    if len(table) < len(asked) or probabilities.empty or probabilities[is_answered].isna().any(axis=None):
         raise InputError(f"{name} must give each row a probability for each label, to rank the suspect ones of {title}")
     table = table.set_axis(asked.index).sort_index().assign(hypothesis=labelled["hypothesis"])
     return LabelScores(title, {**record, "name": name, "test_set": SetRecord(**data.record)}, table)

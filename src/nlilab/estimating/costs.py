@@ -140,9 +140,10 @@ def _seconds_a_token(scorer: Scorer, inputs: Sequence[Tokens]) -> float:
 def scoring_cost(ready: Scorings, scorer: Scorer) -> Cost:
     tokens = 0.0
     rate = 0.0
+    scorer.may_pack = ready.entry is not None
     with scoring(scorer):
         for path, cap in ready.files:
-            inputs = checked_inputs(scorer, text_pairs(_sampled(path)))
+            inputs = checked_inputs(scorer, text_pairs(_sampled(path))).inputs
             mean_length = sum(map(len, inputs)) / len(inputs)
             tokens += capped(record_beside(path)["rows"], cap) * mean_length
             rate = rate or _seconds_a_token(scorer, inputs)

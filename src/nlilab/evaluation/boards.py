@@ -222,12 +222,6 @@ class Board:
         whole = self.accuracy(right, rows)
         return whole._asdict() | unseen_columns(whole, rows, model.trained_on, partial(self.accuracy, right))
 
-    def lead(self, model: Model, other: Model, rows: np.ndarray) -> Interval:
-        """The lead of one model over another on these rows, in points of accuracy."""
-        right = self.right_by_seed(model, other)[:, rows]
-        other_is_right = self.right_by_seed(other, model)[:, rows]
-        return seeds.difference(right, other_is_right, self.clusters[rows])
-
     def count_clusters(self, rows: np.ndarray) -> int:
         return len(set(self.clusters[rows]))
 

@@ -11,7 +11,7 @@ from nlilab.evaluation.entries import given_models, given_pairs, given_sets, pre
 from nlilab.evaluation.options import EvaluateSpec
 from nlilab.evaluation.plans import EvaluationPlan, ModelPlan, names_for_results
 from nlilab.evaluation.pools import with_seeds_pooled
-from nlilab.evaluation.running import ReadSet, read_set, score_sets
+from nlilab.evaluation.running import ReadSet, announce, read_set, score_sets
 from nlilab.failures import failures_in
 from nlilab.options.specs import files_among, verb
 from nlilab.outputs import Scoring
@@ -24,19 +24,29 @@ from nlilab.wording import counted, listed
 log = logging.getLogger(__name__)
 
 
-def _score_all(runner: Runner, evaluation: EvaluationPlan, sets: Sequence[ReadSet]) -> dict[str, list[Scoring]]:
-    """By the need of the results that take them. They come set by set, with the models in their given order."""
+def _score_all(
+    runner: Runner, evaluation: EvaluationPlan, sets: Sequence[ReadSet], pairs_were_asked_for: bool
+) -> dict[str, list[Scoring]]:
+    """By the need of the results that take them. They come set by set, with the models in their given order.
+
+    The pairs come last among the `sets`.
+    """
     test_sets = {read.plan.name: read.test for read in sets if not read.plan.is_pairs}
+    sets_of = {}
+    for model in evaluation.models:
+        taken = [read for read in sets if model.takes(read.plan, pairs_were_asked_for=pairs_were_asked_for)]
+        sets_of[model.name] = taken
+        announce(runner, evaluation, model, taken)
     by_model = {}
     # Saved predictions go first, so that a mistake in them shows before any model has run.
     for model in sorted(evaluation.models, key=lambda model: not model.backend.is_lookup):
-        by_model[model.name] = score_sets(runner, evaluation, model, sets)
+        by_model[model.name] = score_sets(runner, evaluation, model, sets_of[model.name])
         if len(test_sets) > 1:
             model.backend.check_covers(test_sets)
     scorings: dict[str, list[Scoring]] = {"scorings": [], "edit_scorings": []}
     for place, read in enumerate(sets):
         need = "edit_scorings" if read.plan.is_pairs else "scorings"
-        scorings[need] += [by_model[model.name][place] for model in evaluation.models]
+        scorings[need] += [by_model[name][place] for name, taken in sets_of.items() if place < len(taken)]
     return scorings
 
 
@@ -78,9 +88,10 @@ def evaluate(spec: EvaluateSpec) -> Result:
             prepared(model, spec.device, [given.data for given in sets])
 
         to_score = read_sets + read_pairs if "scorings" in needs_of(chosen) else read_pairs
-        scorings = _score_all(runner, evaluation, to_score)
+        pairs_were_asked_for = spec.pairs is not None or "scorings" not in needs_of(chosen)
+        scorings = _score_all(runner, evaluation, to_score, pairs_were_asked_for)
         if runner.reused:
-            total = counted(len(models) * len(to_score), "scoring")
+            total = counted(sum(map(len, scorings.values())), "scoring")
             log.warning("Reused %d of %s, which an earlier run had kept in %s.", len(runner.reused), total, spec.out)
 
         about = _about(models, scorings)

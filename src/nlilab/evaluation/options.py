@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, ValidationError, model_validator
 from pydantic_core import InitErrorDetails
 
 from nlilab.data.sets.known_sets import builtin_sets, find_set
 from nlilab.data.tables.column_names import USUAL
 from nlilab.models.backend_choice import all_backends
+from nlilab.models.serving.asking import Asking
 from nlilab.options import words
-from nlilab.options.fields import ByText, Converted, Count, Distinct, Folder, Section, Whole
+from nlilab.options.fields import ByText, Converted, Count, Distinct, Folder, Real, Section, Whole
 from nlilab.options.prompt_options import Prompting
 from nlilab.options.specs import OnCommandLine, PathLike, PythonOnly, Spec, as_list
 from nlilab.options.table_options import Encoding, OwnTable
@@ -29,18 +30,37 @@ class EvaluatedModel(Section):
     model_config = ConfigDict(extra="allow")
 
     model: Folder
-    """A hub id, a model's or a training's folder, FILE.py:FUNCTION, or a table of saved predictions."""
+    """A hub id, a model's or a training's folder, FILE.py:FUNCTION, or a table of saved predictions. With a url, the
+    name that the server has for the model."""
     name: DisplayName | None = None
     """What the results call it."""
     revision: str | None = None
-    """The revision of a model on the hub."""
+    """The revision of a model on the hub. For a served model, any text: change it when the model behind the name
+    changes, and it is asked anew."""
     labels: Distinct[str] | ByText[str] | None = None
     """The names of a classifier's outputs, in order or as a map. For a function or saved predictions, what their
     labels stand for."""
     max_length: Annotated[Whole, Field(ge=8)] | None = None
     """The most tokens in an input. By default, the most that the tokenizer and the model allow."""
     prompt: Prompting = None
-    """For a language model: a map, or a YAML file, with a template, words, examples and chat."""
+    """For a language model: a map, or a YAML file, with a template, words, examples and chat. Or the name of one of
+    nlilab's wordings."""
+    url: str | None = None
+    """The address of an OpenAI-compatible server that has the model, such as http://127.0.0.1:8080/v1."""
+    key_variable: str | None = None
+    """The name of the environment variable that holds that server's key."""
+    read: Literal["auto", "text"] = "auto"
+    """With text, a served model's answers are read from its whole replies, even if it gives log-probabilities."""
+    max_tokens: Count = Asking.max_tokens
+    """The most tokens in a served model's reply, with its reasoning."""
+    request: dict[str, JsonValue] = {}
+    """More keys for the body of each request, as in {reasoning_effort: low}."""
+    concurrency: Annotated[Whole, Field(ge=1, le=512)] = Asking.concurrency
+    """How many requests are under way at once."""
+    retries: Annotated[Whole, Field(ge=0)] = Asking.retries
+    """How often a request that failed is tried again."""
+    timeout: Annotated[Real, Field(gt=0)] = Asking.timeout
+    """The seconds that one request may take."""
     columns: dict[Literal["id", "premise", "hypothesis", "label", "predicted"], str] = {}
     """The column names of saved predictions, if they are unusual."""
     sheet: str | None = None
@@ -134,11 +154,14 @@ class EvaluationOptions(SetReading):
     """Columns by which to break the results down, beyond a registered set's own categories."""
     prompt: Prompting = None
     """For each language model that has none of its own: a map, or a YAML file, with a template, words, examples and
-    chat."""
+    chat. Or the name of one of nlilab's wordings."""
+    wordings: bool = False
+    """Also ask each language model in each of nlilab's wordings, and give the spread of its accuracy."""
     max_examples: Count | None = None
     """Score a fixed sample of each set that is larger."""
-    precision: Literal["fp32", "bf16"] = "fp32"
-    """bf16 is faster where the hardware has it, and can change a close prediction."""
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    """auto is fp32, but a model of two billion parameters or more keeps the precision that it was saved in. bf16 is
+    faster where the hardware has it, and close calls are then scored again in fp32."""
 
 
 class Evaluation(EvaluationOptions):
@@ -154,7 +177,7 @@ class Evaluation(EvaluationOptions):
     options."""
     pairs: EvaluatedSet | None = None
     """For the switch rates: a table with a premise, an edited_premise and a hypothesis. By default, 200 negated pairs
-    that come with nlilab."""
+    that come with nlilab. A served model gets those only if this is `bundled`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -174,7 +197,7 @@ _MODELS_AS_WORDS = OnCommandLine(
     repeats=True,
     parse=partial(words.entry, key="model"),
     help="Each a hub id, a folder, a table of saved predictions, or FILE.py:FUNCTION. Name one as NAME=MODEL. "
-    "Give one options as '{model: MODEL, labels: [...]}'.",
+    "Give one options as '{model: MODEL, labels: [...]}', and a served one as '{model: NAME, url: URL}'.",
 )
 _SETS_AS_WORDS = OnCommandLine(
     flag="--on",
@@ -215,7 +238,7 @@ class EvaluateSpec(RegisteredSets, EvaluationOptions, _ModelsAndSets):
     """That of a loaded model which is given without one."""
     pairs: Annotated[object, OnCommandLine(parse=words.map_or_text)] = None
     """For the switch rates: a table with a premise, an edited_premise and a hypothesis. By default, 200 negated pairs
-    that come with nlilab."""
+    that come with nlilab. A served model gets those only if this is `bundled`."""
     only: Annotated[Converted[list[str] | None], BeforeValidator(as_list)] = None
     """The results to make. By default, all."""
     device: str = "auto"

@@ -21,6 +21,7 @@ from nlilab.models.backend_choice import backend_for, backend_named
 from nlilab.models.prompts import prompt_of
 from nlilab.models.stored_rows import training_file
 from nlilab.options.table_options import LABELLED
+from nlilab.pairs import bundled
 from nlilab.privacy import is_revealing
 from nlilab.records import Plan
 from nlilab.wording import suggest
@@ -90,6 +91,8 @@ def _registered_plan(entry: EvaluatedSet, declared: TestSet) -> SetPlan:
 
 def set_plan(entry: EvaluatedSet, key: str, required: tuple[str, ...] = LABELLED) -> SetPlan:
     """`key` is its place in the config, for messages."""
+    if required == PAIRS and entry.file == bundled.NAME:
+        return SetPlan(bundled.NAME)
     if required == LABELLED:
         declared = find_set(entry.file)
         if declared:
@@ -122,7 +125,7 @@ class ModelPlan:
     def local_folder(self) -> Path | None:
         """The folder that nlilab itself loads it from, if it is given as one."""
         folder = Path(self.backend.source).expanduser()
-        is_loaded_from_it = self.backend.held is None and not self.backend.runs_users_code
+        is_loaded_from_it = self.backend.held is None and not (self.backend.runs_users_code or self.backend.is_remote)
         return folder if is_loaded_from_it and folder.is_dir() else None
 
     @property
@@ -136,6 +139,10 @@ class ModelPlan:
     def key(self) -> str:
         """Its name has no say in this, so that renaming a model scores nothing again."""
         return self.folder or folder_name(self.backend.source, self.backend.entry_options, self.shows_path)
+
+    def takes(self, test: SetPlan, *, pairs_were_asked_for: bool) -> bool:
+        """The pairs are an extra, on which a served model spends no requests unless the user says so."""
+        return pairs_were_asked_for or not (test.is_pairs and self.backend.is_remote)
 
     @property
     def examples(self) -> SetPlan | None:
@@ -239,4 +246,5 @@ class EvaluationPlan:
         return {
             "plan": ScoringPlan(role, model.name, test.name, may_fail),
             "max_examples": None if test.is_pairs else self.options.max_examples,
+            "wordings": self.options.wordings and model.backend.takes_prompt and not test.is_pairs,
         }

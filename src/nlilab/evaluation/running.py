@@ -11,6 +11,7 @@ from nlilab.data.tables.opened_table import Opened
 from nlilab.evaluation import steps
 from nlilab.evaluation.entries import GivenSet
 from nlilab.evaluation.plans import EvaluationPlan, ModelPlan, SetPlan, folder_name
+from nlilab.models.backend import Query
 from nlilab.outputs import Scoring
 from nlilab.pipeline.runner import Runner
 
@@ -42,6 +43,20 @@ def read_set(runner: Runner, given: GivenSet, spec: BaseModel) -> ReadSet:
     test = runner.get(steps.OWN_TEST_SET, settings, test=key)
     table = runner.get(steps.TABLE_AS_READ, test=key) if plan.reading else None  # the bundled pairs are no user's
     return ReadSet(plan, key, test, table)
+
+
+def announce(runner: Runner, evaluation: EvaluationPlan, model: ModelPlan, sets: Sequence[ReadSet]) -> None:
+    """Have a served model say how many requests these sets will take."""
+    if not model.backend.is_remote:
+        return
+    queries = []
+    for read in sets:
+        settings = evaluation.scoring_settings(model, read.plan)
+        rows, _ = read.test.chosen(settings["max_examples"])
+        wordings = model.backend.other_wordings() if settings["wordings"] else []
+        for wording in (None, *wordings):
+            queries.append(Query(read.test, rows, wording=wording, replies_folder=runner.replies_folder))
+    model.backend.announce(queries)
 
 
 def score_sets(runner: Runner, evaluation: EvaluationPlan, model: ModelPlan, sets: Sequence[ReadSet]) -> list[Scoring]:

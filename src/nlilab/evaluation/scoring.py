@@ -13,7 +13,7 @@ from nlilab.pairs import bundled
 from nlilab.pipeline.declarations import Context
 from nlilab.privacy import safe_reason
 from nlilab.records import ScoringRecord
-from nlilab.storage import NO_LABEL, stamped
+from nlilab.storage import IN_WORDING, NO_LABEL, stamped
 
 
 def predict(
@@ -23,13 +23,17 @@ def predict(
     rows: Sequence[int],
     role: SetRole | None = None,
     is_nli: bool = True,
+    *,
+    wording: str | None = None,
+    needs_probabilities: bool = False,
 ) -> Predictions:
     """The model's predictions for these rows, in their order. It is loaded if need be."""
+    query = Query(test, rows, context.on_device, role, is_nli, wording, context.replies_folder, needs_probabilities)
     with context.watching(model) if model.runs_users_code else nullcontext():
         if model.runs_users_code:
             context.opened.note_named_files([*model.files(), *model.plugin_files()], model.options.values())
         model.load_once()
-        table, record = model.predict_set(Query(test, rows, context.on_device, role, is_nli))
+        table, record = model.predict_set(query)
     return Predictions(table, stamped(record, model.packages))
 
 
@@ -48,13 +52,24 @@ def _check_classes(test: EvaluationSet, rows: Sequence[int], answers: Iterable[s
         )
 
 
-def score(context: Context, model: Backend, test: EvaluationSet, cap: int | None, role: SetRole | None) -> Predictions:
-    """Its predictions on the set, or on a sample of `cap` examples, each with its `row` in the set."""
+def score(
+    context: Context, model: Backend, test: EvaluationSet, cap: int | None, role: SetRole | None, wordings: bool = False
+) -> Predictions:
+    """Its predictions on the set, or on a sample of `cap` examples, each with its `row` in the set.
+
+    With `wordings`, a language model's table also has its labels in each of its `other_wordings`.
+    """
     rows, sample_caveats = test.chosen(cap)
     table, record = predict(context, model, test, rows, role, is_nli=test.record.get("kind", "nli") == "nli")
     answers = table["predicted"].tolist()
     _check_classes(test, rows, answers)
     test.check_meaning(rows, answers)
+    if wordings and "words" in record.get("prompt", {}):
+        record["wordings"] = {}
+        for name in model.other_wordings():
+            reworded = predict(context, model, test, rows, wording=name)
+            table[IN_WORDING + name] = reworded.table["predicted"]
+            record["wordings"][name] = reworded.record
     table.insert(0, "row", rows[: len(table)])
     record["test_set"] = {**test.record, "caveats": [*test.record["caveats"], *sample_caveats]}
     if Kind.LABEL_ORDER.among(record["caveats"]):

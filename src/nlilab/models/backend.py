@@ -20,7 +20,7 @@ from nlilab.data.tables.reading import Reading, codec
 from nlilab.errors import InputError
 from nlilab.examples import EvaluationExample, Example
 from nlilab.models.prediction import Prediction
-from nlilab.models.prompts import Prompt, prompt_of
+from nlilab.models.prompts import WORDINGS, Prompt, prompt_of
 from nlilab.models.saved_configs import checksum_as_saved
 from nlilab.records import ModelRecord, ScoringRecord, SetRecord
 from nlilab.scripts import exit_as_an_error
@@ -61,6 +61,12 @@ class Query:
     role: SetRole | None = None
     is_nli: bool = True
     """If not, the set has another task's labels. Only a back end that `takes_any_task` is asked for those."""
+    wording: str | None = None
+    """One of `prompts.WORDINGS`, in place of the model's own. Only a back end that `takes_prompt` is asked for one."""
+    replies_folder: Path | None = None
+    """Where a remote model keeps what it has been told, from run to run."""
+    needs_probabilities: bool = False
+    """Then a back end that will have none can say so before it does the work."""
 
     @cached_property
     def examples(self) -> list[Example]:
@@ -69,6 +75,10 @@ class Query:
     @property
     def pairs(self) -> list[Pair]:
         return [(example["premise"], example["hypothesis"]) for example in self.examples]
+
+    @cached_property
+    def stripped_pairs(self) -> list[Pair]:
+        return [(premise.strip(), hypothesis.strip()) for premise, hypothesis in self.pairs]
 
 
 class Backend(ABC):
@@ -91,6 +101,10 @@ class Backend(ABC):
     """Whether its source is a hub id or a model's folder, which is fetched into `fetched` before it is loaded."""
     is_lookup: ClassVar[bool] = False
     """Whether it only looks its predictions up. Then it needs no device and goes first, and a failure stops the run."""
+    is_remote: ClassVar[bool] = False
+    """Whether a server runs it. Then it needs no device, and is asked nothing that the user has not asked for."""
+    takes_prompt: bool = False
+    """Whether it may be a language model that nlilab prompts, and so can be asked in other wordings."""
     runs_users_code: ClassVar[bool] = True
     """If so, each file that it opens counts among those that it is made of."""
     takes_any_task: ClassVar[bool] = False
@@ -169,6 +183,9 @@ class Backend(ABC):
 
     def check_covers(self, sets: Mapping[str, "EvaluationSet"]) -> None:  # noqa: B027 (optional)
         """Raise an InputError if it is of no use for any of these sets."""
+
+    def announce(self, queries: Sequence[Query]) -> None:  # noqa: B027 (optional)
+        """Say what it will cost to answer these, if that is more than time."""
 
     def contents(self) -> object:
         """Plain values that change whenever its files do."""
@@ -266,6 +283,10 @@ class Backend(ABC):
     def prompt(self) -> Prompt:
         """For a back end that takes the option `prompt`."""
         return prompt_of(self.options.get("prompt"), self.prompt_examples)  # type: ignore[arg-type]
+
+    def other_wordings(self) -> list[str]:
+        """Those of nlilab's that differ from its own prompt."""
+        return [name for name in WORDINGS if self.prompt.reworded(name) != self.prompt]
 
     @cached_property
     def reading(self) -> Reading:

@@ -11,7 +11,11 @@ from transformers import PreTrainedConfig
 from nlilab.models.family import declared_family
 from nlilab.models.loading import Pretrained
 from nlilab.models.output_names import OutputNames, in_order, named_outputs
+from nlilab.models.packed_encoder import PackedEncoder, can_be_packed
 from nlilab.models.scorer import Pair, Scorer, Tokens
+
+_USUAL_LIMIT = 512
+"""Tokens. An encoder that is packed for so many seldom has to be packed again."""
 
 
 @contextmanager
@@ -44,6 +48,7 @@ class Classifier(Scorer):
         family = declared_family(self.model.config.model_type)
         token_types = family.token_types if family else None
         self._tokenize = partial(self.tokenizer, return_token_type_ids=token_types, verbose=False)
+        self._packed_encoders: dict[torch.dtype, PackedEncoder] = {}
 
     def encode(self, pairs: Sequence[Pair]) -> list[Tokens]:
         """A pair that is too long loses the end of its longer sentence. Single texts leave one of the two empty."""
@@ -74,7 +79,20 @@ class Classifier(Scorer):
             description["prompt"] = {"shown": self._prefix + "{premise}\n{hypothesis}"}
         return description
 
+    def can_pack(self) -> bool:
+        return can_be_packed(self.model)
+
+    def _packed_scores(self, batch: Sequence[Tokens]) -> torch.Tensor:
+        dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
+        longest = max(_USUAL_LIMIT, *map(len, batch))
+        with torch.autocast("cpu", enabled=False):
+            if dtype not in self._packed_encoders or self._packed_encoders[dtype].longest < longest:
+                self._packed_encoders[dtype] = PackedEncoder(self.model, dtype, longest)
+            return self._packed_encoders[dtype].logits(batch)
+
     def scores(self, batch: Sequence[Tokens]) -> torch.Tensor:
+        if self.shortcuts and self.packed:
+            return self._packed_scores(batch)
         with with_a_padding_id(self.model.config.get_text_config()) as padding:
             if padding < 0 and len(set(map(len, batch))) > 1:
                 raise ValueError("it has no padding")

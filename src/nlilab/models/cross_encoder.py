@@ -40,6 +40,9 @@ class OwnPredict(Classifier):
         inputs = zip(super().encode(pairs), pairs, strict=True)
         return [_WithTexts(tokens.features, tokens.cut, tokens.batch_key, pair) for tokens, pair in inputs]
 
+    def can_pack(self) -> bool:
+        return False
+
     def scores(self, batch: Sequence[Tokens]) -> torch.Tensor:
         activation = self._cross_encoder.activation_fn
         if isinstance(activation, _TO_PROBABILITIES):

@@ -6,13 +6,16 @@ The paths are compared in fp32 even for a model in half precision, whose roundin
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map
 
 from nlilab.errors import InputError
+from nlilab.models.placement import has_plain_weights
 from nlilab.models.scorer import Pair, Scorer, Tokens
+from nlilab.runtime.onednn import fast_linear
 
 _HALF = (torch.bfloat16, torch.float16)
 _TRIAL_BATCH_SIZE = 3
@@ -43,18 +46,19 @@ def _widened(value: object) -> object:
 
 
 def _is_half_precision(scorer: Scorer) -> bool:
-    return scorer.model.dtype in _HALF or torch.is_autocast_enabled(scorer.model.device.type)
+    return scorer.model.dtype in _HALF or torch.is_autocast_enabled(scorer.device.type)
 
 
 @contextmanager
-def _in_fp32(scorer: Scorer) -> Iterator[None]:
+def in_fp32(scorer: Scorer) -> Iterator[None]:
     if not _is_half_precision(scorer):
         yield
         return
     scorer.forget_states()
     try:
-        with torch.autocast(scorer.model.device.type, enabled=False), _InFp32():
-            yield
+        with torch.autocast(scorer.device.type, enabled=False):  # noqa: SIM117 (`fast_linear` looks at the autocast)
+            with _InFp32() if scorer.model.dtype in _HALF else fast_linear(scorer.device):
+                yield
     finally:
         scorer.forget_states()
 
@@ -99,6 +103,12 @@ def _probability_gap(found: torch.Tensor, expected: torch.Tensor) -> float:
     return float((found.softmax(dim=-1) - expected.softmax(dim=-1)).abs().max())
 
 
+def largest_shift(found: torch.Tensor, expected: torch.Tensor) -> float:
+    """The most that the difference between two labels' scores has moved for any pair. Both are [pairs, labels]."""
+    errors = found - expected
+    return float((errors.amax(dim=1) - errors.amin(dim=1)).max())
+
+
 def _plain_scores_or_refusal(scorer: Scorer, pairs: Sequence[Pair]) -> torch.Tensor:
     """This is the model's first call, so a failure here says that it can't score texts at all."""
     try:
@@ -111,29 +121,45 @@ def _plain_scores_or_refusal(scorer: Scorer, pairs: Sequence[Pair]) -> torch.Ten
         raise InputError(f"{scorer.name} can't be run on a pair of texts ({cause})") from error
 
 
-def _exact_scores(scorer: Scorer, pairs: Sequence[Pair], plain: torch.Tensor) -> torch.Tensor | None:
-    """The plain scores in fp32. None where that can't be had, as with kernels that take only half precision."""
-    if not _is_half_precision(scorer):
-        return plain
+def _exact_scores(scorer: Scorer, pairs: Sequence[Pair]) -> torch.Tensor | None:
+    """The plain scores in fp32. None where those can't be had, as with kernels that take only half precision."""
+    if scorer.model.dtype not in _HALF:
+        with in_fp32(scorer):
+            return _plain_scores_or_refusal(scorer, pairs)
+    _plain_scores_or_refusal(scorer, pairs)
+    if not has_plain_weights(scorer.model):
+        return None
     try:
-        with _in_fp32(scorer):
+        with in_fp32(scorer):
             return _plain_scores(scorer, pairs)
     except (RuntimeError, ValueError):
         return None
 
 
-def _shortcuts_hold(scorer: Scorer, pairs: Sequence[Pair], plain: torch.Tensor, exact: torch.Tensor) -> bool:
+def _scores_if_shortcuts_hold(scorer: Scorer, pairs: Sequence[Pair], exact: torch.Tensor) -> torch.Tensor | None:
+    """The scores are in the precision of the run."""
     try:
-        with _in_fp32(scorer):
-            if not _are_alike(scorer, _shortcut_scores(scorer, pairs), exact):
-                return False
-            if not scorer.resumes_faithfully(pairs[0]):
-                return False
+        with in_fp32(scorer):
+            found = _shortcut_scores(scorer, pairs)
+            if not _are_alike(scorer, found, exact) or not scorer.resumes_faithfully(pairs[0]):
+                return None
         if _is_half_precision(scorer):
-            return _probability_gap(_shortcut_scores(scorer, pairs), plain) <= _MOST_ROUNDING
-        return True
+            found = _shortcut_scores(scorer, pairs)
+        return found if _probability_gap(found, exact) <= _MOST_ROUNDING else None
     except Exception:  # whatever an architecture raises when it has no padding, or no states to reuse
-        return False
+        return None
+
+
+def _choose_shortcuts(scorer: Scorer, pairs: Sequence[Pair], exact: torch.Tensor) -> torch.Tensor:
+    """Set the scorer to the fastest path that holds. Returns the scores that it gives, in the precision of the run."""
+    ways_to_pack = [True, False] if scorer.may_pack and scorer.can_pack() else [False]
+    for packed in ways_to_pack:
+        scorer.packed = packed
+        found = _scores_if_shortcuts_hold(scorer, pairs, exact)
+        if found is not None:
+            return found
+    scorer.shortcuts = False
+    return _plain_scores_or_refusal(scorer, pairs) if _is_half_precision(scorer) else exact
 
 
 def _batching_holds(scorer: Scorer, inputs: Sequence[Tokens]) -> bool:
@@ -145,7 +171,7 @@ def _batching_holds(scorer: Scorer, inputs: Sequence[Tokens]) -> bool:
     if len(batch) == 1:
         return True
     try:
-        with _in_fp32(scorer):
+        with in_fp32(scorer):
             last_among_others = scorer.scores(batch)[-1:]
             last_alone = scorer.scores(batch[-1:])
             return torch.allclose(last_among_others, last_alone, rtol=0, atol=_BATCH_TOLERANCE)
@@ -153,8 +179,8 @@ def _batching_holds(scorer: Scorer, inputs: Sequence[Tokens]) -> bool:
         return False
 
 
-def _check_rounding(scorer: Scorer, plain: torch.Tensor, exact: torch.Tensor) -> None:
-    gap = _probability_gap(plain, exact)
+def _check_rounding(scorer: Scorer, rounded: torch.Tensor, exact: torch.Tensor) -> None:
+    gap = _probability_gap(rounded, exact)
     if gap > _MOST_ROUNDING:
         raise InputError(
             f"bf16 moves a probability of {scorer.name} by {100 * gap:.0f} points on the longest or the shortest "
@@ -162,17 +188,26 @@ def _check_rounding(scorer: Scorer, plain: torch.Tensor, exact: torch.Tensor) ->
         )
 
 
-def checked_inputs(scorer: Scorer, pairs: Sequence[Pair]) -> list[Tokens]:
+class CheckedInputs(NamedTuple):
+    inputs: list[Tokens]
+    rounding: float | None
+    """The `largest_shift` that the run's precision gave on the extremes. None if fp32 can't be had."""
+
+
+def checked_inputs(scorer: Scorer, pairs: Sequence[Pair]) -> CheckedInputs:
     """The pairs as the model takes them, with the scorer set to use only the fast paths that hold on them."""
     scorer.shortcuts = True
     inputs = scorer.encode(pairs)
     extremes = _extremes(scorer, pairs, inputs)
-    plain = _plain_scores_or_refusal(scorer, extremes)
-    exact = _exact_scores(scorer, extremes, plain)
-    if exact is not None and scorer.rounded_on_request:
-        _check_rounding(scorer, plain, exact)
-    scorer.shortcuts = exact is not None and _shortcuts_hold(scorer, extremes, plain, exact)
+    exact = _exact_scores(scorer, extremes)
+    if exact is None:
+        scorer.shortcuts = False
+        scorer.batched = True
+        return CheckedInputs(scorer.encode(pairs), rounding=None)
+    found = _choose_shortcuts(scorer, extremes, exact)
+    if scorer.rounded_on_request:
+        _check_rounding(scorer, found, exact)
     if not scorer.shortcuts:
         inputs = scorer.encode(pairs)
-    scorer.batched = exact is None or _batching_holds(scorer, inputs)
-    return inputs
+    scorer.batched = scorer.packed or _batching_holds(scorer, inputs)
+    return CheckedInputs(inputs, largest_shift(found, exact))

@@ -1,10 +1,10 @@
-"""Load a model from its folder, in fp32 unless another precision is asked for."""
+"""Load a model from its folder, in fp32 unless another precision is asked for. No code in the folder is run."""
 
 import math
 import pickle
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +14,7 @@ import torch
 import transformers
 from safetensors import SafetensorError
 from transformers import (
+    CONFIG_MAPPING,
     AutoModel,
     AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
@@ -181,6 +182,28 @@ def _check_report(name: Path, report: _LoadingReport, new_parts: Sequence[str]) 
         raise InputError(f"config.json has no place for {len(unused)} of the weights in {name}, such as {unused[0]}")
 
 
+def check_needs_no_code(name: object, config: Mapping[str, Any]) -> None:
+    """Many models keep an `auto_map` from before transformers knew their type, as Phi-3 does."""
+    if config.get("auto_map") and config["model_type"] not in CONFIG_MAPPING:
+        raise InputError(
+            f"{name} needs code of its own, which nlilab never runs: transformers {transformers.__version__} "
+            f"doesn't know its type, {config['model_type']}"
+        )
+
+
+def own_classes(config: Mapping[str, Any]) -> list[str]:
+    """The classes in a model's `auto_map` that have no namesake in transformers, and so may compute something else."""
+    named = [path for key, path in (config.get("auto_map") or {}).items() if key.startswith("AutoModel")]
+    classes = dict.fromkeys(str(path).rpartition(".")[2] for path in named)
+    return [name for name in classes if name not in dir(transformers)]
+
+
+def _check_all_are_used(name: Path, report: _LoadingReport) -> None:
+    unused = sorted(key for key in report["unexpected_keys"] if "pooler." not in key)
+    if unused:
+        raise InputError(f"{name} needs code of its own, which nlilab never runs: only that could use {unused[0]}")
+
+
 def _check_is_whole_model(folder: Path) -> None:
     """The data study keeps a training's head apart from its encoder."""
     if is_stored_training(folder):
@@ -211,6 +234,7 @@ def _load(
         if not has_weights(folder):
             raise InputError(f"{name} has lost its weights. Put them back, or delete the folder to train it again")
         config = read_json(folder / "config.json")
+        check_needs_no_code(name, config)
         tokenizer = _load_tokenizer(folder, name)
         if auto_class is None:
             auto_class = _class_as_saved(config)
@@ -222,6 +246,8 @@ def _load(
             outputs = min(saved[0] for _, saved, _ in report["mismatched_keys"])
             model, report = _load_weights(auto_class, folder, name, num_labels=outputs, **options)
     _check_report(name, report, new_parts)
+    if own_classes(config) and not new_parts:
+        _check_all_are_used(name, report)
     vars(model.config).pop(CORRECTED, None)  # it is about that one file
     return with_tokenizer(name, model, tokenizer, offsets=offsets)
 
@@ -272,9 +298,9 @@ def load_classifier(folder: ModelFiles) -> Pretrained:
     return _load(folder, AutoModelForSequenceClassification)
 
 
-def load_for_scoring(folder: ModelFiles, precision: str = "fp32") -> Pretrained:
-    """A sequence classifier or a language model, whichever it was saved as."""
-    pretrained = _load(folder, offsets=False, dtype=PRECISIONS[precision])
+def load_for_scoring(folder: ModelFiles, **options: Any) -> Pretrained:
+    """A sequence classifier or a language model, whichever it was saved as. `options` go to `from_pretrained`."""
+    pretrained = _load(folder, offsets=False, **options)
     return replace(pretrained, prefix=default_prompt(_named_folder(folder)))
 
 

@@ -153,7 +153,7 @@ class EncoderDecoder(Prompted):
         encoded = self.model.get_encoder()(**inputs)
         scores = []
         for answer in self._answers:
-            targets = torch.tensor([answer] * len(batch), device=self.model.device)
+            targets = torch.tensor([answer] * len(batch), device=self.device)
             logits = self.model(
                 encoder_outputs=encoded, attention_mask=inputs["attention_mask"], labels=targets, use_cache=False
             ).logits
@@ -238,7 +238,7 @@ class Causal(Prompted):
             options["logits_to_keep"] = last
         if states is not None:
             options[states_name] = states
-        output = self.model(input_ids=torch.tensor(rows, device=self.model.device), use_cache=self.shortcuts, **options)
+        output = self.model(input_ids=torch.tensor(rows, device=self.device), use_cache=self.shortcuts, **options)
         return output.logits[:, -last:], output[states_name] if self.shortcuts else None
 
     def scores(self, batch: Sequence[Tokens]) -> torch.Tensor:
@@ -248,7 +248,7 @@ class Causal(Prompted):
         if key.shared:
             states = deepcopy(self._states_after_opening)
             # This gives each row of the batch a copy of the opening's one row.
-            states.reorder_cache(torch.zeros(len(questions), dtype=torch.long, device=self.model.device))
+            states.reorder_cache(torch.zeros(len(questions), dtype=torch.long, device=self.device))
         first_logits, states = self._run(questions, states)
 
         scores = []

@@ -2,20 +2,59 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nlilab.errors import InputError
 from nlilab.models.output_names import ENTAILMENT, LABEL_SETS, are_nli
+from nlilab.wording import listed
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
-TEMPLATE = """{premise}
-Does it follow that "{hypothesis}"? Answer Yes, No or Maybe.
-Answer:"""
-WORDS = {"entailment": "Yes", "neutral": "Maybe", "contradiction": "No"}
+_TODAY = datetime(2024, 7, 26)
+"""For the chat templates that insert the date, which would give other scores each day."""
 _PLACEHOLDER = re.compile(r"\{(premise|hypothesis)\}")
+
+
+class Wording(NamedTuple):
+    template: str
+    """{choices} stands for the answer words."""
+    words: tuple[str, str, str]
+    """For entailment, contradiction and neutral. With two classes, the second stands for all that is not entailed."""
+
+    def as_prompt(self, classes: int = 3) -> dict[str, Any]:
+        """The fields of a `Prompt`."""
+        entailed, contradicted, neutral = self.words
+        if classes == 2:
+            words = {ENTAILMENT: entailed, "not_entailment": contradicted}
+        else:
+            words = {ENTAILMENT: entailed, "neutral": neutral, "contradiction": contradicted}
+        return {"template": self.template.replace("{choices}", listed(self.words[:classes], "or")), "words": words}
+
+
+WORDINGS = {
+    "follows": Wording(
+        '{premise}\nDoes it follow that "{hypothesis}"? Answer {choices}.\nAnswer:', ("Yes", "No", "Maybe")
+    ),
+    "statement": Wording(
+        "Text: {premise}\nStatement: {hypothesis}\n"
+        "Going by the text alone, is the statement true? Answer {choices}.\nAnswer:",
+        ("True", "False", "Unknown"),
+    ),
+    "suppose": Wording(
+        "Suppose that this is true: {premise}\nIs this then true as well: {hypothesis}\nReply with {choices}.\nAnswer:",
+        ("Yes", "No", "Maybe"),
+    ),
+    "claim_first": Wording(
+        "Claim: {hypothesis}\nEvidence: {premise}\nWhat does the evidence make the claim? Answer {choices}.\nAnswer:",
+        ("True", "False", "Unknown"),
+    ),
+}
+"""Ways to ask the same question. The first is the default."""
+TEMPLATE = WORDINGS["follows"].as_prompt()["template"]
+WORDS = WORDINGS["follows"].as_prompt()["words"]
 
 
 class _Turn(NamedTuple):
@@ -56,19 +95,34 @@ class Prompt:
         """The template, filled in. `str.format` would trip over any other braces in it."""
         return _PLACEHOLDER.sub(lambda placeholder: texts[placeholder[1]], self.template)
 
+    def reworded(self, wording: str | None) -> "Prompt":
+        """With one of `WORDINGS`, and its own examples and number of classes. With None, it stays as it is."""
+        return replace(self, **WORDINGS[wording].as_prompt(len(self.words))) if wording else self
+
+    def _turns(self, premise: str, hypothesis: str, answer: str) -> list[_Turn]:
+        turns = [_Turn(self._question(example), self._word(example["label"])) for example in self.examples]
+        return [*turns, _Turn(self._question({"premise": premise, "hypothesis": hypothesis}), answer)]
+
+    def messages(self, premise: str, hypothesis: str, answer: str = "") -> list[dict[str, str]]:
+        """The examples and the question as a chat, which ends with any `answer`."""
+        messages = []
+        for turn in self._turns(premise, hypothesis, answer):
+            messages.append({"role": "user", "content": turn.question})
+            if turn.answer:
+                messages.append({"role": "assistant", "content": turn.answer})
+        return messages
+
     def text(self, premise: str, hypothesis: str, answer: str, chat: "PreTrainedTokenizerBase | None" = None) -> str:
         """The examples and the question, up to the end of `answer`. `chat` is a tokenizer with a chat template."""
-        turns = [_Turn(self._question(example), self._word(example["label"])) for example in self.examples]
-        turns.append(_Turn(self._question({"premise": premise, "hypothesis": hypothesis}), answer))
         if chat is None:
-            return "\n\n".join(map(self._as_plain_text, turns))
-        messages = []
-        for turn in turns:
-            messages.append({"role": "user", "content": turn.question})
-            messages.append({"role": "assistant", "content": turn.answer})
-        if not answer:
-            return chat.apply_chat_template(messages[:-1], tokenize=False, add_generation_prompt=True)
-        return chat.apply_chat_template(messages, tokenize=False, continue_final_message=True)
+            return "\n\n".join(map(self._as_plain_text, self._turns(premise, hypothesis, answer)))
+        return chat.apply_chat_template(
+            self.messages(premise, hypothesis, answer),
+            tokenize=False,
+            add_generation_prompt=not answer,
+            continue_final_message=bool(answer),
+            strftime_now=_TODAY.strftime,
+        )
 
     def _as_plain_text(self, turn: _Turn) -> str:
         if not turn.answer or self.template[-1].isspace():

@@ -10,6 +10,7 @@ import torch
 from nlilab.errors import InputError
 from nlilab.examples import TaskExample
 from nlilab.models.loading import Pretrained
+from nlilab.models.placement import input_device
 
 Pair = tuple[str, str]
 """A premise and a hypothesis."""
@@ -58,9 +59,20 @@ class Scorer(ABC):
         self.shortcuts = True
         """Whether inputs are padded to one length, or a causal model's states are reused."""
         self.batched = True
-        """Whether the model is given several inputs at once. `fast_paths` sets both."""
+        """Whether the model is given several inputs at once."""
+        self.packed = False
+        """Whether the shortcut is a `PackedEncoder`, which needs no padding. `fast_paths` sets these three."""
+        self.may_pack = False
+        """It takes memory, and changes the last digits, so it is only for those who ask."""
         self.rounded_on_request = False
-        """Whether half precision was chosen for speed, and so must stay near fp32."""
+        """Whether half precision was chosen for speed, and so must give the predictions of fp32."""
+
+    @property
+    def device(self) -> torch.device:
+        return input_device(self.model)
+
+    def can_pack(self) -> bool:
+        return False
 
     @abstractmethod
     def encode(self, pairs: Sequence[Pair]) -> list[Tokens]: ...
@@ -95,5 +107,5 @@ class Scorer(ABC):
         for name in batch[0].features:
             fill = padding if name == "input_ids" else 0
             rows = [tokens.features[name] + [fill] * (width - len(tokens)) for tokens in batch]
-            tensors[name] = torch.tensor(rows, device=self.model.device)
+            tensors[name] = torch.tensor(rows, device=self.device)
         return tensors

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,12 @@ def check_supported(name: str, config: Mapping[str, Any], *, patched: bool = Fal
         raise InputError(f'the config.json of {name} lacks the key "model_type". Add it, as in "model_type": "bert"')
     # Without its code, such a model would load as a plain one, and compute something else.
     kernels = [value for key, value in config.items() if "implementation" in key and "/" in str(value)]
-    if config.get("auto_map") or kernels:
+    if kernels:
         raise InputError(f"{name} needs code of its own, which nlilab never runs")
+    if config.get("auto_map") and find_spec("transformers"):  # a job that only downloads leaves this to the loading
+        from nlilab.models.loading import check_needs_no_code
+
+        check_needs_no_code(name, config)
     if not patched:
         return
     family = declared_family(config["model_type"])

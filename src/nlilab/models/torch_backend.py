@@ -12,6 +12,7 @@ from nlilab.records import ScoringRecord
 
 if TYPE_CHECKING:
     import numpy as np
+    import torch
 
     from nlilab.models.answers.tables import Predictions
     from nlilab.models.loading import Pretrained
@@ -28,6 +29,16 @@ def check_device(device: str) -> None:
         named_device(device)
 
 
+@contextmanager
+def on_any_device() -> Iterator[tuple["torch.device", None]]:
+    """What a query's `on_device` is by default."""
+    from nlilab.runtime.devices import named_device, true_fp32
+
+    device = named_device("auto")
+    with true_fp32(device):
+        yield device, None
+
+
 class TorchBackend(BulkBackend):
     shared_option_names = ("precision",)
     runs_users_code = False
@@ -37,6 +48,7 @@ class TorchBackend(BulkBackend):
     """Set by the time that it is loaded."""
     origin: ScoringRecord
     """Likewise: which model this is, for the record."""
+    was_loaded_onto_devices = False
 
     def prepare(self, device: str, given_sets: Sequence[object]) -> None:
         check_device(device)
@@ -52,25 +64,25 @@ class TorchBackend(BulkBackend):
         """Those that go with all its predictions. It is called with the model on its device."""
         return list(self.origin.get("caveats", ()))
 
+    def caveats_on(self, scores: "np.ndarray", title: str) -> list[str]:
+        """Those that these [examples, labels] of one set give cause for."""
+        return []
+
     def check_logits(self, logits: "np.ndarray", examples: Sequence[Example]) -> None:
         """Raise an InputError if these [examples, labels] show that the model is being misread."""
 
     @contextmanager
     def _on_device(self, query: Query) -> Iterator["Resume | None"]:
-        from nlilab.runtime.devices import named_device, true_fp32
+        from nlilab.runtime.devices import true_fp32
 
-        model = self.scorer.model
         if self.held is not None:  # a user's own model is scored where it is
-            with true_fp32(model.device):
+            with true_fp32(self.scorer.device):
                 yield None
-        elif query.on_device:
-            with query.on_device() as (device, resume):
-                model.to(device)
-                yield resume
-        else:
-            model.to(named_device("auto"))
-            with true_fp32(model.device):
-                yield None
+            return
+        with (query.on_device or on_any_device)() as (device, resume):
+            if not self.was_loaded_onto_devices:
+                self.scorer.model.to(device)
+            yield resume
 
     @contextmanager
     def _in_precision(self) -> Iterator[str]:
@@ -78,39 +90,48 @@ class TorchBackend(BulkBackend):
         import torch
 
         from nlilab.models.loading import PRECISIONS
+        from nlilab.models.placement import quantizer_of
         from nlilab.runtime.devices import describe, uses_bf16
 
         model = self.scorer.model
+        device = self.scorer.device
         wants_bf16 = self.options.get("precision") == "bf16"
-        if wants_bf16 and not self.scorer.rounded_on_request and not uses_bf16("auto", model.device):
-            log.warning("Warning: %s may lack bf16, and then it is slower than fp32.", describe(model.device))
+        if wants_bf16 and not self.scorer.rounded_on_request and not uses_bf16("auto", device):
+            log.warning("Warning: %s may lack bf16, and then it is slower than fp32.", describe(device))
         self.scorer.rounded_on_request = wants_bf16
         of_weights = next(name for name, dtype in PRECISIONS.items() if dtype == model.dtype)
         autocasts = wants_bf16 and of_weights == "fp32"
-        with torch.autocast(model.device.type, torch.bfloat16, enabled=autocasts):
-            yield "bf16" if autocasts else of_weights
+        with torch.autocast(device.type, torch.bfloat16, enabled=autocasts):
+            precision = "bf16" if autocasts else of_weights
+            quantizer = quantizer_of(model)
+            yield f"{precision}, quantized by {quantizer}" if quantizer else precision
 
     def predict_set(self, query: Query) -> "Predictions":
         from scipy.special import softmax
 
         from nlilab.models.answers.tables import Predictions, with_probabilities
+        from nlilab.models.placement import describe_places
         from nlilab.models.predicting import score
-        from nlilab.models.scorer import text_pairs
 
-        description = f"{self.name} on {query.test.record['title']}"
+        title = query.test.record["title"]
+        self.scorer.may_pack = True
         self.scorer.forget_states()  # so that no set's numbers depend on which was scored before it
         with self._on_device(query) as resume, self._in_precision() as precision:
             caveats = self.model_caveats()
-            scores = score(self.scorer, text_pairs(query.examples), resume, description)
+            if resume and query.wording:
+                resume = resume.part(query.wording)
+            scores = score(self.scorer, query.stripped_pairs, resume, f"{self.name} on {title}")
         self.check_logits(scores.values, query.examples)
         record: ScoringRecord = {
             "kind": self.kind,
             **self.origin,
             **self.scorer.described(),  # type: ignore[typeddict-item]
-            "device": self.scorer.model.device.type,
+            "device": describe_places(self.scorer.model),
             "precision": precision,
-            "caveats": caveats,
+            "caveats": [*caveats, *self.caveats_on(scores.values, title)],
         }
+        if scores.rescored is not None:
+            record["rescored"] = scores.rescored
         probabilities = softmax(scores.values.astype(float), axis=1)
         return Predictions(with_probabilities(self.scorer.labels, probabilities, scores.cut), record)
 
@@ -118,6 +139,8 @@ class TorchBackend(BulkBackend):
 class CheckpointKind(TorchBackend):
     """One of the kinds that a checkpoint can turn out to be. It claims nothing, and is handed the loaded model."""
 
+    wording: str | None = None
+    """As a query's."""
     was_named_by_nlilab = False
     """Whether nlilab trained it with these names for its outputs. Then a poor fit is damage, and no wrong order."""
 

@@ -25,7 +25,7 @@ class PromptExample(Section):
 class PromptOptions(Section):
     template: Annotated[str, Field(min_length=1)] = prompts.TEMPLATE
     """The question, with {premise} and {hypothesis} in it."""
-    words: dict[Label, Annotated[str, BeforeValidator(in_quotes)]] = prompts.WORDS  # type: ignore[assignment]
+    words: dict[Label, Annotated[str, BeforeValidator(in_quotes)]] = prompts.WORDS
     """For each label, the answer that stands for it."""
     examples: Folder | list[PromptExample] = []
     """Labelled examples to show first: a file, or a list of maps with a premise, a hypothesis and a label."""
@@ -34,13 +34,16 @@ class PromptOptions(Section):
 
 
 def prompt_options(prompt: object) -> object:
-    """The options as they are given, or those in the YAML file that is named."""
+    """The options as they are given, or those of the wording or the YAML file that is named."""
+    if isinstance(prompt, str) and prompt in prompts.WORDINGS:
+        return prompts.WORDINGS[prompt].as_prompt()
     if not isinstance(prompt, str | os.PathLike):
         return prompt
     try:
         return load_yaml(Path(prompt).expanduser().read_text(encoding="utf-8-sig"), f"the prompt {prompt}")
     except (OSError, UnicodeError, yaml.YAMLError) as error:
-        advice = "A prompt is a dict with a template and words, or a YAML file of one"
+        names = ", ".join(prompts.WORDINGS)
+        advice = f"A prompt is a dict with a template and words, or a YAML file of one, or one of {names}"
         raise InputError(f"the prompt {prompt} can't be read: {error}. {advice}") from None
 
 

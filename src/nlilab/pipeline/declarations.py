@@ -13,6 +13,7 @@ from inspect import Parameter, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from nlilab.privacy import PRIVATE
 from nlilab.reruns.opened_files import OpenedFiles
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from nlilab.runtime.resume import Resume
 
 T = TypeVar("T")
+REPLIES = f"{PRIVATE}/replies"
+"""Within the folder of a command or a workflow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +69,8 @@ class Context(ABC):
     wildcards: Mapping[str, str]
     opened: OpenedFiles = field(default_factory=OpenedFiles, kw_only=True)
     """Watch a user's own code with this, so that the files which it reads count as inputs."""
+    replies_folder: Path | None = field(default=None, kw_only=True)
+    """Where served models' replies are kept. All the steps share it, and it outlasts them."""
 
     def watching(self, owner: object) -> AbstractContextManager[None]:
         """The same, for code that is loaded once for several steps. What `owner` read in earlier ones counts too."""

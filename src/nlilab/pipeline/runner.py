@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from nlilab.errors import InputError
-from nlilab.pipeline.declarations import Artifact, Context, Step, Unfinished
+from nlilab.pipeline.declarations import REPLIES, Artifact, Context, Step, Unfinished
 from nlilab.plugins import loaded_code
 from nlilab.privacy import PRIVATE
 from nlilab.reruns.job_requests import Request
@@ -98,6 +98,7 @@ class Runner:
         self._left_for: dict[str, Mapping[str, np.ndarray]] = {}
         self._watches: dict[object, OpenedFiles] = {}
         self._held = ExitStack()
+        self.replies_folder = out / REPLIES if out else None
         self.reused: list[str] = []
         """The jobs whose outputs an earlier run had kept."""
 
@@ -145,6 +146,7 @@ class Runner:
         inputs = self._inputs(step, wildcards)
         values = {name: known.value for name, known in inputs.items()}
         context = _ThisProcess(wildcards, self._device, step.job.format_map(wildcards), self._left_for)
+        context.replies_folder = self.replies_folder
         if self._ledger and step.is_costly:
             fingerprints = {name: known.fingerprint() for name, known in inputs.items()}
             if all(fingerprints.values()):

@@ -52,7 +52,15 @@ def _cell(cell: Cell, align: str = "l") -> str:
     marks = rf"\textsuperscript{{{','.join(cell.marks)}}}" if cell.marks else ""
     # A short mark on a number hangs in the margin, so that the digits stay aligned.
     hang = align == "r" and len(cell.marks) == 1
-    return escape(cell.text) + (rf"\rlap{{{marks}}}" if hang else marks)
+    text = rf"\textbf{{{escape(cell.text)}}}" if cell.bold else escape(cell.text)
+    return text + (rf"\rlap{{{marks}}}" if hang else marks)
+
+
+def _compact_heading(cell: Cell, align: str) -> str:
+    """Its lines are those of one name, so none is bolder than the rest."""
+    *lines, last = cell.text.split("\n")
+    stacked = r"\\".join([*map(escape, lines), _cell(Cell(last, marks=cell.marks), align)])
+    return rf"\begin{{tabular}}[b]{{@{{}}{align}@{{}}}}{stacked}\end{{tabular}}"
 
 
 def _heading(cell: Cell, align: str) -> str:
@@ -82,7 +90,8 @@ def _body(table: Table) -> list[str]:
 
 
 def _head(table: Table) -> list[str]:
-    return [r"\toprule", " & ".join(map(_heading, table.header, table.align)) + r" \\"]
+    heading = _compact_heading if table.is_compact else _heading
+    return [r"\toprule", " & ".join(map(heading, table.header, table.align)) + r" \\"]
 
 
 def _columns(table: Table) -> str:
@@ -102,6 +111,8 @@ def _notes(table: Table) -> list[str]:
 def _over_pages(table: Table, caption: str) -> list[str]:
     return [
         _OPENING.replace("PACKAGES", "array,booktabs,longtable"),
+        "% A table that runs over pages can't be set in two columns, so there it gets pages of its own.",
+        r"\csname if@twocolumn\endcsname\onecolumn\def\nlilabcolumns{\twocolumn}\else\def\nlilabcolumns{}\fi",
         r"\begingroup\footnotesize\setlength\tabcolsep{4pt}",
         *_banner(table),
         rf"\begin{{longtable}}{{{_columns(table)}}}",
@@ -113,7 +124,7 @@ def _over_pages(table: Table, caption: str) -> list[str]:
         *_body(table),
         r"\end{longtable}",
         *_notes(table),
-        r"\par\endgroup",
+        r"\par\endgroup\nlilabcolumns",
     ]
 
 
@@ -121,7 +132,7 @@ def _floating(table: Table, caption: str) -> list[str]:
     return [
         _OPENING.replace("PACKAGES", "array,booktabs,graphicx"),
         r"\begin{table}[tp]",
-        r"\centering\small",
+        r"\centering\small" + (r"\setlength\tabcolsep{4pt}" if table.is_compact else ""),
         *_banner(table),
         rf"\sbox0{{\begin{{tabular}}{{{_columns(table)}}}",
         *_head(table),

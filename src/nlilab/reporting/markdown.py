@@ -26,7 +26,7 @@ def render(table: Table) -> str:
     for section in table.sections:
         if section.title:
             lines.append(line([_cell(section.title, "**")]))
-        lines += [line([_cell(cell) for cell in row]) for row in section.rows]
+        lines += [line([_cell(cell, "**" if cell.bold else "") for cell in row]) for row in section.rows]
     notes = [f"- {escape(note)}" for note in table.notes]
     notes += [f"- <sup>{mark}</sup> {escape(note)}" for mark, note in table.footnotes.items()]
     banner = f"**{table.banner}**" if table.banner else ""

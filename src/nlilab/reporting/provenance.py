@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from nlilab.data.releases.catalogue import TASKS, title
 from nlilab.data.tables.how_read import readings
 from nlilab.records import RunRecord, ScoringRecord, TableRecord
+from nlilab.wording import listed
 
 T = TypeVar("T", bound=Hashable)
 
@@ -88,6 +89,9 @@ def _scorer(scoring: ScoringRecord) -> tuple[str, str, str]:
     model = scoring.get("encoder") or scoring.get("trained", {}).get("encoder")
     if model:
         return model["name"], scoring["kind"], f"{scoring['device']}, {scoring['precision']}"
+    if served := scoring.get("served"):
+        called = f", which calls it {listed(served['answered_as'])}" if served["answered_as"] else ""
+        return scoring["source"], scoring["kind"], f"{served['url']}{called}; read from {served['read_from']}"
     source = scoring.get("function") or scoring.get("source") or ", ".join(scoring["saved"]["files"])
     return source, scoring["kind"], ""
 
@@ -104,12 +108,13 @@ def provenance(records: Sequence[TableRecord]) -> Provenance:
     parts = _Parts(records)
     scorings = parts.having("test_set", "kind")
     file_lists = [data["files"] for data in parts.having("files", "caveats")]
-    files = {(name, file["rows"], file["sha256"]) for listed in file_lists for name, file in listed.items()}
-    prompted = [record for record in [*scorings, *parts.having("prompt", "settings")] if "prompt" in record]
+    files = {(name, file["rows"], file["sha256"]) for named in file_lists for name, file in named.items()}
+    reworded = [record for scoring in scorings for record in scoring.get("wordings", {}).values()]
+    prompted = [record for record in [*scorings, *reworded, *parts.having("prompt", "settings")] if "prompt" in record]
     return Provenance(
         encoders=_distinct((model["name"], model["revision"]) for model in parts.having("local", "revision")),
         files=sorted(files),
-        readings=_distinct(line for listed in file_lists for line in readings(listed)),
+        readings=_distinct(line for named in file_lists for line in readings(named)),
         datasets=_distinct(title(record["dataset"]) for record in parts.having("data", "dataset")),
         pairs=_distinct((pairs["name"], pairs["rows"]) for pairs in parts.having("chosen_from")),
         trainings=_trainings(parts.having("settings", "seed")),

@@ -28,6 +28,7 @@ class Cell:
     marks: list[str] = field(default_factory=list)
     summary: bool = False
     """An average of the row's other cells. A note says that it shares their caveats."""
+    bold: bool = False
 
 
 @dataclass
@@ -52,6 +53,8 @@ class Table:
     banner: str | None = None
     long: bool = False
     """Too long for one page."""
+    is_compact: bool = False
+    """For one column of a paper."""
 
     @property
     def rows(self) -> list[list[Cell]]:

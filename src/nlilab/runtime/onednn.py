@@ -3,13 +3,16 @@
 With AVX2 alone the usual library is the faster one, so it is kept.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch.autograd.function import FunctionCtx
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
+
+_USUAL_ROWS = 1024
+"""In an input. oneDNN chooses the layout of a weight by this."""
 
 
 def _linear(
@@ -91,6 +94,23 @@ def _is_faster(device: torch.device) -> bool:
 def fast_linear(device: torch.device, *, trains: bool = False) -> AbstractContextManager:
     """A context in which linear layers use oneDNN, if that is faster. Weights get gradients only if it `trains`."""
     return _OneDnn(trains) if _is_faster(device) else nullcontext()
+
+
+class PackedLinear:
+    """Linear layers that take the same input, as one, with their weights laid out once. It takes no gradients."""
+
+    def __init__(self, layers: Sequence[torch.nn.Linear], dtype: torch.dtype) -> None:
+        self._weight = torch.cat([layer.weight for layer in layers]).to(dtype)
+        self._bias = torch.cat([layer.bias for layer in layers]).to(dtype)
+        self._uses_onednn = _is_faster(self._weight.device)
+        if self._uses_onednn:
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, _USUAL_ROWS)
+
+    def __call__(self, values: torch.Tensor, *, gelu: bool = False) -> torch.Tensor:
+        if self._uses_onednn:
+            return _linear(values, self._weight, self._bias, gelu=gelu)
+        products = functional.linear(values, self._weight, self._bias)
+        return functional.gelu(products) if gelu else products
 
 
 def linear(layer: torch.nn.Linear, values: torch.Tensor, *, gelu: bool = False) -> torch.Tensor:

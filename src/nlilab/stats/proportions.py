@@ -121,11 +121,16 @@ def p_of_shortfall(right: ArrayLike, expected: float, clusters: ArrayLike) -> fl
     return float(special.betainc(size * (1 - share), size * share + 1, 1 - expected))
 
 
+def holm_corrected(p_values: Mapping[Key, float]) -> dict[Key, float]:
+    """Each p-value with Holm's correction for all of them."""
+    corrected = {}
+    highest = 0.0
+    for rank, key in enumerate(sorted(p_values, key=lambda key: p_values[key])):
+        highest = max(highest, (len(p_values) - rank) * p_values[key])
+        corrected[key] = min(highest, 1.0)
+    return corrected
+
+
 def holm(p_values: Mapping[Key, float], level: float) -> set[Key]:
     """The tests that pass Holm's correction. The chance that any of them is a false alarm is at most `level`."""
-    passed = set()
-    for rank, key in enumerate(sorted(p_values, key=lambda key: p_values[key])):
-        if p_values[key] > level / (len(p_values) - rank):
-            break
-        passed.add(key)
-    return passed
+    return {key for key, p_value in holm_corrected(p_values).items() if p_value <= level}

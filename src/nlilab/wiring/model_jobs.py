@@ -86,6 +86,19 @@ def evaluations(grid: Grid) -> Iterator[Scorings]:
             yield Scorings("evaluation", len(files), plan.name, paths[0], None, files, plan.job_entry(), paths)
 
 
+def served(grid: Grid) -> Iterator[tuple[str, list[tuple[str, int | None]]]]:
+    """The name of each served model that is evaluated, with a file and its cap for each time that it is asked a set."""
+    section = grid.config.evaluation
+    for plan in grid.evaluated:
+        if not plan.backend.is_remote:
+            continue
+        wordings = 1 + len(plan.backend.other_wordings()) if section.wordings else 1
+        files = wordings * [(_examples(grid, f"test/{test.key}"), section.max_examples) for test in grid.test_sets]
+        if section.pairs:
+            files.append((_examples(grid, f"test/{grid.edits.key}"), None))
+        yield plan.name, files
+
+
 def _of_data_study(grid: Grid, stage: str, encoder: str, task: str, splits: Mapping[str, str], jobs: int) -> Trainings:
     study = grid.config.data_study
     return Trainings(

@@ -147,7 +147,8 @@ def _scorings(grid: Grid, scope: Scope) -> Iterator[Item]:
 
 def _edit_scorings(grid: Grid, scope: Scope) -> Iterator[Item]:
     for model in grid.evaluated:
-        yield _scoring(grid, model, grid.edits)
+        if model.takes(grid.edits, pairs_were_asked_for=bool(grid.config.evaluation.pairs)):
+            yield _scoring(grid, model, grid.edits)
 
 
 def _filter_scorings(grid: Grid, scope: Scope) -> Iterator[Item]:

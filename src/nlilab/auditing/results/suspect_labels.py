@@ -50,6 +50,12 @@ def _judge(audit: Audit, scores: LabelScores | None) -> _Judge:
     rows_cut = int(scores.rows["cut"].sum())
     if rows_cut:
         notes.append(Kind.CUT.says(f"{model} saw only the start of {rows_cut:,} of the rows of {name}."))
+    unanswered = given.isna().all(axis=1)
+    if unanswered.any():
+        stand_in = label_probabilities(rows).reindex(columns=probabilities.columns, fill_value=0.0)
+        probabilities = probabilities.mask(unanswered, stand_in, axis=0)
+        wording = f"{model} gave no answer for {unanswered.sum():,} of the rows of {name}, so {LINEAR} judged those."
+        notes.append(Kind.NO_ANSWER.says(wording))
     if "folds" in scores.record:
         model = f"{model}, tuned on the set's other folds"
     return _Judge(model, probabilities, notes, "Check the order of its labels")

@@ -65,6 +65,10 @@ class RemoteFile:
         return Release(path, self.rows or 0, download, contents=self.contents, stand_in=self.stand_in)
 
 
+def _is_lists_by_name(value: object) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(inner, list | tuple) for inner in value.values())
+
+
 SetFile = str | os.PathLike[str] | RemoteFile | Release
 
 
@@ -96,6 +100,8 @@ class TestSet:
     """The columns by which its results are reported."""
     meanings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By column and category: what a finding calls those examples, as in "negated examples"."""
+    negated: bool | Mapping[str, Sequence[str]] = False
+    """For a set that tests negation: True if every example has one, or else by column the categories that do."""
     metrics: Sequence[str] = ()
     """Any of `METRICS`."""
     place: int = 0
@@ -115,6 +121,8 @@ class TestSet:
             raise self.error("give an address with its checksum, as nlilab.RemoteFile(url, sha256)")
         if self.classes not in (None, 2, 3):
             raise self.error(f"its classes must be 2 or 3, not {self.classes!r}")
+        if not (isinstance(self.negated, bool) or _is_lists_by_name(self.negated)):
+            raise self.error("its negated must be True, or a list of categories by column")
         if self.reader and (self.columns or self.labels):
             raise self.error("columns and labels say how to read a plain table, and this set has a reader")
         self._check_among("metrics", self.metrics, METRICS)

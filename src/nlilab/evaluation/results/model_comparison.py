@@ -16,7 +16,7 @@ from nlilab.evaluation.score_notes import (
     mean_count,
     without_unused_notes,
 )
-from nlilab.evaluation.winners import Lead, clear_leads
+from nlilab.evaluation.winners import Lead, Match, clear_leads
 from nlilab.outputs import Scoring
 from nlilab.records import TidyRow
 
@@ -34,7 +34,7 @@ def _rivals(board: Board, model: Model) -> list[Model]:
 
 def _leads_on(board: Board, model: Model, rival: Model, rows: np.ndarray) -> bool:
     unseen = np.intersect1d(rows, board.unseen(model, rival))
-    return len(unseen) > 0 and board.lead(model, rival, unseen).low > 0
+    return len(unseen) > 0 and Match(board, model, rival).lead(unseen).low > 0
 
 
 def _worst_failure(board: Board, model: Model, by: Sequence[str], failed: set[Place]) -> TidyRow:

@@ -30,6 +30,9 @@ from nlilab.stats.logits import has_collapsed
 from nlilab.wording import listed
 
 COLUMNS = ["model", "pairs", "original", "count", "value", "low", "high", "caveats"]
+_NOT_RUN = (
+    "Saved predictions can't be run on the pairs. A served model is run on them only if the option pairs is given."
+)
 _SIDES = {"entailed": True, "not_entailed": False}
 
 
@@ -148,9 +151,10 @@ def _rate(row: TidyRow) -> str:
 
 def layout(tidy: pd.DataFrame, plan: Plan) -> Table:
     rows = by_model(tidy, "original", plan, lambda row: [f"From {row['original'].replace('_', ' ')}"], _rate)
-    section = Section(None, rows) if rows else message_section("Saved predictions can't be run on the pairs.")
+    section = Section(None, rows) if rows else message_section(_NOT_RUN)
+    notes = [_NOT_RUN] if 0 < tidy["model"].nunique() < len(plan["evaluated"]) else []
     caption = "The share (%) of predictions that change under the edit, with 95% intervals."
-    return model_table(caption, [""], tidy, plan, [section])
+    return model_table(caption, [""], tidy, plan, [section], *notes)
 
 
 ANALYSIS = Analysis(

@@ -1,6 +1,7 @@
 """Every prediction of every evaluated model, and each model's most confident mistakes."""
 
 from collections.abc import Iterable, Sequence
+from textwrap import shorten
 
 import pandas as pd
 
@@ -10,17 +11,22 @@ from nlilab.declaration import Analysis
 from nlilab.errors import InputError
 from nlilab.evaluation.boards import Board
 from nlilab.examples import EvaluationExample
+from nlilab.models.prompts import WORDINGS
 from nlilab.outputs import Scoring
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import Cell, Section, Table, headings, number, result
-from nlilab.storage import NO_ANSWER, PROBABILITY, SCORE, TRAINED_ON
+from nlilab.storage import IN_WORDING, NO_ANSWER, PROBABILITY, REPLY, SCORE, TRAINED_ON
 
 _FIRST = ["model", "dataset", "id", "label", "predicted", "right", "confidence"]
 _LAST = ["cut", "title", "caveats", "premise", "hypothesis"]
 """After the probabilities. The sets' own columns follow."""
+_OPTIONAL = [SCORE, NO_ANSWER, REPLY, *(IN_WORDING + name for name in WORDINGS)]
+"""Only some models have these."""
 # How many of a set's examples the report quotes. It is sent to others, and a test set may be hidden from them.
 _QUOTED_FOR_A_MODEL = 5
 _QUOTED_IN_ALL = 10
+_QUOTED_CHARACTERS = 40
+"""Of a reply that gave no answer."""
 
 
 def _apart_from_ours(column: str, optional: Sequence[str]) -> str:
@@ -57,7 +63,7 @@ def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
     present = [scoring for scoring in scorings if len(scoring.predictions)]
     if not present:
         raise InputError("every model failed, so there is nothing to compare")
-    optional = [column for column in (SCORE, NO_ANSWER) if any(column in scoring.predictions for scoring in present)]
+    optional = [column for column in _OPTIONAL if any(column in scoring.predictions for scoring in present)]
     if any(scoring.trained_on.any() for scoring in present):
         optional.append(TRAINED_ON)
     table = pd.concat([_table(scoring, optional) for scoring in present], ignore_index=True)
@@ -72,7 +78,10 @@ def text_columns(tidy: pd.DataFrame) -> pd.Index:
 
 
 def _cells(row: TidyRow) -> list[Cell]:
-    texts = headings(row["title"], row["premise"], row["hypothesis"], row["label"], row["predicted"] or "no answer")
+    predicted = row["predicted"] or "no answer"
+    if not row["predicted"] and row.get(REPLY):
+        predicted += f': "{shorten(row[REPLY], _QUOTED_CHARACTERS)}"'
+    texts = headings(row["title"], row["premise"], row["hypothesis"], row["label"], predicted)
     return [*texts, result(number(row["confidence"], 3), row)]
 
 

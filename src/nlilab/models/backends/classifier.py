@@ -58,7 +58,8 @@ class ClassifierBackend(CheckpointKind):
 
     def model_caveats(self) -> list[str]:
         fit = self._fit_on_easy_examples
-        return [fit.caveat(self.name, "easy")] if fit and fit.beaten else []
+        of_the_order = [fit.caveat(self.name, "easy")] if fit and fit.beaten else []
+        return [*super().model_caveats(), *of_the_order]
 
     def check_logits(self, logits: "np.ndarray", examples: Sequence[Example]) -> None:
         from nlilab.models.label_fit import fit_of

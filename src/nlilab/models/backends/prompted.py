@@ -2,12 +2,18 @@
 
 from typing import TYPE_CHECKING
 
+from nlilab.caveats import Kind
 from nlilab.errors import InputError
 from nlilab.models.torch_backend import CheckpointKind
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from nlilab.models.loading import Pretrained
     from nlilab.models.scorer import Scorer
+
+_ALMOST_NONE = 0.05
+"""A probability, of all the answer words together."""
 
 
 class PromptedBackend(CheckpointKind):
@@ -21,7 +27,20 @@ class PromptedBackend(CheckpointKind):
         if self.options.get("labels"):
             raise InputError(f"{self.name} is a language model, which takes no labels. Give its prompt a word for each")
         scorer_class = EncoderDecoder if pretrained.model.config.is_encoder_decoder else Causal
-        return scorer_class(self.name, pretrained, self.prompt, self.options.get("max_length"))
+        return scorer_class(self.name, pretrained, self.prompt.reworded(self.wording), self.options.get("max_length"))
+
+    def caveats_on(self, scores: "np.ndarray", title: str) -> list[str]:
+        import numpy as np
+
+        typical = np.median(np.exp(scores).sum(axis=1))
+        if typical >= _ALMOST_NONE:
+            return []
+        share = f"{typical:.1%}" if typical >= 0.001 else "under 0.1%"
+        wording = (
+            f"on a typical input of {title}, {self.name} gives {share} of its probability to the prompt's answer words "
+            "together. Its scores rank answers that it would not give, so try other words, or add examples."
+        )
+        return [Kind.UNLIKELY_ANSWERS.says(wording)]
 
 
 BACKEND = PromptedBackend

@@ -67,4 +67,5 @@ TEST_SET = TestSet(
     ],
     reader=read,
     categories=["source", "case"],
+    negated=True,
 )

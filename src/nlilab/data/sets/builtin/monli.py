@@ -56,5 +56,6 @@ TEST_SET = TestSet(
     reader=read,
     classes=2,
     categories=["part"],
+    negated={"part": ["nmonli_test"]},
     meanings={"part": {"nmonli_test": "negated examples", "pmonli": "examples without negation"}},
 )

@@ -43,5 +43,6 @@ TEST_SET = TestSet(
     reader=read,
     classes=3,
     categories=["construction", "operation", "quantification"],
+    negated=True,
     metrics=["weighted_f1", "two_class_accuracy"],
 )

@@ -122,6 +122,9 @@ TEST_SET = TestSet(
     reader=read,
     classes=2,
     categories=["condition"],
+    negated={
+        "condition": ["one_not_scoped", "one_scoped", "one_scoped_one_not_scoped", "two_not_scoped", "two_scoped"]
+    },
     metrics=["neutral_only_accuracy"],
     meanings={
         "condition": {

@@ -45,5 +45,6 @@ TEST_SET = TestSet(
     reader=read,
     classes=3,
     categories=["version", "change"],
+    negated={"version": ["Orig"]},
     metrics=["performance_loss"],
 )

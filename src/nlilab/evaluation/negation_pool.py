@@ -1,0 +1,112 @@
+"""The negated examples of a run's negation sets, as a board of their own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from nlilab import caveats
+from nlilab.data.sets.known_sets import find_set
+from nlilab.evaluation import failings
+from nlilab.evaluation.boards import TOO_FEW, Board, column_values
+from nlilab.outputs import Scoring
+from nlilab.records import ScoringRecord, SetRecord
+from nlilab.stats.intervals import FEWEST
+from nlilab.storage import TRAINED_ON
+
+POOLED = "negated (pooled)"
+"""Its name among the sets, which no registered set can have."""
+
+
+@dataclass(frozen=True)
+class NegatedPart:
+    board: Board
+    rows: np.ndarray
+
+
+def negated_parts(boards: Sequence[Board]) -> list[NegatedPart]:
+    """One for each registered set that says which of its examples are negated."""
+    parts = []
+    for board in boards:
+        declared = find_set(board.name) if board.is_registered else None
+        if not declared or not declared.negated:
+            continue
+        is_negated = np.ones(len(board.examples), bool)
+        if declared.negated is not True:
+            for column, categories in declared.negated.items():
+                is_negated &= [bool({*categories} & {*column_values(example, column)}) for example in board.examples]
+        if is_negated.any():
+            parts.append(NegatedPart(board, np.flatnonzero(is_negated)))
+    return parts
+
+
+def _without_repeats(parts: Sequence[NegatedPart]) -> list[NegatedPart]:
+    """An example that two sets share stays in the larger, with its contrast group. ScoNe has all of MoNLI's."""
+    seen: set[tuple[str, str]] = set()
+    distinct = []
+    for part in sorted(parts, key=lambda part: -len(part.rows)):
+        texts = [(example["premise"].strip(), example["hypothesis"].strip()) for example in part.board.examples]
+        distinct.append(NegatedPart(part.board, part.rows[[texts[row] not in seen for row in part.rows]]))
+        seen.update(texts[row] for row in part.rows)
+    return distinct
+
+
+def _scoring_of(board: Board, name: str) -> Scoring | None:
+    return next((scoring for scoring in board.scorings if scoring.model == name), None)
+
+
+class PooledBoard(Board):
+    """Each example is scored as in its own set. It has only the models that were scored on all the sets."""
+
+    def __init__(self, parts: Sequence[NegatedPart], names: Sequence[str]) -> None:
+        """`names` are those of the scorings."""
+        self._parts = parts
+        self._pooled_examples = [
+            {**part.board.examples[row], "group": f"{part.board.name}/{part.board.clusters[row]}"}
+            for part in parts
+            for row in part.rows
+        ]
+        super().__init__([self._joined(name) for name in names])
+        # The examples of one cluster of a set stay together, whatever premise the first of them has.
+        self.clusters = pd.factorize(np.array([example["group"] for example in self._pooled_examples]))[0]
+
+    def _joined(self, name: str) -> Scoring:
+        scorings = [scoring for part in self._parts if (scoring := _scoring_of(part.board, name))]
+        tables = [
+            scoring.predictions.assign(**{TRAINED_ON: scoring.trained_on}).iloc[part.rows]
+            for scoring, part in zip(scorings, self._parts, strict=True)
+        ]
+        table = pd.concat(tables, ignore_index=True)
+        test_set = SetRecord(title="Negated examples, pooled", rows=len(table), files={}, caveats=[])
+        record = ScoringRecord(test_set=test_set, labels=scorings[0].record.get("labels", []), caveats=[])
+        return replace(
+            scorings[0],
+            dataset=POOLED,
+            record=record,
+            predictions=table.assign(row=table.index),
+            test_examples=self._pooled_examples,
+        )
+
+    def caveats(self, *scorings: Scoring, rows: np.ndarray | None = None) -> str:
+        """Those of its sets. That a model is weak on the whole of one says nothing of the pool."""
+        notes = []
+        for part in self._parts:
+            own = filter(None, (_scoring_of(part.board, scoring.model) for scoring in scorings))
+            notes += caveats.split([part.board.caveats(*own)])
+        if rows is not None and self.count_clusters(rows) < FEWEST:
+            notes.append(TOO_FEW)
+        return caveats.join(note for note in notes if caveats.kind_of(note) is not caveats.Kind.WEAK)
+
+
+def pooled_board(parts: Sequence[NegatedPart]) -> PooledBoard | None:
+    """None unless some model was scored on several negation sets."""
+    if len(parts) < 2:
+        return None
+    names = [scoring.model for scoring in parts[0].board.scorings]
+    names = [name for name in names if all(_scoring_of(part.board, name) for part in parts)]
+    if not names:
+        return None
+    board = PooledBoard(_without_repeats(parts), names)
+    failings.mark_above_baseline([board])
+    return board
