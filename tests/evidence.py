@@ -24,6 +24,7 @@ DERIVED = {
     "model_switches": count_in_first,
     "easy_hard": lambda rows: rows.loc[rows["subset"] == "easy", "value"].median(),
     "nli_accuracy": lambda rows: rows.loc[rows["evaluation"] == rows["evaluation"].iloc[0], "value"].median(),
+    "served_requests": lambda rows: rows[["refused", "unreadable", "cut_off"]].to_numpy().sum(),
     "transfer": superglue_score,
     "data_map": lambda rows: list(rows["region"]).count("hard") / len(rows),
 }

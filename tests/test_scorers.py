@@ -173,7 +173,8 @@ def test_a_language_models_lora_is_merged(tmp_path):
 def test_scoring_resumes_across_windows_with_the_same_numbers(tmp_path, monkeypatch):
     scorer, resume = loaded(architectures.build("bert"), tmp_path), Resume(tmp_path / "state", "a", every=0)
     monkeypatch.setattr(predicting, "_WINDOW", 10)
-    monkeypatch.setattr(predicting, "checked_inputs", Classifier.encode)  # so that only the run's own calls count
+    # Without the checks, only the run's own calls count.
+    monkeypatch.setattr(predicting, "checked_inputs", lambda scorer, pairs: (scorer.encode(pairs), 0))
     scores, calls = Classifier.scores, itertools.count()
     with mock.patch.object(Classifier, "scores", autospec=True, side_effect=scores) as whole:
         expected = score(scorer, PAIRS).values

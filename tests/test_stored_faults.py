@@ -85,7 +85,7 @@ def test_mismatched_predictions_are_marked_and_neutral_is_no_contradiction(fault
 
 def test_a_scoring_with_reused_states_is_made_again_and_equals_a_plain_call(faults):
     longest = read_table(faults.then / "tables/predictions.tsv").query("model == 'long_rope'").iloc[-1]
-    pretrained = load_for_scoring(faults.folder / "long_rope", "fp32")
+    pretrained = load_for_scoring(faults.folder / "long_rope")
     question, answers = Causal("", pretrained, prompt_of(None)).parts((longest["premise"], longest["hypothesis"]))
     model = transformers.AutoModelForCausalLM.from_pretrained(faults.folder / "long_rope")
     likelihoods = []

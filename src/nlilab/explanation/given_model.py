@@ -1,6 +1,7 @@
 """Take in the model that a user names or hands over. A loaded one is copied, so that theirs is left as it was."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -66,6 +67,8 @@ def _backend_of(model: object) -> type[Backend] | None:
     """The back end that `evaluate` would give it to. A bare torch module has none."""
     if isinstance(model, str | os.PathLike):
         return backend_for(str(model), {})
+    if isinstance(model, Mapping) and "url" in model:
+        return backend_for(str(model.get("model")), dict(model))
     if isinstance(model, torch.nn.Module):
         return None
     return next((backend for backend in all_backends() if backend.claims_object(model) is not None), None)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nlilab.errors import InputError
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _TODAY = datetime(2024, 7, 26)
 """For the chat templates that insert the date, which would give other scores each day."""
+_ASKS_THE_DATE = re.compile(r"""strftime_now\(\s*(["'])(?P<format>.*?)\1\s*\)""")
 _PLACEHOLDER = re.compile(r"\{(premise|hypothesis)\}")
 
 
@@ -55,6 +57,11 @@ WORDINGS = {
 """Ways to ask the same question. The first is the default."""
 TEMPLATE = WORDINGS["follows"].as_prompt()["template"]
 WORDS = WORDINGS["follows"].as_prompt()["words"]
+
+
+@cache
+def _with_fixed_date(chat_template: str) -> str:
+    return _ASKS_THE_DATE.sub(lambda call: repr(_TODAY.strftime(call["format"])), chat_template)
 
 
 class _Turn(NamedTuple):
@@ -121,7 +128,7 @@ class Prompt:
             tokenize=False,
             add_generation_prompt=not answer,
             continue_final_message=bool(answer),
-            strftime_now=_TODAY.strftime,
+            chat_template=_with_fixed_date(chat.get_chat_template()),
         )
 
     def _as_plain_text(self, turn: _Turn) -> str:

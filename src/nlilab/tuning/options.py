@@ -30,6 +30,13 @@ class StartingModel(Section):
     labels: Distinct[str] | ByText[str] | None = None
     """The names of a classifier's outputs, in order or as a map, if its own don't say what they are."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_a_served_one(cls, entry: object) -> object:
+        if isinstance(entry, Mapping) and "url" in entry:
+            raise ValueError("a served model can't be trained. Give a hub id or a folder")
+        return entry
+
 
 class LabelledReading(AuditedTable):
     """How to read a user's set, of NLI or of any other classification."""

@@ -13,7 +13,7 @@ from nlilab.errors import InputError
 from nlilab.files import slug
 from nlilab.models.backend import BulkBackend, Options, Query
 from nlilab.models.prediction import Prediction
-from nlilab.models.serving.address import USUAL_VARIABLE, base_url, check_address, key_for
+from nlilab.models.serving.address import USUAL_VARIABLE, base_url, check_holds_no_key, key_for
 from nlilab.models.serving.asking import Asking
 from nlilab.models.serving.replies import Reply, RequestFailed
 from nlilab.records import ScoringRecord, ServedRecord
@@ -57,10 +57,11 @@ class ServedBackend(BulkBackend):
         return base_url(self.options["url"])
 
     def check(self) -> None:
-        check_address(self.name, self.options["url"], self.options.get("key_variable"))
+        request = self.options.get("request", {})
+        check_holds_no_key(self.name, self.options["url"], self.options.get("key_variable"), request)
         if self.options.get("prompt", {}).get("chat") is False:
             raise InputError(f"{self.name} is asked through a chat endpoint, so its prompt can't have chat: false")
-        ours = [key for key in self.options.get("request", {}) if key in _OURS_TO_SET]
+        ours = [key for key in request if key in _OURS_TO_SET]
         if ours:
             raise InputError(f"{self.name}: nlilab sets {ours[0]} itself, so take it out of request")
 

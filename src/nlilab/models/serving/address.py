@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from nlilab.errors import InputError
@@ -10,11 +11,12 @@ USUAL_VARIABLE = "OPENAI_API_KEY"
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _OPENAI = "https://api.openai.com"
 _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]{0,63}")
+_FOR_A_SECRET = re.compile(r".*(api.?key|authorization|headers|password|secret)|(access_|auth_)?(key|token)", re.I)
 _SAY_WHERE = "Put the key in an environment variable, and give that variable's name as key_variable"
 
 
-def check_address(name: str, url: str, key_variable: str | None) -> None:
-    """No message quotes either, since a key may have been written there."""
+def check_holds_no_key(name: str, url: str, key_variable: str | None, request: Iterable[str]) -> None:
+    """`request` are the names of the extra parameters. No message quotes a value, since it may be a key."""
     try:
         parts = urlsplit(url)
         is_an_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -26,6 +28,9 @@ def check_address(name: str, url: str, key_variable: str | None) -> None:
         raise InputError(f"{name}: its url has a user, a password or a query, which would be stored. {_SAY_WHERE}")
     if key_variable is not None and not _VARIABLE_NAME.fullmatch(key_variable):
         raise InputError(f"{name}: key_variable must be a name in capitals, such as MY_KEY. {_SAY_WHERE}")
+    secrets = list(filter(_FOR_A_SECRET.fullmatch, request))
+    if secrets:
+        raise InputError(f"{name}: its request has {secrets[0]}, which would be stored. {_SAY_WHERE}")
 
 
 def base_url(url: str) -> str:

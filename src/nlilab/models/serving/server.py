@@ -9,7 +9,7 @@ from typing import Any
 
 import openai
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, stop_when_event_set
-from tenacity.wait import wait_exponential_jitter
+from tenacity.wait import wait_exponential, wait_random
 
 from nlilab.models.serving.replies import Reply, RequestFailed, filtered_reply, reply_in
 from nlilab.privacy import safe_reason
@@ -17,7 +17,7 @@ from nlilab.privacy import safe_reason
 Messages = Sequence[Mapping[str, str]]
 _FILTERS = ("content_filter", "content_policy_violation", "invalid_prompt")
 """The codes of the errors with which a server refuses a text."""
-_BACK_OFF = wait_exponential_jitter(initial=0.5, max=15, jitter=0.5)
+_BACK_OFF = wait_exponential(multiplier=0.5, max=15) + wait_random(0, 0.5)
 _LONGEST_WAIT = 120
 """Seconds, whatever the server asks for."""
 _NO_KEY = "none"
