@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
+import gpu_scoring
 import runs_an_hour
 import screen_quality
 import sweep_speed
@@ -44,10 +45,23 @@ def _random_pair(index: int) -> MinimalPair:
     }
 
 
+def _tokenizer() -> BertTokenizer:
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
+    return BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)})
+
+
+def with_classifiers(folder: Path) -> Iterator[Line]:
+    by_length = {
+        "short": [(sentence(WORDS, 22, 0.65), sentence(WORDS, 11, 0.4)) for _ in range(EXAMPLES)],
+        "long": [(sentence(WORDS, 300, 0.3), sentence(WORDS, 11, 0.4)) for _ in range(EXAMPLES // 4)],
+    }
+    with claim_device() as device:
+        yield from gpu_scoring.against_cross_encoder(folder, _tokenizer(), by_length, device)
+
+
 def with_bert_base(folder: Path) -> Iterator[Line]:
     rows = [_random_pair(index) for index in range(EXAMPLES)]
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
-    BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(folder)
+    _tokenizer().save_pretrained(folder)
     torch.manual_seed(0)
     BertModel(BertConfig()).save_pretrained(folder)
     pretrained = new_classifier(folder, TASK.labels)
@@ -66,7 +80,8 @@ def with_roberta_large(folder: Path, earlier: Path | None) -> Iterator[Line]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["runs", "base"], help="RoBERTa-large's runs an hour, or all on BERT-base")
+    parts_help = "RoBERTa-large's runs an hour, all on BERT-base, or scoring against CrossEncoder"
+    parser.add_argument("--only", choices=["runs", "base", "scoring"], help=parts_help)
     parser.add_argument("--earlier", type=Path, help=f"workflow/scripts at {runs_an_hour.EARLIER}, if git lacks it")
     options = parser.parse_args()
     kind = device_type()
@@ -74,7 +89,11 @@ def main() -> None:
         print("Skipped: the GPU benchmarks need a CUDA or MPS device.")
         return
     print(f"On {describe(torch.device(kind))}, torch {torch.__version__}\n\n{HEADER}")
-    parts = {"runs": lambda folder: with_roberta_large(folder, options.earlier), "base": with_bert_base}
+    parts = {
+        "runs": lambda folder: with_roberta_large(folder, options.earlier),
+        "base": with_bert_base,
+        "scoring": with_classifiers,
+    }
     names = [options.only] if options.only else list(parts)
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:

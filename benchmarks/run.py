@@ -15,10 +15,12 @@ import explain_speed
 import prompt_scaling
 import scoring_speed
 import screen_quality
+import served_speed
 import sweep_scaling
 import sweep_speed
 import training_speed
 import tuning_speed
+import verb_speed
 import workflow_speed
 from measures import HEADER, Line
 from nlilab.data.samples import sample
@@ -74,10 +76,10 @@ def main() -> None:
         "sweep": lambda: sweep_speed.compare(bert(), sampled_pairs(sweep_speed.PAIRS), [16, 64]),
         "training": training,
         "train": lambda: tuning_speed.compare(sampled_examples(max(tuning_speed.SIZES))),
-        "scoring": lambda: scoring_speed.against_the_pipeline(
-            scoring_speed.MODEL, sampled_examples(scoring_speed.PAIRS), DEVICE, [1, 4, 8, 16, 32]
-        ),
+        "scoring": lambda: scoring_speed.against_openvino(sampled_examples(scoring_speed.PAIRS)),
+        "served": lambda: served_speed.compare(sampled_examples(served_speed.ROWS)),
         "rows": lambda: scoring_speed.scaling(sampled_examples(10 * scoring_speed.ROWS)),
+        "verbs": lambda: verb_speed.every_verb(releases),
         "scaling": lambda: sweep_scaling.compare(workflow),
         "tables": lambda: workflow_speed.tables(workflow, releases),
         "figures": lambda: workflow_speed.figures(workflow, BERT),

@@ -1,65 +1,70 @@
-"""Scoring against transformers' pipeline, and how an evaluation's time and memory grow with its rows."""
+"""Scoring against OpenVINO, and how an evaluation's time and memory grow with its rows."""
 
+import random
 import tempfile
 from collections.abc import Iterator, Sequence
-from functools import partial
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import torch
-import transformers
 
 import nlilab
-from measures import Cost, Line, in_new_process, peak_bytes, seconds_of, timed
+from measures import Cost, Line, in_new_process, peak_bytes, seconds_of
 from nlilab.examples import Example
-from nlilab.models.classifier import Classifier
 from nlilab.models.loading import load_for_scoring
-from nlilab.models.predicting import score
-from nlilab.models.scorer import text_pairs
+from nlilab.models.scorer import Pair, text_pairs
 from nlilab.models.snapshots import folder_of, resolve
 from nlilab.runtime.devices import uses_bf16
+from openvino_rival import OpenVino, export
+from scoring_race import Runner, at_best_batch_size, differences, nlilab_in, race
 
 MODEL = "cross-encoder/nli-deberta-v3-small"
+MODELS = {"MiniLM": "cross-encoder/nli-MiniLM2-L6-H768", "DeBERTa": MODEL}
 PAIRS = 512
+LONG_PAIRS = 96
 ROWS = 500
+_BATCH_SIZES = {"short": (8, 16, 32), "long": (1, 2, 8)}
 
 
-def _by_label(answer: list[dict]) -> dict[str, float]:
-    """The probabilities in the pipeline's answer on one pair."""
-    return {entry["label"]: entry["score"] for entry in answer}
+def _long_pairs(pairs: Sequence[Pair]) -> list[Pair]:
+    """Each premise is 6 to 16 real ones."""
+    rng = random.Random(0)
+    premises = [premise for premise, _ in pairs]
+    return [(" ".join(rng.sample(premises, rng.randint(6, 16))), hypothesis) for _, hypothesis in pairs[:LONG_PAIRS]]
 
 
-def against_the_pipeline(
-    name: str, examples: Sequence[Example], device: torch.device, sizes: Sequence[int]
-) -> Iterator[Line]:
-    """From text to probabilities, with the model loaded. The pipeline gets the best of these batch `sizes`."""
-    folder = folder_of(resolve(name))
-    pairs = text_pairs(examples)
-    pipeline = transformers.pipeline("text-classification", str(folder), device=device, top_k=None, dtype=torch.float32)
-    inputs = [{"text": premise, "text_pair": hypothesis} for premise, hypothesis in pairs]
-    pipeline(inputs[:8])  # to warm up
-    runs = {size: timed(partial(pipeline, inputs, batch_size=size, truncation=True)) for size in sizes}
-    best = min(runs, key=lambda size: runs[size][1])
-    answers, theirs = runs[best]
-    probabilities = pd.DataFrame(map(_by_label, answers))
-    yield Line(f"The pipeline, in batches of {best}", len(pairs) / theirs, "pairs a second")
-    for precision, target in {"fp32": 1.3, "bf16": 2.5}.items():
-        if precision == "bf16" and not uses_bf16("auto", device):
-            print("Skipped: this device has no bf16.")
-            continue
-        scorer = Classifier(name, load_for_scoring(folder, precision))
-        scorer.model.to(device)
-        score(scorer, pairs[:8])
-        scores, ours = timed(partial(score, scorer, pairs))
-        expected = probabilities[list(scorer.labels)].to_numpy()
-        found = torch.tensor(scores.values).softmax(dim=1).numpy()
-        yield Line(f"nlilab in {precision}", len(pairs) / ours, "pairs a second")
-        yield Line(f"nlilab in {precision}, against the pipeline", theirs / ours, "times", at_least=target)
-        gap = 1e6 * float(np.abs(found - expected).max())
-        allowed_gap = 10 if precision == "fp32" else None
-        yield Line("The largest difference in a probability", gap, "millionths", at_most=allowed_gap)
-        differing = int((found.argmax(axis=1) != expected.argmax(axis=1)).sum())
-        yield Line("Predictions that differ", differing, "in all")
+def _lines(work: str, pairs: Sequence[Pair], runners: dict[str, Runner]) -> Iterator[Line]:
+    results = race(runners, pairs)
+    for name, result in results.items():
+        yield Line(f"{work}: {name}", len(pairs) / result.seconds, "pairs a second")
+    targets = [("fp32", "fp32", 1.1), ("bf16", "fp32", 2), ("bf16", "bf16", 1.1)]
+    for ours, theirs, target in targets:
+        if f"nlilab in {ours}" in results:
+            ratio = results[f"OpenVINO in {theirs}"].seconds / results[f"nlilab in {ours}"].seconds
+            yield Line(f"{work}: nlilab in {ours}, against OpenVINO in {theirs}", ratio, "times", at_least=target)
+    yield from differences(work, results, "OpenVINO in fp32")
+
+
+def against_openvino(examples: Sequence[Example]) -> Iterator[Line]:
+    """From text to probabilities, with the model loaded."""
+    short = text_pairs(examples)
+    precisions = ["fp32"]
+    if uses_bf16("auto", torch.device("cpu")):
+        precisions.append("bf16")
+    else:
+        print("Skipped: this processor has no bf16.")
+    for name, model in MODELS.items():
+        pretrained = load_for_scoring(folder_of(resolve(model)))
+        with tempfile.TemporaryDirectory() as scratch:
+            exported = Path(scratch, "model.onnx")
+            export(pretrained, exported)
+            rivals = {precision: OpenVino(pretrained, exported, precision) for precision in precisions}
+        for length, pairs in {"short": short, "long": _long_pairs(short)}.items():
+            runners: dict[str, Runner] = {}
+            for precision, rival in rivals.items():
+                runners[f"OpenVINO in {precision}"] = at_best_batch_size(rival.logits, pairs, _BATCH_SIZES[length])
+                runners[f"nlilab in {precision}"] = nlilab_in(precision, pretrained)
+            yield from _lines(f"{name}, {length} inputs", pairs, runners)
 
 
 def _evaluation(examples: Sequence[Example]) -> Cost:

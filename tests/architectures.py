@@ -95,4 +95,4 @@ def scorer_of(model, prompt, **options):
     source, held = ("mine", model) if isinstance(model, tuple) else (str(model), None)
     backend = CheckpointBackend("mine", source, options, {"prompt": asdict(prompt)}, held)
     backend.prepare("auto", [])
-    return backend.local_scorer()
+    return backend.local_scorer(torch.device("cpu"))

@@ -181,7 +181,7 @@ def batches(folder, monkeypatch):
     """A set of many batches, after each of which the state is saved. The list gets an item for each that is scored."""
     SET.to_csv("long.csv", index=False)
     monkeypatch.setattr(runner, "_SECONDS_BETWEEN_SAVES", 0)
-    monkeypatch.setitem(predicting._BATCH_TOKENS, "cpu", 256)
+    monkeypatch.setattr(predicting, "_PACKED_TOKENS", 256)
     saves, save = [], torch.save
     monkeypatch.setattr(torch, "save", lambda *arguments: saves.append(save(*arguments)))
     return saves

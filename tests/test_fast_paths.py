@@ -97,7 +97,7 @@ def test_half_precision_hides_no_faulty_shortcut_and_costs_no_sound_one(build, h
 
 
 def test_bf16_is_refused_for_a_model_that_it_changes():
-    model, tokenizer = architectures.build("bert")
+    model, tokenizer = architectures.build("albert")
     with torch.no_grad():  # a shift that the softmax ignores, and beside which bf16 loses the logits
         model.classifier.bias += 10_000
         model.classifier.weight *= 5

@@ -107,6 +107,6 @@ def test_a_tokenizer_file_that_fails_is_not_taken_to_be_absent(hub):
 
 
 def test_a_model_with_code_of_its_own_is_refused_before_its_weights_come(hub):
-    (hub.model / "config.json").write_text('{"model_type": "gpt2", "auto_map": {"AutoModel": "mine.Model"}}')
+    (hub.model / "config.json").write_text('{"model_type": "novel", "auto_map": {"AutoModel": "mine.Model"}}')
     assert "needs code of its own" in hub.resolve()
     assert hub.downloads == ["config.json"]

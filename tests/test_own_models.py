@@ -21,7 +21,10 @@ from nlilab.models.snapshots import resolve
     ("change", "message"),
     [
         ({"model_type": None}, 'lacks the key "model_type"'),
-        ({"auto_map": {"AutoModel": "own.Model"}}, "needs code of its own, which nlilab never runs"),
+        (
+            {"model_type": "novel", "auto_map": {"AutoModel": "own.Model"}},
+            "needs code of its own, which nlilab never runs",
+        ),
         ({"attn_implementation": "owner/kernel"}, "needs code of its own"),
     ],
 )

@@ -14,6 +14,7 @@ from guessing import labelled_set
 from nlilab.models import packed_encoder
 from nlilab.models.predicting import score
 from nlilab.models.prompts import Prompt
+from nlilab.runtime import onednn
 
 _RNG = random.Random(0)
 PAIRS = [
@@ -67,6 +68,13 @@ def test_it_gives_the_logits_of_plain_calls(build, is_packed):
     pairs = PAIRS[-40:]
     np.testing.assert_allclose(score(scorer, pairs).values, plain_logits(model, tokenizer, pairs), atol=2e-5)
     assert scorer.packed == is_packed
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("uses_onednn", [False, True])
+def test_it_gives_them_with_the_matrix_products_of_either_kind_of_processor(monkeypatch, uses_onednn):
+    monkeypatch.setattr(onednn, "_is_faster", lambda _: uses_onednn)
+    test_it_gives_the_logits_of_plain_calls(*MODELS["deberta-v3"])
 
 
 def test_a_packed_pass_that_is_wrong_on_long_inputs_is_not_used_on_a_set_that_has_one(monkeypatch):

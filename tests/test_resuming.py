@@ -163,9 +163,9 @@ def test_the_scoring_of_a_ready_checkpoint_goes_on_where_it_stopped(encoders, tm
         return score_checkpoint(pretrained, sets, {"encoder": {"name": "ready"}}, resume)[1]
 
     with monkeypatch.context() as patch:
-        unbroken = stopping_after(patch, _ScoreTable, "_score_batch", None)
+        unbroken = stopping_after(patch, _ScoreTable, "_batch_scores", None)
         expected = logits(None)
-    calls = stopping_after(monkeypatch, _ScoreTable, "_score_batch", len(unbroken) - 3)
+    calls = stopping_after(monkeypatch, _ScoreTable, "_batch_scores", len(unbroken) - 3)
     with pytest.raises(SystemExit):
         logits(Resume(tmp_path, "a", every=0))
     assert len(calls) == len(unbroken) - 3

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Install what `make test-deploy` lacks: Slurm and Chromium from Debian's packages, and conda and Label Studio into .venv.
+# Install what `make test-deploy` lacks: Slurm and Chromium from Debian's packages, and conda, Label Studio and
+# llama.cpp into .venv.
 set -eu
 
 if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
@@ -24,4 +25,8 @@ if ! command -v conda >/dev/null && [ ! -x .venv/conda/condabin/conda ]; then
         exit 1
     fi
     micromamba create --yes --quiet --prefix "$PWD/.venv/conda" --channel conda-forge conda
+fi
+if ! command -v llama-server >/dev/null && [ ! -x .venv/llama/bin/llama-server ]; then
+    installer=$(command -v micromamba || command -v conda || echo .venv/conda/condabin/conda)
+    "$installer" create --yes --quiet --prefix "$PWD/.venv/llama" --override-channels --channel conda-forge 'llama.cpp=*=cpu*'
 fi

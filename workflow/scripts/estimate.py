@@ -67,14 +67,14 @@ def _of_checkpoints(job: Job, device: torch.device, loads: list[float]) -> Itera
     for ready in job.params.checkpoints:
         start = time.monotonic()
         if ready.entry:
-            scorer = MODEL.load(ready.entry, *map(Path, ready.model_files)).local_scorer()
+            scorer = MODEL.load(ready.entry, *map(Path, ready.model_files)).local_scorer(device)
         else:
             options = ready.explained or {}
             loaded = load_ready(_folder(ready.encoder))
             pretrained = adopt(ready.name, loaded, ready.labels, any_task="label" in options)
             subject = Subject(ready.name, pretrained, options)
             scorer = subject.scorer
-        scorer.model.to(device)
+            scorer.model.to(device)
         loads.append(time.monotonic() - start)
         yield scoring_cost(ready, scorer)
         if ready.stage == "models":

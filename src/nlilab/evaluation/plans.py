@@ -21,11 +21,12 @@ from nlilab.models.backend_choice import backend_for, backend_named
 from nlilab.models.prompts import prompt_of
 from nlilab.models.stored_rows import training_file
 from nlilab.options.table_options import LABELLED
-from nlilab.pairs import bundled
 from nlilab.privacy import is_revealing
 from nlilab.records import Plan
 from nlilab.wording import suggest
 
+BUNDLED = "bundled"
+"""The name of the pairs that come with nlilab."""
 PAIRS = ("premise", "edited_premise", "hypothesis")
 """The columns that a table of minimal pairs must have."""
 _PROMPTS_EXAMPLES = "the prompt's examples"
@@ -91,8 +92,8 @@ def _registered_plan(entry: EvaluatedSet, declared: TestSet) -> SetPlan:
 
 def set_plan(entry: EvaluatedSet, key: str, required: tuple[str, ...] = LABELLED) -> SetPlan:
     """`key` is its place in the config, for messages."""
-    if required == PAIRS and entry.file == bundled.NAME:
-        return SetPlan(bundled.NAME)
+    if required == PAIRS and entry.file == BUNDLED:
+        return SetPlan(BUNDLED)
     if required == LABELLED:
         declared = find_set(entry.file)
         if declared:

@@ -28,6 +28,8 @@ from nlilab.scripts import exit_as_an_error
 if TYPE_CHECKING:
     import torch
 
+    import torch
+
     from nlilab.data.sets.evaluation_sets import EvaluationSet
     from nlilab.data.tables.opened_table import Opened
     from nlilab.models.answers.tables import Predictions
@@ -269,8 +271,8 @@ class Backend(ABC):
         """Whether it is a classifier whose `fetched` files a training can start from. It is loaded if need be."""
         return False
 
-    def local_scorer(self) -> "Scorer":
-        """The torch model behind it, if it runs one in this process. It is loaded if need be."""
+    def local_scorer(self, device: "torch.device") -> "Scorer":
+        """The torch model behind it, if it runs one in this process. It is loaded onto the device if need be."""
         raise InputError(f"{self.name} is {self.description}, and not a model that nlilab runs itself")
 
     @property

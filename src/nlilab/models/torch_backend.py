@@ -56,8 +56,10 @@ class TorchBackend(BulkBackend):
     def unload(self) -> None:
         del self.scorer
 
-    def local_scorer(self) -> "Scorer":
+    def local_scorer(self, device: "torch.device") -> "Scorer":
         self.load_once()
+        if not self.was_loaded_onto_devices:
+            self.scorer.model.to(device)
         return self.scorer
 
     def model_caveats(self) -> list[str]:
@@ -80,8 +82,7 @@ class TorchBackend(BulkBackend):
                 yield None
             return
         with (query.on_device or on_any_device)() as (device, resume):
-            if not self.was_loaded_onto_devices:
-                self.scorer.model.to(device)
+            self.local_scorer(device)
             yield resume
 
     @contextmanager

@@ -16,6 +16,7 @@ from nlilab.data.tables.locations import TableLocation, locate_table
 from nlilab.data.tables.reading import ending
 from nlilab.errors import InputError
 from nlilab.evaluation.plans import (
+    BUNDLED,
     PAIRS,
     EvaluationPlan,
     ModelPlan,
@@ -38,8 +39,6 @@ EVALUATIONS = {"mnli": "mnli.validation", "diagnostic": "diagnostic.validation"}
 """The sets on which every NLI model is scored, besides its own."""
 CORPUS = f"{OWN}corpus"
 """Among a grid's sources, the corpus that prompts are drawn from, if it is on the hub."""
-BUNDLED = "bundled"
-"""The negated pairs that come with nlilab."""
 NEURON_SPLITS = {"train": "mnli.train", "validation": "mnli_matched.validation"}
 _Plan = TypeVar("_Plan", ModelPlan, SetPlan)
 

@@ -170,8 +170,9 @@ class CheckpointBackend(BulkBackend):
         pretrained = self._loaded()
         return not self._generates() and not pretrained.prefix and pretrained.tokenizer.is_fast
 
-    def local_scorer(self) -> "Scorer":
-        return self._as_its_kind(is_nli=True).scorer
+    def local_scorer(self, device: "torch.device") -> "Scorer":
+        self._loaded(device)
+        return self._as_its_kind(is_nli=True).local_scorer(device)
 
     def predict_set(self, query: Query) -> "Predictions":
         self.load_once()
