@@ -107,8 +107,9 @@ def read_examples(path: str | Path) -> Iterator[Any]:
 
 def table_bytes(table: pd.DataFrame) -> bytes:
     # Before Python 3.11.8, minimal quoting leaves a carriage return bare, and it reads back as a new row.
-    texts = (value for column in _TEXT if column in table for value in table[column].dropna())
-    quoting = csv.QUOTE_NONNUMERIC if any("\r" in text for text in texts) else csv.QUOTE_MINIMAL
+    texts = (table[column].dropna().astype(str) for column in _TEXT if column in table)
+    has_returns = any(column.str.contains("\r", regex=False).any() for column in texts)
+    quoting = csv.QUOTE_NONNUMERIC if has_returns else csv.QUOTE_MINIMAL
     return table.to_csv(sep="\t", index=False, lineterminator="\n", quoting=quoting).encode()
 
 

@@ -102,9 +102,10 @@ def turned_away(holds: sparse.csr_array, labels: np.ndarray, order: np.ndarray, 
 def _weighted_by_family(holds: sparse.csr_array, rows: pd.DataFrame) -> sparse.csr_array:
     """Versions of one example under one label, such as translations, count as one row toward a feature."""
     has_one_label = rows.groupby("family")["label"].transform("nunique") == 1
-    units = np.where(has_one_label, len(rows) + rows["family"], np.arange(len(rows)))
-    cells = cells_of(holds, units)
-    weights = (1 / np.bincount(cells))[cells].astype(np.float32)
+    is_version = (has_one_label & rows["family"].duplicated(keep=False)).to_numpy()
+    cells = cells_of(holds[is_version], rows["family"].to_numpy()[is_version])
+    weights = np.ones(holds.nnz, np.float32)
+    weights[is_version.repeat(np.diff(holds.indptr))] = 1 / np.bincount(cells)[cells]
     return sparse.csr_array((weights, holds.indices, holds.indptr), holds.shape)
 
 

@@ -23,6 +23,7 @@ _BANDS = 16
 _HASHES = 4
 """In a band. Two rows at that similarity agree on all the hashes of some band 9,998 times in 10,000."""
 _PAIRS_AT_ONCE = 100_000
+_SKETCH_BITS = 256
 
 
 class Search(NamedTuple):
@@ -101,6 +102,22 @@ def _candidates(buckets: np.ndarray, within: np.ndarray) -> Iterator[_Pairs]:
         yield _Pairs(crowded, earlier).where(earlier < crowded)
 
 
+class _Sketches:
+    """Each row's phrases as a few hundred bits. Most pairs differ in so many of those that they can't be `SIMILAR`."""
+
+    def __init__(self, holds: sparse.csr_array) -> None:
+        self._lengths = np.diff(holds.indptr)
+        bits = np.zeros((holds.shape[0], _SKETCH_BITS), bool)
+        bits[np.arange(len(bits), dtype=np.int32).repeat(self._lengths), holds.indices % _SKETCH_BITS] = True
+        self._bits = np.packbits(bits, axis=1).view(np.uint64)
+
+    def may_be_similar(self, pairs: _Pairs) -> np.ndarray:
+        """[pairs]. Each bit in which two rows differ stands for at least one phrase that only one of them has."""
+        in_only_one = np.bitwise_count(self._bits[pairs.rows] ^ self._bits[pairs.earlier]).sum(axis=1)
+        total = self._lengths[pairs.rows] + self._lengths[pairs.earlier]
+        return (total - in_only_one) / np.maximum(total + in_only_one, 1) >= SIMILAR
+
+
 def _confirmed(texts: Sequence[sparse.csr_array], pairs: _Pairs, search: Search) -> _Pairs:
     for text in texts:
         pairs = pairs.where(_similarity(text, text, pairs) >= SIMILAR)
@@ -122,6 +139,7 @@ def near_duplicates(features: "Features", distinct: np.ndarray, searches: Sequen
     if not texts:
         return near
 
+    sketches = list(map(_Sketches, texts))
     rng = np.random.default_rng(0)
     not_found = len(distinct)  # after every row, so that any that is found comes before it
     earliest_found = np.full((len(searches), len(distinct)), not_found)
@@ -130,7 +148,10 @@ def near_duplicates(features: "Features", distinct: np.ndarray, searches: Sequen
         for search, found in zip(searches, earliest_found, strict=True):
             for candidates in _candidates(buckets, search.within[distinct]):
                 would_be_earliest = candidates.earlier < found[candidates.rows]
-                pairs = _confirmed(texts, candidates.where(would_be_earliest), search)
+                pairs = candidates.where(would_be_earliest)
+                for sketch in sketches:
+                    pairs = pairs.where(sketch.may_be_similar(pairs))
+                pairs = _confirmed(texts, pairs, search)
                 found[pairs.rows] = pairs.earlier
     near[:, distinct] = np.append(distinct, NONE)[earliest_found]
     return near
