@@ -123,7 +123,7 @@ def test_the_examples_of_evaluate_run_as_they_stand(corpus, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks("evaluating.md", "python")), {})
     assert "dogs" in capsys.readouterr().out
-    assert prompt_of(yaml.safe_load(blocks("evaluating.md", "yaml")[0])) == Prompt(examples=[])
+    assert prompt_of(yaml.safe_load(blocks("language-models.md", "yaml")[0])) == Prompt(examples=[])
 
 
 @pytest.mark.full

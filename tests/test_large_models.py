@@ -87,7 +87,7 @@ def test_a_known_type_is_loaded_in_spite_of_its_auto_map_and_its_code_is_not_run
 
 
 def test_an_unknown_type_is_refused_and_its_code_is_not_run(saved_in_bf16):
-    with pytest.raises(InputError, match="needs code of its own.*its type, novel"):
+    with pytest.raises(InputError, match=r"needs code of its own.*its type, novel"):
         predictions(with_auto_map(saved_in_bf16, "OwnForCausalLM", model_type="novel"))
     assert not (saved_in_bf16 / "ran").exists()
 

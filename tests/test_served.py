@@ -340,7 +340,7 @@ def test_the_workflow_gives_the_same_tables_and_asks_only_for_what_failed(chat, 
     chat.respond = but_on({4}, FAILURES["503"])
     status, output = snakemake(tmp_path, config, "evaluation", "report")
     assert status == 1
-    assert f"{ROWS} requests" in output
+    assert f"{ROWS} requests, and up to 6" in output
     assert len(chat.requests) == ROWS + len(PROBES)
 
     chat.respond = knowing

@@ -89,4 +89,7 @@ def test_its_text_gives_the_labels_that_its_probabilities_do(url, real_data):
     models = {read: {"model": "smol", "url": url, "read": read, "max_tokens": 24} for read in ("auto", "text")}
     result = nlilab.evaluate(models, "nan_nli", data_dir=real_data, max_examples=40, only="predictions")
     by_probabilities, by_text = (result.tables["predictions"].query(f"model == '{read}'") for read in models)
-    assert list(by_text["predicted"]) == list(by_probabilities["predicted"])
+    # The server's batches move a probability a little, which can tip a tie.
+    is_no_tie = (by_probabilities["confidence"] > 0.52).to_numpy()
+    assert is_no_tie.sum() >= 20
+    assert list(by_text["predicted"][is_no_tie]) == list(by_probabilities["predicted"][is_no_tie])

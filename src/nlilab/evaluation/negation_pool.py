@@ -85,7 +85,7 @@ class PooledBoard(Board):
             dataset=POOLED,
             record=record,
             predictions=table.assign(row=table.index),
-            test_examples=self._pooled_examples,
+            test_examples=self._pooled_examples,  # type: ignore[arg-type]
         )
 
     def caveats(self, *scorings: Scoring, rows: np.ndarray | None = None) -> str:

@@ -28,8 +28,6 @@ from nlilab.scripts import exit_as_an_error
 if TYPE_CHECKING:
     import torch
 
-    import torch
-
     from nlilab.data.sets.evaluation_sets import EvaluationSet
     from nlilab.data.tables.opened_table import Opened
     from nlilab.models.answers.tables import Predictions
