@@ -69,6 +69,21 @@ def test_the_pooled_score_counts_each_negated_example_once(real_data):
     evidence.check_result(result)
 
 
+def test_a_model_is_weak_on_negated_examples_by_its_score_on_those(real_data):
+    sets = ["xnli_negation", "nan_nli"]
+    rows = nlilab.evaluate(lambda premise, hypothesis: "neutral", sets, data_dir=real_data).tables["predictions"]
+    is_negated = rows["version"].eq("Orig") | rows["dataset"].eq("nan_nli")
+    wrong = rows["label"].map(dict(zip(LABELS, np.roll(LABELS, 1), strict=True)))
+    given = rows[["dataset", "id"]]
+    models = {
+        "With": given.assign(predicted=rows["label"].where(is_negated, wrong)),
+        "Without": given.assign(predicted=rows["label"].where(~is_negated, wrong)),
+    }
+    table = nlilab.evaluate(models, sets, data_dir=real_data).tables["negation_accuracy"]
+    assert len(table) == 6
+    assert list(table["caveats"].str.contains("weak model", case=False)) == list(table["model"] == "Without")
+
+
 @pytest.fixture(scope="module")
 def compared(tmp_path_factory):
     """On the first set two models share the lead. On the others, all are alike."""

@@ -1,5 +1,7 @@
 """What a served model's reply is read as."""
 
+import re
+
 import pytest
 
 from nlilab.models.prompts import WORDS
@@ -22,7 +24,9 @@ def read(text, positions=(), words=WORDS, cut_at=None):
         ("No, it does not follow.", "No"),
         ("Yes - the text says so", "Yes"),
         ('{"answer": "No"}', "No"),
-        ("Yes, at first sight. But the boat is blue, so the answer is No.", "No"),
+        ("Yes, at first sight. But the boat is blue. Final answer: No.", "No"),
+        ("I would say No.", "No"),
+        ("Therefore, the statement does not follow. No.", "No"),
         ("<think>The answer is Yes.</think>\nMaybe", "Maybe"),
         ("The answer is Yes, I thought.</think>No", "No"),
         ("No one is named, but someone is there.\n\nYes", "Yes"),
@@ -47,14 +51,22 @@ def test_an_answer_is_found_in_text(text, word):
         "The answer is not Yes.",
         "No-one knows.",
         "<think>The answer is Yes.",
+        "No, I can't help with that request.",
+        "The correct answer is **Maybe**. If the premise had said more, the answer would be Yes.",
+        "Maybe. One might think the answer is Yes, but the premise doesn't say.",
+        "Maybe\n\nOptions:\n- Yes\n- No",
+        "Yes\n\nIs the dog red?\nAnswer: No",
     ],
 )
 def test_other_text_is_no_answer(text):
     assert read(text).reason == UNREADABLE
+    positions = [(token, {"Yes": 0.1, "No": 0.1} | {token: 0.8}) for token in re.findall(r"\w+|\W", text)]
+    assert read(text, positions).reason == UNREADABLE
 
 
 def test_the_last_word_of_a_reply_that_was_cut_off_is_no_answer():
     assert read("The answer is No", cut_at=4).reason == CUT_OFF
+    assert read("No", cut_at=1).label == "contradiction"
 
 
 def test_the_forms_of_a_word_add_up_and_a_word_that_is_not_listed_gets_nothing():

@@ -89,6 +89,27 @@ def test_probabilities_come_from_the_first_token_and_only_the_announced_requests
     evidence.check_result(result)
 
 
+@pytest.mark.parametrize(("name", "is_flagged"), [("llama-70b", True), ("lab/Stand_In", False)])
+def test_a_server_that_answers_with_another_model_is_flagged(chat, name, is_flagged):
+    findings = " ".join(evaluated(chat, {"model": name}).findings)
+    assert ("and says that stand-in-1 answered" in findings) == is_flagged
+
+
+def test_a_finding_on_one_model_lacks_the_caveats_of_another(chat):
+    chat.respond = but_on({0}, completion("I can't tell"))
+    too_sure = dict.fromkeys(LABELS, 0.01) | {"neutral": 0.98}
+    result = nlilab.evaluate([{"model": "stand-in", "url": chat.url}, lambda premise, hypothesis: too_sure], SET)
+    (overconfident,) = (finding for finding in result.findings if "overconfident" in finding)
+    assert "no answer" not in overconfident
+
+
+def test_an_entry_that_lacks_its_brace_is_not_quoted_with_its_key(chat, tmp_path):
+    status, output = command(tmp_path, "evaluate", f"{{model: big, api_key: {KEY}", "--on", "mine.csv", "--out", "out")
+    assert status != 0
+    assert "expected a map" in output
+    assert KEY not in output
+
+
 def test_the_bundled_pairs_are_asked_on_request(chat):
     result = evaluated(chat, pairs="bundled", only=None)
     assert len(chat.requests) == ROWS + len(PROBES) + 400

@@ -198,6 +198,8 @@ class Analysis:
     """From the tidy rows of one data set, or of one model on one pair set, to what they show."""
     compares: bool = False
     """Whether it sets its subjects side by side. `findings` then gets the whole tidy table."""
+    ranks_models: bool = True
+    """If not, a finding of such a comparison mentions only the caveats of the rows that it cites."""
     finding: Callable[["DataFrame"], str | None] | None = None
     """A short way to have one finding, with no number: from the same rows to its sentence."""
     searched: tuple[str, ...] = ()

@@ -222,6 +222,13 @@ class Board:
         whole = self.accuracy(right, rows)
         return whole._asdict() | unseen_columns(whole, rows, model.trained_on, partial(self.accuracy, right))
 
+    def two_class_accuracy(self, model: Model) -> float:
+        """In percent. It is NaN unless models with two labels and with three are compared here."""
+        has_two_labels = [self.has_two_labels(scoring) for scoring in self.scorings]
+        if all(has_two_labels) or not any(has_two_labels):
+            return np.nan
+        return 100 * self.right_by_seed(model, *self.models).mean()
+
     def count_clusters(self, rows: np.ndarray) -> int:
         return len(set(self.clusters[rows]))
 

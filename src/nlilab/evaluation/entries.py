@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from nlilab.data.tables.given_table import open_table
 from nlilab.data.tables.label_names import USUAL
+from nlilab.errors import InputError
 from nlilab.evaluation.options import (
     Entry,
     EvaluatedModel,
@@ -42,6 +43,8 @@ def _given_model(entry: Entry, options: EvaluationOptions | None, tokenizer: obj
     model = entry["model"]
     if isinstance(model, str):
         return model_plan(validated(EvaluatedModel, entry), options)
+    if isinstance(model, dict) and "url" in model:
+        raise InputError("a served model needs the name that its server has for it, as in {model: NAME, url: URL}")
     if tokenizer is not None and is_bare_model(model):
         model = (model, tokenizer)
     backend_class, name = backend_for_object(model)

@@ -56,18 +56,22 @@ def _scoring_of(board: Board, name: str) -> Scoring | None:
     return next((scoring for scoring in board.scorings if scoring.model == name), None)
 
 
-class PooledBoard(Board):
+def _scored_on_all(parts: Sequence[NegatedPart]) -> list[str]:
+    names = [scoring.model for scoring in parts[0].board.scorings]
+    return [name for name in names if all(_scoring_of(part.board, name) for part in parts)]
+
+
+class NegatedBoard(Board):
     """Each example is scored as in its own set. It has only the models that were scored on all the sets."""
 
-    def __init__(self, parts: Sequence[NegatedPart], names: Sequence[str]) -> None:
-        """`names` are those of the scorings."""
+    def __init__(self, parts: Sequence[NegatedPart]) -> None:
         self._parts = parts
         self._pooled_examples = [
             {**part.board.examples[row], "group": f"{part.board.name}/{part.board.clusters[row]}"}
             for part in parts
             for row in part.rows
         ]
-        super().__init__([self._joined(name) for name in names])
+        super().__init__([self._joined(name) for name in _scored_on_all(parts)])
         # The examples of one cluster of a set stay together, whatever premise the first of them has.
         self.clusters = pd.factorize(np.array([example["group"] for example in self._pooled_examples]))[0]
 
@@ -78,35 +82,45 @@ class PooledBoard(Board):
             for scoring, part in zip(scorings, self._parts, strict=True)
         ]
         table = pd.concat(tables, ignore_index=True)
-        test_set = SetRecord(title="Negated examples, pooled", rows=len(table), files={}, caveats=[])
+        is_pooled = len(self._parts) > 1
+        title = f"the negated examples of {'all the negation sets' if is_pooled else self._parts[0].board.title}"
+        test_set = SetRecord(title=title, rows=len(table), files={}, caveats=[])
         record = ScoringRecord(test_set=test_set, labels=scorings[0].record.get("labels", []), caveats=[])
         return replace(
             scorings[0],
-            dataset=POOLED,
+            dataset=POOLED if is_pooled else scorings[0].dataset,
             record=record,
             predictions=table.assign(row=table.index),
             test_examples=self._pooled_examples,  # type: ignore[arg-type]
         )
 
     def caveats(self, *scorings: Scoring, rows: np.ndarray | None = None) -> str:
-        """Those of its sets. That a model is weak on the whole of one says nothing of the pool."""
-        notes = []
+        """Those of its sets. But whether a model is weak is judged on these examples alone."""
+        of_sets = []
         for part in self._parts:
             own = filter(None, (_scoring_of(part.board, scoring.model) for scoring in scorings))
-            notes += caveats.split([part.board.caveats(*own)])
+            of_sets += caveats.split([part.board.caveats(*own)])
+        flags = [flag for scoring in scorings for flag in self.flags[scoring.model]]
+        notes = [note for note in of_sets if caveats.kind_of(note) is not caveats.Kind.WEAK]
+        notes += [flag for flag in flags if caveats.kind_of(flag) is caveats.Kind.WEAK]
         if rows is not None and self.count_clusters(rows) < FEWEST:
             notes.append(TOO_FEW)
-        return caveats.join(note for note in notes if caveats.kind_of(note) is not caveats.Kind.WEAK)
+        return caveats.join(notes)
 
 
-def pooled_board(parts: Sequence[NegatedPart]) -> PooledBoard | None:
+def _judged(boards: list[NegatedBoard]) -> list[NegatedBoard]:
+    failings.mark_above_baseline(boards)
+    failings.flag(boards)
+    return boards
+
+
+def negated_boards(parts: Sequence[NegatedPart]) -> list[NegatedBoard]:
+    """One for each part."""
+    return _judged([NegatedBoard([part]) for part in parts])
+
+
+def pooled_board(parts: Sequence[NegatedPart]) -> NegatedBoard | None:
     """None unless some model was scored on several negation sets."""
-    if len(parts) < 2:
+    if len(parts) < 2 or not _scored_on_all(parts):
         return None
-    names = [scoring.model for scoring in parts[0].board.scorings]
-    names = [name for name in names if all(_scoring_of(part.board, name) for part in parts)]
-    if not names:
-        return None
-    board = PooledBoard(_without_repeats(parts), names)
-    failings.mark_above_baseline([board])
-    return board
+    return _judged([NegatedBoard(_without_repeats(parts))])[0]

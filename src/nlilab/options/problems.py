@@ -29,6 +29,15 @@ def keys_under(model: type[BaseModel], path: Sequence[str | int]) -> list[str]:
     return model.known_keys() if issubclass(model, Section) else list(model.model_fields)
 
 
+def advice_on(unknown: str | int, known: list[str]) -> str:
+    """People write what an `openai` client takes in a served model's entry."""
+    if "key_variable" in known and unknown in ("api_key", "key", "token", "headers"):
+        return "put the key in an environment variable, and give that variable's name as key_variable"
+    if "request" in known and unknown in ("temperature", "top_p", "seed", "stop", "reasoning_effort", "extra_body"):
+        return "a served model's parameters go in request, as in request: {reasoning_effort: low}"
+    return suggest(unknown, known)
+
+
 def validated(model: type[M], values: Mapping[str, Any]) -> M:
     try:
         return model(**values)
@@ -40,7 +49,7 @@ def validated(model: type[M], values: Mapping[str, Any]) -> M:
         raise InputError(cause)
     option = path[0]
     if problem["type"] == "extra_forbidden":
-        unknown = f"unknown key {path[-1]}; {suggest(path[-1], keys_under(model, path[:-1]))}"
+        unknown = f"unknown key {path[-1]}; {advice_on(path[-1], keys_under(model, path[:-1]))}"
         raise InputError(f"{option}: {unknown}" if len(path) > 1 else unknown)
     if problem["type"] == "missing":
         raise InputError(f"{option}: {path[-1]} is missing")

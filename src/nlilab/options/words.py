@@ -1,5 +1,6 @@
 """From a word on the command line to the value of an option."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,9 @@ import yaml
 
 from nlilab.errors import InputError
 from nlilab.options.yaml_text import load_yaml
+from nlilab.privacy import without_passwords
+
+_AFTER_A_SECRETS_NAME = re.compile(r"(key\w*|token\b|authorization|password).*", re.IGNORECASE | re.DOTALL)
 
 
 def map_or_list(word: str) -> dict[Any, Any] | list[Any] | None:
@@ -16,7 +20,8 @@ def map_or_list(word: str) -> dict[Any, Any] | list[Any] | None:
     except yaml.YAMLError:
         value = word
     if not isinstance(value, dict | list | None):
-        raise InputError(f"expected a map such as '{{name: value}}' or a list such as '[one, two]', and got {word!r}")
+        shown = _AFTER_A_SECRETS_NAME.sub(r"\1...", without_passwords(word))
+        raise InputError(f"expected a map such as '{{name: value}}' or a list such as '[one, two]', and got {shown!r}")
     return value
 
 

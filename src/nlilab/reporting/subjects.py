@@ -24,6 +24,7 @@ _GRAVE_IN_A_COMPARISON = (
     Kind.ALTERED,
     Kind.BY_ORDER,
     Kind.NO_ANSWER,
+    Kind.UNLIKELY_ANSWERS,
 )
 """There, a model at chance has a finding of its own."""
 _GRAVE_IN_A_CHECK = (Kind.SYNTHETIC, Kind.IDENTICAL, Kind.POOLED)
@@ -100,10 +101,14 @@ def _declared(analysis: Analysis, rows: pd.DataFrame, table: str) -> Iterator[Fi
         yield finding
 
 
+def _kinds_of_caveats(rows: pd.DataFrame) -> set[Kind | None]:
+    return {caveats.kind_of(caveat) for caveat in caveats.split(rows["caveats"].unique())}
+
+
 def findings_on(subject: SubjectRows, analysis: Analysis, table: str) -> Iterator[Finding]:
     """`table` is the name of the tidy table."""
     rows = subject.rows
-    kinds = {caveats.kind_of(caveat) for caveat in caveats.split(rows["caveats"].unique())}
+    kinds = _kinds_of_caveats(rows)
     if Kind.FILTERED in kinds and GROUPS[analysis.group].describes_data and not analysis.is_comparison:
         return  # the comparison with its source speaks for it
 
@@ -113,6 +118,8 @@ def findings_on(subject: SubjectRows, analysis: Analysis, table: str) -> Iterato
             finding = replace(finding, check=replace(finding.check, dataset=title(rows["dataset"].iloc[0])))
         elif analysis.is_comparison:
             grave = _GRAVE_IN_A_COMPARISON
+            if not analysis.ranks_models:
+                kinds = _kinds_of_caveats(rows.loc[list(finding.evidence.rows)])
         else:
             grave = _GRAVE
             if "model" in rows and "pairs" in rows:

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from nlilab.errors import InputError
-from nlilab.options.problems import keys_under
+from nlilab.options.problems import advice_on, keys_under
 from nlilab.wiring.config_shorthand import Values
 from nlilab.wiring.schema import Config
 from nlilab.wording import suggest
@@ -34,7 +34,7 @@ def _explained(problem: ErrorDetails, user: Values) -> str:
     name = ".".join(key for key in location if isinstance(key, str))
     given = problem["input"]
     if problem["type"] == "extra_forbidden":
-        return f"unknown key {name}; {suggest(location[-1], keys_under(Config, location[:-1]))}"
+        return f"unknown key {name}; {advice_on(location[-1], keys_under(Config, location[:-1]))}"
     if problem["type"] == "literal_error":
         choices = re.findall("'([^']*)'", problem["ctx"]["expected"])
         return f"{name}: unknown value {given!r}; {suggest(given, choices)}"

@@ -140,6 +140,7 @@ ANALYSIS = Analysis(
     needs=("scorings",),
     compute=compute,
     findings=findings,
+    ranks_models=False,
     text_columns=lambda _: ("title",),
     layout=layout,
 )

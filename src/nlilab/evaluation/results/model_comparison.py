@@ -63,8 +63,6 @@ def _row(board: Board, model: Model, leads: set[Lead], is_only_model: bool) -> T
     rivals = [rival.name for rival in _rivals(board, model)]
     is_ahead = [Lead(board.name, ahead=model.name, behind=rival) in leads for rival in rivals]
     is_behind = [Lead(board.name, ahead=rival, behind=model.name) in leads for rival in rivals]
-    has_two_labels = [board.has_two_labels(other) for other in board.scorings]
-    has_both_kinds = any(has_two_labels) and not all(has_two_labels)
     unseen = board.unseen(model)
     return {
         **board.about(model),
@@ -81,7 +79,7 @@ def _row(board: Board, model: Model, leads: set[Lead], is_only_model: bool) -> T
         "beaten": any(is_behind),
         "caveats": board.caveats(*model.seeds, rows=board.all_rows),
         "two_labels": board.has_two_labels(first),
-        "two_class_value": 100 * board.right_by_seed(model, *board.models).mean() if has_both_kinds else np.nan,
+        "two_class_value": board.two_class_accuracy(model),
     }
 
 

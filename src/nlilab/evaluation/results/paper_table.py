@@ -50,6 +50,7 @@ def _rows(every_board: Sequence[Board]) -> Iterator[TidyRow]:
                 **board.about(model),
                 "examples": len(board.examples),
                 **board.accuracy(board.right_by_seed(model), board.all_rows)._asdict(),
+                "two_class_value": board.two_class_accuracy(model),
                 "winner": model.name in winners,
                 "caveats": board.caveats(*model.seeds, rows=board.all_rows),
             }
@@ -100,6 +101,13 @@ def _notes(tidy: pd.DataFrame, names: dict[str, str]) -> list[str]:
     if len(pooled):
         first = pooled.iloc[0]
         notes.append(f"Negated: the {first['examples']:,} distinct negated examples of {first['pools']}, pooled.")
+    if tidy["two_class_value"].notna().any():
+        notes.append(
+            "A model with two labels has an easier task than its rivals, so its scores can't be set beside theirs. "
+            "The tests compare it with them on two classes."
+        )
+    if len(tidy) < len(names) * tidy["dataset"].nunique():
+        notes.append(f"{NO_VALUE}: not scored.")
     with_seeds = tidy[tidy["seeds"] > 1].groupby("model", sort=False)["seeds"].unique()
     for model, counts in with_seeds.items():
         notes.append(f"The scores of {names[model]} are means over {listed(map(str, sorted(counts)), 'or')} seeds.")

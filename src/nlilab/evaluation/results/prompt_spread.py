@@ -105,6 +105,7 @@ ANALYSIS = Analysis(
     needs=("scorings",),
     compute=compute,
     findings=findings,
+    ranks_models=False,
     lacks="no language model was asked in several wordings",
     text_columns=lambda _: ("title",),
     layout=layout,

@@ -1,5 +1,6 @@
 """What each served model was asked, how its replies were read, and how many gave no answer."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 import pandas as pd
@@ -10,6 +11,7 @@ from nlilab.evaluation.model_tables import message_section
 from nlilab.findings import Finding, Severity
 from nlilab.models.serving.reading import CUT_OFF, REFUSED, UNREADABLE
 from nlilab.outputs import Scoring
+from nlilab.privacy import safe_message
 from nlilab.records import Plan, TidyRow
 from nlilab.reporting.table import NO_VALUE, Cell, Section, Table, headings, result
 from nlilab.storage import NO_ANSWER
@@ -18,7 +20,8 @@ from nlilab.wording import counted, listed
 _REASONS = {"refused": REFUSED, "unreadable": UNREADABLE, "cut_off": CUT_OFF}
 """By column."""
 _USAGE = ["requests", "input_tokens", "output_tokens"]
-COLUMNS = ["model", "dataset", "title", "read_from", "answered_as", "examples", *_REASONS, *_USAGE, "caveats"]
+_NAMES = ["asked_for", "answered_as"]
+COLUMNS = ["model", "dataset", "title", "read_from", *_NAMES, "examples", *_REASONS, *_USAGE, "caveats"]
 
 
 def _row(scoring: Scoring) -> TidyRow:
@@ -32,6 +35,7 @@ def _row(scoring: Scoring) -> TidyRow:
         "dataset": scoring.dataset,
         "title": test_set["title"],
         "read_from": served["read_from"],
+        "asked_for": safe_message(scoring.record["source"]),
         "answered_as": "; ".join(served["answered_as"]),
         "examples": len(scoring.predictions),
         **{column: int(reasons.eq(reason).sum()) for column, reason in _REASONS.items()},
@@ -45,8 +49,28 @@ def compute(scorings: Iterable[Scoring]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(_USAGE, "Int64"))
 
 
+def _bare(name: str) -> str:
+    """Without its owner or folder, its file ending and its punctuation."""
+    return re.sub(r"\.gguf$|[\W_]", "", name.rpartition("/")[2].casefold())
+
+
+def _has_another_name(row: pd.Series) -> bool:
+    """Some servers answer with the one model that they have, whichever is asked for. Others add a date or a tag."""
+    asked_for = _bare(row["asked_for"])
+    names = map(_bare, row["answered_as"].split("; "))
+    return any(asked_for not in name and name not in asked_for for name in names)
+
+
 def findings(tidy: pd.DataFrame) -> Iterator[Finding]:
     for model, rows in tidy.groupby("model", sort=False):
+        renamed = rows[rows.apply(_has_another_name, axis=1)]
+        if len(renamed):
+            first = renamed.iloc[0]
+            text = (
+                f"The server was asked for {first['asked_for']}, and says that {first['answered_as']} answered. "
+                f"Check that the scores of {model} are of the model that you mean."
+            )
+            yield Finding.from_rows(text, renamed, severity=Severity.WARNING)
         counts = rows[list(_REASONS)].sum()
         if not counts.any():
             continue
@@ -91,7 +115,8 @@ ANALYSIS = Analysis(
     needs=("scorings",),
     compute=compute,
     findings=findings,
+    ranks_models=False,
     lacks="no model is served",
-    text_columns=lambda _: ("title", "answered_as"),
+    text_columns=lambda _: ("title", *_NAMES),
     layout=layout,
 )

@@ -16,6 +16,7 @@ from nlilab.models.prediction import Prediction
 from nlilab.models.serving.address import USUAL_VARIABLE, base_url, check_holds_no_key, key_for
 from nlilab.models.serving.asking import Asking
 from nlilab.models.serving.replies import Reply, RequestFailed
+from nlilab.privacy import safe_message
 from nlilab.records import ScoringRecord, ServedRecord
 from nlilab.wording import counted, listed
 
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 _WITHOUT_SAY = ("key_variable", "concurrency", "retries", "timeout")
 """The options that change no answer."""
 _OURS_TO_SET = ("model", "messages", "stream", "n", "logprobs", "top_logprobs", "max_tokens", "max_completion_tokens")
+_IF_REJECTED = " Asking again won't help: shorten or remove such rows, or give the server a longer context."
 _LONGEST_REPLY = 300
 """Characters, in the table of predictions."""
 
@@ -146,8 +148,9 @@ class ServedBackend(BulkBackend):
         pair, cause = next(iter(failures.items()))
         row = query.examples[pairs.index(pair)]["id"]
         lacking = f"{len(interview.unasked(pairs)):,} of its {counted(len(set(pairs)), 'request')} for {title}"
-        kept = " The other replies are kept: run the same again to ask only for these." if query.replies_folder else ""
-        raise InputError(f"{self.name} has no reply to {lacking}.{kept} On id {row}: {cause}.{self._advice(cause)}")
+        advice = _IF_REJECTED if cause.is_rejection else self._advice(cause)
+        kept = " The other replies are kept, so the next run asks only for the rest." if query.replies_folder else ""
+        raise InputError(f"{self.name} has no reply to {lacking}. On id {row}: {cause}.{advice}{kept}")
 
     def _gather(self, interview: "Interview", query: Query) -> None:
         """See that there is a reply to each of the query's pairs."""
@@ -158,7 +161,8 @@ class ServedBackend(BulkBackend):
                 self._ask(server, interview, query)
         finally:
             if interview.spending.replies:
-                log.warning("%s on %s: %s.", self.name, query.test.record["title"], interview.spending)
+                wording = f", in the wording {query.wording}" if query.wording else ""
+                log.warning("%s on %s%s: %s.", self.name, query.test.record["title"], wording, interview.spending)
 
     def _alike(self, predictions: list[Prediction], title: str) -> tuple[list[Prediction], list[str]]:
         """A model has probabilities for all its answers or for none. Also returns any caveat on that."""
@@ -181,7 +185,7 @@ class ServedBackend(BulkBackend):
             url=self._url,
             read_from="log-probabilities" if interview.reads_probabilities else "text",
             parameters={**interview.parameters, **self.options.get("request", {})},
-            answered_as=sorted({reply["model"] for reply in replies} - {""}),
+            answered_as=sorted({safe_message(reply["model"]) for reply in replies} - {""}),
             requests=len(replies),
             input_tokens=_total([reply["input_tokens"] for reply in replies]),
             output_tokens=_total([reply["output_tokens"] for reply in replies]),

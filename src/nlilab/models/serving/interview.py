@@ -27,8 +27,6 @@ PROBES: list[Pair] = [
 ]
 _SHORT = 16
 """Tokens, for a model that opens with its answer. They leave room for some markup, and show what a refusal said."""
-_REJECTED = (400, 422, 501)
-"""The statuses with which a server turns down one request, for its parameters or its text."""
 _FAILURES_IN_A_ROW = 4
 """After so many requests have used up their retries, the server is taken to be down."""
 _RETRIES_AT_FIRST = 2
@@ -133,7 +131,7 @@ class Interview:
             try:
                 return form, self._first_reply(server, form)
             except RequestFailed as failure:
-                if failure.status not in _REJECTED:
+                if not failure.is_rejection:
                     raise
                 rejections.append(failure)
         raise rejections[-2]  # that of the plainest request
@@ -199,7 +197,7 @@ class Interview:
                     in_a_row = 0
                     continue
                 failures[pair] = outcome
-                if outcome.status not in _REJECTED:
+                if not outcome.is_rejection:
                     in_a_row += 1
                 if in_a_row == _FAILURES_IN_A_ROW:
                     break

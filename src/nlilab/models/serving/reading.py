@@ -1,4 +1,4 @@
-"""Read a label from a served model's reply: from the probabilities of its answer's first token, or from its text."""
+"""Read a label from a served model's reply: its text gives the answer, and that word's token the probabilities."""
 
 import re
 from collections.abc import Mapping
@@ -12,14 +12,15 @@ REFUSED = "refused"
 UNREADABLE = "unreadable"
 CUT_OFF = "cut off before its answer"
 
-_MOST = 0.5
 _THINKING_ENDS = re.compile(r"</(?:think|thinking|reasoning)>|\[/THINK\]")
 _THINKING_STARTS = re.compile(r"<(?:think|thinking|reasoning)>|\[THINK\]")
 _MARKUP = r"""[\s*_`"'#>:=({\[\N{LEFT DOUBLE QUOTATION MARK}\N{FULLWIDTH COLON}-]*"""
-_DECLARATION = rf"\b(?:answer|label|verdict){_MARKUP}(?:is|would be|:)|\\boxed\{{(?:\\text)?|<answer>"
+_FINAL = rf"\bfinal answer{_MARKUP}(?:is|:)|\\boxed\{{(?:\\text)?|<answer>"
+_DECLARATION = rf"\b(?:answer|label|verdict){_MARKUP}(?:is|would be|:)|\bI(?: would|.d) say"
 _STANDS_ALONE = r"(?=[ \t]*(?:$|[\r\n_]|[^\w\s/?-]|-+\s)|\s+(?:it|because|since)\b)"
 """What must follow a word for it to be an answer. The first words of "No idea" and "Maybe not" are none."""
-_WHOLE_LINE = r"[^\w?]*\Z"
+_DECLINES = r"\W+(?:sorry\W+)?I (?:can.?t|cannot|won.t|will not) (?:help|assist|comply|answer|do)\b"
+_NOTHING_MORE = r"[^\w?]*\Z"
 
 
 class _Answer(NamedTuple):
@@ -50,21 +51,24 @@ class ReplyReader:
         named = "|".join(f"(?P<{label}>{re.escape(words[label].strip())})" for label in longest_first)
         any_word = "|".join(re.escape(word.strip()) for word in words.values())
         listed = rf"""[*_`"']*(?:\s*,\s*|,?\s+or\s+)[*_`"']*(?:{any_word})(?:{_STANDS_ALONE}|\s+or\b|[/?])"""
-        answer = rf"(?:{named})(?!{listed}){_STANDS_ALONE}"
-        self._opening = re.compile(rf"{_MARKUP}{answer}", re.IGNORECASE)
-        self._declared = re.compile(rf"(?:{_DECLARATION}){_MARKUP}{answer}", re.IGNORECASE)
-        self._last_line = re.compile(rf"\n{_MARKUP}{answer}{_WHOLE_LINE}", re.IGNORECASE)
+        answer = rf"{_MARKUP}(?:{named})(?!{listed}|{_DECLINES}){_STANDS_ALONE}"
+        self._opening = re.compile(answer, re.IGNORECASE)
+        self._declared = re.compile(rf"(?:{_DECLARATION}){answer}", re.IGNORECASE)
+        self._final = re.compile(rf"(?:{_FINAL}){answer}", re.IGNORECASE)
+        self._closing = re.compile(rf"(?:\n|[.!] ){answer}{_NOTHING_MORE}", re.IGNORECASE)
 
-    def _answer_in(self, text: str, *, is_whole: bool) -> _Answer | None:
-        """A last line that is only an answer wins, then the last that is declared as one, then one that opens it."""
-        if not is_whole:
+    def _answer_in(self, reply: Reply) -> _Answer | None:
+        """The last that is called final. Otherwise, all that open or close the text or are declared must agree."""
+        text = reply["text"]
+        if reply["cut_at"] and len(text.split()) > 1:
             text += "x"  # so that the last word is not taken to stand alone
         start = _after_thinking(text)
-        declared = list(self._declared.finditer(text, start))
-        found = self._last_line.search(text, start) or (declared[-1] if declared else self._opening.match(text, start))
-        if not found or not found.lastgroup:
-            return None
-        return _Answer(found.lastgroup, found.start(found.lastgroup))
+        finals = list(self._final.finditer(text, start))
+        opening = self._opening.match(text, start)
+        closing = self._closing.search(text, start)
+        matches = finals[-1:] or filter(None, [opening, *self._declared.finditer(text, start), closing])
+        answers = [_Answer(found.lastgroup, found.start(found.lastgroup)) for found in matches if found.lastgroup]
+        return answers[0] if len({answer.label for answer in answers}) == 1 else None
 
     def _label_starting_with(self, start: str) -> str | None:
         """None unless it is the start of exactly one answer word."""
@@ -83,46 +87,32 @@ class ReplyReader:
                 by_label[label] = by_start[start]
         return by_label
 
-    def _at_first_token(self, reply: Reply) -> dict[str, float] | None:
-        """None unless the first token that is more than markup is an answer, or was most likely to be one."""
-        for place, (token, likeliest) in enumerate(reply["positions"]):
-            by_label = self._by_label(likeliest)
-            written = "".join(token for token, _ in reply["positions"][place:]).strip().casefold()
-            label = self._label_starting_with(token.strip().casefold())
-            if label:  # "May I ask" and "Nothing" start with the token of an answer too
-                is_the_word = re.match(rf"{re.escape(self._words[label])}(?![^\W_])", written)
-                return by_label if is_the_word and by_label[label] else None
-            if sum(by_label.values()) > _MOST:
-                return by_label
-            if not re.fullmatch(_MARKUP, token):
-                break
-        return None
+    def _probabilities(self, reply: Reply, answer: _Answer) -> dict[str, float] | None:
+        """At the token with which the answer starts. None if the server's tokens don't tell the answer words apart."""
+        tokens = [token for token, _ in reply["positions"]]
+        text_start = "".join(tokens).find(reply["text"][: answer.start + 1])  # a server can strip the text's spaces
+        if text_start < 0 or thinks(reply):
+            return None
+        place = sum(end <= text_start + answer.start for end in accumulate(map(len, tokens)))
+        token, likeliest = reply["positions"][place]
+        by_label = self._by_label(likeliest)
+        lists_others = len(likeliest) > 1
+        if not (lists_others and by_label[answer.label] and self._label_starting_with(token.strip().casefold())):
+            return None
+        total = sum(by_label.values())
+        return {label: share / total for label, share in by_label.items()}
 
     def opens_with_probabilities(self, reply: Reply) -> bool:
-        """A server that lists only the token that it chose tells nothing of the others."""
-        lists_others = any(len(likeliest) > 1 for _, likeliest in reply["positions"])
-        return lists_others and not thinks(reply) and self._at_first_token(reply) is not None
-
-    def _at_answer(self, reply: Reply, answer: _Answer) -> dict[str, float] | None:
-        """At the token with which the answer starts, as in "The answer is No"."""
-        tokens = [token for token, _ in reply["positions"]]
-        if not "".join(tokens).startswith(reply["text"][: answer.start + 1]):
-            return None
-        place = sum(end <= answer.start for end in accumulate(map(len, tokens)))
-        _, likeliest = reply["positions"][place]
-        by_label = self._by_label(likeliest)
-        return by_label if by_label[answer.label] == max(by_label.values()) > 0 else None
+        answer = self._answer_in(reply)
+        if not answer or not re.fullmatch(_MARKUP, reply["text"][: answer.start]):
+            return False
+        return self._probabilities(reply, answer) is not None
 
     def prediction(self, reply: Reply, *, with_probabilities: bool) -> Prediction:
         if reply["refused"]:
             return Prediction(reason=REFUSED)
-        answer = self._answer_in(reply["text"], is_whole=not reply["cut_at"])
-        by_label = None
-        if with_probabilities and not thinks(reply):
-            by_label = self._at_first_token(reply) or (answer and self._at_answer(reply, answer))
-        if by_label:
-            total = sum(by_label.values())
-            return Prediction(probabilities={label: share / total for label, share in by_label.items()})
-        if answer:
-            return Prediction(label=answer.label)
-        return Prediction(reason=CUT_OFF if reply["cut_at"] else UNREADABLE)
+        answer = self._answer_in(reply)
+        if not answer:
+            return Prediction(reason=CUT_OFF if reply["cut_at"] else UNREADABLE)
+        probabilities = self._probabilities(reply, answer) if with_probabilities else None
+        return Prediction(probabilities=probabilities) if probabilities else Prediction(label=answer.label)

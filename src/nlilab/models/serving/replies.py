@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple, TypedDict
 
 _WORTH_RETRYING = (408, 409, 429, 500, 502, 503, 504, 520, 522, 524, 529)
+_REJECTED = (400, 413, 422, 501)
 _NO_PROBABILITY = -1000
 """Servers write -9999 or the like for a token that they have not scored."""
 
@@ -21,6 +22,11 @@ class RequestFailed(Exception):
     @property
     def may_pass(self) -> bool:
         return self.status in (None, *_WORTH_RETRYING)
+
+    @property
+    def is_rejection(self) -> bool:
+        """Whether the server has turned down this one request, for its parameters or its text."""
+        return self.status in _REJECTED
 
 
 class Position(NamedTuple):
