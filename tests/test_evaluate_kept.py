@@ -222,7 +222,7 @@ import os, signal, torch, nlilab
 from nlilab.models import predicting
 from nlilab.pipeline import runner
 
-runner._SECONDS_BETWEEN_SAVES, predicting._BATCH_TOKENS["cpu"] = 0, 256
+runner._SECONDS_BETWEEN_SAVES, predicting._PACKED_TOKENS = 0, 256
 saves, save = [], torch.save
 torch.save = lambda *given: saves.append(save(*given)) if len(saves) < 5 else os.kill(os.getpid(), signal.SIGKILL)
 nlilab.evaluate("./bert", "long.csv", only="predictions", out="out")

@@ -170,7 +170,7 @@ def test_the_section_takes_what_the_function_does_and_gives_the_same_tables(tmp_
     }
     succeed(tmp_path, {"corpus": "none", "evaluation": options}, "evaluation")
     result = nlilab.evaluate(**options, out="command")
-    assert len(result.tables) == 8
+    assert len(result.tables) == 10
     assert result.tables["trained_on_rows"]["model"].tolist() == ["T5"], "its prompt has one of the rows"
     assert any(caveat.startswith("Label order: Swapped") for caveat in result.caveats)
     for name in result.tables:

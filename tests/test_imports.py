@@ -64,6 +64,7 @@ WITH_TABLES = (
     *("nlilab.training.epoch_scores", "nlilab.training.run_records"),
 )
 """The modules among the models' code that read or make tables, and so need pandas or scipy."""
+WITH_A_CLIENT = "nlilab.models.serving.server"
 
 
 def modules(*packages):
@@ -113,7 +114,7 @@ def test_the_models_code_and_the_gpu_tests_need_only_torch_and_transformers():
     """Run on the CPU here, with every other dependency of ours made impossible to import."""
     code = f"import sys, unittest; sys.modules.update(dict.fromkeys({OTHERS})); "
     names = modules("runtime", "models", "training", "explanation/mediation").split(", ")
-    code += f"import {', '.join(name for name in names if not name.startswith(WITH_TABLES))}; "
+    code += f"import {', '.join(name for name in names if not name.startswith((*WITH_TABLES, WITH_A_CLIENT)))}; "
     code += "unittest.main('gpu.test_accelerator')"
     environment = {**os.environ, "NLILAB_TEST_DEVICE": "cpu"}
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, env=environment, check=True)

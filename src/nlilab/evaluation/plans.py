@@ -244,8 +244,9 @@ class EvaluationPlan:
         if model.backend.is_lookup:  # any other model stays scored when a set is added
             role = SetRole(None if test.is_pairs else test.name, is_only_set=len(self.sets) == 1)
         may_fail = len(self.models) > 1 and not model.backend.is_lookup
+        is_reworded = self.options.wordings and model.backend.takes_prompt and not test.is_pairs
         return {
             "plan": ScoringPlan(role, model.name, test.name, may_fail),
             "max_examples": None if test.is_pairs else self.options.max_examples,
-            "wordings": self.options.wordings and model.backend.takes_prompt and not test.is_pairs,
+            "wordings": True if is_reworded else None,  # as in a receipt that lacks the setting
         }

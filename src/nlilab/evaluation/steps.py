@@ -179,7 +179,7 @@ def score_model(
     *,
     plan: ScoringPlan,
     max_examples: int | None = None,
-    wordings: bool = False,
+    wordings: bool | None = None,
 ) -> "Predictions":
     """One model's predictions on one set. Given `all_sets`, it first checks that the model is of use for any."""
     from nlilab.evaluation import scoring
@@ -187,7 +187,7 @@ def score_model(
     try:
         if all_sets:
             model.check_covers(all_sets)
-        return scoring.score(context, model, test, max_examples, plan.role, wordings)
+        return scoring.score(context, model, test, max_examples, plan.role, bool(wordings))
     except Crowded:
         raise
     except Exception as error:  # a user's function, or an architecture, can raise anything

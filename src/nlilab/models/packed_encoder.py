@@ -150,7 +150,7 @@ class _Block:
 
 
 class PackedEncoder:
-    """It holds a copy of the blocks' weights, so make it anew if the model changes."""
+    """It holds copies of the blocks' weights, so make it anew if the model changes."""
 
     def __init__(self, model: PreTrainedModel, dtype: torch.dtype, longest: int) -> None:
         """It computes its products in `dtype`, on inputs of up to `longest` tokens."""

@@ -26,7 +26,7 @@ _CLOSE_CALL = 0.25
 """In bf16, a pair is scored again in fp32 if its best label leads by no more than this, in logits."""
 _SAFETY = 3
 """Or by no more than this many times the most that rounding has been seen to move a lead."""
-_TRIM_EVERY = 50
+_TRIM_EVERY = 10
 """Batches. Each has a shape of its own, so glibc seldom reuses the memory of the last, and keeps it until asked."""
 
 
@@ -42,7 +42,7 @@ class Scores(NamedTuple):
 @contextmanager
 def scoring(scorer: Scorer) -> Iterator[None]:
     """Set the model up for fast inference. Afterwards, every part of the model is in the mode that it had."""
-    with ExitStack() as undo, torch.no_grad(), fast_linear(scorer.device), freed_memory.kept_for_reuse():
+    with ExitStack() as undo, torch.no_grad(), fast_linear(scorer.device):
         for module in scorer.model.modules():
             undo.callback(setattr, module, "training", module.training)
         scorer.model.eval()

@@ -26,7 +26,7 @@ def hand_back() -> None:
 
 @contextmanager
 def kept_for_reuse() -> Iterator[None]:
-    """Each batch frees what the next one needs. Getting that from the system again costs a tenth of its time."""
+    """Each training step frees what the next one needs. Getting that from the system again costs a tenth of a step."""
     glibc = _glibc()
     if glibc is None:
         yield

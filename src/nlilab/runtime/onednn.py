@@ -100,7 +100,8 @@ class PackedLinear:
     """Linear layers that take the same input, as one, with their weights laid out once. It takes no gradients."""
 
     def __init__(self, layers: Sequence[torch.nn.Linear], dtype: torch.dtype) -> None:
-        self._weight = torch.cat([layer.weight for layer in layers]).to(dtype)
+        weights = [layer.weight for layer in layers]
+        self._weight = (torch.cat(weights) if len(weights) > 1 else weights[0]).to(dtype)  # `cat` would copy even one
         self._bias = torch.cat([layer.bias for layer in layers]).to(dtype)
         self._uses_onednn = _is_faster(self._weight.device)
         if self._uses_onednn:
