@@ -74,6 +74,12 @@ _NONE = "none"
 _SEPARATOR = " | "
 
 
+def renamed(caveat: str, name: str, new_name: str) -> str:
+    """It changes only if its wording opens with the model's name."""
+    kind, _, wording = caveat.partition(": ")
+    return f"{kind}: {new_name}{wording.removeprefix(name)}" if wording.startswith(name) else caveat
+
+
 def kind_of(caveat: str) -> Kind | None:
     return _KINDS.get(caveat.partition(": ")[0])
 

@@ -18,7 +18,7 @@ from nlilab import caveats
 from nlilab.audit_outputs import Audit as Audit
 from nlilab.audit_outputs import LabelScores as LabelScores
 from nlilab.audit_outputs import Survey as Survey
-from nlilab.caveats import COLLAPSE_SHARE, Kind
+from nlilab.caveats import COLLAPSE_SHARE, Kind, renamed
 from nlilab.data.sets.known_sets import with_description
 from nlilab.data.tables.annotations import Turn
 from nlilab.data.tables.reading import Line
@@ -85,9 +85,7 @@ class Scoring:
             record = self.record.copy()
             record["test_set"] = with_description(self.dataset, record["test_set"])
             if "name" in record:
-                opening = Kind.LABEL_ORDER.says(record["name"])
-                renamed = Kind.LABEL_ORDER.says(self.model)
-                record["caveats"] = [caveat.replace(opening, renamed, 1) for caveat in record["caveats"]]
+                record["caveats"] = [renamed(caveat, record["name"], self.model) for caveat in record["caveats"]]
             if self.has_only_scores:
                 title = record["test_set"]["title"]
                 record["not_available"] = [f"the accuracy of {self.model} on {title}, since it gives only scores"]

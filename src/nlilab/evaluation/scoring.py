@@ -15,6 +15,8 @@ from nlilab.privacy import safe_reason
 from nlilab.records import ScoringRecord
 from nlilab.storage import IN_WORDING, NO_LABEL, stamped
 
+_NAMING_THE_MODEL = (Kind.LABEL_ORDER, Kind.UNLIKELY_ANSWERS, Kind.OWN_CODE, Kind.MIXED_MODELS, Kind.CONTRADICTED)
+
 
 def predict(
     context: Context,
@@ -72,8 +74,9 @@ def score(
             record["wordings"][name] = reworded.record
     table.insert(0, "row", rows[: len(table)])
     record["test_set"] = {**test.record, "caveats": [*test.record["caveats"], *sample_caveats]}
-    if Kind.LABEL_ORDER.among(record["caveats"]):
-        record["name"] = model.name
+    for asked in (record, *record.get("wordings", {}).values()):
+        if any(kind.among(asked["caveats"]) for kind in _NAMING_THE_MODEL):
+            asked["name"] = model.name  # a job knows a model only by its source, so the results rename it
     return Predictions(table, record)
 
 

@@ -37,8 +37,8 @@ class PromptedBackend(CheckpointKind):
             return []
         share = f"{typical:.1%}" if typical >= 0.001 else "under 0.1%"
         wording = (
-            f"on a typical input of {title}, {self.name} gives {share} of its probability to the prompt's answer words "
-            "together. Its scores rank answers that it would not give, so try other words, or add examples."
+            f"{self.name} gives {share} of its probability to the prompt's answer words together, on a typical input "
+            f"of {title}. Its scores rank answers that it would not give, so try other words, or add examples."
         )
         return [Kind.UNLIKELY_ANSWERS.says(wording)]
 

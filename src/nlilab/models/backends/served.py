@@ -174,7 +174,7 @@ class ServedBackend(BulkBackend):
             for prediction in predictions
         ]
         wording = (
-            f"the server gave no probabilities for {only_labels:,} of the answers of {self.name} on {title}, "
+            f"{self.name} has no probabilities from its server for {only_labels:,} of its answers on {title}, "
             "so only its labels are used there."
         )
         return labels, [Kind.CONTRADICTED.says(wording)]
@@ -214,7 +214,7 @@ class ServedBackend(BulkBackend):
         served = self._served_record(list(replies.values()), interview)
         if len(served["answered_as"]) > 1:
             models = listed(served["answered_as"][:3])
-            wording = f"the answers of {self.name} on {title} come from several models, by the server: {models}."
+            wording = f"{self.name} stands for several models on {title}, according to the server: {models}."
             caveats.append(Kind.MIXED_MODELS.says(wording))
         prompt = self.prompt.reworded(query.wording)
         messages = prompt.messages("{premise}", "{hypothesis}")
