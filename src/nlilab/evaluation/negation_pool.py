@@ -10,6 +10,7 @@ from nlilab import caveats
 from nlilab.data.sets.known_sets import find_set
 from nlilab.evaluation import failings
 from nlilab.evaluation.boards import TOO_FEW, Board, column_values
+from nlilab.examples import EvaluationExample
 from nlilab.outputs import Scoring
 from nlilab.records import ScoringRecord, SetRecord
 from nlilab.stats.intervals import FEWEST
@@ -25,6 +26,10 @@ class NegatedPart:
     rows: np.ndarray
 
 
+def _is_in_any(example: EvaluationExample, column: str, categories: Sequence[str]) -> bool:
+    return any(category in categories for category in column_values(example, column))
+
+
 def negated_parts(boards: Sequence[Board]) -> list[NegatedPart]:
     """One for each registered set that says which of its examples are negated."""
     parts = []
@@ -35,7 +40,7 @@ def negated_parts(boards: Sequence[Board]) -> list[NegatedPart]:
         is_negated = np.ones(len(board.examples), bool)
         if declared.negated is not True:
             for column, categories in declared.negated.items():
-                is_negated &= [bool({*categories} & {*column_values(example, column)}) for example in board.examples]
+                is_negated &= [_is_in_any(example, column, categories) for example in board.examples]
         if is_negated.any():
             parts.append(NegatedPart(board, np.flatnonzero(is_negated)))
     return parts
@@ -83,8 +88,8 @@ class NegatedBoard(Board):
         ]
         table = pd.concat(tables, ignore_index=True)
         is_pooled = len(self._parts) > 1
-        title = f"the negated examples of {'all the negation sets' if is_pooled else self._parts[0].board.title}"
-        test_set = SetRecord(title=title, rows=len(table), files={}, caveats=[])
+        sets = "all the negation sets" if is_pooled else self._parts[0].board.title
+        test_set = SetRecord(title=f"the negated examples of {sets}", rows=len(table), files={}, caveats=[])
         record = ScoringRecord(test_set=test_set, labels=scorings[0].record.get("labels", []), caveats=[])
         return replace(
             scorings[0],
